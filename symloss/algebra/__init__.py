@@ -1,0 +1,1 @@
+"""Deciding, tidying and recognising expressions."""

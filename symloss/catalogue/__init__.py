@@ -1,0 +1,1 @@
+"""Named losses, targets, surrogates and links."""

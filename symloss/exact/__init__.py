@@ -1,0 +1,1 @@
+"""Rationals only: linear programs and polyhedra."""

@@ -1,0 +1,1 @@
+"""The geometry of proper losses, as plain functions on a frozen ``Risk``."""

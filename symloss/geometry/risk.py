@@ -1,0 +1,76 @@
+"""The record that every operation on losses takes and returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sympy import Expr, S
+from sympy.logic.boolalg import Boolean
+
+from symloss.algebra.given import Given
+
+
+@dataclass(frozen=True)
+class Properness:
+    """Why a loss is proper, which is to say why its Bayes risk is concave."""
+
+    status: Literal["proved", "checked"]
+    """``"checked"`` means that a search found no fault, and that there is no proof."""
+    strict: bool | None
+    """Whether the honest report is the only best one; ``None`` if that is not decided."""
+    reason: str
+    condition: Boolean = S.true
+    """What the parameters must satisfy for the verdict to hold."""
+
+    def __str__(self) -> str:
+        kind = {True: "strictly proper", False: "proper, not strictly", None: "proper"}[self.strict]
+        scope = "" if self.condition is S.true else f" for {self.condition}"
+        return f"{kind}{scope} ({self.status}): {self.reason}"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a derivation: the rule that was used, and what it gave."""
+
+    rule: str
+    """A sentence in plain text, which names its theorem."""
+    name: str = ""
+    """The left side, spelt as for ``Named``; empty if the step has no formula."""
+    expr: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The operation that made a risk from others, so that a substitution can run it again."""
+
+    operation: Literal["antipolar", "combination", "normalised", "shifted", "m_sum", "dual_m_sum"]
+    parts: tuple[Risk, ...]
+    """The risks that it took. For an M-sum or its dual, the outer risk comes first."""
+    arguments: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True)
+class Risk:
+    """A concave Bayes risk. Two are equal when their formulas and assumptions are."""
+
+    expr: Expr
+    """Its value at ``P``, inside the simplex."""
+    declared: Given
+    """The number of classes, and the conditions that the user stated."""
+    properness: Properness = field(compare=False)
+    loss: Expr | None = field(default=None, compare=False)
+    """The loss vector at ``P``, where the operation knows a better form than differentiation."""
+    homogeneous: bool = field(default=False, compare=False)
+    """Whether ``expr`` and ``loss`` hold as written off the simplex too, as an antipolar's do."""
+    origin: Origin | None = field(default=None, compare=False)
+    steps: tuple[Step, ...] = field(default=(), compare=False)
+
+    @property
+    def n(self) -> int | None:
+        return self.declared.n
+
+    @property
+    def given(self) -> Given:
+        """All that may be assumed: the stated conditions, and those that properness needs."""
+        return self.declared.also(self.properness.condition)

@@ -1,0 +1,1 @@
+"""Scoring data, and adapters for scikit-learn, XGBoost and LightGBM."""

@@ -1,0 +1,170 @@
+"""Evaluate an expression as it stands, over arrays of floats or of mpmath numbers.
+
+Searches, checks and ``evalf`` use this. It takes no limits and makes no rewrites for accuracy;
+``export`` does both. Where a value is not real, it is nan.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import cache, reduce
+from typing import Any
+
+import mpmath
+import numpy as np
+from sympy import And, Basic, Not, Or, Piecewise, S, Symbol
+from sympy.core.relational import Relational
+
+from symloss.errors import SymlossError
+from symloss.nodes.base import Node, is_vector
+from symloss.nodes.symbols import INDEX, Coordinate, N, Vector
+
+_RECIPROCALS = {"cot": "tan", "sec": "cos", "csc": "sin"}
+_RECIPROCALS |= {f"{name}h": f"{other}h" for name, other in _RECIPROCALS.items()}
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+class Evaluator:
+    """Evaluates expressions at ``values``, remembering each subexpression.
+
+    Classes are the last axis, and any axes may lead. A scalar has a last axis of length 1, in
+    ``values`` (where a bare number will do) and in results. With ``precise``, entries are mpmath
+    numbers at the current precision.
+    """
+
+    def __init__(self, values: Mapping[Symbol, Any], n: int, *, precise: bool = False) -> None:
+        self.n, self.precise = n, precise
+        self.values = {symbol: self.array(value) for symbol, value in values.items()}
+        self._known: dict[Basic, Any] = dict(self.values)
+
+    def with_values(self, values: Mapping[Symbol, Any]) -> Evaluator:
+        """Return an evaluator that knows ``values`` as well."""
+        return Evaluator({**self.values, **values}, self.n, precise=self.precise)
+
+    def __call__(self, expr: Basic) -> Any:
+        if expr not in self._known:
+            with np.errstate(all="ignore"):
+                self._known[expr] = self._compute(expr)
+        return self._known[expr]
+
+    def vector(self, expr: Basic) -> Any:
+        """Evaluate ``expr``, with one entry a class even if it is a scalar."""
+        value = self(expr)
+        return np.broadcast_to(value, (*value.shape[:-1], self.n))
+
+    def array(self, value: Any) -> Any:
+        """Convert numbers to this evaluator's kind of array."""
+        if self.precise:
+            return _to_mpf(np.atleast_1d(np.asarray(value, dtype=object)))
+        return np.atleast_1d(np.asarray(value, dtype=float))
+
+    def mask(self, truths: Any) -> Any:
+        """Convert booleans to ones and zeros."""
+        return self.array(np.asarray(truths, dtype=int))
+
+    def divide(self, top: Any, bottom: Any) -> Any:
+        """Divide, giving inf or nan where mpmath would raise."""
+        return top * self._apply("Pow", bottom, self(S.NegativeOne))
+
+    def _apply(self, name: str, *args: Any) -> Any:
+        return (_precise_function if self.precise else _float_function)(name)(*args)
+
+    def _compute(self, expr: Basic) -> Any:
+        if isinstance(expr, Node):
+            return expr.value(self)
+        if isinstance(expr, Symbol):
+            return self._symbol(expr)
+        if expr is S.true or expr is S.false:
+            return np.array([bool(expr)])
+        if expr.is_Atom:
+            return self.array(expr if expr.is_extended_real else np.nan)
+        if isinstance(expr, Piecewise):
+            result = self.array(np.nan)
+            for piece, condition in reversed(expr.args):
+                result = np.where(self(condition), self(piece), result)
+            return result
+        args = [self(arg) for arg in expr.args]
+        if expr.is_Add or expr.is_Mul:
+            return reduce(operator.add if expr.is_Add else operator.mul, args)
+        if isinstance(expr, Relational):
+            return _COMPARISONS[expr.rel_op](*args)
+        if isinstance(expr, And | Or):
+            return reduce(operator.and_ if isinstance(expr, And) else operator.or_, args)
+        if isinstance(expr, Not):
+            return ~args[0]
+        return self._apply(type(expr).__name__, *args)
+
+    def _symbol(self, symbol: Symbol) -> Any:
+        if symbol == N:
+            return self.array(self.n)
+        if symbol == INDEX:
+            return self.array(list(range(1, self.n + 1)))
+        if isinstance(symbol, Coordinate) and symbol.vector in self.values:
+            return self.vector(symbol.vector)[..., symbol.position - 1 : symbol.position]
+        if isinstance(symbol, Vector) and symbol.at(1) in self.values:
+            entries = np.broadcast_arrays(*map(self, symbol.coordinates(self.n)))
+            return np.concatenate(entries, axis=-1)
+        raise SymlossError(f"Give a value to {symbol}.")
+
+
+def evaluate(expr: Basic, values: Mapping[Symbol, Any], n: int, *, precise: bool = False) -> Any:
+    """Evaluate ``expr`` once. A scalar result has no axis for the classes."""
+    evaluator = Evaluator(values, n, precise=precise)
+    return evaluator.vector(expr) if is_vector(expr) else evaluator(expr)[..., 0]
+
+
+def _one_mpf(number: Any) -> Any:
+    if isinstance(number, Basic):
+        return mpmath.mpf(number._to_mpmath(mpmath.mp.prec))
+    return mpmath.mpmathify(number)
+
+
+_to_mpf = np.frompyfunc(_one_mpf, 1, 1)
+
+
+@cache
+def _float_function(name: str) -> Callable[..., Any]:
+    if name in _RECIPROCALS:
+        return lambda z: 1 / _float_function(_RECIPROCALS[name])(z)
+    if name[1:] in _RECIPROCALS:
+        return lambda z: _float_function("a" + _RECIPROCALS[name[1:]])(1 / z)
+    renamed = {"Pow": "power", "Abs": "abs", "Max": "maximum", "Min": "minimum"}
+    if hasattr(np, renamed.get(name, name)):
+        ufunc = getattr(np, renamed.get(name, name))
+        return ufunc if ufunc.nin == 1 else lambda *args: reduce(ufunc, args)
+    from scipy import special  # Slow to import, and few risks need it.
+
+    def lambert(z: Any, branch: Any = (0,)) -> Any:
+        value = special.lambertw(z, int(branch[0]))
+        return np.where(value.imag == 0, value.real, np.nan)
+
+    return lambert if name == "LambertW" else getattr(special, name)
+
+
+@cache
+def _precise_function(name: str) -> Callable[..., Any]:
+    renamed = {
+        "Pow": operator.pow,
+        "Abs": abs,
+        "Max": max,
+        "Min": min,
+        "LambertW": lambda z, branch=0: mpmath.lambertw(z, int(branch)),
+    }
+    function: Any = renamed.get(name) or getattr(mpmath, name)
+
+    def real_value(*args: Any) -> Any:
+        try:
+            value = function(*args)
+        except ZeroDivisionError:
+            return mpmath.inf
+        return value if isinstance(value, mpmath.mpf) else mpmath.nan
+
+    return lambda *args: np.frompyfunc(real_value, len(args), 1)(*args)

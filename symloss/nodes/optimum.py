@@ -1,0 +1,70 @@
+"""A convex program over the simplex: its value, and where it is attained."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sympy import Expr, S
+
+from symloss.errors import SymlossError
+from symloss.nodes.aggregates import SumOver
+from symloss.nodes.base import Tangent, Writer, symbols_of
+from symloss.nodes.entries import Entry, Stack
+from symloss.nodes.substitution import substitute
+from symloss.nodes.symbols import INDEX, N, Vector
+from symloss.nodes.unsolved import Unsolved
+
+
+class Program(Unsolved):
+    """``(q, objective, cost, n)``: maximise ``objective(q) / <cost, q>`` over the closed simplex.
+
+    The objective is concave in the vector q, which has n entries (pass ``N``). The cost is 1 or
+    a positive vector. With any other cost than 1, the objective is not negative.
+    """
+
+    @property
+    def objective(self) -> Expr:
+        return self.args[1]
+
+    @property
+    def cost(self) -> Expr:
+        return self.args[2]
+
+    @property
+    def size(self) -> int | None:
+        return int(self.args[3]) if self.args[3].is_Integer else None
+
+    def written_out(self, write: Writer, position: int, n: int) -> Expr:
+        # The program stays index-free: only the vectors that it takes from outside are written.
+        outside = [s for s in symbols_of(self) if isinstance(s, Vector) and s != INDEX]
+        entries = {vector: Stack(*vector.coordinates(n)) for vector in outside}
+        program = substitute(self, {**entries, N: n})
+        return Entry(program, position)
+
+
+class Optimum(Program):
+    """The greatest value."""
+
+    shape = "scalar"
+
+    def tangent(self, d: Tangent) -> Expr:
+        # By the envelope theorem.
+        q, objective, cost, _ = self.opened()
+        change = d(objective) if cost is S.One else d(objective / SumOver(cost * q))
+        return substitute(change, {q: Argmax(*self.args)})
+
+    def value(self, evaluate: Any) -> Any:
+        raise NotImplementedError
+
+
+class Argmax(Program):
+    """A point of the simplex at which the greatest value is attained."""
+
+    shape = "vector"
+    is_nonnegative = True
+
+    def tangent(self, d: Tangent) -> Expr:
+        raise SymlossError("The solution of a convex program has no derivative in closed form.")
+
+    def value(self, evaluate: Any) -> Any:
+        raise NotImplementedError

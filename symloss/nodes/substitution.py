@@ -1,0 +1,97 @@
+"""Substitution that respects vectors and bound variables."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+from sympy import Basic, Expr, S, Symbol
+
+from symloss.nodes.base import Node, owner, rebuilt, subexpressions, symbols_of
+from symloss.nodes.entries import Entry, Named
+from symloss.nodes.symbols import Coordinate, Vector
+
+_fresh_numbers = itertools.count()
+
+
+def fresh(like: Symbol) -> Any:
+    """Return a new symbol or vector with the assumptions of ``like``: a ``Dummy`` for either."""
+    kind = Vector if isinstance(like, Vector) else Symbol
+    # Padding keeps the order of names, and so of sympy's terms, the same in every run.
+    return kind(f"_{next(_fresh_numbers):012}_", **like._assumptions_orig)
+
+
+class Binder(Node):
+    """A node whose first argument is a variable that is bound in the others.
+
+    Pass any symbol as the variable. It is renamed for its height, one more than that of any
+    binder inside, so that equal problems compare equal and no name is ever shadowed.
+    """
+
+    def __new__(cls, variable: Symbol, *parts: Any) -> Expr:
+        parts = tuple(S(part) for part in parts)
+        if not variable.name.startswith("_t"):
+            inner = (node for part in parts for node in subexpressions(part))
+            height = 1 + max((node.height for node in inner if isinstance(node, Binder)), default=0)
+            kind = Vector if isinstance(variable, Vector) else Symbol
+            bound = kind(f"_t{height}_", **variable._assumptions_orig)
+            variable, parts = bound, tuple(substitute(part, {variable: bound}) for part in parts)
+        return super().__new__(cls, variable, *parts)
+
+    @property
+    def bound(self) -> Symbol:
+        return self.args[0]
+
+    @property
+    def height(self) -> int:
+        return int(self.bound.name[2:-1])
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        return set(symbols_of(self))
+
+    def opened(self) -> tuple[Any, ...]:
+        """Return the arguments, with a fresh symbol for the bound variable."""
+        variable = fresh(self.bound)
+        return variable, *(substitute(part, {self.bound: variable}) for part in self.args[1:])
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> Expr:
+        """Apply ``change`` under the binder, without capturing the bound variable."""
+        variable, *parts = self.opened()
+        return self.func(variable, *map(change, parts))
+
+    def _eval_subs(self, old: Expr, new: Expr) -> Expr:
+        return self.mapped(lambda part: part._subs(old, new))
+
+
+def mapped(expr: Basic, change: Callable[[Any], Any]) -> Any:
+    """Apply ``change`` to each argument of ``expr``. Every rewriting pass recurses through this."""
+    return expr.mapped(change) if isinstance(expr, Binder) else rebuilt(expr, change)
+
+
+def substitute(expr: Basic, values: Mapping[Symbol, Any]) -> Any:
+    """Replace symbols, all at once. Replacing a vector replaces its coordinates too."""
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        if not any(s in values or owner(s) in values for s in symbols_of(node)):
+            return node
+        if node in values:
+            return S(values[node])
+        if isinstance(node, Coordinate):
+            return Entry(values[node.vector], node.position)
+        return mapped(node, visit)
+
+    return visit(expr)
+
+
+def unnamed(expr: Expr) -> Expr:
+    """Return ``expr`` with each ``Named`` subterm replaced by its body."""
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        return visit(node.body) if isinstance(node, Named) else rebuilt(node, visit)
+
+    return visit(expr)

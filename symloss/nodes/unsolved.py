@@ -1,0 +1,65 @@
+"""What roots and optima share: they are numbers that only a solver can evaluate."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import mpmath
+from sympy import Expr, Float, S, Symbol
+
+from symloss.errors import SymlossError
+from symloss.nodes.base import is_vector, subexpressions, symbols_of
+from symloss.nodes.calculus import derivative
+from symloss.nodes.entries import Stack
+from symloss.nodes.evaluation import Evaluator
+from symloss.nodes.substitution import Binder
+from symloss.nodes.symbols import INDEX
+
+_GUARD_BITS = 40
+_MOST_DOUBLINGS = 4
+
+
+class Unsolved(Binder):
+    """A value that is defined by a problem, and that ``evalf`` solves to any precision."""
+
+    @property
+    def is_number(self) -> bool:  # type: ignore[override]
+        return not symbols_of(self) - {INDEX} and not is_vector(self) and self.size is not None
+
+    @property
+    def size(self) -> int | None:
+        """The number of classes, if the problem shows it."""
+        stacks = (node for node in subexpressions(self) if isinstance(node, Stack))
+        return next((len(stack.args) for stack in stacks), None)
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return derivative(self, symbol)
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        return settled_value(self, self.size, prec) if self.is_number else None
+
+    def doit(self, **hints: Any) -> Expr:
+        return self
+
+
+@lru_cache(maxsize=256)
+def settled_value(expr: Expr, n: int, prec: int) -> Expr:
+    """Evaluate the scalar ``expr`` to ``prec`` bits, raising the precision until they settle."""
+
+    def at(bits: int) -> Any:
+        with mpmath.workprec(bits):
+            return Evaluator({}, n, precise=True)(expr).flat[0]
+
+    bits = prec + _GUARD_BITS
+    previous = at(bits)
+    for attempt in range(_MOST_DOUBLINGS):
+        lower_bits, bits = bits, bits + _GUARD_BITS if attempt == 0 else 2 * bits
+        value = at(bits)
+        with mpmath.workprec(bits):
+            if value == previous or abs(value - previous) <= mpmath.ldexp(abs(value), -prec - 2):
+                return S.Zero if value == 0 else Float(value, precision=prec)
+            if attempt > 0 and abs(value) <= mpmath.ldexp(abs(previous), -lower_bits // 4):
+                return S.Zero  # It is rounding error alone, which shrinks as the precision grows.
+        previous = value
+    raise SymlossError(f"The digits of {expr} do not settle.")

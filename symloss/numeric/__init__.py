@@ -1,0 +1,1 @@
+"""Arrays only: batched roots and convex programs over the simplex."""

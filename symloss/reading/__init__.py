@@ -1,0 +1,1 @@
+"""Text, LaTeX and users' sympy, read into nodes."""
