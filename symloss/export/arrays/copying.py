@@ -1,0 +1,73 @@
+"""Copy definitions out of the runtime package, with all that they refer to and nothing else."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import inspect
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+_RUNTIME = "symloss.export.arrays.runtime."
+_STAND_INS = {"SymlossError": "SymlossError = ValueError"}
+
+
+class _Statement(NamedTuple):
+    text: str
+    uses: frozenset[str]
+    origin: str = ""
+    """The runtime module from which the statement imports the name, if it does."""
+
+
+def copied(wanted: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
+    """Return the imports and the definitions that some (module, name) pairs need."""
+    imports: set[str] = set()
+    definitions: dict[tuple[str, str], str] = {}
+    seen = set()
+
+    def visit(module: str, name: str) -> None:
+        if (module, name) in seen:
+            return
+        seen.add((module, name))
+        if not module.startswith(_RUNTIME):
+            imports.add(f"from {module} import {name}")
+            return
+        statement = _statements(module).get(name)
+        if statement is None:
+            return
+        if statement.origin:
+            visit(statement.origin, name)
+        elif statement.text.startswith(("import ", "from ")):
+            imports.add(statement.text)
+        else:
+            for other in sorted(statement.uses):
+                visit(module, other)
+            definitions[module, name] = statement.text
+
+    for module, name in wanted:
+        visit(module, name)
+    return sorted(imports, key=lambda line: (line[0] == "f", line)), list(definitions.values())
+
+
+@cache
+def _statements(module: str) -> dict[str, _Statement]:
+    text = inspect.getsource(importlib.import_module(module))
+    lines, found = text.splitlines(), {}
+    for node in ast.parse(text).body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            found |= {alias.asname or alias.name: _imported(node, alias) for alias in node.names}
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            uses = frozenset(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+            name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
+            found[name] = _Statement("\n".join(lines[first - 1 : node.end_lineno]), uses)
+    return found
+
+
+def _imported(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> _Statement:
+    if isinstance(node, ast.Import):
+        return _Statement(f"import {ast.unparse(alias)}", frozenset())
+    origin = node.module or ""
+    text = _STAND_INS.get(alias.name, f"from {origin} import {ast.unparse(alias)}")
+    return _Statement(text, frozenset(), origin if origin.startswith(_RUNTIME) else "")

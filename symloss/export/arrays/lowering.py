@@ -1,0 +1,207 @@
+"""From a sympy expression to the terms of an array program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import sympy
+from sympy import And, Basic, Expr, Not, Or, Piecewise, S, Symbol
+from sympy.core.relational import Relational
+
+from symloss import nodes
+from symloss.errors import SymlossError
+from symloss.export.arrays import solving, terms
+from symloss.export.arrays.selecting import aggregate, entry_of, running_sum
+from symloss.export.arrays.terms import CLASSES, NAN, ONE, SIZE, ZERO, Term, apply, constant, where
+
+_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_FUNCTIONS = {name: name for name in (*_CIRCULAR, "exp", "log", "sign", "erf", "erfc")}
+_FUNCTIONS |= {f"a{name}": f"a{name}" for name in _CIRCULAR}
+_FUNCTIONS |= {name: name for name in ("expm1", "log1p", "floor")}
+_FUNCTIONS |= {"Abs": "abs", "ceiling": "ceil"}
+_RECIPROCALS = {"csc": "sin", "sec": "cos", "cot": "tan"}
+_RECIPROCALS |= {f"{name}h": f"{other}h" for name, other in _RECIPROCALS.items()}
+_AGGREGATES = {"sum": "total", "prod": "product", "max": "largest", "min": "smallest"}
+_LARGEST_BITS = 1000
+
+
+class Lowering:
+    """Lowers expressions, given a term for each symbol, and remembers every subexpression."""
+
+    def __init__(self, values: Mapping[Symbol, Term], n: int | None) -> None:
+        self.values, self.n = dict(values), n
+        self.size = SIZE if n is None else constant(n)
+        self._known: dict[Basic, Term] = {nodes.N: self.size, nodes.INDEX: CLASSES, **values}
+
+    def __call__(self, expr: Basic) -> Term:
+        if expr not in self._known:
+            self._known[expr] = self._lower(expr)
+        return self._known[expr]
+
+    def function(self, name: str, bound: Symbol, *exprs: Expr) -> tuple[Term, tuple[Term, ...]]:
+        """Return a sub-program for ``exprs``, and the values that it takes from this one.
+
+        It is called as ``name(xp, n, index, bound, *captured)``, and returns one array for each
+        expression, in a tuple if there are several. What does not depend on ``bound`` is worked
+        out once, outside it.
+        """
+        vector = isinstance(bound, nodes.Vector) or any(map(nodes.is_vector, exprs))
+        unknown = Term("input", detail=bound, vector=vector, varies=True)
+        results = list(map(Lowering({**self.values, bound: unknown}, self.n), exprs))
+        inside = {unknown: terms.named_input("t", vector=vector, varies=True)}
+        captured: dict[Term, Term] = {}
+
+        def local(term: Term) -> Term:
+            if term in inside:
+                return inside[term]
+            if term.op in ("number", "truth", "table", "function") or term in (SIZE, CLASSES):
+                return term
+            made = terms.named_input(f"c{len(captured)}", vector=term.vector, varies=term.varies)
+            return captured.setdefault(term, made)
+
+        for term in terms.in_order(*results):
+            if any(arg in inside for arg in term.args):
+                inside[term] = term.with_args(map(local, term.args))
+        outputs = tuple(map(local, results))
+        kernel = terms.Kernel(name, (inside[unknown], *captured.values()), outputs)
+        return Term("function", detail=kernel), tuple(captured)
+
+    def _lower(self, expr: Any) -> Term:
+        if isinstance(expr, nodes.Node):
+            return self._node(expr)
+        if isinstance(expr, nodes.Coordinate):
+            return entry_of(self(expr.vector), constant(expr.position))
+        if expr.is_Atom:
+            return _atom(expr)
+        if expr.is_Add:
+            return terms.add(*map(self, expr.args))
+        if expr.is_Mul or (expr.is_Pow and _is_reciprocal(expr)):
+            return self._product(sympy.Mul.make_args(expr))
+        if expr.is_Pow:
+            return self(expr.base) ** self(expr.exp)
+        if isinstance(expr, Piecewise):
+            result = NAN
+            for piece, condition in reversed(expr.args):
+                result = where(self(condition), self(piece), result)
+            return result
+        if isinstance(expr, Relational):
+            if expr.rel_op in (">", ">="):
+                return self(expr.reversed)
+            return apply(expr.rel_op, *map(self, expr.args))
+        if isinstance(expr, And | Or | Not):
+            args = list(map(self, expr.args))
+            combine = terms.both if isinstance(expr, And) else terms.either
+            return ~args[0] if isinstance(expr, Not) else reduce(combine, args)
+        if isinstance(expr, sympy.ITE):
+            return self(expr.to_nnf(simplify=False))
+        return self._function(expr)
+
+    def _product(self, factors: tuple[Expr, ...]) -> Term:
+        switches = [factor for factor in factors if isinstance(factor, nodes.Indicator)]
+        tops: dict[bool, list[Term]] = {False: [], True: []}
+        bottoms: dict[bool, list[Term]] = {False: [], True: []}
+        for factor in factors:
+            if factor.is_Pow and _is_reciprocal(factor):
+                term = self(factor.base) ** self(-factor.exp)
+                bottoms[term.vector].append(term)
+            elif factor not in switches:
+                tops[self(factor).vector].append(self(factor))
+        if bottoms[False]:
+            tops[False] = [terms.multiply(*tops[False]) / terms.multiply(*bottoms[False])]
+        result = terms.multiply(*tops[False], *tops[True]) / terms.multiply(*bottoms[True])
+        # Where an indicator is 0, the other factors need not be defined.
+        for switch in switches:
+            result = where(self(switch.args[0]) >= ZERO, result, ZERO)
+        return result
+
+    def _function(self, expr: Expr) -> Term:
+        name, args = type(expr).__name__, list(map(self, expr.args))
+        if name in _FUNCTIONS:
+            return apply(_FUNCTIONS[name], *args)
+        if name in _RECIPROCALS:
+            return ONE / apply(_RECIPROCALS[name], *args)
+        if name[1:] in _RECIPROCALS:
+            return apply(f"a{_RECIPROCALS[name[1:]]}", ONE / args[0])
+        if name in ("Max", "Min"):
+            return _extremum(1 if name == "Max" else -1, args)
+        if name == "LambertW":
+            return _lambert(*args)
+        raise SymlossError(f"{name} cannot be exported. Write the formula without it.")
+
+    def _node(self, node: nodes.Node) -> Term:
+        if isinstance(node, nodes.Binder):
+            return solving.lower_unsolved(node, self)
+        if isinstance(node, nodes.Named):
+            return self(node.body)
+        args = list(map(self, node.args))
+        match node:
+            case nodes.Aggregate():
+                return aggregate(_AGGREGATES[node.word], args[0])
+            case nodes.Extremum():
+                return _extremum(node.sign, args)
+            case nodes.RunningSum():
+                return running_sum(*args)
+            case nodes.Stack():
+                return apply("stack", *args)
+            case nodes.Entry():
+                return entry_of(*args)
+            case nodes.Within():
+                body, first, last = args
+                inside = (first <= CLASSES) & (last >= CLASSES)
+                return where(apply("==", CLASSES, first) if first is last else inside, body, ZERO)
+            case nodes.Indicator():
+                return where(args[0] >= ZERO, ONE, ZERO)
+            case nodes.Share():
+                tied = _tied(args[0], aggregate("largest", args[0]))
+                return tied / aggregate("total", tied)
+            case nodes.Lead():
+                # One order for the pieces lets all their leads share the work.
+                pieces = list(map(self, sorted(node.args, key=sympy.default_sort_key)))
+                top = _extremum(1, pieces)
+                return _tied(args[0], top) / terms.add(*(_tied(piece, top) for piece in pieces))
+        raise SymlossError(f"{type(node).__name__} cannot be exported.")
+
+
+def _is_reciprocal(power: Expr) -> bool:
+    return power.exp.is_Rational and power.exp.p < 0 and power.exp.q <= 2 and power.exp.p >= -2
+
+
+def _atom(atom: Basic) -> Term:
+    if atom is S.true or atom is S.false:
+        return terms.TRUE if atom else terms.FALSE
+    if atom.is_Rational:
+        shift = abs(atom.p).bit_length() - atom.q.bit_length()
+        value = Fraction(atom.p, atom.q)
+        if abs(shift) < _LARGEST_BITS:
+            return constant(value)
+        return constant(value / Fraction(2) ** shift) * terms.TWO**shift
+    if isinstance(atom, Symbol):
+        raise SymlossError(f"Give a value to {atom}.")
+    return constant(float(atom)) if atom.is_extended_real else NAN
+
+
+def _extremum(sign: int, pieces: list[Term]) -> Term:
+    return reduce(lambda a, b: apply("maximum" if sign > 0 else "minimum", a, b), pieces)
+
+
+def _tied(piece: Term, top: Term) -> Term:
+    """Return 1 where ``piece`` attains ``top``. Only a piece that was rounded has any slack."""
+    given = -piece if piece.op == "neg" else piece
+    exact = given.op in ("input", "ratios") or (
+        given.op == "entry" and given.args[0].op == "ratios"
+    )
+    return apply("indicator", piece >= top if exact else apply("reaches", piece, top))
+
+
+def _lambert(argument: Term, branch: Term = ZERO) -> Term:
+    if branch is not ZERO:
+        return apply("lambert_lower", argument)
+    factors = argument.args if argument.op == "mul" else (argument,)
+    exponents = [factor.args[0] for factor in factors if factor.op == "exp"]
+    if not exponents:
+        return apply("lambert", argument, ZERO)
+    rest = terms.multiply(*(factor for factor in factors if factor.op != "exp"))
+    return apply("lambert", rest, terms.add(*exponents))

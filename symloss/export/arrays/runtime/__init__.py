@@ -1,0 +1,1 @@
+"""The code that exported functions run. ``source`` copies from here, so it needs only arrays."""

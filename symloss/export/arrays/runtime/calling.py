@@ -1,0 +1,130 @@
+"""Call the kernels of a formula on numpy arrays.
+
+The quick kernel takes every row, and says which it doubts. Those go to the careful kernel, and the
+few that it doubts in turn are worked out in numbers that have no limit of range.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from symloss.export.arrays.runtime.checks import (
+    Signature,
+    check_parameter_shapes,
+    check_rows,
+    checked_labels,
+    layout,
+    real_array,
+    refuse_parameters,
+)
+from symloss.export.arrays.runtime.operations import pick
+
+Kernels = Mapping[str, Callable[..., Any]]
+
+
+class Rows:
+    """An array, broadcast to a shape and seen as a list of rows, with no copy of the whole."""
+
+    def __init__(self, array: np.ndarray, shape: tuple[int, ...]) -> None:
+        self.shape = shape
+        if array.shape[:-1] != shape:
+            array = np.broadcast_to(array, (*shape, array.shape[-1]))
+        is_flat = array.ndim <= 2 or array.flags.c_contiguous
+        self.array = array.reshape(-1, array.shape[-1]) if is_flat else array
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        if self.array.ndim == 2:
+            return self.array[rows]
+        if isinstance(rows, slice):
+            rows = np.arange(rows.start, rows.stop)
+        return self.array[np.unravel_index(rows, self.shape)]
+
+
+class Call:
+    """One call of an exported function: its checked input, and its output."""
+
+    def __init__(
+        self, signature: Signature, kernels: Kernels, points: Any, y: Any, parameters: Any
+    ) -> None:
+        self.signature, self.kernels = signature, kernels
+        arrays = list(map(real_array, points, signature.letters))
+        labels = None if y is None else real_array(y, "y")
+        self.shape, self.n = layout(signature, arrays, labels)
+        self.points = [
+            Rows(array[..., None] if domain == "unit" else array, self.shape)
+            for array, domain in zip(arrays, signature.domains, strict=True)
+        ]
+        self.labels = None if labels is None else Rows(labels[..., None], self.shape)
+        self.sizes = np.float64(self.n), np.arange(1.0, self.n + 1)
+        self.parameters = self._checked(parameters)
+        self.has_classes = signature.per_class and y is None
+        dtype = np.result_type(*arrays)
+        self.out = np.empty(
+            (math.prod(self.shape), self.n if self.has_classes else 1),
+            dtype if dtype.kind == "f" else float,
+        )
+
+    def _checked(self, parameters: Any) -> list[Any]:
+        names = self.signature.parameters
+        values = [array.astype(float)[()] for array in map(real_array, parameters, names)]
+        check_parameter_shapes(self.signature, values, self.n)
+        if "allowed" in self.kernels:
+            with np.errstate(all="ignore"):
+                if not np.all(self.kernels["allowed"](np, *self.sizes, *values)):
+                    refuse_parameters(self.signature, values)
+        return values
+
+    def result(self) -> Any:
+        """Return the output, in the shape of the input."""
+        return self.out.reshape((*self.shape, self.n) if self.has_classes else self.shape)[()]
+
+    def run(self) -> Any:
+        """Work out every row, and return the result."""
+        if len(self.out):
+            with np.errstate(all="ignore"):
+                self.redo(self.attempt(slice(0, len(self.out))))
+        return self.result()
+
+    def attempt(self, rows: slice) -> np.ndarray:
+        """Run the quick kernel on some rows, and return the numbers of those that it doubts."""
+        inputs = [self.load(point[rows]) for point in self.points] + self.labels_of(rows)
+        kernel = self.kernels["quick" if self.labels is None else "quick_observed"]
+        value, inexact, unsafe = kernel(np, *self.sizes, *inputs, *self.parameters)
+        self.store(rows, value)
+        return rows.start + flagged(inexact | unsafe, rows.stop - rows.start)
+
+    def redo(self, rows: np.ndarray) -> None:
+        """Check some doubted rows, and work them out with care."""
+        if not len(rows):
+            return
+        blocks = [self.load(point[rows]) for point in self.points]
+        check_rows(self.signature, blocks, rows, self.shape)
+        value, _ = self.kernels["careful"](np, *self.sizes, *blocks, *self.parameters)
+        self.keep(rows, value)
+
+    def keep(self, rows: np.ndarray, value: Any) -> None:
+        if self.labels is not None and np.shape(value)[-1:] == (self.n,):
+            value = pick(np, value, self.labels[rows].astype(np.intp))
+        self.out[rows] = value
+
+    def labels_of(self, rows: slice) -> list[np.ndarray]:
+        if self.labels is None:
+            return []
+        return [checked_labels(self.labels[rows], self.n, rows.start, self.shape)]
+
+    def load(self, block: np.ndarray) -> np.ndarray:
+        return block.astype(float, copy=False)
+
+    def store(self, rows: slice, value: Any) -> None:
+        self.out[rows] = value
+
+
+def flagged(flags: Any, count: int) -> np.ndarray:
+    """Return the numbers of the flagged rows. One flag stands for all ``count`` rows."""
+    if np.size(flags) == 1:
+        return np.arange(count if flags else 0)
+    return np.flatnonzero(flags)

@@ -1,0 +1,69 @@
+"""Find the rows in which floating point may have failed.
+
+Each test gives a column of booleans. With numpy it first looks at the whole block, which is
+quicker, and gives a lone ``False`` if all is well.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from symloss.export.arrays.runtime.operations import largest
+
+SAFE_RANGE = 1e100
+"""Three factors within this ratio of 1 cannot overflow or underflow."""
+
+WORST_CANCELLATION = 2.0**-9
+
+
+def _in_any_class(xp: Any, flags: Any) -> Any:
+    return xp.any(flags, axis=-1, keepdims=True) if flags.ndim and flags.shape[-1] > 1 else flags
+
+
+def _is_double(xp: Any, v: Any) -> bool:
+    return xp is np or xp.finfo(v.dtype).bits == 64
+
+
+def below(xp: Any, v: Any, least: float) -> Any:
+    """Find entries that are less than ``least``, or nan."""
+    if xp is np and v.min() >= least:
+        return np.False_
+    return _in_any_class(xp, ~(v >= least))
+
+
+def not_positive(xp: Any, v: Any) -> Any:
+    if xp is np and v.min() > 0.0:
+        return np.False_
+    return _in_any_class(xp, ~(v > 0.0))
+
+
+def not_finite(xp: Any, v: Any) -> Any:
+    if xp is np and np.isfinite(v).all():
+        return np.False_
+    return _in_any_class(xp, ~(abs(v) < math.inf))
+
+
+def extreme(xp: Any, v: Any) -> Any:
+    """Find entries so large or small that they may have overflowed or underflowed."""
+    limit = SAFE_RANGE if _is_double(xp, v) else 1e18
+    if xp is np and v.min() > 1 / limit and v.max() < limit:
+        return np.False_
+    size = abs(v)
+    return _in_any_class(xp, ~((size > 1 / limit) & (size < limit)))
+
+
+def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:
+    """Find sums that are far smaller than the ``size`` of their terms.
+
+    With ``weights``, look only at the class that has most. A small sum at any other class is a
+    change of sign, where no method could keep the digits.
+    """
+    flags = abs(result) < (WORST_CANCELLATION if _is_double(xp, result) else 2.0**-5) * size
+    if xp is np and not flags.any():
+        return np.False_
+    if weights is not None:
+        flags = flags & (weights >= largest(xp, weights))
+    return _in_any_class(xp, flags)

@@ -1,0 +1,69 @@
+"""Special functions that the array API lacks."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+_LAMBERT_STEPS = 4
+
+
+def erf(xp: Any, z: Any) -> Any:
+    if xp is np:
+        from scipy import special as xp  # Slow to import, and few formulas need it.
+    return xp.erf(z)
+
+
+def erfc(xp: Any, z: Any) -> Any:
+    if xp is np:
+        from scipy import special as xp
+    return xp.erfc(z)
+
+
+def lambert(xp: Any, factor: Any, exponent: Any) -> Any:
+    """Return the principal branch of W at ``factor * exp(exponent)``, which may overflow."""
+    factor, exponent = xp.broadcast_arrays(xp.asarray(factor), xp.asarray(exponent))
+    logarithm = xp.log(xp.where(factor > 0.0, factor, 1.0)) + exponent
+    is_large = (factor > 0.0) & (logarithm > 1.0)
+    logarithm = xp.where(is_large, logarithm, 2.0)
+    large = _newton_in_logs(xp, logarithm - xp.log(logarithm), logarithm)
+    z = factor * xp.exp(xp.where(is_large, 0.0, exponent))
+    z = xp.where(is_large, 1.0, z)
+    guess = xp.where(z < -0.25, _near_branch_point(xp, z, 1.0), z / (1.0 + z))
+    large = xp.where(logarithm == math.inf, logarithm, large)
+    return xp.where(is_large, large, _halley(xp, guess, z))
+
+
+def lambert_lower(xp: Any, z: Any) -> Any:
+    """Return the branch of W that is at most -1."""
+    z = xp.asarray(z)
+    is_near = z < -0.25
+    logarithm = xp.log(xp.where(is_near, 0.25, -z))
+    far = _newton_in_logs(xp, logarithm - xp.log(-logarithm), logarithm)
+    near = xp.where(is_near, z, -0.3)
+    near = _halley(xp, _near_branch_point(xp, near, -1.0), near)
+    return xp.where(is_near, near, xp.where(z == 0.0, -math.inf, far))
+
+
+def _near_branch_point(xp: Any, z: Any, side: float) -> Any:
+    gap = 2.0 * (math.e * z + 1.0)
+    # Rounding may have put -1/e just outside the domain.
+    gap = xp.where((gap < 0.0) & (gap > -16 * xp.finfo(z.dtype).eps), 0.0, gap)
+    root = side * xp.sqrt(gap)
+    return root * (1.0 + root * (11 / 72 * root - 1 / 3)) - 1.0
+
+
+def _newton_in_logs(xp: Any, w: Any, logarithm: Any) -> Any:
+    for _ in range(_LAMBERT_STEPS + 1):
+        w = w - (w + xp.log(xp.abs(w)) - logarithm) * (w / (1.0 + w))
+    return w
+
+
+def _halley(xp: Any, w: Any, z: Any) -> Any:
+    for _ in range(_LAMBERT_STEPS):
+        error = w - z * xp.exp(-w)
+        slope = xp.where(w == -1.0, math.inf, w + 1.0)
+        w = w - error / (slope - (w + 2.0) * error / (2.0 * slope))
+    return w

@@ -1,0 +1,347 @@
+"""The terms of a straight-line array program.
+
+Equal terms are one object, so a program never works a value out twice. Arithmetic on terms folds
+constants, exactly where they are rational.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+REDUCTIONS = frozenset({"total", "product", "largest", "smallest", "entry", "pick"})
+"""The operations that make a scalar from a vector."""
+
+ARRANGEMENTS = frozenset({"stack", "cumulative", "tails", "order", "gather", "scatter", "level"})
+"""The operations that make a vector, but not entry by entry."""
+
+DOUBTS = frozenset({"below", "not_positive", "not_finite", "extreme", "cancels"})
+"""The tests that give one answer a row."""
+
+_MOST_EXACT_BITS = 2048
+_FOLDED_RANGE = 1e300
+
+
+class Term:
+    """One operation on other terms. A vector has a last axis of length n, and a scalar of 1."""
+
+    __slots__ = ("__weakref__", "args", "detail", "op", "varies", "vector")
+    _known: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()  # noqa: RUF012
+
+    op: str
+    args: tuple[Term, ...]
+    detail: Any
+    """What is fixed when the program is written: a name, a number or a function."""
+    vector: bool
+    varies: bool
+    """Whether it may differ from row to row."""
+
+    def __new__(
+        cls,
+        op: str,
+        *args: Term,
+        detail: Any = None,
+        vector: bool | None = None,
+        varies: bool = False,
+    ) -> Term:
+        key = (op, args, detail, vector, varies)
+        term = cls._known.get(key)
+        if term is None:
+            if vector is None:
+                reduces = op in REDUCTIONS or op in DOUBTS
+                vector = op in ARRANGEMENTS or (not reduces and any(arg.vector for arg in args))
+            term = cls._known[key] = object.__new__(cls)
+            term.op, term.args, term.detail, term.vector = op, args, detail, vector
+            term.varies = varies or any(arg.varies for arg in args)
+        return term
+
+    @property
+    def number(self) -> Any:
+        """Its value if it is a constant, and otherwise ``None``."""
+        return self.detail if self.op == "number" else None
+
+    @property
+    def is_entrywise(self) -> bool:
+        crosses_classes = self.op in REDUCTIONS or self.op in ARRANGEMENTS or self.op == "call"
+        return bool(self.args) and not crosses_classes
+
+    def with_args(self, args: Iterable[Term]) -> Term:
+        """Return the same operation on other terms."""
+        args = tuple(args)
+        if args == self.args:
+            return self
+        if self.op == "call":
+            return call(self.detail, *args, vector=self.vector)
+        return apply(self.op, *args)
+
+    def __add__(self, other: Operand) -> Term:
+        return add(self, other)
+
+    def __sub__(self, other: Operand) -> Term:
+        return add(self, -constant(other))
+
+    def __mul__(self, other: Operand) -> Term:
+        return multiply(self, other)
+
+    def __truediv__(self, other: Operand) -> Term:
+        return divide(self, other)
+
+    def __pow__(self, other: Operand) -> Term:
+        return power(self, other)
+
+    def __neg__(self) -> Term:
+        return negate(self)
+
+    def __abs__(self) -> Term:
+        return apply("abs", self.args[0] if self.op == "neg" else self)
+
+    def __lt__(self, other: Operand) -> Term:
+        return apply("<", self, other)
+
+    def __le__(self, other: Operand) -> Term:
+        return apply("<=", self, other)
+
+    def __and__(self, other: Term) -> Term:
+        return both(self, other)
+
+    def __or__(self, other: Term) -> Term:
+        return either(self, other)
+
+    def __invert__(self) -> Term:
+        return apply("not", self)
+
+
+Operand = Term | int | Fraction | float
+
+
+class Kernel(NamedTuple):
+    """A function of ``(xp, n, index, *inputs)``, where ``xp`` is an array namespace."""
+
+    name: str
+    inputs: tuple[Term, ...]
+    outputs: tuple[Term, ...]
+
+
+def constant(value: Operand) -> Term:
+    """Return a number as a term. A term is returned as it is."""
+    if isinstance(value, Term):
+        return value
+    return Term("number", detail=float(value) if isinstance(value, float) else Fraction(value))
+
+
+def named_input(name: str, *, vector: bool, varies: bool) -> Term:
+    """Return an argument of the program. ``name`` is an identifier that symloss chose."""
+    return Term("input", detail=name, vector=vector, varies=varies)
+
+
+ZERO, HALF, ONE, TWO = map(constant, (0, Fraction(1, 2), 1, 2))
+NAN = constant(math.nan)
+TRUE, FALSE = Term("truth", detail=True), Term("truth", detail=False)
+SIZE = named_input("n", vector=False, varies=False)
+CLASSES = named_input("index", vector=True, varies=False)
+
+
+def _cheapest_first(terms: list[Term]) -> list[Term]:
+    """Order operands so that as few partial results as possible are whole arrays."""
+    return sorted(terms, key=lambda term: (term.vector, term.varies))
+
+
+def add(*operands: Operand) -> Term:
+    """Return the sum."""
+    terms = [constant(operand) for operand in operands]
+    fixed = sum(term.detail for term in terms if term.op == "number")
+    kept = [constant(fixed)] if fixed else []
+    kept += _cheapest_first([term for term in terms if term.op != "number"])
+    if len(kept) == 2 and negate(kept[0]) is kept[1]:
+        return ZERO
+    return Term("add", *kept) if len(kept) > 1 else next(iter(kept), ZERO)
+
+
+def negate(term: Term) -> Term:
+    """Return minus ``term``."""
+    if term.op == "number":
+        return constant(-term.detail)
+    return term.args[0] if term.op == "neg" else Term("neg", term)
+
+
+def multiply(*operands: Operand) -> Term:
+    """Return the product. A factor of zero is exact, and cancels an infinite one."""
+    fixed: Any = 1
+    kept = []
+    for term in map(constant, operands):
+        if term.op == "neg":
+            fixed, term = -fixed, term.args[0]
+        if term.op == "number":
+            fixed *= term.detail
+        else:
+            kept.append(term)
+    if fixed == 0 or not kept:
+        return constant(fixed)
+    kept = ([] if abs(fixed) == 1 else [constant(abs(fixed))]) + _cheapest_first(kept)
+    product = Term("mul", *kept) if len(kept) > 1 else kept[0]
+    return -product if fixed < 0 else product
+
+
+def divide(top: Operand, bottom: Operand) -> Term:
+    """Return the quotient."""
+    top, bottom = constant(top), constant(bottom)
+    if top is ZERO or bottom is ONE:
+        return top
+    if bottom.number:
+        return multiply(top, 1 / bottom.number)
+    if top.op == "neg":
+        return -divide(-top, bottom)
+    if top.op == "number" and bottom is ZERO:
+        return constant(math.copysign(math.inf, top.detail))
+    return Term("div", top, bottom)
+
+
+def power(base: Operand, exponent: Operand) -> Term:
+    """Return ``base`` to the power ``exponent``."""
+    base, exponent = constant(base), constant(exponent)
+    if base is ONE or exponent is ZERO:
+        return ONE
+    if exponent is ONE:
+        return base
+    if exponent.number == -1:
+        return divide(ONE, base)
+    if base.op == exponent.op == "number":
+        folded = _power_of_numbers(base.detail, exponent.detail)
+        if folded is not None:
+            return constant(folded)
+    return Term("pow", base, exponent)
+
+
+def _power_of_numbers(base: Any, exponent: Any) -> Any:
+    if base == 0:
+        return 0 if exponent > 0 else math.inf
+    if isinstance(base, Fraction) and exponent % 1 == 0:
+        bits = max(base.numerator.bit_length(), base.denominator.bit_length())
+        if bits * abs(exponent) < _MOST_EXACT_BITS / 2:
+            return base ** int(exponent)
+    return _folded(np.power, base, exponent)
+
+
+def _folded(function: Callable[..., Any], *numbers: Any) -> float | None:
+    """Apply a numpy function to constants, unless the result might leave the range of floats."""
+    with np.errstate(all="ignore"):
+        value = float(function(*map(float, numbers)))
+    return None if abs(value) > _FOLDED_RANGE or 0 <= value < 1 / _FOLDED_RANGE else value
+
+
+def where(condition: Term, chosen: Operand, other: Operand) -> Term:
+    """Return ``chosen`` where ``condition`` holds, and ``other`` elsewhere."""
+    chosen, other = constant(chosen), constant(other)
+    if condition.op == "truth" or chosen is other:
+        return chosen if condition is TRUE else other
+    return Term("where", condition, chosen, other)
+
+
+def both(first: Term, second: Term) -> Term:
+    """Return the conjunction."""
+    if first is TRUE or second is FALSE or first is second:
+        return second
+    return first if first is FALSE or second is TRUE else Term("and", first, second)
+
+
+def either(first: Term, second: Term) -> Term:
+    """Return the disjunction."""
+    if first is FALSE or second is TRUE or first is second:
+        return second
+    return first if first is TRUE or second is FALSE else Term("or", first, second)
+
+
+def spread(term: Term) -> Term:
+    """Return ``term`` as a vector, repeating a scalar."""
+    return term if term.vector else term + Term("mul", ZERO, CLASSES)
+
+
+def call(function: Callable[..., Any], *operands: Operand, vector: bool) -> Term:
+    """Return ``function(xp, *operands)``, for a function at the top level of a module."""
+    return Term("call", *map(constant, operands), detail=function, vector=vector)
+
+
+_BUILDERS: dict[str, Callable[..., Term]] = {
+    "add": add,
+    "neg": negate,
+    "mul": multiply,
+    "div": divide,
+    "pow": power,
+    "where": where,
+    "and": both,
+    "or": either,
+}
+_ON_NUMBERS: dict[str, Callable[..., Any]] = {"abs": abs, "maximum": max, "minimum": min}
+_TESTS: dict[str, Callable[..., bool]] = {
+    "<": lambda a, b: a < b,
+    "<=": lambda a, b: a <= b,
+    "==": lambda a, b: a == b,
+    "!=": lambda a, b: a != b,
+    "not": lambda a: not a,
+}
+
+
+def apply(op: str, *operands: Operand) -> Term:
+    """Return the operation ``op``: an operator, an array API function or a runtime helper."""
+    args = tuple(map(constant, operands))
+    if op in _BUILDERS:
+        return _BUILDERS[op](*args)
+    if op in REDUCTIONS and not args[0].vector:
+        repeated = {"total": multiply, "product": power}.get(op)
+        return repeated(args[0], SIZE) if repeated else args[0]
+    if op == "total" and args[0].op == "neg":
+        return -apply(op, -args[0])
+    if op in ("stack", "gather", "scatter") and args[0] is ZERO and not any(map(_is_live, args)):
+        return ZERO
+    if all(arg.op in ("number", "truth") for arg in args):
+        return _of_constants(op, args)
+    return Term(op, *args)
+
+
+def _is_live(term: Term) -> bool:
+    return term is not ZERO and term.op != "order"
+
+
+def _of_constants(op: str, args: tuple[Term, ...]) -> Term:
+    values = [arg.detail for arg in args]
+    if op in _TESTS:
+        return TRUE if _TESTS[op](*values) else FALSE
+    if op in _ON_NUMBERS:
+        return constant(_ON_NUMBERS[op](*values))
+    if op == "stack":
+        return args[0] if len(set(args)) == 1 else Term("table", detail=(*values,), vector=True)
+    function = getattr(np, op, None)
+    if not isinstance(function, np.ufunc):
+        return Term(op, *args)
+    if op == "exp":
+        value = _folded(function, *values)
+        return Term(op, *args) if value is None else constant(value)
+    with np.errstate(all="ignore"):
+        return constant(float(function(*map(float, values))))
+
+
+def in_order(*results: Term) -> list[Term]:
+    """Return every term that ``results`` need, each after its operands."""
+    done: dict[Term, None] = {}
+    pending = list(reversed(results))
+    while pending:
+        term = pending[-1]
+        missing = [arg for arg in term.args if arg not in done]
+        if missing:
+            pending += reversed(missing)
+        else:
+            done[pending.pop()] = None
+    return list(done)
+
+
+def rewritten(result: Term, change: Callable[[Term], Term]) -> Term:
+    """Apply ``change`` to every term, from the inputs up."""
+    new: dict[Term, Term] = {}
+    for term in in_order(result):
+        new[term] = change(term.with_args(new[arg] for arg in term.args))
+    return new[result]
