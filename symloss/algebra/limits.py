@@ -1,0 +1,157 @@
+"""Limits in a scalar, through aggregates, with the number of classes left as a symbol."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+from sympy import And, Basic, Expr, Function, Piecewise, S, Symbol, log
+
+from symloss.algebra.given import Given
+from symloss.algebra.series.cases import Limits
+from symloss.algebra.series.index_free import IndexFree
+from symloss.algebra.series.radicals import raised
+from symloss.algebra.series.signs import JUMPS, SignOracle
+from symloss.algebra.series.terms import NoLimitError, line
+from symloss.algebra.tidy import tidy
+from symloss.errors import SymlossError
+from symloss.nodes import Binder, Root, depends_on, mapped, substitute
+
+_UNDEFINED = (S.NaN, S.ComplexInfinity)
+
+
+def limit_at(expr: Expr, symbol: Symbol, value: Expr, given: Given) -> Expr:
+    """Put ``value`` for ``symbol``; where that is singular or infinite, take the limit.
+
+    It is taken from each side that ``given`` allows, and must be finite and the same on both.
+    """
+    value = S(value)
+    if not depends_on(expr, symbol):
+        return expr
+    there = _given_at(symbol, value, given)
+    if not value.is_infinite:
+        try:
+            return _substituted(expr, symbol, value, SignOracle(there))
+        except NoLimitError:
+            pass
+    try:
+        sides = _sides(symbol, value, given, there)
+        first, *others = (_limit(expr, symbol, value, side, there) for side in sides)
+        if first.is_infinite:
+            raise NoLimitError("it is infinite")
+        if any(
+            first != other and not SignOracle(there).vanishes(first - other) for other in others
+        ):
+            raise NoLimitError("the limits from the two sides differ")
+    except NoLimitError as error:
+        raise SymlossError(
+            f"The formula has no limit that can be found at {symbol} = {value}: {error}. "
+            f"Give {symbol} another value, or give the other parameters and n theirs first."
+        ) from None
+    return first
+
+
+def limit_from_above(expr: Expr, t: Symbol, given: Given) -> Expr:
+    """Return the limit as ``t`` falls to 0, which may be infinite."""
+    try:
+        return _limit(expr, t, S.Zero, 1, _given_at(t, S.Zero, given))
+    except NoLimitError as error:
+        raise NoLimitError(f"No limit of {expr} can be found: {error}.") from None
+
+
+def _given_at(symbol: Symbol, value: Expr, given: Given) -> Given:
+    """Return what is still known of the other parameters once ``symbol`` has reached ``value``."""
+    parts = And.make_args(given.condition)
+    if value.is_infinite:
+        return Given(given.n, And(*(part for part in parts if not depends_on(part, symbol))))
+    kept = []
+    for part in parts:
+        try:
+            kept.append(substitute(part, {symbol: value}))
+        except TypeError:  # The condition divides by zero there.
+            continue
+    return Given(given.n, And(*(part for part in kept if part is not S.false)))
+
+
+def _along(symbol: Symbol, value: Expr, side: int, given: Given) -> Limits[IndexFree]:
+    return Limits(lambda using: IndexFree(using, {symbol: line(value, S(side))}), given)
+
+
+def _sides(symbol: Symbol, value: Expr, given: Given, there: Given) -> list[int]:
+    if value.is_infinite:
+        return [1]
+    condition = And(*(part for part in And.make_args(given.condition) if depends_on(part, symbol)))
+    truths = {side: _along(symbol, value, side, there).truth(condition) for side in (1, -1)}
+    return [side for side, truth in truths.items() if truth is not S.false] or [1, -1]
+
+
+def _substituted(expr: Expr, symbol: Symbol, value: Expr, signs: SignOracle) -> Expr:
+    @cache
+    def visit(node: Basic) -> Basic:
+        if not depends_on(node, symbol):
+            return node
+        if node.is_Symbol:
+            return substitute(node, {symbol: value})
+        return _rebuilt(node, visit, signs)
+
+    return visit(expr)
+
+
+def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> Expr:
+    """Expand only the smallest subexpressions that need it, so that the rest keep their form."""
+    limits, signs = _along(symbol, value, side, given), SignOracle(given)
+    failures: dict[Basic, NoLimitError] = {}
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        if not depends_on(node, symbol):
+            return node
+        if node in failures:
+            raise failures[node]
+        try:
+            if not (node.is_Symbol or isinstance(node, JUMPS)):
+                return _rebuilt(node, finite, signs)
+        except NoLimitError:
+            if isinstance(node, Binder):
+                raise
+        try:
+            return tidy(limits.of(node), given)
+        except NoLimitError as error:
+            failures[node] = error
+            raise
+
+    def finite(node: Basic) -> Basic:
+        limit = visit(node)
+        if limit is not node and limit.has(S.Infinity, S.NegativeInfinity):
+            if not limit.has(Root):
+                raise NoLimitError("it is infinite")
+        return limit
+
+    return visit(expr)
+
+
+def _rebuilt(node: Basic, visit: Callable[[Basic], Basic], signs: SignOracle) -> Basic:
+    """Rebuild ``node`` from the values of its arguments. Raise if it is singular at them."""
+    if isinstance(node, Piecewise):
+        pieces = []
+        for piece, condition in node.args:
+            if (truth := visit(condition)) is not S.false:
+                pieces.append((visit(piece), truth))
+            if truth is S.true:
+                break
+        result = Piecewise(*pieces) if pieces else S.NaN
+    elif node.is_Pow:
+        base, exponent = map(visit, node.args)
+        may_be_pole = base != node.base and not exponent.is_positive
+        if may_be_pole and signs.vanishes(base) and signs.of(exponent) != 1:
+            raise NoLimitError("it divides by zero")
+        result = raised(base, exponent)
+    elif isinstance(node, log) and signs.vanishes(visit(node.args[0])):
+        raise NoLimitError("it takes the logarithm of zero")
+    else:
+        result = mapped(node, visit)
+    if result in _UNDEFINED or (isinstance(node, Function) and result.is_infinite):
+        raise NoLimitError("it is not defined")
+    if isinstance(result, Root) and not depends_on(result.residual, result.bound):
+        raise NoLimitError("its equation holds for every value of the unknown")
+    return result

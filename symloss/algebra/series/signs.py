@@ -1,0 +1,127 @@
+"""The signs of coefficients and exponents, and the zeros that hide among them."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import mpmath
+from sympy import Abs, Expr, Piecewise, Rational, S, Symbol, sign
+
+from symloss.algebra.decide import sample_parameters, sign_of
+from symloss.algebra.given import Given
+from symloss.nodes import (
+    Coordinate,
+    Evaluator,
+    ExtremeOver,
+    Extremum,
+    Indicator,
+    Lead,
+    P,
+    Q,
+    RunningSum,
+    Share,
+    V,
+    X,
+    contains,
+    sign_of_number,
+    substitute,
+    symbols_of,
+)
+
+_PROBE_DIGITS = 50
+_SMOOTH_PROBES = 4
+_KINKED_PROBES = 24
+
+JUMPS = (Indicator, Lead, Share, RunningSum, Piecewise, sign)
+"""The nodes that are not continuous in their arguments."""
+
+
+@dataclass(frozen=True)
+class SignOracle:
+    """What is known of the parameters, in one case of a split on the sign of an exponent."""
+
+    given: Given
+    assumed: tuple[tuple[Expr, int], ...] = ()
+    pinned: tuple[tuple[Symbol, Expr], ...] = ()
+    """Parameters that this case solves for."""
+    _known: dict[Expr, int | None] = field(default_factory=dict, compare=False)
+
+    def of(self, expr: Expr) -> int | None:
+        """Return the sign that ``expr`` has everywhere, if it is known to have one."""
+        if expr.is_Rational:
+            return (expr.p > 0) - (expr.p < 0)
+        if expr not in self._known:
+            self._known[expr] = self._decide(self.pin(expr))
+        return self._known[expr]
+
+    def vanishes(self, expr: Expr) -> bool:
+        """Say whether ``expr`` is zero everywhere."""
+        if expr.is_number:
+            return self.of(expr) == 0
+        return _vanishes(self.pin(expr), self.given)
+
+    def pin(self, expr: Expr) -> Expr:
+        """Put in the parameters that this case solves for."""
+        for symbol, value in self.pinned:
+            expr = substitute(expr, {symbol: value})
+        return expr
+
+    def _decide(self, expr: Expr) -> int | None:
+        if expr.is_number:
+            return sign_of_number(expr)
+        if _vanishes(expr, self.given):
+            return 0
+        if not symbols_of(expr):
+            return sign_of_number(expr.evalf(_PROBE_DIGITS))
+        primitive = expr.as_content_primitive()[1]
+        for quantity, known in self.assumed:
+            if quantity in (primitive, -primitive):
+                return known if quantity == primitive else -known
+        return sign_of(expr, self.given)
+
+
+@lru_cache(maxsize=1 << 12)
+def _vanishes(expr: Expr, given: Given) -> bool:
+    """Look for a point at which ``expr`` is not 0. Only there do its digits settle."""
+    if expr.is_Atom:
+        return expr is S.Zero
+    if expr.is_Mul:
+        return any(_vanishes(factor, given) for factor in expr.args)
+    if expr.is_Pow:
+        return not expr.exp.is_negative and _vanishes(expr.base, given)
+    is_real_somewhere = False
+    for values, n in probes(expr, given):
+        rough, fine = (digits_of(expr, values, n, k * _PROBE_DIGITS) for k in (1, 2))
+        for first, second in zip(rough, fine, strict=True):
+            if mpmath.isinf(second) or abs(first - second) < abs(second) / 1000:
+                return False
+            is_real_somewhere |= not mpmath.isnan(second)
+    return is_real_somewhere
+
+
+def digits_of(expr: Expr, values: dict[Symbol, Any], n: int, digits: int) -> list[Any]:
+    """Evaluate ``expr`` with mpmath: one number, or one a class."""
+    with mpmath.workdps(digits):
+        return list(Evaluator(values, n, precise=True)(expr).flat)
+
+
+def probes(expr: Expr, given: Given) -> Iterator[tuple[dict[Symbol, Any], int]]:
+    """Yield values for the symbols of ``expr``, each with its number of classes."""
+    positions = [s.position for s in symbols_of(expr) if isinstance(s, Coordinate)]
+    count = _KINKED_PROBES if contains(expr, *JUMPS, Abs, Extremum, ExtremeOver) else _SMOOTH_PROBES
+    draw = random.Random(0)
+    least = max([3, *positions])
+    for n in [given.n] if given.n else [least, least + 2]:
+        samples = sample_parameters([expr], Given(n, given.condition), count) or [{}]
+        for k in range(count if symbols_of(expr) else 1):
+            values = dict(samples[k % len(samples)])
+            for vector in (P, Q, X, V):
+                # High powers reach the corners, where a kink may hide.
+                entries = [Rational(draw.randint(100, 999), 300) ** (1 + k % 6) for _ in range(n)]
+                total, shift = sum(entries) if vector in (P, Q) else 1, 2 * (vector == V)
+                values[vector] = [entry / total - shift for entry in entries]
+            yield values, n
