@@ -26,7 +26,7 @@ from symloss.nodes.entries import Entry, Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator, evaluate
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum, sign_of_number
 from symloss.nodes.optimum import Argmax, Optimum, Program
-from symloss.nodes.root import Root
+from symloss.nodes.root import Crossing, Root
 from symloss.nodes.substitution import Binder, fresh, mapped, substitute, unnamed
 from symloss.nodes.symbols import (
     INDEX,
@@ -48,6 +48,7 @@ __all__ = [
     "Argmax",
     "Binder",
     "Coordinate",
+    "Crossing",
     "Entry",
     "Evaluator",
     "ExtremeOver",

@@ -19,6 +19,7 @@ from sympy.core.relational import Relational
 from symloss.errors import SymlossError
 from symloss.nodes.base import Node, is_vector
 from symloss.nodes.symbols import INDEX, Coordinate, N, Vector
+from symloss.numeric.arithmetic import bounded_exp
 
 _RECIPROCALS = {"cot": "tan", "sec": "cos", "csc": "sin"}
 _RECIPROCALS |= {f"{name}h": f"{other}h" for name, other in _RECIPROCALS.items()}
@@ -58,7 +59,7 @@ class Evaluator:
     def vector(self, expr: Basic) -> Any:
         """Evaluate ``expr``, with one entry a class even if it is a scalar."""
         value = self(expr)
-        return np.broadcast_to(value, (*value.shape[:-1], self.n))
+        return value if value.shape[-1] > 1 else np.broadcast_to(value, (*value.shape[:-1], self.n))
 
     def array(self, value: Any) -> Any:
         """Convert numbers to this evaluator's kind of array."""
@@ -91,6 +92,9 @@ class Evaluator:
             for piece, condition in reversed(expr.args):
                 result = np.where(self(condition), self(piece), result)
             return result
+        if expr.is_Pow and not self.precise and expr.exp.is_Rational:
+            # Numpy has fast paths for squares, roots and reciprocals, if the exponent is bare.
+            return self(expr.base) ** float(expr.exp)
         args = [self(arg) for arg in expr.args]
         if expr.is_Add or expr.is_Mul:
             return reduce(operator.add if expr.is_Add else operator.mul, args)
@@ -153,6 +157,7 @@ def _float_function(name: str) -> Callable[..., Any]:
 def _precise_function(name: str) -> Callable[..., Any]:
     renamed = {
         "Pow": operator.pow,
+        "exp": bounded_exp,
         "Abs": abs,
         "Max": max,
         "Min": min,

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from sympy import Expr, S
 
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import SumOver
 from symloss.nodes.base import Tangent, Writer, symbols_of
+from symloss.nodes.batch import Batch, template_of
 from symloss.nodes.entries import Entry, Stack
+from symloss.nodes.maximising import solve_programs
 from symloss.nodes.substitution import substitute
 from symloss.nodes.symbols import INDEX, N, Vector
 from symloss.nodes.unsolved import Unsolved
@@ -54,7 +57,7 @@ class Optimum(Program):
         return substitute(change, {q: Argmax(*self.args)})
 
     def value(self, evaluate: Any) -> Any:
-        raise NotImplementedError
+        return evaluate(_Solved(*self.args))[..., :1]
 
 
 class Argmax(Program):
@@ -67,4 +70,17 @@ class Argmax(Program):
         raise SymlossError("The solution of a convex program has no derivative in closed form.")
 
     def value(self, evaluate: Any) -> Any:
-        raise NotImplementedError
+        return evaluate(_Solved(*self.args))[..., 1:]
+
+
+class _Solved(Program):
+    """The greatest value followed by its point, so that an evaluator solves once for both."""
+
+    shape = "vector"
+
+    def value(self, evaluate: Any) -> Any:
+        template, inputs = template_of(self)
+        n = int(evaluate(self.args[3]).flat[0])
+        batch = Batch(template, list(map(evaluate, inputs)), n, evaluate.precise)
+        found = batch.solved(solve_programs)
+        return batch.shaped(np.concatenate([found.value[:, None], found.point], axis=1))

@@ -1,0 +1,132 @@
+"""A root or a program as a solver sees it: one template, and a row of inputs for each problem."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+import mpmath
+import numpy as np
+from sympy import Basic, Eq, Expr, Piecewise, Symbol
+
+from symloss.nodes.base import is_vector, owner, rebuilt, symbols_of
+from symloss.nodes.entries import Stack, Within
+from symloss.nodes.evaluation import Evaluator
+from symloss.nodes.substitution import Binder, unnamed
+from symloss.nodes.symbols import INDEX, N, Vector
+
+_MOST_REMEMBERED_INPUTS = 4096
+
+
+@dataclass(frozen=True)
+class Template:
+    """A problem in which a symbol stands for each part that is free of the bound variable.
+
+    Those parts are worked out once, and problems that differ only in them share their derivatives.
+    """
+
+    problem: Any
+    symbols: tuple[Symbol, ...]
+    entrywise: bool
+    """Whether it is a scalar problem that each class poses for itself."""
+
+
+@lru_cache(maxsize=512)
+def template_of(problem: Binder) -> tuple[Template, tuple[Expr, ...]]:
+    """Return the template of ``problem``, and the expression that each symbol stands for."""
+    entrywise = is_vector(problem) and not isinstance(problem.bound, Vector)
+    inputs: dict[Expr, Symbol] = {}
+
+    def is_input(node: Basic, bound: frozenset[Symbol]) -> bool:
+        if not isinstance(node, Expr) or any(owner(s) in bound for s in symbols_of(node)):
+            return False
+        # A program may have its own number of classes.
+        return entrywise or not (node == N or (is_vector(node) and INDEX in symbols_of(node)))
+
+    def named(node: Expr) -> Expr:
+        kind = Vector if is_vector(node) and not entrywise else Symbol
+        symbol = kind(f"_input{len(inputs):03}_", real=True)
+        return node if node.is_Atom and node.is_number else inputs.setdefault(node, symbol)
+
+    @cache
+    def visit(node: Basic, bound: frozenset[Symbol]) -> Basic:
+        if isinstance(node, Binder) and (not bound or not is_input(node, bound)):
+            inner = bound | {node.bound}
+            return rebuilt(node, lambda arg: visit(arg, inner))
+        if is_input(node, bound):
+            return named(node)
+        if entrywise and isinstance(node, Stack | Within):
+            return visit(_by_cases(node), bound)
+        if node.is_Add or node.is_Mul:
+            fixed = node.func(*(arg for arg in node.args if is_input(arg, bound)))
+            moving = (visit(arg, bound) for arg in node.args if not is_input(arg, bound))
+            return node.func(named(fixed), *moving)
+        return rebuilt(node, lambda arg: visit(arg, bound))
+
+    general = visit(unnamed(problem), frozenset())
+    return Template(general, tuple(inputs.values()), entrywise), tuple(inputs)
+
+
+def _by_cases(node: Stack | Within) -> Expr:
+    if isinstance(node, Stack):
+        return Piecewise(*((entry, Eq(INDEX, k)) for k, entry in enumerate(node.args, start=1)))
+    body, first, last = node.args
+    return Piecewise((body, (first <= INDEX) & (last >= INDEX)), (0, True))
+
+
+class Batch:
+    """The problems that a template poses at some inputs, which are arrays as in an ``Evaluator``."""
+
+    def __init__(self, template: Template, inputs: Sequence[Any], n: int, precise: bool) -> None:
+        self.template, self.n, self.precise = template, n, precise
+        if template.entrywise:
+            inputs = [np.broadcast_to(part, (*part.shape[:-1], n))[..., None] for part in inputs]
+        self.shape = np.broadcast_shapes(*(part.shape[:-1] for part in inputs))
+        self.count = math.prod(self.shape)
+        self.inputs = [self._flat(part) for part in inputs]
+        self._rows: Any = None
+        self._selected: dict[Symbol, Any] = {}
+
+    def _flat(self, part: Any) -> Any:
+        shape = self.shape if part.size != part.shape[-1] else (1,)
+        width = part.shape[-1]
+        part = part if shape != (1,) else part.reshape(1, width)
+        return np.broadcast_to(part, (*shape, width)).reshape(-1, width)
+
+    def at(self, rows: Any, values: Mapping[Symbol, Any]) -> Evaluator:
+        """Return an evaluator for the problems numbered ``rows`` that knows ``values`` too."""
+        if rows is not self._rows:
+            self._rows = rows
+            self._selected = dict(zip(self.template.symbols, self._inputs(rows), strict=True))
+        return Evaluator({**self._selected, **values}, self.n, precise=self.precise)
+
+    def _inputs(self, rows: Any) -> list[Any]:
+        return [part if len(part) == 1 else part.take(rows, axis=0) for part in self.inputs]
+
+    def converted(self, precise: bool, rows: Any = None) -> Batch:
+        """Return these problems, or some of them, in floats or in mpmath numbers."""
+        convert = Evaluator({}, self.n, precise=precise).array
+        inputs = self.inputs if rows is None else self._inputs(rows)
+        flat = Template(self.template.problem, self.template.symbols, entrywise=False)
+        return Batch(flat, list(map(convert, inputs)), self.n, precise)
+
+    def shaped(self, results: Any) -> Any:
+        """Give the leading axes of the inputs to results that have one row a problem."""
+        width = () if self.template.entrywise else results.shape[1:] or (1,)
+        return results.reshape((*self.shape, *width))
+
+    def solved(self, solve: Callable[[Batch], Any]) -> Any:
+        """Return ``solve(self)``. An exact value holds many copies, so precise ones are kept."""
+        if not self.precise or sum(part.size for part in self.inputs) > _MOST_REMEMBERED_INPUTS:
+            return solve(self)
+        inputs = tuple(tuple(map(tuple, part)) for part in self.inputs)
+        problem, symbols = self.template.problem, self.template.symbols
+        return _remembered(solve, Template(problem, symbols, False), inputs, self.n, mpmath.mp.prec)
+
+
+@lru_cache(maxsize=256)
+def _remembered(solve: Any, template: Template, inputs: Any, n: int, _precision: int) -> Any:
+    return solve(Batch(template, [np.array(part, dtype=object) for part in inputs], n, True))

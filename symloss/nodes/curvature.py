@@ -1,0 +1,119 @@
+"""The value, gradient and Hessian of a program's objective, for the solver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+from sympy import Basic, Expr, S, Symbol, exp, log
+
+from symloss.errors import SymlossError
+from symloss.nodes.aggregates import ProductOver, SumOver
+from symloss.nodes.base import Node, depends_on, is_vector, rebuilt, subexpressions
+from symloss.nodes.batch import Batch
+from symloss.nodes.calculus import derivative, differential, gradient
+from symloss.nodes.entries import Within
+from symloss.nodes.substitution import fresh
+from symloss.nodes.symbols import Coordinate, V, Vector
+from symloss.numeric.arithmetic import Floats, arithmetic_of
+from symloss.numeric.concave import Model
+
+
+@dataclass(frozen=True)
+class Derivatives:
+    """An objective and its derivatives, with the Hessian in the most useful form that it has."""
+
+    value: Expr
+    gradient: Expr
+    diagonal: Expr = S.Zero
+    factors: tuple[tuple[Expr, Expr], ...] | None = None
+    """The Hessian is the diagonal plus the outer products of these pairs."""
+    change: Expr | None = None
+    """Failing that, the gradient's change in the direction ``V``."""
+
+
+@lru_cache(maxsize=128)
+def derivatives_of(objective: Expr, point: Vector) -> Derivatives:
+    """Differentiate ``objective`` twice in ``point``, or once if it holds a program."""
+    objective = _through_logs(objective)
+    slope = gradient(objective, point)
+    try:
+        change = differential(slope, {point: V})
+    except SymlossError:
+        return Derivatives(objective, slope)
+    entrywise, gauges = _without_scalars(change)
+    mixing = (
+        isinstance(node, Node) and node.shape == "vector" and not isinstance(node, Within)
+        for node in subexpressions(entrywise)
+        if depends_on(node, V)
+    )
+    if any(mixing):
+        return Derivatives(objective, slope, change=change)
+    factors = tuple((derivative(entrywise, name), gradient(part, V)) for part, name in gauges)
+    return Derivatives(objective, slope, derivative(entrywise, V), factors)
+
+
+def _through_logs(objective: Expr) -> Expr:
+    """Rewrite the powers of products, since a product of hundreds of probabilities underflows."""
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        if node.is_Pow and isinstance(node.base, ProductOver) and node.base.body.is_positive:
+            return exp(visit(node.exp) * SumOver(log(visit(node.base.body))))
+        return rebuilt(node, visit)
+
+    return visit(objective)
+
+
+def _without_scalars(change: Expr) -> tuple[Expr, list[tuple[Expr, Symbol]]]:
+    """Put a symbol for each aggregate or entry that depends on the direction ``V``."""
+    names: dict[Expr, Symbol] = {}
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        if not depends_on(node, V):
+            return node
+        if isinstance(node, Node | Coordinate) and not is_vector(node):
+            return names.setdefault(node, fresh(Symbol("gauge", real=True)))
+        return rebuilt(node, visit)
+
+    return visit(change), list(names.items())
+
+
+def model_of(batch: Batch, points: np.ndarray, rows: np.ndarray) -> Model:
+    """Model the objectives of the programs numbered ``rows``."""
+    program, numbers = batch.template.problem, arithmetic_of(points)
+    parts = derivatives_of(program.objective, program.bound)
+    at = batch.at(rows, {program.bound: points})
+    count, n = points.shape
+
+    def filled(expr: Expr, width: int = n) -> Any:
+        return np.broadcast_to(at(expr), (count, width)).copy()
+
+    slope = filled(parts.gradient)
+    if parts.factors is None:
+        left = _columns(batch, parts, points, rows, slope, numbers)
+        right = np.tile(numbers.array(np.eye(n)), (count, 1, 1))
+    else:
+        left, right = (np.empty((count, len(parts.factors), n), points.dtype) for _ in range(2))
+        for k, pair in enumerate(parts.factors):
+            left[:, k], right[:, k] = map(at, pair)
+    return Model(points.copy(), filled(parts.value, 1), slope, filled(parts.diagonal), left, right)
+
+
+def _columns(
+    batch: Batch, parts: Derivatives, points: Any, rows: Any, slope: Any, numbers: Floats
+) -> Any:
+    """Return the Hessian's columns: exactly if there is a formula, and otherwise by differences."""
+    point, (count, n) = batch.template.problem.bound, points.shape
+    axes = numbers.array(np.eye(n))[:, None]
+    if parts.change is not None:
+        columns = batch.at(rows, {point: points, V: axes})(parts.change)
+    else:
+        # The objective is only defined on the simplex, so each step goes towards a vertex.
+        steps = (np.maximum(points, 1e-3) * numbers.eps**0.5).T[..., None]
+        moved = batch.at(rows, {point: points + (axes - points) * steps})(parts.gradient)
+        columns = (moved - slope) / steps
+    return np.broadcast_to(columns, (n, count, n)).transpose(1, 0, 2).copy()

@@ -1,0 +1,94 @@
+"""Solve a batch of programs, with as much precision as it takes to certify each."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from symloss.errors import SymlossError
+from symloss.nodes.batch import Batch
+from symloss.nodes.curvature import model_of
+from symloss.numeric.arithmetic import Floats, Precise, is_finite
+from symloss.numeric.concave import CERTIFIED, Solution, largest
+from symloss.numeric.programs import maximise
+
+_SPARE_BITS = 24
+_MOST_STAND_INS = 4
+
+
+def solve_programs(batch: Batch) -> Solution:
+    """Return each program's optimum and its point, or nan where an input is not valid."""
+    numbers = Precise() if batch.precise else Floats()
+    cost = _cost(batch)
+    valid = (cost >= 0).all(axis=1) & is_finite(cost).any(axis=1)
+    centre = {batch.template.problem.bound: numbers.full(batch.n, 1) / batch.n}
+    valid &= is_finite(batch.at(np.arange(len(cost)), centre)(batch.template.problem.objective))[
+        ..., 0
+    ]
+    found = Solution(numbers.full(len(cost), np.nan), numbers.full(cost.shape, np.nan), ~valid)
+
+    rough = batch.converted(precise=False) if batch.precise else batch
+    rough_cost = _cost(rough)
+    rows = np.flatnonzero(valid & ((rough_cost > 0) & is_finite(rough_cost)).all(axis=1))
+    guess = maximise(partial(model_of, rough.converted(False, rows)), rough_cost[rows])
+    starts = np.full(cost.shape, np.nan)
+    starts[rows[guess.certified]] = guess.point[guess.certified]
+    if not batch.precise:
+        found[rows] = guess
+
+    for row in np.flatnonzero(~found.certified):
+        with mpmath.workprec(numbers.bits):
+            exact = _solve_precisely(batch.converted(True, [row]), starts[[row]])
+        found[[row]] = Solution(numbers.array(exact.value), numbers.array(exact.point), True)
+    return found
+
+
+def _cost(batch: Batch) -> Any:
+    cost = batch.at(np.arange(batch.count), {})(batch.template.problem.cost)
+    return np.broadcast_to(cost, (batch.count, batch.n))
+
+
+def _solve_precisely(batch: Batch, start: Any) -> Solution:
+    """Solve one program in mpmath numbers. A cost of 0 or inf is the limit of stand-ins for it."""
+    numbers, cost = Precise(), _cost(batch)
+    proper = (cost > 0) & is_finite(cost)
+    if proper.all():
+        return _certified(batch, cost, start)
+    sizes = cost[proper] if proper.any() else numbers.array([1])
+    previous = None
+    for attempt in range(_MOST_STAND_INS):
+        small = numbers.eps ** (2 + attempt**2)
+        stand_in = np.where(cost == 0, sizes.min() * small, sizes.max() / small)
+        found = _certified(batch, np.where(proper, cost, stand_in), start)
+        found.point[found.point < numbers.eps**0.75] *= 0
+        if previous is not None:
+            if abs(found.value[0] - previous) <= abs(previous) * numbers.eps * 256:
+                return found
+            if not previous / 1.2 < found.value[0] < previous * 1.2:
+                found.value[0] = mpmath.inf if found.value[0] > previous else mpmath.mpf(0)
+                return found
+        previous = found.value[0]
+    raise SymlossError(
+        "The optimum approaches its limit at a cost of 0 too slowly to be found. "
+        "Use a small positive entry in place of the zero."
+    )
+
+
+def _certified(batch: Batch, cost: Any, start: Any) -> Solution:
+    # Costs that span many magnitudes put the optimum where the objective's terms cancel.
+    spread = int(mpmath.mag(largest(cost)[0, 0] / cost.min()))
+    bits = int((mpmath.mp.prec + spread + _SPARE_BITS) / CERTIFIED)
+    for attempt in (1, 2):
+        with mpmath.workprec(bits * attempt):
+            guess = Precise().array(start) if attempt == 1 and is_finite(start).all() else None
+            found = maximise(partial(model_of, batch), cost, guess)
+        if found.certified.all():
+            return found
+    raise SymlossError(
+        "The solver cannot certify the maximum of a convex program, at the costs "
+        f"({', '.join(mpmath.nstr(entry, 6) for entry in cost[0, :8])}). Check that the risk is "
+        "concave, finite and not negative for these values of its parameters."
+    )

@@ -1,0 +1,121 @@
+"""The operations that differ between arrays of floats and object arrays of mpmath numbers."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+import mpmath
+import numpy as np
+
+_PRECISE_RANGE = 1 << 14
+"""The solvers take an mpmath number beyond 2 to this power, or its reciprocal, as out of range."""
+
+
+def is_finite(numbers: Any) -> Any:
+    """Say, entry by entry, whether numbers of either kind are finite."""
+    return abs(numbers) < math.inf
+
+
+class Floats:
+    """Arithmetic on float64 arrays. Callers silence numpy's warnings."""
+
+    bits: Any = 53
+    eps: Any = 2.0**-52
+    tiny: Any = 2.0**-1074
+    huge: Any = np.finfo(float).max
+    floor: Any = 1e-150
+    """What stands for a zero probability: its square and its reciprocal's are still in range."""
+
+    divide: Any = np.divide
+    exp: Any = np.exp
+    log: Any = np.log
+    log1p: Any = np.log1p
+    sqrt: Any = np.sqrt
+
+    def array(self, numbers: Any) -> Any:
+        """Return a new array of this kind."""
+        return np.array(numbers, dtype=float)
+
+    def full(self, shape: int | tuple[int, ...], number: float) -> Any:
+        """Return an array of this kind that is filled with ``number``."""
+        return np.full(shape, self.array(number))
+
+    def product(self, left: Any, right: Any) -> Any:
+        """Multiply two stacks of matrices."""
+        return left @ right
+
+    def solve(self, matrices: Any, sides: Any) -> Any:
+        """Solve a stack of linear systems, one right side each. A singular one gives nan."""
+        with contextlib.suppress(np.linalg.LinAlgError):
+            return np.linalg.solve(matrices, sides[..., None])[..., 0]
+        regular = np.linalg.slogdet(matrices)[0] != 0
+        solutions = self.full(sides.shape, math.nan)
+        solutions[regular] = np.linalg.solve(matrices[regular], sides[regular, :, None])[..., 0]
+        return solutions
+
+
+def _real(function: Callable[[Any], Any], least: float) -> Any:
+    return np.frompyfunc(lambda z: function(z) if z >= least else mpmath.nan, 1, 1)
+
+
+def bounded_exp(z: Any) -> Any:
+    """Return mpmath's exponential, but 0 or inf at a wild argument, where it would hang."""
+    return mpmath.exp(z if abs(z) < 1e300 else z * mpmath.inf)
+
+
+def _quotient(top: Any, bottom: Any) -> Any:
+    return top * mpmath.inf if bottom == 0 else mpmath.mpf(top) / bottom
+
+
+class Precise(Floats):
+    """Arithmetic on object arrays, at the precision that mpmath has when this is made."""
+
+    divide = np.frompyfunc(_quotient, 2, 1)
+    exp = _real(bounded_exp, -math.inf)
+    log = _real(mpmath.log, 0)
+    log1p = _real(mpmath.log1p, -1)
+    sqrt = _real(mpmath.sqrt, 0)
+
+    def __init__(self) -> None:
+        self.bits = mpmath.mp.prec
+        self.eps = mpmath.ldexp(1, 1 - self.bits)
+        self.huge = mpmath.ldexp(1, _PRECISE_RANGE + 4 * self.bits)
+        self.tiny = self.floor = 1 / self.huge
+
+    def array(self, numbers: Any) -> Any:
+        converted = np.frompyfunc(mpmath.mpf, 1, 1)(np.asarray(numbers).astype(object))
+        return np.asarray(converted, dtype=object)
+
+    def product(self, left: Any, right: Any) -> Any:
+        if left.shape[-1] <= 2 or left.shape[-2] * right.shape[-1] < 30:
+            return left @ right
+        return self._through_flint(lambda a, b: a * b, left, right)
+
+    def solve(self, matrices: Any, sides: Any) -> Any:
+        def one(matrix: Any, side: Any) -> Any:
+            return matrix.solve(side, algorithm="approx", nonstop=True)
+
+        return self._through_flint(one, matrices, sides[..., None])[..., 0]
+
+    def _through_flint(self, operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+        """Do the cubic work in FLINT, which is hundreds of times faster at it than mpmath."""
+        import flint  # Slow to import.
+
+        def to_mpf(ball: Any) -> Any:
+            return mpmath.mpf(tuple(map(int, ball.mid().man_exp())))
+
+        results = self.full((len(left), left.shape[1], right.shape[2]), math.nan)
+        with flint.ctx.workprec(self.bits):
+            for result, *pair in zip(results, left, right, strict=True):
+                entries = operation(*(flint.arb_mat(part.tolist()) for part in pair)).entries()
+                if all(ball.is_finite() for ball in entries):
+                    result.flat = [to_mpf(ball) for ball in entries]
+        return results
+
+
+def arithmetic_of(numbers: np.ndarray) -> Floats:
+    """Return the arithmetic for this kind of array."""
+    return Precise() if numbers.dtype == object else Floats()

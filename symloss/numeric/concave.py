@@ -1,0 +1,149 @@
+"""What the methods for programs share: the local model, a step on the simplex, and the bracket.
+
+They maximise ``L(q) / <c, q>`` by climbing ``L(q) - ratio * <c, q>``, with the ratio at the
+current point. Any loss vector l of L, or a mixture of them, bounds the maximum by ``max(l / c)``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symloss.numeric.arithmetic import Floats, is_finite
+from symloss.numeric.rows import Rows
+
+CERTIFIED = 0.6
+"""A bracket must close on this share of the working precision's digits."""
+
+
+def total(entries: Any) -> Any:
+    """Sum over the last axis, and keep it."""
+    return (entries @ np.ones(entries.shape[-1], entries.dtype))[..., None]
+
+
+def largest(entries: Any) -> Any:
+    """Return the greatest entry along the last axis, and keep it."""
+    return entries.max(axis=-1, keepdims=True)
+
+
+@dataclass
+class Model(Rows):
+    """A concave function to second order, at one point a row. Scalars have a last axis of 1.
+
+    The Hessian is ``diag(diagonal) + left.T @ right``, whose factors have shape (rows, rank, n).
+    At a kink, any supergradient and any piece's Hessian will do.
+    """
+
+    point: Any
+    value: Any
+    gradient: Any
+    diagonal: Any
+    left: Any
+    right: Any
+
+    @property
+    def own_curvature(self) -> Any:
+        """Minus the Hessian's diagonal."""
+        if not self.left.shape[1]:
+            return -self.diagonal
+        return -self.diagonal - (self.left * self.right).sum(axis=1)
+
+    @property
+    def is_defined(self) -> Any:
+        return is_finite(self.value + total(self.gradient + self.own_curvature))[:, 0]
+
+    @property
+    def magnitude(self) -> Any:
+        """The size of the terms that make up the value, and so of its rounding error."""
+        bending = abs(self.own_curvature) * self.point
+        return abs(self.value) + total(self.point * (abs(self.gradient) + bending))
+
+    def hessian(self, numbers: Floats) -> Any:
+        """Return the Hessian in full."""
+        matrices = numbers.product(self.left.transpose(0, 2, 1), self.right)
+        index = np.arange(self.point.shape[1])
+        matrices[:, index, index] += self.diagonal
+        return matrices
+
+
+Oracle = Callable[[np.ndarray, np.ndarray], Model]
+"""``oracle(points, rows)`` models the objectives numbered ``rows``. No entry of a point is 0."""
+
+
+@dataclass
+class Solution(Rows):
+    """The greatest ratios and their points. Where ``certified`` is false they are only guesses."""
+
+    value: Any
+    point: Any
+    certified: Any
+
+
+def model_near(oracle: Oracle, points: Any, rows: Any, numbers: Floats) -> Model:
+    """Return the models at ``points``, or beside any that is an apex, where slopes are 0/0."""
+    model = oracle(points, rows)
+    if (undefined := ~model.is_defined).any():
+        nudge = 1 + numbers.array(np.cos(np.arange(points.shape[1]) ** 2)) * (16 * numbers.eps)
+        beside = points[undefined] * nudge
+        model[undefined] = oracle(beside / total(beside), rows[undefined])
+    return model
+
+
+def closes(excess: Any, model: Model, cost: Any, numbers: Floats) -> Any:
+    """Say which brackets close, with room for rounding error.
+
+    ``excess`` is a loss vector less the value times ``cost``, which has mean 1 under the point.
+    """
+    magnitude = model.magnitude
+    # With equal costs a constant can be added to the objective, so its value sets no scale.
+    scale = np.where((cost == cost[:, :1]).all(axis=1, keepdims=True), magnitude, abs(model.value))
+    noise = magnitude * numbers.eps
+    within = (excess + noise <= cost * (scale * numbers.eps**CERTIFIED)).all(axis=1)
+    return within & (noise <= scale * numbers.eps**0.8)[:, 0]
+
+
+def fitted_powers(
+    powers: Any, points: tuple[Any, Any], curvatures: tuple[Any, Any], numbers: Floats
+) -> Any:
+    """Fit s to a slope like ``a - b * q**s`` in each entry, from its curvature at two points.
+
+    Entropy has s = 0, a square root -1/2, and a quadratic 1. The fit stays as it was in entries
+    that have barely moved.
+    """
+    moved = numbers.log(numbers.divide(points[1], points[0]))
+    fit = 1 + numbers.divide(numbers.log(numbers.divide(curvatures[1], curvatures[0])), moved)
+    fit = np.where(fit < 1, np.maximum(fit, -4), 1)
+    return np.where(abs(moved) > 0.05, fit, powers)
+
+
+def along_powers(point: Any, step: Any, powers: Any, numbers: Floats) -> Any:
+    """Move each entry to where its slope has changed as much as a linear model says of ``step``.
+
+    So an entry with an infinite slope at 0 crosses any number of magnitudes at once.
+    """
+    relative = step / point
+    powers = np.where(abs(powers) > numbers.eps, powers, numbers.eps)
+    return point * numbers.exp(numbers.log1p(np.maximum(powers * relative, -1)) / powers)
+
+
+def lowest(point: Any, numbers: Floats) -> Any:
+    """Return how far an entry may fall in one step. It reaches the floor in two."""
+    return np.where(point > 1e-4, point * 1e-4, numbers.floor)
+
+
+def on_simplex(point: Any, numbers: Floats) -> Any:
+    """Scale to a sum of 1, keeping each entry that is on the floor there."""
+    return np.where(point > 2 * numbers.floor, point / total(point), numbers.floor)
+
+
+def below_floor(point: Any, excess: Any, curvature: Any, numbers: Floats) -> Any:
+    """Put the entries that rest on the floor where they belong.
+
+    That is 0, unless the slope grows like a logarithm, which can then be solved for.
+    """
+    rate = curvature * point
+    fall = np.where(rate > abs(excess) * numbers.eps, numbers.divide(excess, rate), -np.inf)
+    return np.where(point > numbers.floor, point, point * numbers.exp(np.minimum(fall, 0)))

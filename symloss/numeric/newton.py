@@ -1,0 +1,145 @@
+"""Projected Newton steps on the simplex, for objectives that are smooth at their optimum."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symloss.numeric.arithmetic import Floats, arithmetic_of
+from symloss.numeric.concave import (
+    CERTIFIED,
+    Model,
+    Oracle,
+    Solution,
+    along_powers,
+    below_floor,
+    closes,
+    fitted_powers,
+    lowest,
+    model_near,
+    on_simplex,
+    total,
+)
+from symloss.numeric.rows import Rows
+
+_MOST_SETBACKS = 10
+"""A row that has had to shorten so many steps is probably at a kink."""
+
+
+@dataclass
+class _Climb(Rows):
+    rows: Any
+    cost: Any
+    here: Model
+    powers: Any
+    length: Any
+    """The share of the Newton step to try next."""
+    setbacks: Any
+
+
+def climb(oracle: Oracle, cost: Any, start: Any) -> Solution:
+    """Climb from ``start``. A row that stalls is returned uncertified, at its best point."""
+    numbers = arithmetic_of(cost)
+    count = len(cost)
+    rows = np.arange(count)
+    found = Solution(numbers.full(count, np.nan), start.copy(), np.zeros(count, bool))
+    here = model_near(oracle, start, rows, numbers)
+    powers, length = numbers.full(cost.shape, 1), numbers.full((count, 1), 1)
+    state = _Climb(rows, cost, here, powers, length, np.zeros(count, int))[here.is_defined]
+    for remaining in range(numbers.bits, -1, -1):
+        if not len(state.rows):
+            break
+        trial, excess, settled = _propose(state, numbers)
+        if (over := settled | (state.setbacks > _MOST_SETBACKS) | (remaining == 0)).any():
+            found[state.rows[over]] = _conclude(
+                state[over], trial[over], excess[over], settled[over], numbers
+            )
+            state, trial, excess = state[~over], trial[~over], excess[~over]
+        if len(trial):
+            _judge(state, model_near(oracle, trial, state.rows, numbers), excess, numbers)
+    return found
+
+
+def _propose(state: _Climb, numbers: Floats) -> tuple[Any, Any, Any]:
+    """Return the next points, the slopes towards the vertices, and which rows have settled."""
+    here, point = state.here, state.here.point
+    cost = state.cost / total(state.cost * point)
+    excess = here.gradient - total(here.gradient * point) - here.value * (cost - 1)
+    magnitude = here.magnitude
+    # An entry is held if its own slope would still point outwards when it reached 0.
+    bend = _bend_to_vertices(here) * point
+    outward = (excess * (1 - point) * state.powers + bend <= 0) & (state.powers > 0)
+    held = (excess < 0) & (outward | (point <= numbers.floor))
+    # Damping bounds the steps along flat directions, and vanishes at the optimum.
+    damping = abs(excess) * 0.01 + (magnitude * numbers.eps**0.5 + numbers.floor)
+    step = _newton_step(here, excess, ~held, damping, numbers) * state.length
+    curved = along_powers(point, step, state.powers, numbers)
+    curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
+    trial = np.where(held, point * (1 - state.length), curved)
+    trial = on_simplex(np.maximum(trial, lowest(point, numbers)), numbers)
+    still = abs(trial - point) <= point * (state.length * numbers.eps**CERTIFIED)
+    level = abs(excess) <= magnitude * (8 * numbers.eps)
+    return trial, excess, (still | level).all(axis=1)
+
+
+def _bend_to_vertices(model: Model) -> Any:
+    """Return minus the second derivative along the line from the point to each vertex."""
+    point = model.point
+    pulled = model.diagonal * point
+    bend = 2 * pulled - model.diagonal - total(pulled * point)
+    if not model.left.shape[1]:
+        return bend
+    left, right = (part - part @ point[:, :, None] for part in (model.left, model.right))
+    return bend - (left * right).sum(axis=1)
+
+
+def _newton_step(model: Model, excess: Any, free: Any, damping: Any, numbers: Floats) -> Any:
+    """Return the best step for the quadratic model that moves mass among the free entries."""
+    count, rank, n = model.left.shape
+    zero = numbers.array(0)
+    if rank + 1 >= n:
+        system = numbers.full((count, n + 1, n + 1), 0)
+        system[:, :n, :n] = np.where(free[:, None] & free[..., None], -model.hessian(numbers), zero)
+        system[:, range(n), range(n)] += np.where(free, damping, 1)
+        system[:, n, :n] = system[:, :n, n] = np.where(free, 1, zero)
+        side = np.concatenate([np.where(free, excess, zero), numbers.full((count, 1), 0)], axis=1)
+        return numbers.solve(system, side)[:, :n]
+    # By the Woodbury identity, the unknowns are one a factor, and one for the sum.
+    give = np.where(free, numbers.divide(1, damping - model.diagonal), zero)
+    if not rank:
+        return give * (excess - numbers.divide(total(give * excess), total(give)))
+    ones = numbers.full((count, 1, n), 1)
+    pushes = np.concatenate([model.left, -ones], axis=1)
+    gauges = np.concatenate([model.right, ones], axis=1) * give[:, None]
+    system = np.diag([1] * rank + [0]) - gauges @ pushes.transpose(0, 2, 1)
+    amounts = numbers.solve(system, (gauges @ excess[:, :, None])[..., 0])
+    return give * (excess + (amounts[:, None] @ pushes)[:, 0])
+
+
+def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:
+    """Move to the trial points that rise enough, and shorten the other rows' steps."""
+    here = state.here
+    spent = total(state.cost * there.point) / total(state.cost * here.point)
+    rise = there.value - here.value * spent
+    promised = np.maximum(total(excess * (there.point - here.point)), 0)
+    enough = rise >= promised * 0.01 - here.magnitude * (16 * numbers.eps)
+    failed = ~(enough[:, 0] & there.is_defined)
+    points, curvatures = (here.point, there.point), (here.own_curvature, there.own_curvature)
+    state.powers = fitted_powers(state.powers, points, curvatures, numbers)
+    if failed.any():
+        there[failed] = here[failed]
+    state.here, state.setbacks = there, state.setbacks + failed
+    state.length = np.where(failed[:, None], state.length / 4, numbers.array(1))
+
+
+def _conclude(state: _Climb, trial: Any, excess: Any, settled: Any, numbers: Floats) -> Solution:
+    here = state.here
+    spent = total(state.cost * here.point)
+    certified = settled & closes(excess, here, state.cost / spent, numbers)
+    # An entry that settled by its slope may lie along a flat direction, where steps are noise.
+    short = (abs(trial - here.point) <= numbers.eps**CERTIFIED).all(axis=1, keepdims=True)
+    best = below_floor(np.where(short, trial, here.point), excess, here.own_curvature, numbers)
+    point = np.where(certified[:, None], best, here.point)
+    return Solution((here.value / spent)[:, 0], point, certified)

@@ -1,0 +1,41 @@
+"""Maximise many concave functions over the simplex, each divided by a linear cost."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from symloss.numeric.arithmetic import arithmetic_of
+from symloss.numeric.bundle import climb_kinks
+from symloss.numeric.concave import Model, Oracle, Solution, on_simplex
+from symloss.numeric.newton import climb
+
+_BLOCK = 1 << 15
+"""Rows are solved in blocks of about this many entries, which stay in the processor's cache."""
+
+
+def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) -> Solution:
+    """Maximise ``objective(q) / <cost, q>`` over the closed simplex, for each row of ``cost``.
+
+    Costs are positive floats or mpmath numbers. Unless a row's are equal, its objective is not
+    negative. A row is ``certified`` when its bracket has closed; at a higher precision, more are.
+    """
+    numbers = arithmetic_of(cost)
+    count, n = cost.shape
+    with np.errstate(all="ignore"):
+        start = on_simplex(1 / cost if start is None else start, numbers)
+        found = Solution(numbers.full(count, np.nan), start.copy(), np.zeros(count, bool))
+        for method, size in ((climb, _BLOCK // n), (climb_kinks, 8 * _BLOCK // n**2)):
+            pending = np.flatnonzero(~found.certified)
+            for first in range(0, len(pending), size + 1):
+                rows = pending[first : first + size + 1]
+                found[rows] = _solved(method, oracle, rows, cost[rows], start[rows])
+    return found
+
+
+def _solved(method: Any, oracle: Oracle, rows: Any, cost: Any, start: Any) -> Solution:
+    def part(points: Any, within: Any) -> Model:
+        return oracle(points, rows[within])
+
+    return method(part, cost, start)

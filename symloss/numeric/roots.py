@@ -1,0 +1,148 @@
+"""The roots of many increasing functions at once, by Newton's method inside a bracket."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symloss.errors import SymlossError
+from symloss.numeric.arithmetic import Floats, arithmetic_of, is_finite
+from symloss.numeric.rows import Rows
+
+Residual = Callable[[np.ndarray, np.ndarray], tuple[Any, Any]]
+"""``residual(t, rows)`` gives the values and slopes, at ``t``, of the problems numbered ``rows``.
+
+``rows`` is the same array from call to call until some problems finish. A slope may be nan.
+"""
+
+_TRUSTED_STEPS = 12
+"""After this many steps, every other one cuts the bracket unless the root is already near."""
+
+
+@dataclass
+class _Search(Rows):
+    rows: Any
+    lower: Any
+    upper: Any
+    below: Any
+    """The greatest point known to lie before the root, which is at first ``lower``."""
+    above: Any
+    blind: Any
+    """-1 or 1 if the residual is nan at ``below`` or at ``above``, and otherwise 0."""
+    move: Any
+    """The length of the last step."""
+    reach: Any
+    """By what factor the next cut closes in on an end of the bracket."""
+
+
+def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) -> np.ndarray:
+    """Return, for each row, the least t in [lower, upper] beyond which the residual is >= 0.
+
+    The ends and the optional first guess are 1-D arrays, of floats or of mpmath numbers. The ends
+    may be infinite and are never evaluated. A root has full relative accuracy at any scale, and is
+    an end exactly if the sign never changes. A row that is undefined gives nan.
+    """
+    numbers = arithmetic_of(lower)
+    count = len(lower)
+    roots = numbers.full(count, math.nan)
+    with np.errstate(all="ignore"):
+        roots[lower == upper] = lower[lower == upper]
+        memory = (np.zeros(count, int), numbers.full(count, math.inf), numbers.full(count, 2))
+        search = _Search(np.arange(count), lower, upper, lower, upper, *memory)
+        t = numbers.full(count, math.nan) if start is None else numbers.array(start)
+        if not (wide := lower < upper).all():
+            search, t = search[wide], t[wide]
+        if (unset := ~((search.lower < t) & (t < search.upper))).any():
+            t[unset] = _cut(search[unset], numbers)
+        for step in range(4 * numbers.bits + 200):
+            if not len(t):
+                return roots
+            value, slope = residual(t, search.rows)
+            trusted = step < _TRUSTED_STEPS or step % 2 == 0
+            t, done = _advance(search, t, value, slope, trusted, numbers)
+            if done.any():
+                roots[search.rows[done]] = t[done]
+                search, t = search[~done], t[~done]
+    raise SymlossError("The search for a root does not converge. Check that its equation is sound.")
+
+
+def _advance(
+    search: _Search, t: Any, value: Any, slope: Any, trusted: bool, numbers: Floats
+) -> tuple[Any, Any]:
+    """Narrow the bracket. Return the next points, and which of them are roots."""
+    lost = _narrow(search, t, value)
+    step = np.where((slope > 0) & (slope < math.inf), numbers.divide(value, slope), math.nan)
+    length, following = abs(step), t - step
+    # Steps are short beside a pole too, and a pole can only lie at an end.
+    scale = np.minimum(abs(t), np.minimum(t - search.lower, search.upper - t))
+    relative, shrinkage = numbers.divide(length, scale), numbers.divide(length, search.move)
+    quadratic = (relative * shrinkage**2 <= numbers.eps) & (search.move < math.inf)
+    done = (length <= scale * (2 * numbers.eps)) | (quadratic & (relative <= numbers.eps**0.7))
+    near = relative <= numbers.eps**0.5
+    slow = ~(shrinkage <= 0.4)
+    # Near the root, slow progress means rounding error, and a longer step brackets it closely.
+    following = np.where(near & slow & ~done, t - 4 * step, following)
+    inside = (search.below < following) & (following < search.above)
+    stuck = ~(done | (inside & (near | (~slow & trusted))))
+    if stuck.any():
+        part = search[stuck]
+        cut = _cut(part, numbers)
+        closed = ~((part.below < cut) & (cut < part.above))
+        following[stuck], done[stuck] = np.where(closed, _closed_root(part), cut), closed
+        search.reach[stuck] = np.minimum(part.reach**2, numbers.huge**0.125)
+    search.move = abs(following - t)
+    following[lost] = math.nan
+    return following, done | lost
+
+
+def _narrow(search: _Search, t: Any, value: Any) -> Any:
+    """Move one side of each bracket to ``t``. Return the rows that are undefined."""
+    before, after = value < 0, value >= 0
+    blank = ~(before | after)
+    if blank.any() or search.blind.any():
+        # A residual may overflow to nan on the way to an end, if it is defined elsewhere.
+        low = (search.below == search.lower) | (search.blind < 0)
+        high = (search.above == search.upper) | (search.blind > 0)
+        before, after = before | (blank & low & ~high), after | (blank & high & ~low)
+        side = after.astype(int) - before
+        search.blind = np.where(blank, side, np.where(side == search.blind, 0, search.blind))
+        blank = side == 0
+    search.below, search.above = np.where(before, t, search.below), np.where(after, t, search.above)
+    return blank
+
+
+def _closed_root(search: _Search) -> Any:
+    """Return the root of a bracket that holds no more numbers."""
+    at_lower = (search.below == search.lower) | (search.blind < 0)
+    root = np.where(search.blind > 0, search.upper, search.above)
+    return np.where(at_lower, search.lower, np.where(search.below == 0, search.below, root))
+
+
+def _cut(search: _Search, numbers: Floats) -> Any:
+    """Return a point that splits each bracket, in order of magnitude as well as in length."""
+    # Mirror the brackets so that their positive side is the longer.
+    flip = -search.below > search.above
+    low = np.where(flip, -search.above, search.below)
+    high = np.where(flip, -search.below, search.above)
+    fresh_below, fresh_above = search.below == search.lower, search.above == search.upper
+    fresh_low = np.where(flip, fresh_above, fresh_below) | (low == 0)
+    fresh_high = np.where(flip, fresh_below, fresh_above)
+
+    middle = low / 2 + high / 2
+    geometric = numbers.sqrt(abs(low)) * numbers.sqrt(abs(high))
+    cut = np.where((low > 0) & (high > 4 * low), geometric, middle)
+    # An end that has never moved may be the root, so the cuts gallop towards it.
+    gap = (high - low) / search.reach
+    down = low + np.maximum(gap, np.maximum(abs(low) * numbers.eps, numbers.tiny))
+    up = high - np.maximum(gap, high * numbers.eps)
+    cut = np.where(fresh_low & ~fresh_high, np.minimum(down, cut), cut)
+    cut = np.where(fresh_high & ~fresh_low & (high <= 4 * low), np.maximum(up, cut), cut)
+    outward = np.minimum(np.maximum(low * search.reach, search.reach / 2), numbers.huge)
+    cut = np.where(is_finite(high), cut, outward)
+    straddles = (low < 0) & ~(fresh_below & fresh_above & is_finite(high))
+    cut = np.where(straddles | (high <= numbers.tiny), numbers.array(0), cut)
+    return np.where(flip, -cut, cut)
