@@ -1,0 +1,240 @@
+"""Invert a monotone function of one variable in closed form, on a branch that is proved right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sympy import (
+    Abs,
+    Add,
+    Expr,
+    LambertW,
+    S,
+    Symbol,
+    acos,
+    asin,
+    asinh,
+    atan,
+    atanh,
+    cancel,
+    cos,
+    default_sort_key,
+    exp,
+    expand,
+    factor,
+    factor_terms,
+    log,
+    pi,
+    sign,
+    sin,
+    sinh,
+    sqrt,
+    tan,
+    tanh,
+)
+
+from symloss.algebra.decide import is_nonnegative, is_positive, is_proved, sign_of
+from symloss.algebra.elimination import irreducible_factors, is_small
+from symloss.algebra.given import Given
+from symloss.nodes import Node, depends_on, derivative, mapped, subexpressions, substitute
+
+_T = Symbol("unknown_", positive=True)
+_U = Symbol("changed_", positive=True)
+_Y = Symbol("value_", real=True)
+
+# Each function's inverse, and the interval of arguments on which it is that.
+_INVERSES = {
+    exp: (log, None),
+    log: (exp, None),
+    sinh: (asinh, None),
+    asinh: (sinh, None),
+    tanh: (atanh, None),
+    atanh: (tanh, None),
+    atan: (tan, None),
+    asin: (sin, None),
+    acos: (cos, None),
+    cos: (acos, (0, pi)),
+    sin: (asin, (-pi / 2, pi / 2)),
+    tan: (atan, (-pi / 2, pi / 2)),
+}
+
+Powers = dict[Expr, Expr]
+"""The coefficient of each power of the unknown, by its exponent."""
+
+
+def invert(
+    expr: Expr,
+    unknown: Symbol,
+    value: Expr,
+    given: Given,
+    interval: tuple[Expr, Expr] = (S.Zero, S.One),
+) -> Expr | None:
+    """Return the ``unknown`` at which ``expr`` equals ``value``, or ``None`` if no rule finds it.
+
+    ``expr`` is strictly monotone on the open ``interval``, and takes ``value`` there: the answer
+    need not be real otherwise. The unknown may be a vector that is used entry by entry.
+    """
+    lower, upper = interval
+    within = given.also((lower < _T) & (upper > _T))
+    function, target = substitute(expr, {unknown: _T}), _Y
+    while (peeled := _peeled(function, target, within)) is not None:
+        function, target = peeled
+    solution = _Y if function == _T else _solved(function, within)
+    return None if solution is None else substitute(solution, {_Y: substitute(target, {_Y: value})})
+
+
+def _peeled(function: Expr, target: Expr, within: Given) -> tuple[Expr, Expr] | None:
+    """Undo the outermost operation, if the unknown is in just one of its arguments."""
+    moving = [arg for arg in function.args if depends_on(arg, _T)]
+    if function.is_Add or function.is_Mul:
+        fixed = function.func(*(arg for arg in function.args if arg not in moving))
+        if len(moving) == len(function.args):
+            return None
+        return function.func(*moving), target - fixed if function.is_Add else target / fixed
+    if len(moving) != 1:
+        return None
+    (inner,) = moving
+    if function.is_Pow:
+        undone = _undone_power(function, target, within)
+        return None if undone is None else (inner, undone)
+    inverse, domain = _INVERSES.get(type(function), (None, None))
+    if domain is not None and not is_proved((domain[0] <= inner) & (inner <= domain[1]), within):
+        return None
+    return None if inverse is None else (inner, inverse(target))
+
+
+def _undone_power(power: Expr, target: Expr, within: Given) -> Expr | None:
+    base, exponent = power.args
+    if not depends_on(base, _T):
+        return log(target) / log(base)
+    if not exponent.is_Integer or exponent == -1 or is_nonnegative(base, within):
+        return target ** (1 / exponent)
+    if exponent.is_odd:
+        return sign(target) * Abs(target) ** (1 / exponent)
+    return -(target ** (1 / exponent)) if is_nonnegative(-base, within) else None
+
+
+@dataclass(frozen=True)
+class _Change:
+    """The equation ``function = y`` in a positive unknown u, which is ``forward`` of t."""
+
+    function: Expr
+    forward: Expr
+    backward: Expr
+    within: Given
+
+    def sign(self, expr: Expr) -> int | None:
+        """Return the sign that an expression in u and y keeps along the solutions."""
+        along = substitute(expr, {_Y: _changed(self.function, self.backward)})
+        along = factor(along) if is_small(along) else along
+        return sign_of(along, self.within) or sign_of(
+            substitute(along, {_U: self.forward}), self.within
+        )
+
+
+def _solved(function: Expr, within: Given) -> Expr | None:
+    if not depends_on(function, _T) or not is_small(function):
+        return None
+    changes = [_Change(function, *pair, within) for pair in _changes_of_unknown(function, within)]
+    for change in changes:
+        equation = _equation(_changed(function, change.backward))
+        if equation is not None:
+            plain, logarithmic = equation
+            found = _by_lambert(*equation, change) if logarithmic else _by_radicals(plain, change)
+            if found is not None:
+                return substitute(change.backward, {_U: found})
+    factors = irreducible_factors(substitute(function, {_T: _U}) - _Y, _U) or []
+    curves = [factor for factor in factors if factor.has(_Y)]
+    if len(curves) != 1:
+        return None
+    return _by_radicals({S(k): c for (k,), c in curves[0].terms()}, changes[0])
+
+
+def _changes_of_unknown(function: Expr, within: Given) -> Iterator[tuple[Expr, Expr]]:
+    """Yield u(t) and t(u), for u equal to t, to what is under a log or power, and to the odds."""
+    yield _T, _U
+    for node in sorted(subexpressions(function), key=default_sort_key):
+        if isinstance(node, exp | log) or (node.is_Pow and not node.exp.is_Integer):
+            inner = node.args[0]
+            slope = derivative(inner, _T)
+            if (inner == _T and not isinstance(node, exp)) or depends_on(slope, _T) or slope == 0:
+                continue
+            offset = substitute(inner, {_T: 0})
+            if isinstance(node, exp):
+                yield node, (log(_U) - offset) / slope
+            elif is_positive(inner, within):
+                yield inner, (_U - offset) / slope
+    if is_proved(_T < 1, within):
+        yield _T / (1 - _T), _U / (1 + _U)
+
+
+def _changed(function: Expr, backward: Expr) -> Expr:
+    """Change the unknown, factoring each affine sum so that powers and logarithms split."""
+
+    def visit(node: Expr) -> Expr:
+        if not depends_on(node, _T):
+            return node
+        if node == _T or (node.is_Add and not depends_on(derivative(node, _T), _T)):
+            return factor(substitute(node, {_T: backward}))
+        return mapped(node, visit)
+
+    return expand(visit(function), mul=False, multinomial=False)
+
+
+def _equation(function: Expr) -> tuple[Powers, Powers] | None:
+    """Write ``function = y`` as a sum of powers of u, plus log(u) times another."""
+    if any(isinstance(node, Node) and depends_on(node, _U) for node in subexpressions(function)):
+        return None
+    top, bottom = (cancel(function) if is_small(function) else function).as_numer_denom()
+    parts: tuple[Powers, Powers] = ({}, {})
+    for term in Add.make_args(expand(top - _Y * bottom)):
+        logarithmic = term.has(log(_U))
+        rest = (term / log(_U) if logarithmic else term).powsimp()
+        coefficient, moving = rest.as_independent(_U, as_Add=False)
+        base, exponent = (_U, S.Zero) if moving == 1 else moving.as_base_exp()
+        if base != _U or depends_on(exponent, _U):
+            return None
+        parts[logarithmic][exponent] = parts[logarithmic].get(exponent, 0) + coefficient
+    return parts
+
+
+def _by_radicals(powers: Powers, change: _Change) -> Expr | None:
+    """Solve an equation that is linear or quadratic in a power of u."""
+    exponents = sorted(powers, key=default_sort_key)
+    if len(exponents) == 2:
+        low, high = exponents
+        return factor_terms(-powers[low] / powers[high]) ** (1 / (high - low))
+    middle = [e for e in exponents if expand(3 * e - sum(exponents)) == 0]
+    if len(exponents) != 3 or not middle:
+        return None
+    low, high = (e for e in exponents if e != middle[0])
+    step, a, b, c = middle[0] - low, powers[high], powers[middle[0]], powers[low]
+    branch = change.sign(2 * a * _U**step + b)
+    if not branch:
+        return None
+    radical = branch * sqrt(factor_terms(expand(b**2 - 4 * a * c)))
+    forms = [(a, (radical - b) / (2 * a)), (c, -2 * c / (radical + b))]
+    # Take a form that does not cancel, if its denominator cannot vanish.
+    for divisor, root in reversed(forms) if change.sign(b) == branch else forms:
+        if change.sign(divisor):
+            return factor_terms(root) ** (1 / step)
+    return None
+
+
+def _by_lambert(plain: Powers, logarithmic: Powers, change: _Change) -> Expr | None:
+    """Solve ``u**k (log(u) + b) + c = 0``, where ``w = k (log(u) + b)`` has a known ``w e**w``."""
+    if len(logarithmic) != 1:
+        return None
+    ((own, scale),) = logarithmic.items()
+    others = [exponent for exponent in plain if exponent != own]
+    if len(others) > 1 or not change.sign(scale):
+        return None
+    b = factor_terms(plain.get(own, S.Zero) / scale)
+    if not others:
+        return exp(-b)
+    k, c = own - others[0], factor_terms(plain[others[0]] / scale)
+    side = change.sign(k * (log(_U) + b) + 1)
+    if not side:
+        return None
+    return exp(LambertW(-k * c * exp(k * b), 0 if side > 0 else -1) / k - b)

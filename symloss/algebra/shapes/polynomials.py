@@ -1,0 +1,43 @@
+"""Bounded arithmetic of polynomials in the coordinates of the simplex."""
+
+from __future__ import annotations
+
+from math import comb
+
+from sympy import Add, Expr, Mul, Poly, S
+
+from symloss.algebra.shapes.terms import MOST_TERMS, coordinates_in
+from symloss.nodes import P, depends_on
+
+
+def degree_bound(expr: Expr) -> int | None:
+    """Bound the total degree in the coordinates, or return ``None`` for no polynomial."""
+    if not depends_on(expr, P):
+        return 0
+    if expr.is_Symbol:
+        return 1
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        base = degree_bound(expr.base)
+        return None if base is None else base * int(expr.exp)
+    if not isinstance(expr, Add | Mul):
+        return None
+    degrees = [degree for degree in map(degree_bound, expr.args) if degree is not None]
+    if len(degrees) < len(expr.args):
+        return None
+    return max(degrees) if expr.is_Add else sum(degrees)
+
+
+def on_simplex(expr: Expr, n: int, dropped: int | None = None) -> Poly | None:
+    """Return a polynomial in all coordinates but one, the last unless ``dropped`` says which.
+
+    Two polynomials agree on the simplex just when these are equal. The answer is ``None`` for
+    what is no polynomial, or could have too many terms.
+    """
+    degree = degree_bound(expr)
+    if degree is None or comb(n - 1 + degree, degree) > MOST_TERMS:
+        return None
+    kept = list(P.coordinates(n))
+    gone = kept.pop((dropped or n) - 1)
+    if gone in coordinates_in(expr):
+        expr = expr.xreplace({gone: S.One - Add(*kept)})
+    return Poly(expr, *kept)

@@ -1,0 +1,140 @@
+"""The spellings of one risk on the simplex, and the tests of equality that matchers share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, wraps
+from typing import TypeVar
+
+from sympy import Add, Basic, Expr, S, cancel, count_ops
+
+from symloss.algebra.given import Given
+from symloss.algebra.shapes.terms import coordinates_in, terms_of
+from symloss.nodes import (
+    INDEX,
+    Binder,
+    P,
+    Stack,
+    Within,
+    contains,
+    depends_on,
+    is_vector,
+    mapped,
+    subexpressions,
+    unnamed,
+    write_entries,
+    write_out,
+)
+
+Shape = TypeVar("Shape")
+Matcher = Callable[[Expr, Given], Shape | None]
+
+MOST_WRITTEN_CLASSES = 64
+"""With more classes than this, a risk is matched only as it was given."""
+
+MOST_CANCELLED_OPERATIONS = 60
+"""A larger coefficient is not put in lowest terms."""
+
+
+def in_any_spelling(match: Matcher[Shape]) -> Matcher[Shape]:
+    """Make a matcher try each spelling of a risk, and remember its answers."""
+
+    @lru_cache(maxsize=256)
+    @wraps(match)
+    def first_match(expr: Expr, given: Given) -> Shape | None:
+        shapes = (match(spelling, given) for spelling in _spellings(expr, given))
+        return next((shape for shape in shapes if shape is not None), None)
+
+    return first_match
+
+
+def _spellings(expr: Expr, given: Given) -> Iterator[Expr]:
+    plain = given.sized(unnamed(expr))
+    yield plain
+    full = written(expr, given)
+    if full is not None and given.n is not None:
+        sparse = _with_affine_parts(full, given.n, _sparsest)
+        if sparse != plain:
+            yield sparse
+
+
+@lru_cache(maxsize=256)
+def written(expr: Expr, given: Given) -> Expr | None:
+    """Return a risk in coordinates, if its classes are few and no solver defines it."""
+    if given.n is None or given.n > MOST_WRITTEN_CLASSES:
+        return None
+    if any(isinstance(node, Binder) and depends_on(node, P) for node in subexpressions(expr)):
+        return None
+    return write_out(expr, given.n)
+
+
+def with_linear_forms(expr: Expr, n: int) -> Expr:
+    """Write each affine part of a written-out risk with no constant: ``1 - p1`` is ``p2 + p3``."""
+    return _with_affine_parts(expr, n, lambda row, _: linear_form(row))
+
+
+def linear_form(row: Sequence[Expr]) -> Expr:
+    """Return the inner product of ``row`` and the coordinates of ``P``."""
+    return Add(*(entry * P.at(position) for position, entry in enumerate(row, start=1)))
+
+
+def affine_row(expr: Expr, n: int) -> tuple[Expr, ...] | None:
+    """Return the values at the vertices of a written-out expression, if it is affine."""
+    if not _is_affine(expr):
+        return None
+    terms = terms_of(expr)
+    constant = terms.get(S.One, S.Zero)
+    return tuple(constant + terms.get(coordinate, S.Zero) for coordinate in P.coordinates(n))
+
+
+def _with_affine_parts(expr: Expr, n: int, respell: Callable[[Sequence[Expr], Expr], Expr]) -> Expr:
+    """Respell the affine terms of each sum, given their values at the vertices."""
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        if not depends_on(node, P):
+            return node
+        if not node.is_Add:
+            return mapped(node, visit)
+        curved = [arg for arg in node.args if not _is_affine(arg)]
+        flat = Add(*(arg for arg in node.args if _is_affine(arg)))
+        return Add(respell(affine_row(flat, n) or (), flat), *map(visit, curved))
+
+    return visit(expr)
+
+
+def _is_affine(expr: Expr) -> bool:
+    return all(kernel is S.One or kernel.is_Symbol for kernel in terms_of(expr))
+
+
+def _sparsest(row: Sequence[Expr], spelt: Expr) -> Expr:
+    """Use as few coordinates as will do: ``1 - p1 - p2`` is ``p3``, ``p2 + p3`` is ``1 - p1``."""
+    counts = Counter(row)
+    constant = max(counts, key=lambda entry: (counts[entry], entry is S.Zero))
+    if constant is not S.Zero and len(coordinates_in(spelt)) <= len(row) - counts[constant]:
+        return spelt
+    return constant + linear_form([entry - constant for entry in row])
+
+
+def lowest_terms(coefficient: Expr) -> Expr:
+    """Cancel a coefficient, if it is small and that makes it no longer."""
+    if coefficient.is_Atom or (size := count_ops(coefficient)) > MOST_CANCELLED_OPERATIONS:
+        return coefficient
+    reduced = cancel(coefficient) if not contains(coefficient, Binder) else coefficient
+    return reduced if count_ops(reduced) < size else coefficient
+
+
+def settled(coefficient: Expr, given: Given) -> Expr:
+    """Work out a coefficient that is free of ``P``. Known entries become one ``Stack``."""
+    has_entries = contains(coefficient, Stack, Within) or depends_on(coefficient, INDEX)
+    if given.n is None or not has_entries or contains(coefficient, Binder):
+        return lowest_terms(given.sized(coefficient))
+    if not is_vector(coefficient):
+        return lowest_terms(write_out(coefficient, given.n))
+    return Stack(*map(lowest_terms, write_entries(coefficient, given.n)))
+
+
+def vanishes(coefficient: Expr, given: Given) -> bool:
+    """Say whether a coefficient is proved to be zero, by cancelling it."""
+    return settled(coefficient, given) is S.Zero

@@ -1,0 +1,47 @@
+"""What a rule returns, and the pieces that several rules share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sympy import Expr, Symbol
+
+from symloss.algebra.given import Given
+from symloss.nodes import Crossing, N, Named, Root, SumOver, X, contains
+
+LEVEL = Symbol("level_", positive=True)
+"""The antipolar's value, as the unknown of a root."""
+
+
+@dataclass(frozen=True)
+class Dual:
+    """An antipolar at ``X``, its gradient, and the sentences that justify them."""
+
+    value: Expr
+    loss: Expr
+    reasons: tuple[str, ...]
+    strict: bool | None = None
+
+    @property
+    def is_closed(self) -> bool:
+        return not contains(self.value, Root)
+
+
+Rule = Callable[[Expr, Given], Dual | None]
+"""Takes a concave risk in ``P`` that is positive inside the simplex."""
+
+
+def loss_along(direction: Expr, value: Expr) -> Expr:
+    """Return the loss, given any multiple of the minimiser, by Euler's identity."""
+    return value * direction / SumOver(X * direction)
+
+
+def ratio_at_uniform(height: Expr) -> Expr:
+    """Return the defining ratio where the classes are equally likely: a bound from above."""
+    return SumOver(X) / (N * height)
+
+
+def named_root(residual: Expr, lower: Expr, upper: Expr) -> Expr:
+    """Return the value of ``LEVEL`` at which an increasing residual vanishes."""
+    return Named("lambda", Crossing(LEVEL, residual, lower, upper))

@@ -1,0 +1,55 @@
+"""Entropy and balls, whose superprediction sets have one inequality each."""
+
+from __future__ import annotations
+
+from sympy import Expr, S, exp, log
+
+from symloss.algebra.decide import is_positive, is_proved
+from symloss.algebra.given import Given
+from symloss.algebra.shapes import match_power_sum, match_separable
+from symloss.algebra.shapes.spelling import lowest_terms, settled
+from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
+from symloss.nodes import Maximum, MinOver, N, Named, P, SumOver, X, is_vector, substitute
+
+
+def of_entropy(expr: Expr, given: Given) -> Dual | None:
+    """``<v, p> - c sum(p log p)``: x/t is a loss vector when ``sum(exp((v - x/t)/c)) = 1``."""
+    shape = match_separable(expr, given)
+    term = None if shape is None else shape.sole
+    if shape is None or term is None or term.kernel != P * log(P) or is_vector(term.weights):
+        return None
+    scale = -term.weights
+    if not is_positive(scale, given):
+        return None
+    offset = settled(shape.linear / scale, given)
+    total = SumOver(exp(offset))
+    peak = settled(log(total), given) if is_vector(offset) else offset + log(N)
+    prior = exp(offset) / total
+    residual = log(SumOver(exp(offset - X / LEVEL)))
+    level = named_root(residual, MinOver(X) / peak, SumOver(prior * X) / peak)
+    loss = loss_along(Named("q", exp(offset - X / level)), level)
+    reason = "For an entropy the minimiser is exponential in x, and one root makes it sum to 1."
+    return Dual(level / scale, loss / scale, (reason,), strict=True)
+
+
+def of_ball(expr: Expr, given: Given) -> Dual | None:
+    """``<v, p> - |p|``: x/t is on the boundary when the dual norm of ``(v - x/t)+`` is 1."""
+    shape = match_power_sum(expr, given)
+    if shape is None or not is_proved(shape.exponent >= 1, given):
+        return None
+    if not (is_positive(-shape.scale, given) and is_positive(shape.weights, given)):
+        return None
+    # At exponent 1 the dual norm has no such formula, which is no loss if the risk is then 0.
+    vanishing = settled(shape.linear + shape.scale * shape.weights, given) is S.Zero
+    if not (vanishing or is_proved(shape.exponent > 1, given)):
+        return None
+    conjugate = lowest_terms(shape.exponent / (shape.exponent - 1))
+    power = lowest_terms(conjugate - 1)
+    weights = shape.weights**-power
+    shortfall = Maximum(shape.linear - X / LEVEL, 0)
+    residual = SumOver(weights * shortfall**conjugate) ** (1 / conjugate) + shape.scale
+    upper = ratio_at_uniform(substitute(expr, {P: 1 / N}))
+    level = named_root(residual, MinOver(X / shape.linear), upper)
+    direction = Named("u", weights * substitute(shortfall, {LEVEL: level}) ** power)
+    reason = "For a ball centred at v, one root t puts (v - x/t)+ on the sphere of the dual norm."
+    return Dual(level, loss_along(direction, level), (reason,))
