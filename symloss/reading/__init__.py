@@ -1,1 +1,20 @@
-"""Text, LaTeX and users' sympy, read into nodes."""
+"""Text, LaTeX and users' sympy expressions, to nodes. Nothing that is read is run as code."""
+
+from symloss.reading.formulas import (
+    read_class_count,
+    read_condition,
+    read_formula,
+    read_risk,
+    read_with_given,
+)
+from symloss.reading.numbers import read_number, read_vector
+
+__all__ = [
+    "read_class_count",
+    "read_condition",
+    "read_formula",
+    "read_number",
+    "read_risk",
+    "read_vector",
+    "read_with_given",
+]

@@ -1,0 +1,326 @@
+"""From terms to expressions: what each name means, and what each aggregate runs over."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sympy import And, Basic, Expr, Integer, Lt, Ne, Or, Piecewise, S, Symbol, Tuple
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
+
+from symloss.nodes import (
+    Entry,
+    MaxOver,
+    MinOver,
+    N,
+    Stack,
+    Vector,
+    is_vector,
+    parameter,
+    substitute,
+    symbols_of,
+    vector_parameter,
+)
+from symloss.reading.faults import MAX_CLASSES, MAX_LENGTH, MAX_WRITTEN_OUT, NOWHERE, Fault
+from symloss.reading.functions import FUNCTIONS, require_real
+from symloss.reading.parsing import Statement
+from symloss.reading.ranges import Range, range_of
+from symloss.reading.sums import AGGREGATES, Inseparable, aggregate, is_symmetric
+from symloss.reading.survey import Survey, split_coordinate
+from symloss.reading.terms import Term, call, too_deep
+
+Scope = Mapping[str, Expr]
+"""The value of each index that is in force."""
+
+CONSTANTS = {
+    **dict.fromkeys(("e", "E"), S.Exp1),
+    **dict.fromkeys(("pi", "Pi"), S.Pi),
+    **dict.fromkeys(("oo", "inf", "Inf", "infinity", "Infinity"), S.Infinity),
+    **dict.fromkeys(("True", "true"), S.true),
+    **dict.fromkeys(("False", "false"), S.false),
+}
+_COMBINATIONS = {"sum": "+", "prod": "*", "max": "max", "min": "min"}
+_DEEPEST = 100
+
+
+def index_symbol(name: str, depth: int = 0) -> Symbol:
+    return Symbol(f"{name}_{depth}_", integer=True, positive=True)
+
+
+@dataclass
+class Builder:
+    """Builds the expressions of one statement."""
+
+    statement: Statement
+    facts: Survey
+    vectors: Mapping[str, Vector]
+    scalars: Mapping[str, Expr]
+    n: int | None
+    steps: int = 0
+    written: int = 0
+    depth: int = 0
+    open_indices: list[Symbol] = field(default_factory=list)
+
+    def expression(self, term: Term, scope: Scope) -> Expr:
+        value = self._build(term, scope)
+        if not isinstance(value, Expr):
+            raise Fault("This is a condition, where a number should be.", term.at)
+        return value
+
+    def condition(self, term: Term, scope: Scope) -> Boolean:
+        if term.kind == "list" and term.value == "":
+            return And(*(self.condition(item, scope) for item in term.parts))
+        value = self._build(term, scope)
+        if not isinstance(value, Relational | BooleanAtom | BooleanFunction):
+            raise Fault("This is not a condition. Write one such as 'a > 0'.", term.at)
+        return value
+
+    def _build(self, term: Term, scope: Scope) -> Any:
+        self.steps += 1
+        self.depth += 1
+        try:
+            if self.steps > MAX_LENGTH:
+                raise Fault(f"Written out, the formula has over {MAX_LENGTH:,} terms. Shorten it.")
+            if self.depth > _DEEPEST:
+                raise too_deep()
+            return getattr(self, f"_{term.kind}")(term, scope)
+        except Fault as fault:
+            fault.at = term.at if fault.at == NOWHERE else fault.at
+            raise
+        finally:
+            self.depth -= 1
+
+    def _number(self, term: Term, scope: Scope) -> Basic:
+        return term.value
+
+    def _dots(self, term: Term, scope: Scope) -> Expr:
+        raise Fault("Dots need a term on each side, as in p_1 + ... + p_n.")
+
+    def _name(self, term: Term, scope: Scope) -> Basic:
+        name = term.value
+        if name in scope:
+            return scope[name]
+        if name in self.scalars:
+            return self.scalars[name]
+        if name in self.statement.definitions:
+            return self._defined(name, None)
+        if name in self.facts.vectors:
+            return self.vectors.get(name) or vector_parameter(name)
+        if name == self.facts.count_name:
+            return N
+        if name in CONSTANTS:
+            return CONSTANTS[name]
+        stem, position = split_coordinate(name)
+        if position is not None and stem in self.facts.vectors:
+            return self._at(self._name(Term("name", stem), {}), Integer(position), is_typed=True)
+        stem, _, label = name.rpartition("_")
+        if stem in self.vectors and label in ("max", "min"):
+            return {"max": MaxOver, "min": MinOver}[label](self.vectors[stem])
+        if stem in self.vectors:
+            raise Fault(f"Cannot read {name}. An index is one letter, and {stem} takes no accent.")
+        return parameter(name)
+
+    def _defined(self, name: str, position: Expr | None) -> Expr:
+        """Return the value of a named part, at ``position`` if it has an index."""
+        index, value = self.statement.definitions[name]
+        if index and position is None:
+            raise Fault(f"{name} is defined with an index. Write {name}_{index}.")
+        built = self.expression(value, {index: position} if index else {})
+        return built if index or position is None else self._at(built, position)
+
+    def _entry(self, term: Term, scope: Scope) -> Expr:
+        base, label = term.parts
+        is_typed = label.kind == "number"
+        if base.kind == "name" and is_typed and label.value.is_Integer:
+            joined = f"{base.value}{label.value}"
+            if base.value not in self.statement.definitions or joined in self.statement.definitions:
+                return self.expression(Term("name", joined, at=term.at), scope)
+        for name in label.names():
+            if name not in scope and name != self.facts.count_name:
+                advice = "Put the whole summand in brackets, as in sum_i (p_i - p_i^2)."
+                raise Fault(f"No sum here runs over the index {name}. {advice}", label.at)
+        if label.kind == "list":
+            raise Fault("A parameter has one index at most. Write a matrix out.", label.at)
+        position = self.expression(label, scope)
+        if base.kind == "name" and base.value in self.statement.definitions:
+            return self._defined(base.value, position)
+        return self._at(self.expression(base, scope), position, is_typed=is_typed)
+
+    def _at(self, vector: Expr, position: Expr, *, is_typed: bool = False) -> Expr:
+        if not is_vector(vector):
+            raise Fault("Only a vector has entries, and this is one number.")
+        if self.facts.from_zero and is_typed:
+            raise Fault("The sums here count from 0, but coordinates count from 1. Count from 1.")
+        position = self._sized(position + 1 if self.facts.from_zero else position)
+        if not position.is_integer or (position - 1).is_negative:
+            raise Fault("Classes count 1, 2, ..., n, as in p1 or p_n.")
+        if (position - (self.n or N)).is_positive or (position - MAX_CLASSES).is_positive:
+            count = self.n or f"n, and at most {MAX_CLASSES:,},"
+            raise Fault(f"This names class {position}, but there are {count} classes.")
+        return Entry(vector, position)
+
+    def _sized(self, expr: Any) -> Any:
+        return expr if self.n is None else substitute(expr, {N: self.n})
+
+    def _list(self, term: Term, scope: Scope) -> Expr:
+        if term.value == "" or term.value == "{":
+            raise Fault("A comma cannot stand here. For a decimal, use a point, as in 0.5.")
+        entries = [self.expression(item, scope) for item in term.parts]
+        if any(map(is_vector, entries)):
+            raise Fault("A list holds one number a class. For a decimal, use a point, as in 0.5.")
+        if len(entries) != self.n:
+            message = (
+                f"This list has {len(entries)} entries, but there are {self.n or 'n'} classes."
+            )
+            raise Fault(f"{message} For a decimal, use a point, as in 0.5.")
+        return Stack(*entries)
+
+    def _node(self, term: Term, scope: Scope) -> Expr:
+        return term.value(*(self._build(part, scope) for part in term.parts))
+
+    def _call(self, term: Term, scope: Scope) -> Basic:
+        name, parts = term.value, term.parts
+        if name == "piecewise":
+            return self._piecewise(parts, scope)
+        if name == "where" and len(parts) == 3:
+            pairs = ((parts[1], parts[0]), (parts[2], Term("name", "True")))
+            return self._piecewise(tuple(Term("list", "(", pair) for pair in pairs), scope)
+        if name == "in":
+            return self._membership(*parts, scope)
+        if name not in FUNCTIONS:
+            raise Fault(f"'{name}' can only give the range of a sum, as in sum(p_i^2, i=1..n).")
+        function = FUNCTIONS[name]
+        if function.counts and len(parts) not in function.counts:
+            counts = " or ".join(map(str, function.counts))
+            message = f"{name} takes {counts} argument{'s' * (counts != '1')}, not {len(parts)}."
+            raise Fault(message + " For a decimal, use a point." * (len(parts) > 1))
+        read = self.condition if function.takes_conditions else self.expression
+        return require_real(function.apply(*[read(part, scope) for part in parts]))
+
+    def _piecewise(self, pairs: tuple[Term, ...], scope: Scope) -> Expr:
+        if any(pair.kind != "list" or len(pair.parts) != 2 for pair in pairs):
+            raise Fault("Give each case as (value, condition), as in Piecewise((0, a < 0), ...).")
+        tests = [self.condition(pair.parts[1], scope) for pair in pairs]
+        taken = tests.index(S.true) + 1 if S.true in tests else len(tests)
+        live = [k for k in range(taken) if tests[k] is not S.false]
+        cases = [Tuple(self.expression(pairs[k].parts[0], scope), tests[k]) for k in live]
+        return require_real(Piecewise(*cases) if cases else S.NaN)
+
+    def _membership(self, member: Term, values: Term, scope: Scope) -> Boolean:
+        """Read ``a in (0, 1]`` and ``a in {1, 2}``."""
+        if values.kind == "list" and values.value in ("{", r"\{"):
+            return Or(*(self.condition(call("=", member, item), scope) for item in values.parts))
+        if values.kind != "list" or len(values.parts) != 2 or len(values.value) != 2:
+            raise Fault("Give an interval, as in 'a in (0, 1]'.", values.at)
+        left, right = ("<" if bracket in "()" else "<=" for bracket in values.value)
+        ends = call(left, values.parts[0], member), call(right, member, values.parts[1])
+        return self.condition(call("and", *ends), scope)
+
+    def _over(self, term: Term, scope: Scope) -> Expr:
+        if term.value == "mean":
+            if len(term.parts) > 1:
+                raise Fault("A mean runs over all the classes. Divide a sum instead.")
+            return self._over(replace(term, value="sum"), scope) / N
+        span = range_of(term, scope, self.facts.vectors)
+        if not span.indices:
+            entries = {name: self.expression(v, scope) for name, v in span.entries.items()}
+            return self._over_vector(term, span, {**scope, **entries})
+        used = term.parts[0].subscripts()
+        if not used and self._is_series(span, scope):
+            return self._written_out(term, span, scope)
+        try:
+            return self._index_free(term, span, scope)
+        except Inseparable:
+            if self.open_indices:
+                raise
+            return self._written_out(term, span, scope)
+
+    def _over_vector(self, term: Term, span: Range, scope: Scope) -> Expr:
+        body = self.expression(term.parts[0], scope)
+        if span.conditions:
+            raise Fault("Put this condition in the summand, as in 'a if condition else 0'.")
+        if not (is_vector(body) or term.parts[0].kind == "list"):
+            advice = "pi is the constant: write p_i" if S.Pi in body.atoms() else "Use p or p_i"
+            raise Fault(f"This {term.value} runs over the classes, but holds no vector. {advice}.")
+        if not symbols_of(body).isdisjoint(self.open_indices):
+            raise Inseparable
+        return AGGREGATES[term.value](body)
+
+    def _is_series(self, span: Range, scope: Scope) -> bool:
+        """Say whether the limits are plain numbers, as in a sum of powers from 0 to 3."""
+        limits = [name for condition in span.conditions for name in condition.names()]
+        return len(span.conditions) >= 2 * len(span.indices) and set(limits) <= set(span.indices)
+
+    def _index_free(self, term: Term, span: Range, scope: Scope) -> Expr:
+        outer = list(self.open_indices)
+        indices = [index_symbol(name, len(outer) + k) for k, name in enumerate(span.indices)]
+        shift = int(self.facts.from_zero)
+        scope = {**scope, **{n: i - shift for n, i in zip(span.indices, indices, strict=True)}}
+        self.open_indices += indices
+        try:
+            tests = [self.condition(condition, scope) for condition in span.conditions]
+            body = self.expression(term.parts[0], scope)
+        finally:
+            self.open_indices = outer
+        if is_vector(body):
+            raise Fault("This runs over an index, but holds a whole vector. Write p_i for p.")
+        tests = [test for test in tests if not self._always_holds(test, indices)]
+        if term.value == "sum" and len(indices) == 2 and is_symmetric(body, *indices):
+            half = next((t for t in (Lt(*indices), Lt(*indices[::-1])) if [t] == tests), None)
+            body, tests = (body, tests) if half is None else (body / 2, [Ne(*indices)])
+        while indices:
+            index = indices.pop()
+            own = [test for test in tests if index in symbols_of(test) or not indices]
+            tests = [test for test in tests if test not in own]
+            body = aggregate(term.value, body, index, own, [*outer, *indices])
+        return body
+
+    def _always_holds(self, test: Boolean, indices: list[Symbol]) -> bool:
+        """Say whether ``test`` is a limit that every class meets; refuse one beyond the classes."""
+        if not isinstance(test, Relational) or test.rel_op not in ("<=", ">="):
+            return test is S.true
+        beyond = self._sized(test.gts - test.lts - N)
+        for index in indices:
+            if (beyond + index).is_number and (beyond + index).is_positive:
+                raise Fault(f"This runs past the last class, which is {self.n or 'n'}.")
+        return any(beyond + index == 0 for index in indices)
+
+    def _written_out(self, term: Term, span: Range, scope: Scope) -> Expr:
+        values = [self.expression(term.parts[0], inner) for inner in self._points(span, scope)]
+        if not values and term.value in ("max", "min"):
+            raise Fault(f"This {term.value} runs over no class. Check its limits.")
+        return FUNCTIONS[_COMBINATIONS[term.value]].apply(*values)
+
+    def _points(self, span: Range, scope: Scope) -> Iterator[Scope]:
+        """Yield a scope for each value of the indices that meets the conditions."""
+        if not span.indices:
+            tests = [self._sized(self.condition(test, scope)) for test in span.conditions]
+            if not all(isinstance(test, BooleanAtom) for test in tests):
+                raise Fault("This has to be written out, so its limits must be numbers.")
+            if all(tests):
+                yield scope
+            return
+        name, *rest = span.indices
+        first, last = self._ends(name, span, scope)
+        self.written += max(0, last - first + 1)
+        if self.written > MAX_WRITTEN_OUT + math.isqrt(MAX_WRITTEN_OUT):
+            raise Fault(f"This has to be written out, in over {MAX_WRITTEN_OUT:,} terms. Lower n.")
+        for value in range(first, last + 1):
+            yield from self._points(span._replace(indices=rest), {**scope, name: Integer(value)})
+
+    def _ends(self, name: str, span: Range, scope: Scope) -> tuple[int, int]:
+        shift, index = int(self.facts.from_zero), Term("name", name)
+        ends = [1 - shift, None if self.n is None else self.n - shift]
+        for test in span.conditions:
+            for side in (0, 1) if test.is_call("<=") else ():
+                limit = test.parts[side]
+                if test.parts[1 - side] == index and not {*limit.names()} & {*span.indices}:
+                    value = self._sized(self.expression(limit, scope))
+                    ends[side] = int(value) if value.is_Integer else ends[side]
+        first, last = ends
+        if first is None or last is None:
+            raise Fault("This has to be written out class by class. Give n, as in n=3.")
+        return first, last

@@ -1,0 +1,48 @@
+"""The limits on input, and errors that point at a place in it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from symloss.errors import SymlossError
+
+MAX_LENGTH = 200_000
+"""Characters in a text, and terms in a formula once its sums and named parts are written out."""
+MAX_NESTING = 60
+"""Brackets inside brackets, and operations inside operations."""
+MAX_DIGITS = 1_000
+"""Digits in a number's numerator or denominator, whether it is typed or worked out."""
+MAX_EXPONENT = 10_000
+"""The size of a numeric exponent."""
+MAX_CLASSES = 1_000_000
+MAX_WRITTEN_OUT = 2_500
+"""Terms of the sums that have no index-free form."""
+
+NOWHERE = -1
+_CONTEXT = 36
+
+
+class Fault(SymlossError):
+    """Bad input, at an offset in a text that the raiser need not have."""
+
+    def __init__(self, message: str, at: int = NOWHERE) -> None:
+        super().__init__(message)
+        self.at = at
+
+
+@contextmanager
+def pointing_into(source: object) -> Iterator[None]:
+    """Show the place of any ``Fault`` with a caret, if ``source`` is text."""
+    try:
+        yield
+    except Fault as fault:
+        placed = isinstance(source, str) and fault.at != NOWHERE
+        place = _excerpt(str(source), fault.at) if placed else ""
+        raise SymlossError(f"{fault}{place}") from None
+
+
+def _excerpt(text: str, at: int) -> str:
+    start, end = max(0, at - _CONTEXT), at + _CONTEXT
+    before = "..." * (start > 0) + text[start:at]
+    line = before + text[at:end] + "..." * (end < len(text))
+    visible = "".join(character if character.isprintable() else " " for character in line)
+    return f"\n    {visible.rstrip()}\n    {' ' * len(before)}^"

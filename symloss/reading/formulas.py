@@ -1,0 +1,228 @@
+"""Read formulas, conditions and risks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from sympy import And, Basic, Expr, Rational, S
+from sympy.logic.boolalg import Boolean
+
+from symloss.algebra.given import Given, parameters_of
+from symloss.errors import SymlossError
+from symloss.nodes import (
+    Aggregate,
+    Entry,
+    N,
+    P,
+    Stack,
+    Vector,
+    contains,
+    depends_on,
+    is_vector,
+    subexpressions,
+)
+from symloss.reading.arithmetic import checked, decimal_value
+from symloss.reading.building import Builder, index_symbol
+from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
+from symloss.reading.from_sympy import term_of
+from symloss.reading.parsing import Statement, parse
+from symloss.reading.sums import Inseparable, entrywise
+from symloss.reading.survey import survey
+from symloss.reading.terms import Term, number
+
+_NONE: Mapping[str, Any] = MappingProxyType({})
+_ARGUMENT = re.compile(r"\s*(?:\\(?:mathbf|bm|boldsymbol|left)\s*)?\{?\\?([a-zA-Z]+)\}?\s*(;.*)?")
+
+
+def read_formula(
+    source: Any,
+    *,
+    vectors: Mapping[str, Vector] = _NONE,
+    scalars: Mapping[str, Expr] = _NONE,
+    n: int | None = None,
+) -> Expr:
+    """Read text, LaTeX, a sympy expression or a number.
+
+    ``vectors`` and ``scalars`` say which names are the variables. Any other is a parameter.
+    """
+    with pointing_into(source):
+        builder = _builder(_statement(source, [*vectors, *scalars]), vectors, scalars, n)
+        return builder.expression(builder.statement.body, {})
+
+
+def read_condition(
+    source: Any,
+    *,
+    vectors: Mapping[str, Vector] = _NONE,
+    scalars: Mapping[str, Expr] = _NONE,
+    n: int | None = None,
+) -> Boolean:
+    """Read a condition, or a list of them. One with a free index holds at every class."""
+    if isinstance(source, list | tuple):
+        return And(*(read_condition(s, vectors=vectors, scalars=scalars, n=n) for s in source))
+    with pointing_into(source):
+        statement = _statement(source, [*vectors, *scalars], is_condition=True)
+        return _condition(_builder(statement, vectors, scalars, n), statement.body)
+
+
+def read_risk(source: Any, n: Any = None, where: Any = None) -> tuple[Expr, Given]:
+    """Read a scalar in ``P``, with the number of classes and the conditions on its parameters."""
+    expr, given = read_with_given(source, {"p": P}, n, where)
+    if not is_vector(expr):
+        return expr, given
+    if contains(expr, Aggregate) or given.n != 2 or not depends_on(expr, P):
+        raise SymlossError(
+            "A risk is one number, but this has one for each class. A bare p is the second of "
+            "two classes; with more, put it inside a sum, as in '1 - sum(p^2)'."
+        )
+    return Entry(expr, 2), given
+
+
+def read_with_given(
+    source: Any,
+    vectors: Mapping[str, Vector],
+    n: Any = None,
+    where: Any = None,
+    *,
+    index: str = "",
+    is_condition: bool = False,
+) -> tuple[Any, Given]:
+    """Read a formula in one vector, and work out what may be assumed of it.
+
+    Coordinates and numeric limits alone fix n, by the largest. If ``index`` is given, it names a
+    class, and the result has an entry for each.
+    """
+    n = read_class_count(n)
+    with pointing_into(source):
+        statement = _statement(source, vectors, is_condition=is_condition)
+        vectors = _renamed(vectors, statement)
+        builder = _builder(statement, vectors, _NONE, n, [index] if index else [])
+        facts = builder.facts
+        if builder.n is None and not facts.is_open and index not in facts.names:
+            uses_vector = facts.last or facts.names & vectors.keys()
+            builder.n = read_class_count(max(facts.last, 2)) if uses_vector else None
+        if is_condition:
+            expr = _condition(builder, statement.body)
+        else:
+            expr = _entrywise(builder, statement.body, index)
+            _require_variable(expr, builder)
+        stated = [_condition(builder, condition) for condition in statement.conditions]
+    known = {name: Vector(name, real=True) for name in sorted(facts.vectors)} | dict(vectors)
+    counted = {facts.count_name: N}
+    stated.append(read_condition(True if where is None else where, vectors=known, scalars=counted))
+    given = Given(builder.n, And(*stated))
+    _check_conditions(given, vectors)
+    return expr, given
+
+
+def read_class_count(n: Any) -> int | None:
+    """Return the number of classes, or ``None`` if it stays a symbol."""
+    if n is None or (isinstance(n, Basic | str) and str(getattr(n, "name", n)) == "n"):
+        return None
+    count = n if isinstance(n, Integral) else read_formula(n)
+    if isinstance(n, bool) or not (isinstance(count, Integral) and 2 <= count <= MAX_CLASSES):
+        shown = f", not {count}" if not isinstance(count, Integral) or abs(count) < 1e20 else ""
+        limits = f"a whole number from 2 to {MAX_CLASSES:,}{shown}"
+        raise SymlossError(f"The number of classes n must be {limits}. Leave it out for any n.")
+    return int(count)
+
+
+def _statement(source: Any, variables: Collection[str], *, is_condition: bool = False) -> Statement:
+    if isinstance(source, str):
+        return parse(source, variables, is_condition=is_condition)
+    if isinstance(source, Basic):
+        return Statement(term_of(source))
+    return Statement(number(_plain_value(source)))
+
+
+def _plain_value(value: Any) -> Basic:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, bool | np.bool_):
+        return S(bool(value))
+    if isinstance(value, Integral | Fraction):
+        return checked(Rational(int(value.numerator), int(value.denominator)))
+    if not (isinstance(value, float | np.floating | Decimal) or hasattr(value, "_mpf_")):
+        kind = type(value).__name__
+        raise Fault(f"Cannot read a {kind}. Give text, LaTeX, a sympy expression or a real number.")
+    decimal = Decimal(str(value))
+    if decimal.is_nan():
+        raise Fault("nan is not a number. Give a real one.")
+    if decimal.is_infinite():
+        return S.NegativeInfinity if decimal < 0 else S.Infinity
+    return decimal_value(decimal)
+
+
+def _builder(
+    statement: Statement,
+    vectors: Mapping[str, Vector],
+    scalars: Mapping[str, Expr],
+    n: int | None,
+    indices: Collection[str] = (),
+) -> Builder:
+    facts = survey(statement, vectors, indices)
+    return Builder(statement, facts, vectors, scalars, n or facts.length)
+
+
+def _renamed(vectors: Mapping[str, Vector], statement: Statement) -> Mapping[str, Vector]:
+    """Let ``L(q) = ...`` say what the variable is called."""
+    named = _ARGUMENT.fullmatch(statement.argument.removesuffix("\\right"))
+    stems = {name.rstrip("0123456789") for name in statement.body.names()}
+    if named is None or named[1] not in stems or stems & vectors.keys():
+        return vectors
+    return {named[1]: next(iter(vectors.values()))}
+
+
+def _condition(builder: Builder, term: Term) -> Boolean:
+    free = [name for name in term.subscripts(into_sums=False) if name != builder.facts.count_name]
+    return _entrywise(builder, term, free[0] if free else "", is_condition=True)
+
+
+def _entrywise(builder: Builder, term: Term, index: str, *, is_condition: bool = False) -> Any:
+    """Build ``term``, as a vector over ``index`` if there is one."""
+    build = builder.condition if is_condition else builder.expression
+    if not index:
+        return build(term, {})
+    symbol = index_symbol(index)
+    builder.open_indices = [symbol]
+    try:
+        return entrywise(build(term, {index: symbol}), symbol)
+    except Inseparable:
+        builder.open_indices = []
+        if builder.n is None:
+            raise Fault("This has to be written out class by class. Give n, as in n=3.") from None
+        entries = [build(term, {index: S(k)}) for k in range(1, builder.n + 1)]
+        return And(*entries) if is_condition else Stack(*entries)
+    finally:
+        builder.open_indices = []
+
+
+def _require_variable(expr: Expr, builder: Builder) -> None:
+    """Refuse ``q*(1 - q)``, which is surely not meant as a constant."""
+    if any(node in (S.Infinity, S.NegativeInfinity) for node in subexpressions(expr)):
+        raise Fault("The formula must be finite. Infinity can only be the order of a norm.")
+    stems = {name.rstrip("0123456789") for name in builder.facts.names}
+    parameters = parameters_of(expr)
+    if stems & builder.vectors.keys() or not parameters:
+        return
+    if not expr.as_independent(*parameters, as_Add=False)[1].is_Symbol:
+        letter, names = next(iter(builder.vectors)), ", ".join(map(str, parameters[:5]))
+        raise Fault(
+            f"The formula holds {names}, but no {letter}. Write it in {letter}, or start it with "
+            f"'L({parameters[0]}) ='."
+        )
+
+
+def _check_conditions(given: Given, vectors: Mapping[str, Vector]) -> None:
+    for name, vector in vectors.items():
+        if depends_on(given.condition, vector):
+            raise SymlossError(f"'where' is for parameters, and cannot restrict {name}.")
+    if given.sized(given.condition) is S.false:
+        raise SymlossError("The conditions can never hold. Check 'where'.")

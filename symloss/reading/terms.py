@@ -1,0 +1,78 @@
+"""The syntax tree that text, LaTeX and sympy expressions all become."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from sympy import S
+
+from symloss.reading.faults import MAX_NESTING, NOWHERE, Fault
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Term:
+    """A node of the tree. Two are equal if they say the same, wherever they stand.
+
+    =========  =================  ==================================================
+    kind       value              parts
+    =========  =================  ==================================================
+    number     a sympy constant
+    name       the name
+    entry                         a vector, and a position
+    call       a function's name  its arguments; operators are functions too
+    over       sum, prod, ...     the body, then what is said of the indices
+    list       its bracket        the items
+    node       a ``Node`` class   its arguments
+    dots
+    =========  =================  ==================================================
+    """
+
+    kind: str
+    value: Any = None
+    parts: tuple[Term, ...] = ()
+    at: int = field(default=NOWHERE, compare=False)
+    depth: int = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self.depth = 1 + max([part.depth for part in self.parts]) if self.parts else 0
+        if self.depth > MAX_NESTING:
+            raise too_deep(self.at)
+
+    def is_call(self, *names: str) -> bool:
+        return self.kind == "call" and self.value in names
+
+    def walk(self, *, into_sums: bool = True) -> Iterator[Term]:
+        """Yield this term and all inside it, from left to right."""
+        pending = [self]
+        while pending:
+            term = pending.pop()
+            yield term
+            if into_sums or term.kind != "over":
+                pending.extend(reversed(term.parts))
+
+    def names(self) -> list[str]:
+        """Return the names inside, from left to right, with repeats."""
+        return [term.value for term in self.walk() if term.kind == "name"]
+
+    def subscripts(self, *, into_sums: bool = True) -> list[str]:
+        """Return the distinct names that stand in subscripts, from left to right."""
+        entries = (term for term in self.walk(into_sums=into_sums) if term.kind == "entry")
+        return list(dict.fromkeys(name for term in entries for name in term.parts[1].names()))
+
+    def items(self) -> tuple[Term, ...]:
+        """Return the items of a list. Any other term is its own only item."""
+        return self.parts if self.kind == "list" else (self,)
+
+
+def call(function: str, *arguments: Term, at: int | None = None) -> Term:
+    return Term("call", function, arguments, arguments[0].at if at is None else at)
+
+
+def number(value: Any, at: int = NOWHERE) -> Term:
+    return Term("number", S(value), at=at)
+
+
+def too_deep(at: int = NOWHERE) -> Fault:
+    return Fault(f"The formula is nested more than {MAX_NESTING} deep. Flatten it.", at)
