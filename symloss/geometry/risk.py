@@ -74,3 +74,8 @@ class Risk:
     def given(self) -> Given:
         """All that may be assumed: the stated conditions, and those that properness needs."""
         return self.declared.also(self.properness.condition)
+
+    @property
+    def letter(self) -> str:
+        """The letter of its argument: an antipolar takes loss vectors x."""
+        return "x" if self.origin and self.origin.operation == "antipolar" else "p"

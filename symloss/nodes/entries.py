@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,11 @@ class Stack(Node):
     @classmethod
     def reduce(cls, *entries: Expr) -> Expr | None:
         return entries[0] if len(set(entries)) == 1 else None
+
+    @classmethod
+    def listing(cls, entries: Sequence[Expr]) -> Expr:
+        """Return a stack that keeps its length, even if its entries are equal."""
+        return Expr.__new__(cls, *entries)
 
     def tangent(self, d: Tangent) -> Expr:
         return Stack(*map(d, self.args))

@@ -1,0 +1,5 @@
+import sys
+
+from symloss.cli import main
+
+sys.exit(main())

@@ -1,0 +1,221 @@
+"""Choose the shortest of a few equal forms."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, S, factor, factor_terms, log
+
+from symloss.algebra.given import Given
+from symloss.algebra.tidy_rules import cleaned, normal_form
+from symloss.algebra.tidy_terms import (
+    is_constant,
+    is_probability,
+    is_small,
+    powers_of,
+    short_constant,
+    size,
+    split_constant,
+)
+from symloss.nodes import (
+    INDEX,
+    Binder,
+    N,
+    Named,
+    P,
+    RunningSum,
+    Stack,
+    SumOver,
+    Within,
+    mapped,
+    symbols_of,
+)
+
+__all__ = ["cleaned", "normal_form", "size", "tidy"]
+
+LARGEST_TIDIED = 1500
+"""An expression larger than this is only cleaned."""
+
+_MOST_GENERATORS = 6
+_MOST_CLASSES_ELIMINATED = 4
+
+
+@lru_cache(maxsize=1 << 12)
+def tidy(expr: Expr, given: Given) -> Expr:
+    """Return a short form of ``expr`` that is equal to it wherever ``P`` is inside the simplex.
+
+    Named subterms, roots and optima are left as they are.
+    """
+    plain = cleaned(expr, given)
+    if isinstance(plain, Stack):
+        return Stack(*(tidy(entry, given) for entry in plain.args))
+    if isinstance(plain, Piecewise):
+        return Piecewise(*((tidy(piece, given), condition) for piece, condition in plain.args))
+    if plain.is_Atom or size(plain) > LARGEST_TIDIED:
+        return plain
+    expanded = normal_form(plain, given)
+    forms = [expanded, plain] if size(expanded) <= LARGEST_TIDIED else [plain]
+    return min((_compact(form, given) for form in forms), key=size)
+
+
+@lru_cache(maxsize=1 << 12)
+def _compact(expr: Basic, given: Given) -> Basic:
+    """Regroup each sum in ``expr``, from the leaves up."""
+    if expr.is_Atom or isinstance(expr, Named | Binder):
+        return expr
+    if isinstance(expr, Expr) and is_constant(expr):
+        return short_constant(expr)
+    if expr.is_Pow:
+        return _compact(expr.base, given) ** expr.exp
+    if not expr.is_Add:
+        node = mapped(expr, lambda arg: _compact(arg, given))
+        if not node.is_Mul:
+            return node
+        scale, rest = split_constant(node)
+        return cleaned(short_constant(scale) * rest, given)
+    terms = _like_terms(expr)
+    collected = Add(*(scale * _compact(rest, given) for rest, scale in terms.items()))
+    forms = [collected, _over_denominators(collected)]
+    if size(collected) > 3:
+        forms += [_with_common_factor(terms, given), _by_special_factor(terms, given)]
+        forms += [_with_sums_merged(terms, given), _with_logs_merged(collected)]
+    return min(forms, key=size)
+
+
+def _like_terms(total: Expr) -> dict[Expr, Expr]:
+    """Return the constant coefficient of each distinct term."""
+    groups: dict[Expr, list[Expr]] = {}
+    for term in Add.make_args(total):
+        scale, rest = split_constant(term)
+        groups.setdefault(rest, []).append(scale)
+    sums = {rest: short_constant(Add(*scales)) for rest, scales in groups.items()}
+    return {rest: scale for rest, scale in sums.items() if scale is not S.Zero}
+
+
+def _over_denominators(total: Expr) -> Expr:
+    """Put the terms that share a constant denominator over it."""
+    groups: dict[Expr, list[Expr]] = {}
+    for term in Add.make_args(total):
+        scale, rest = split_constant(term)
+        top, bottom = scale.as_numer_denom()
+        number, bottom = bottom.as_coeff_Mul()
+        groups.setdefault(bottom, []).append(top * rest / number)
+    return Add(*(Add(*tops) / bottom for bottom, tops in groups.items()))
+
+
+def _with_sums_merged(terms: dict[Expr, Expr], given: Given) -> Expr:
+    """Write sums over the same classes as one sum."""
+    groups: dict[tuple[Any, ...], list[Expr]] = {}
+    others = []
+    for rest, scale in terms.items():
+        if isinstance(rest, SumOver | RunningSum | Within):
+            groups.setdefault((rest.func, *rest.args[1:]), []).append(scale * rest.args[0])
+        else:
+            others.append(scale * _compact(rest, given))
+    if (tail := groups.get((RunningSum, -INDEX))) and INDEX in terms:
+        # The index is what a tail sum of ones has become.
+        tail.append(-terms[INDEX])
+        others.append(terms[INDEX] * ((given.n or N) + 1 - INDEX))
+    merged = (
+        kind(_compact(Add(*bodies), given), *more) for (kind, *more), bodies in groups.items()
+    )
+    return Add(*merged, *others)
+
+
+def _with_logs_merged(total: Expr) -> Expr:
+    """Write a difference of two logarithms as the logarithm of a ratio."""
+    parts = [term.as_coeff_Mul() for term in Add.make_args(total)]
+    logs = [(scale, rest) for scale, rest in parts if isinstance(rest, log)]
+    if len(logs) != 2 or logs[0][0] != -logs[1][0]:
+        return total
+    (_, below), (scale, above) = sorted(logs, key=lambda part: part[0])
+    return total - scale * above + scale * below + scale * log(above.args[0] / below.args[0])
+
+
+def _with_common_factor(terms: dict[Expr, Expr], given: Given) -> Expr:
+    """Take out the lowest power of each base, denominators too, and factor what is left."""
+    powers = [powers_of(rest) for rest in terms]
+    common = {}
+    for base in dict.fromkeys(base for found in powers for base in found if base is not S.One):
+        exponents = [found.get(base, S.Zero) for found in powers]
+        steps = [short_constant(exponent - exponents[0]) for exponent in exponents]
+        if all(step.is_Integer for step in steps):
+            common[base] = exponents[steps.index(min(steps))]
+    remainders = (
+        scale * Mul(*(b ** short_constant(found.get(b, 0) - common.get(b, S.Zero)) for b in bases))
+        for found, scale in zip(powers, terms.values(), strict=True)
+        for bases in [dict.fromkeys([*found, *common])]
+    )
+    outside = Mul(*(_compact(base, given) ** power for base, power in common.items()))
+    return cleaned(outside * _factored(normal_form(Add(*remainders), given), given), given)
+
+
+def _by_special_factor(terms: dict[Expr, Expr], given: Given) -> Expr:
+    """Group terms by what is not a whole power of a probability, and factor each group."""
+    groups: dict[Expr, dict[Expr, Expr]] = {}
+    for rest, scale in terms.items():
+        special = S.One
+        for base, power in powers_of(rest).items():
+            whole = (base == P or is_probability(base)) and power.is_Rational
+            special *= base ** (power % 1 if whole else power)
+        groups.setdefault(special, {})[rest] = scale
+
+    def shortest(group: dict[Expr, Expr]) -> Expr:
+        total = Add(*(scale * _compact(rest, given) for rest, scale in group.items()))
+        if len(group) == 1 or len(groups) == 1:
+            return total
+        return min((total, _with_common_factor(group, given)), key=size)
+
+    return Add(*map(shortest, groups.values()))
+
+
+def _factored(total: Expr, given: Given) -> Expr:
+    """Factor a sum as a polynomial, trying each way to eliminate a probability."""
+    terms = _like_terms(total)
+    total = Add(*(scale * rest for rest, scale in terms.items()))
+    hidden: dict[Expr, Expr] = {}
+
+    def as_polynomial(node: Expr) -> Expr:
+        if node.is_Add or node.is_Mul:
+            return node.func(*map(as_polynomial, node.args))
+        if node.is_Pow and node.exp.is_Integer and (node.exp > 0 or is_constant(node)):
+            return as_polynomial(node.base) ** node.exp
+        plain = node.is_Rational or node.is_Symbol
+        return node if plain else hidden.setdefault(node, Dummy(real=True))
+
+    polynomial = as_polynomial(total)
+    forms = [polynomial]
+    if total.is_Add and is_small(polynomial) and len(symbols_of(polynomial)) <= _MOST_GENERATORS:
+        spellings = [polynomial, *_eliminations(polynomial, given.n)]
+        forms += [factor(form) if _may_factor(form) else factor_terms(form) for form in spellings]
+    shown = {dummy: _compact(node, given) for node, dummy in hidden.items()}
+    best = min((cleaned(_upright(form).xreplace(shown), given) for form in forms), key=size)
+    return Mul(*map(_with_logs_merged, Mul.make_args(best)))
+
+
+def _may_factor(polynomial: Expr) -> bool:
+    """Rule out, cheaply, a sum that is linear in each term's own symbol."""
+    terms = Add.make_args(polynomial)
+    return not all(term.as_coeff_Mul()[1].is_Atom for term in terms)
+
+
+def _eliminations(polynomial: Expr, n: int | None) -> list[Expr]:
+    if n is None or n > _MOST_CLASSES_ELIMINATED:
+        return []
+    coordinates = P.coordinates(n)
+    return [
+        polynomial.xreplace({p: 1 - Add(*coordinates) + p}).expand()
+        for p in coordinates
+        if p in symbols_of(polynomial)
+    ]
+
+
+def _upright(product: Expr) -> Expr:
+    """Move a leading minus sign into a factor, as in ``(1 - p) q`` for ``-(p - 1) q``."""
+    scale, factors = product.as_coeff_mul()
+    sums = [part for part in factors if part.is_Add and not is_constant(part)]
+    mixed = [part for part in sums if any(term.as_coeff_Mul()[0] < 0 for term in part.args)]
+    if scale > 0 or not mixed:
+        return Mul(scale, *factors)
+    return Mul(-scale, -mixed[0], *(part for part in factors if part != mixed[0]))

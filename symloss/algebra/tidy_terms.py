@@ -1,0 +1,93 @@
+"""Measures of an expression, and the parts of a term, that the tidying passes share."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from sympy import Add, Basic, Expr, Mul, S, cancel, expand_log, factor, log
+
+from symloss.nodes import Coordinate, Named, Node, P, Vector, subexpressions
+
+LARGEST_FACTORED = 120
+"""The size past which nothing is handed to sympy's polynomial algorithms."""
+
+HIGHEST_DEGREE = 24
+
+
+@lru_cache(maxsize=1 << 14)
+def size(expr: Basic) -> int:
+    """Return roughly how many symbols and signs it takes to print ``expr``."""
+    if isinstance(expr, Named) or expr.is_Atom:
+        return 2 if expr.is_Rational and not expr.is_Integer else 1
+    if expr.is_Mul:
+        return sum(size(part) for part in expr.args if part is not S.NegativeOne)
+    if expr.is_Pow and expr.exp is S.NegativeOne:
+        return size(expr.base) + 1
+    parts = sum(map(size, expr.args))
+    return parts + (len(expr.args) if expr.is_Add else 2 if isinstance(expr, Node | log) else 0)
+
+
+@lru_cache(maxsize=1 << 14)
+def is_constant(expr: Basic) -> bool:
+    """Say whether ``expr`` is made of numbers and scalar parameters by stock functions alone."""
+    return not isinstance(expr, Vector | Coordinate | Node) and all(map(is_constant, expr.args))
+
+
+def split_constant(term: Expr) -> tuple[Expr, Expr]:
+    """Split a product into its constant factor and the rest."""
+    factors = Mul.make_args(term)
+    return Mul(*filter(is_constant, factors)), Mul(*(f for f in factors if not is_constant(f)))
+
+
+def is_small(expr: Expr) -> bool:
+    """Say whether sympy's polynomial algorithms are sure to be quick on ``expr``."""
+    return size(expr) <= LARGEST_FACTORED and _degree(expr) <= HIGHEST_DEGREE
+
+
+def _degree(expr: Expr) -> int:
+    if expr.is_Add:
+        return max(map(_degree, expr.args))
+    if expr.is_Mul:
+        return sum(map(_degree, expr.args))
+    if expr.is_Pow:
+        # Sympy reads x**(71/13) as the 71st power of a generator.
+        tops = (term.as_coeff_Mul(rational=True)[0].p for term in Add.make_args(expr.exp))
+        return _degree(expr.base) * max(map(abs, tops))
+    return 0 if expr.is_Number else 1
+
+
+@lru_cache(maxsize=1 << 12)
+def short_constant(expr: Expr) -> Expr:
+    """Return a constant factored, if that is no longer."""
+    if expr.is_Atom or not is_constant(expr) or not is_small(expr):
+        return expr
+    if expr.has(log):
+        expr = min((expand_log(expr, factor=True), expr), key=size)
+    if not any(node.is_Add for node in subexpressions(expr)):
+        return expr
+    return min((factor(expr), expr), key=size)
+
+
+@lru_cache(maxsize=1 << 12)
+def canonical_exponent(expr: Expr) -> Expr:
+    """Return one form for all the spellings of an exponent, so that equal powers cancel."""
+    if expr.is_Atom or not is_constant(expr) or not is_small(expr):
+        return expr
+    if not any(node.is_Pow for node in subexpressions(expr)) and not expr.is_Mul:
+        return expr
+    cancelled = cancel(expr)
+    return min((cancelled, cancelled.expand(), factor(cancelled)), key=size)
+
+
+def powers_of(term: Expr) -> dict[Expr, Expr]:
+    """Return the exponent of each base in a product."""
+    powers: dict[Expr, Expr] = {}
+    for part in Mul.make_args(term):
+        base, exponent = (part, S.One) if part.is_Number else part.as_base_exp()
+        powers[base] = powers.get(base, S.Zero) + exponent
+    return powers
+
+
+def is_probability(expr: Basic) -> bool:
+    """Say whether ``expr`` is a coordinate of ``P``."""
+    return isinstance(expr, Coordinate) and expr.vector == P

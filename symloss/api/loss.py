@@ -1,0 +1,209 @@
+"""A proper loss, and all that derives from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sympy import Expr, ImmutableMatrix, S
+
+from symloss.algebra.definition import Argument, Definition, Domain
+from symloss.api.formula import Formula
+from symloss.api.inputs import read_point, read_values
+from symloss.errors import SymlossError
+from symloss.export.printing import to_text
+from symloss.geometry import derive, normalise
+from symloss.geometry.antipolar import antipolar
+from symloss.geometry.m_sum import combination
+from symloss.geometry.risk import Properness, Risk
+from symloss.geometry.shift import shifted
+from symloss.geometry.substitution import risk_parameters, substituted
+from symloss.geometry.weight import weight_definition
+from symloss.nodes import P, Q, V, X, write_entries
+from symloss.nodes.sized import exposed
+from symloss.reading import read_number
+
+
+@dataclass(frozen=True, repr=False)
+class Loss:
+    """A proper loss. Make one with ``from_risk`` or its kin, or take one from the catalogue."""
+
+    _risk: Risk
+
+    # Keeps numpy from broadcasting over a loss in ``np.float64(2) * loss``.
+    __array_ufunc__ = None
+
+    def __call__(self, p: Any, /, **parameters: Any) -> ImmutableMatrix:
+        """Return the exact loss vector at the report ``p``."""
+        return self.subs(**parameters).formula(p)
+
+    @property
+    def n(self) -> int | None:
+        """The number of classes, or ``None`` if it is a symbol."""
+        return self._risk.n
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the free parameters."""
+        return tuple(symbol.name for symbol in risk_parameters(self._risk))
+
+    @property
+    def properness(self) -> Properness:
+        """Whether the loss is proved proper or only checked, how strictly, when, and why."""
+        return self._risk.properness
+
+    @cached_property
+    def formula(self) -> Formula:
+        """The loss of the report p when the outcome is y."""
+        return Formula(derive.loss_definition(self._risk))
+
+    @cached_property
+    def risk(self) -> Formula:
+        """The Bayes risk on the simplex."""
+        return self._formula("risk", derive.shown_risk(self._risk), self._point)
+
+    @cached_property
+    def homogenised(self) -> Formula:
+        """The 1-homogeneous extension of the Bayes risk."""
+        vector = Argument(X, Domain.ORTHANT, self._risk.letter)
+        return self._formula("homogenised", derive.homogenised_of(self._risk), vector)
+
+    @cached_property
+    def regret(self) -> Formula:
+        """The excess expected loss, as a function of (truth, report)."""
+        report = Argument(Q, Domain.SIMPLEX, "q")
+        return self._formula("regret", derive.regret_of(self._risk), self._point, report)
+
+    @cached_property
+    def weight(self) -> Formula:
+        """For two classes, minus the second derivative of the risk in the lone probability."""
+        return Formula(weight_definition(self.subs(n=self.n or 2)._risk))
+
+    @cached_property
+    def semi_inner_product(self) -> Formula:
+        """``rho(x) <l(x), v>``, as a function of (v, x)."""
+        arguments = Argument(V, Domain.SCORES, "v"), Argument(X, Domain.ORTHANT, "x")
+        product = derive.semi_inner_product_of(self._risk)
+        return self._formula("semi_inner_product", product, *arguments)
+
+    @cached_property
+    def normalisation(self) -> Expr:
+        """The constant by which to multiply the loss so that its greatest risk is 1."""
+        return exposed(normalise.normalisation(self._risk), self.n, {})
+
+    @cached_property
+    def maximiser(self) -> ImmutableMatrix | Expr:
+        """A distribution of greatest risk; for symbolic n, its general entry."""
+        point = normalise.maximum(self._risk).point
+        if self.n is None:
+            return exposed(point, None, {})
+        return ImmutableMatrix([exposed(q, self.n, {}) for q in write_entries(point, self.n)])
+
+    def antipolar(self) -> Loss:
+        """Return the loss whose Bayes risk is the antipolar of this one's."""
+        return self._antipolar
+
+    def normalised(self) -> Loss:
+        """Return the multiple of this loss whose greatest risk is 1."""
+        return Loss(normalise.normalised(self._risk))
+
+    def shifted(self, p0: Any) -> Loss:
+        """Return a loss whose risk is greatest at the interior point ``p0``, at the same height."""
+        point = read_point(p0, self._point, self.n)
+        return Loss(shifted(self.subs(n=len(point))._risk, point))
+
+    def subs(self, /, **values: Any) -> Loss:
+        """Return the loss with values for ``n`` or parameters; by a limit where it needs one."""
+        if not values:
+            return self
+        risk = substituted(self._risk, *read_values(risk_parameters(self._risk), values))
+        return self if risk is self._risk else Loss(risk)
+
+    def latex(self, **options: Any) -> str:
+        """Return the LaTeX of the loss formula."""
+        return self.formula.latex(**options)
+
+    def source(self, backend: str = "numpy") -> str:
+        """Return the module that the export of the loss formula runs."""
+        return self.formula.source(backend)
+
+    def to_numpy(self) -> Callable[..., Any]:
+        """Return f: ``f(P)`` gives every partial loss, and ``f(P, y)`` the observed one."""
+        return self.formula.to_numpy()
+
+    def to_numba(self) -> Callable[..., Any]:
+        """Return the same function as ``to_numpy``, compiled."""
+        return self.formula.to_numba()
+
+    def to_torch(self) -> Callable[..., Any]:
+        """Return the same function as ``to_numpy``, for torch tensors."""
+        return self.formula.to_torch()
+
+    def to_jax(self) -> Callable[..., Any]:
+        """Return the same function as ``to_numpy``, for jax arrays."""
+        return self.formula.to_jax()
+
+    def __add__(self, other: Any) -> Loss:
+        if isinstance(other, Loss):
+            return Loss(combination([S.One, S.One], [self._risk, other._risk]))
+        constant = read_number(other, allow_symbols=True)
+        return (
+            self if constant == 0 else self + Loss(derive.make_risk(constant, self._risk.declared))
+        )
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Loss:
+        return self + (
+            -other if isinstance(other, Loss) else -read_number(other, allow_symbols=True)
+        )
+
+    def __neg__(self) -> Loss:
+        return -1 * self
+
+    def __mul__(self, factor: Any) -> Loss:
+        if isinstance(factor, Loss):
+            raise SymlossError(
+                'A product of losses is not proper. Try m_sum("sqrt(p1*p2)", [a, b]).'
+            )
+        return Loss(combination([read_number(factor, allow_symbols=True)], [self._risk]))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: Any) -> Loss:
+        number = read_number(divisor, allow_symbols=True)
+        if number == 0:
+            raise SymlossError("A loss cannot be divided by 0.")
+        return self * (1 / number)
+
+    def __repr__(self) -> str:
+        classes = "" if self.n is None else f", n = {self.n}"
+        return f"Loss({to_text(self._definition)}{classes})"
+
+    def _repr_latex_(self) -> str:
+        return self.formula._repr_latex_()
+
+    def __reduce__(self) -> tuple[type, tuple[Risk]]:
+        return Loss, (self._risk,)
+
+    @property
+    def _definition(self) -> Definition:
+        return self.formula._definition
+
+    @cached_property
+    def _antipolar(self) -> Loss:
+        return Loss(antipolar(self._risk))
+
+    @property
+    def _point(self) -> Argument:
+        return Argument(P, Domain.SIMPLEX, self._risk.letter)
+
+    def _formula(
+        self, name: str, expr: Expr, *arguments: Argument, per_class: bool = False
+    ) -> Formula:
+        given = self._risk.given
+        return Formula(
+            Definition(name, given.sized(expr), arguments, given, per_class, self._risk.expr)
+        )

@@ -1,0 +1,249 @@
+"""From a Bayes risk to its loss, homogeneous extension and regret."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache
+
+from sympy import Add, Dummy, Expr, Function, Mul, Piecewise, S
+
+from symloss.algebra.decide import sign_of
+from symloss.algebra.definition import Argument, Definition, Domain
+from symloss.algebra.fold import fold
+from symloss.algebra.given import Given
+from symloss.algebra.homogeneity import degree, homogenised
+from symloss.algebra.joins import averaged_at_joins
+from symloss.algebra.tidy import cleaned, normal_form, size, tidy
+from symloss.algebra.tidy_terms import is_probability, powers_of, split_constant
+from symloss.errors import SymlossError
+from symloss.geometry.concavity import assess
+from symloss.geometry.last_class import without_certain_terms
+from symloss.geometry.risk import Risk, Step
+from symloss.nodes import (
+    Aggregate,
+    Binder,
+    Entry,
+    Extremum,
+    Lead,
+    N,
+    Named,
+    P,
+    Q,
+    Stack,
+    SumOver,
+    V,
+    Within,
+    X,
+    contains,
+    depends_on,
+    differential,
+    gradient,
+    substitute,
+    symbols_of,
+    write_entries,
+    write_out,
+)
+
+_INSIDE = Dummy(real=True)
+_MOST_CLASSES_WRITTEN = 4
+_MOST_CLASSES_LISTED = 2000
+
+
+def make_risk(expr: Expr, given: Given) -> Risk:
+    """Return the risk that a user typed, or refuse it if it is not concave."""
+    expr = standard_form(expr, given)
+    return Risk(expr, given, assess(expr, given))
+
+
+def standard_form(expr: Expr, given: Given) -> Expr:
+    """Return a function on the simplex in the form that the rules expect."""
+    if given.n is not None:
+        expr = fold(expr, given.n, given)
+    return cleaned(without_certain_terms(expr, given), given)
+
+
+def with_classes(risk: Risk, n: int | None) -> Risk:
+    """Return ``risk`` at ``n`` classes, which must be its own number if it has one."""
+    if n is None or n == risk.n:
+        return risk
+    if risk.n is not None:
+        raise SymlossError(f"This loss has {risk.n} classes, not {n}.")
+    declared = Given(n, substitute(risk.declared.condition, {N: n}))
+    verdict = replace(risk.properness, condition=substitute(risk.properness.condition, {N: n}))
+    expr, loss = (part and declared.sized(part) for part in (risk.expr, risk.loss))
+    return replace(risk, expr=expr, loss=loss, declared=declared, properness=verdict)
+
+
+def loss_of(risk: Risk) -> Expr:
+    """Return the loss vector at ``P``."""
+    return _derived_loss(risk.expr, risk.given) if risk.loss is None else risk.loss
+
+
+def loss_definition(risk: Risk) -> Definition:
+    """Return the loss as a function of a report."""
+    report = Argument(P, Domain.SIMPLEX, risk.letter)
+    return Definition("loss", loss_of(risk), (report,), risk.given, True, risk.expr)
+
+
+def shown_risk(risk: Risk) -> Expr:
+    """Return the risk on the simplex, in the form to print."""
+    if risk.homogeneous:
+        return cleaned(risk.expr, risk.given)
+    return _written_if_short(risk.expr, risk.given)
+
+
+def homogenised_of(risk: Risk) -> Expr:
+    """Return the 1-homogeneous extension of the risk, in ``X``."""
+    if risk.homogeneous:
+        return substitute(risk.expr, {P: X})
+    return homogenised(shown_risk(risk), risk.given)
+
+
+def regret_of(risk: Risk) -> Expr:
+    """Return the regret of the report ``Q`` under the truth ``P`` (Proposition 27)."""
+    reported = substitute(loss_of(risk), {P: Q})
+    regret = SumOver(P * reported) - risk.expr
+    if contains(regret, Named, Binder):
+        return regret
+    if isinstance(reported, Stack):
+        written = write_out(regret, len(reported.args))
+        first = {v.at(1): 1 - Add(*v.coordinates(len(reported.args))[1:]) for v in (P, Q)}
+        return min((tidy(written, risk.given), tidy(written.xreplace(first), risk.given)), key=size)
+    # One sum of a factored summand is how divergences are usually written.
+    terms = [split_constant(term) for term in Add.make_args(normal_form(regret, risk.given))]
+    summand = Add(*(scale * rest.body for scale, rest in terms if isinstance(rest, SumOver)))
+    others = Add(*(scale * rest for scale, rest in terms if not isinstance(rest, SumOver)))
+    merged = SumOver(tidy(summand, risk.given)) + tidy(others, risk.given)
+    return min((merged, tidy(regret, risk.given)), key=size)
+
+
+def semi_inner_product_of(risk: Risk) -> Expr:
+    """Return ``rho(x) <l(x), v>`` in ``V`` and ``X``: the form v'G(x)x of equation 44."""
+    loss = substitute(loss_of(risk), {P: X if risk.homogeneous else X / SumOver(X)})
+    pairing = SumOver(V * loss)
+    if isinstance(loss, Stack):
+        pairing = write_out(pairing, len(loss.args))
+    return tidy(homogenised_of(risk) * tidy(pairing, risk.given), risk.given)
+
+
+def derivation_steps(risk: Risk) -> tuple[Step, ...]:
+    """Return the steps from the risk to its loss."""
+    start = Step("Start from the Bayes risk on the simplex.", "L", shown_risk(risk))
+    if risk.loss is not None:
+        known = Step("The loss is the gradient of the homogeneous risk.", "ell", risk.loss)
+        return (*risk.steps, start, known)
+    partials = tidy(_listed(gradient(risk.expr, P), risk.n), risk.given)
+    return (
+        *risk.steps,
+        start,
+        Step("Extend it to be 1-homogeneous.", "rho", homogenised_of(risk)),
+        Step("Differentiate L in each probability; tied pieces share equally.", "g", partials),
+        Step(
+            "The loss is the gradient of the extension. On the simplex that is L + g minus the "
+            "mean of g under p.",
+            "ell",
+            loss_of(risk),
+        ),
+    )
+
+
+@lru_cache(maxsize=512)
+def _derived_loss(expr: Expr, given: Given) -> Expr:
+    loss = _tidy_loss(expr, given)
+    if contains(loss, Piecewise):
+        loss = averaged_at_joins(loss, given)
+    return loss
+
+
+def _tidy_loss(expr: Expr, given: Given) -> Expr:
+    loss = tidy(_listed(_loss(expr, given), given.n), given)
+    if not _names_classes(loss, given):
+        return loss
+    entries = Stack(*(tidy(entry, given) for entry in write_entries(loss, given.n)))
+    # A list of partial losses is easier to read than a formula with lists inside it.
+    allowance = 1.5 if contains(loss, Aggregate) else given.n
+    return entries if size(entries) <= allowance * size(loss) else loss
+
+
+def _written_if_short(expr: Expr, given: Given) -> Expr:
+    if not contains(expr, Stack) or not _names_classes(expr, given):
+        return expr
+    return cleaned(write_out(expr, given.n), given)
+
+
+def _names_classes(expr: Expr, given: Given) -> bool:
+    """Say whether ``expr`` tells apart so few classes that it may as well list them."""
+    if given.n is None or given.n > _MOST_CLASSES_WRITTEN or contains(expr, Named, Binder):
+        return False
+    return contains(expr, Stack) or any(map(is_probability, symbols_of(expr)))
+
+
+def _loss(term: Expr, given: Given) -> Expr:
+    """Return ``term + g - <p, g>``, with g its gradient, by the chain rule over its parts."""
+    if not depends_on(term, P):
+        return term
+    if term.is_Add:
+        return Add(*(_loss(part, given) for part in term.args))
+    if isinstance(term, Piecewise):
+        return Piecewise(*((_tidy_loss(piece, given), test) for piece, test in term.args))
+    if isinstance(term, Extremum):
+        signed = [term.sign * piece for piece in term.args]
+        return Add(
+            *(
+                Lead(signed[k], *signed[:k], *signed[k + 1 :]) * _tidy_loss(piece, given)
+                for k, piece in enumerate(term.args)
+            )
+        )
+    if (power := degree(term, P)) is not None:
+        return gradient(term, P) + (1 - power) * term
+    if (term.is_Mul or term.is_Pow) and (loss := _loss_of_product(term, given)) is not None:
+        return loss
+    if isinstance(term, Function) and len(term.args) == 1:
+        (inside,) = term.args
+        slope = differential(term.func(_INSIDE), {_INSIDE: S.One}).xreplace({_INSIDE: inside})
+        return term + slope * tidy(_tidy_loss(inside, given) - inside, given)
+    return term + gradient(term, P) - differential(term, {P: P})
+
+
+def _loss_of_product(term: Expr, given: Given) -> Expr | None:
+    """Use the chain rule on a product of powers, naming the parts if there are several."""
+    powers = _positive_powers(term, given)
+    if any(depends_on(power, P) for power in powers.values()):
+        return None
+    losses = {base: _tidy_loss(base, given) for base in powers if depends_on(base, P)}
+    bases = {base: base for base in powers}
+    if len(losses) > 1 and all(contains(base, Aggregate) for base in losses):
+        for j, base in enumerate(losses, start=1):
+            bases[base], losses[base] = Named(f"L_{j}", base), Named(f"ell_{j}", losses[base])
+    product = Mul(*(bases[base] ** power for base, power in powers.items()))
+    shares = (powers[base] * product / bases[base] * loss for base, loss in losses.items())
+    return Add(*shares, (1 - Add(*(powers[base] for base in losses))) * product)
+
+
+def _positive_powers(term: Expr, given: Given) -> dict[Expr, Expr]:
+    """Return the powers in a product, splitting a power of a product whose factors' signs are known."""
+    powers: dict[Expr, Expr] = {}
+    for base, power in powers_of(term).items():
+        factors = Mul.make_args(base)
+        signs = [sign_of(part, given) for part in factors] if base.is_Mul else [1]
+        if not all(signs) or Mul(*signs) != 1:
+            factors, signs = (base,), [1]
+        for part, sign in zip(factors, signs, strict=True):
+            powers[sign * part] = powers.get(sign * part, S.Zero) + power
+    return powers
+
+
+def _listed(vector: Expr, n: int | None) -> Expr:
+    """Gather the terms that each touch one class into a ``Stack``."""
+    if n is None or n > _MOST_CLASSES_LISTED:
+        return vector
+    entries: dict[Expr, list[Expr]] = {}
+    others = []
+    for term in Add.make_args(vector):
+        if isinstance(term, Within) and term.args[1] == term.args[2] and term.args[1].is_Integer:
+            entries.setdefault(term.args[1], []).append(Entry(*term.args[:2]))
+        else:
+            others.append(term)
+    if not entries:
+        return vector
+    return Add(*others, Stack(*(Add(*entries.get(S(k), ())) for k in range(1, n + 1))))

@@ -1,0 +1,45 @@
+"""Move the maximum of a risk, and keep its height."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sympy import Add, Expr
+
+from symloss.algebra.tidy import cleaned, tidy
+from symloss.algebra.values import exact_value
+from symloss.errors import SymlossError
+from symloss.geometry.concavity import require_nonnegative
+from symloss.geometry.derive import loss_definition, loss_of, standard_form, with_classes
+from symloss.geometry.m_sum import inherited
+from symloss.geometry.normalise import maximum, named_constant
+from symloss.geometry.risk import Origin, Risk, Step
+from symloss.nodes import Maximum, P, Stack, sign_of_number
+
+
+def shifted(risk: Risk, point: Sequence[Expr]) -> Risk:
+    """Return the risk of the loss ``(max L / A) (l - l(p0) + A)``, where ``A = max l(p0)``."""
+    if any(sign_of_number(entry) != 1 for entry in point):
+        raise SymlossError(
+            f"The new maximiser {tuple(point)} is not inside the simplex. Give each class a "
+            "positive number."
+        )
+    risk = with_classes(risk, len(point))
+    require_nonnegative(risk, "a shift")
+    given = risk.given
+    point = [entry / Add(*point) for entry in point]
+    at_point = list(exact_value(loss_definition(risk), [tuple(point)]))
+    top = named_constant("A", Maximum(*at_point))
+    lifts = [tidy(top - entry, given) for entry in at_point]
+    scale = named_constant("c", tidy(maximum(risk).height / top, given))
+    linear = Add(*(lift * p for lift, p in zip(lifts, P.coordinates(len(point)), strict=True)))
+    loss = None if risk.loss is None else cleaned(scale * (loss_of(risk) + Stack(*lifts)), given)
+    reason = "it is a positive multiple of a concave risk plus a linear term"
+    return Risk(
+        standard_form(scale * (risk.expr + linear), given),
+        risk.declared,
+        inherited([risk], risk.properness.strict, reason),
+        loss,
+        origin=Origin("shifted", (risk,), tuple(point)),
+        steps=(Step("Add a linear term that levels the loss at p0, and restore the height."),),
+    )

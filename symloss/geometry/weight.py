@@ -1,0 +1,70 @@
+"""The weight function of a two-class loss."""
+
+from __future__ import annotations
+
+import numpy as np
+from sympy import Expr, Piecewise, Symbol, sign
+
+from symloss.algebra.decide import sample_parameters
+from symloss.algebra.definition import Argument, Definition, Domain
+from symloss.algebra.given import Given
+from symloss.algebra.tidy import tidy
+from symloss.errors import SymlossError
+from symloss.geometry.derive import with_classes
+from symloss.geometry.risk import Risk
+from symloss.nodes import (
+    Indicator,
+    Lead,
+    P,
+    Stack,
+    contains,
+    differential,
+    evaluate,
+    substitute,
+    write_out,
+)
+
+LONE = Symbol("p_", positive=True)
+"""The probability of the second of two classes."""
+
+_CELLS = 512
+_HALVINGS = 36
+
+
+def weight_definition(risk: Risk) -> Definition:
+    """Return minus the second derivative of the risk, as a function of the lone probability."""
+    if risk.n not in (None, 2):
+        raise SymlossError(f"A weight function needs two classes, and this loss has {risk.n}.")
+    risk = with_classes(risk, 2)
+    along = {P: Stack(-1, 1)}
+    slope = differential(write_out(risk.expr, 2), along)
+    _refuse_jumps(slope, risk.given)
+    weight = substitute(tidy(-differential(slope, along), risk.given), {P: Stack(1 - LONE, LONE)})
+    return Definition("weight", weight, (Argument(LONE, Domain.UNIT, "p"),), risk.given)
+
+
+def _refuse_jumps(slope: Expr, given: Given) -> None:
+    """Raise if the slope jumps: its derivative alone would then leave out a point mass."""
+    if not contains(slope, Lead, Indicator, Piecewise, sign):
+        return
+    for values in sample_parameters([slope], given, 2):
+
+        def at(t: np.ndarray, values: dict = values) -> np.ndarray:
+            found = evaluate(slope, {**values, P: np.stack([1 - t, t], axis=-1)}, 2)
+            return np.broadcast_to(found, t.shape)
+
+        edges = np.linspace(1e-4, 1 - 1e-4, _CELLS)
+        left, right = edges[:-1], edges[1:]
+        scale = np.abs(at(left) - at(right))
+        for _ in range(_HALVINGS):
+            middle = (left + right) / 2
+            steeper = at(left) - at(middle) > at(middle) - at(right)
+            left, right = np.where(steeper, left, middle), np.where(steeper, middle, right)
+        # Widening the cell takes in both halves of a jump whose tie value fell on its edge.
+        jumps = at(2 * left - right) - at(2 * right - left)
+        if np.any(found := jumps > 1e-3 * scale + 1e-9):
+            k = int(np.argmax(found))
+            raise SymlossError(
+                f"The risk has a kink at p = {left[k]:.6g}, so its weight is not a function: it "
+                f"holds a point mass of {jumps[k]:.6g} there."
+            )
