@@ -1,0 +1,253 @@
+"""The order and signs in which a paper would write terms and factors. Nothing here prints."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, Rational, S, Symbol, exp
+
+from symloss.nodes import (
+    INDEX,
+    Aggregate,
+    Binder,
+    Coordinate,
+    Indicator,
+    Lead,
+    Named,
+    Optimum,
+    P,
+    Program,
+    Q,
+    Root,
+    RunningSum,
+    Share,
+    Stack,
+    SumOver,
+    V,
+    Vector,
+    Within,
+    X,
+    is_vector,
+    owner,
+    symbols_of,
+)
+
+IsNamed = Callable[[Basic], bool]
+Power = tuple[Expr, Expr]
+"""A base and its exponent."""
+
+
+@dataclass
+class Product:
+    """A term: a rational coefficient, and the powers above and below the fraction bar."""
+
+    coefficient: Rational
+    top: list[Power] = field(default_factory=list)
+    bottom: list[Power] = field(default_factory=list)
+
+
+def is_negative(expr: Expr) -> bool:
+    """Say whether a term is written with a minus sign."""
+    lead = expr.args[0] if expr.is_Mul else expr
+    return bool(lead.is_Number and lead.is_extended_negative)
+
+
+def ordered_terms(total: Expr) -> list[Expr]:
+    """Order a sum from simple to complex, but a polynomial in parameters by falling degree."""
+    terms = Add.make_args(total)
+    if not _varies(total) and all(map(_is_monomial, terms)):
+        return sorted(terms, key=lambda term: (-_degree(term), _spelling(term)))
+    return sorted(terms, key=_term_key)
+
+
+def product_of(term: Expr, is_named: IsNamed) -> Product:
+    """Split a term into its ordered factors. A named subterm is never looked into."""
+    product = Product(S.One)
+    pending = list(Mul.make_args(term))
+    for factor in pending:
+        whole = factor is not term and is_named(factor)
+        if factor.is_Rational and not whole:
+            product.coefficient *= factor
+        elif isinstance(factor, Within) and factor.args[0] is not S.One and not whole:
+            body, *limits = factor.args
+            pending += [Within(1, *limits), *([body] if is_named(body) else Mul.make_args(body))]
+        else:
+            base, exponent = factor.args if factor.is_Pow and not whole else (factor, S.One)
+            if is_inverted(base):
+                exponent = -exponent
+            if base.is_Add and abs(exponent) is S.One and not is_named(base):
+                scale = common_factor(base) * (-1 if _reads_better_negated(base) else 1)
+                base, product.coefficient = base / scale, product.coefficient * scale**exponent
+            if exponent.is_Rational and exponent.p < 0:
+                product.bottom.append((base, -exponent))
+            else:
+                product.top.append((base, exponent))
+    _gather_roots(product)
+    for powers in (product.top, product.bottom):
+        powers.sort(key=lambda power: _factor_key(*power, is_named))
+    return product
+
+
+def is_inverted(expr: Basic) -> bool:
+    """Say whether ``expr`` is an optimum whose reciprocal, a least ratio, is what has a name."""
+    return isinstance(expr, Optimum) and expr.cost is not S.One
+
+
+def absorb_sign(product: Product, is_named: IsNamed) -> None:
+    """Turn ``-(a - b) c`` into ``(b - a) c``, unless that difference is known to be positive."""
+    for powers in (product.top, product.bottom):
+        for k, (base, exponent) in enumerate(powers):
+            is_difference = base.is_Add and any(map(is_negative, base.args))
+            if is_difference and exponent is S.One and not is_named(base):
+                if _varies(base) and not _reads_better_negated(-base):
+                    powers[k], product.coefficient = (-base, exponent), -product.coefficient
+                    return
+
+
+def common_factor(total: Expr) -> Rational:
+    """Return the fraction that sympy has spread over every term of a sum, or 1."""
+    coefficients = [term.as_coeff_Mul(rational=True)[0] for term in total.args]
+    denominators = [coefficient.q for coefficient in coefficients]
+    if min(denominators) == 1 or math.lcm(*denominators) != max(denominators):
+        return S.One
+    return Rational(math.gcd(*(coefficient.p for coefficient in coefficients)), max(denominators))
+
+
+def sides(gap: Expr) -> tuple[Expr, Expr]:
+    """Return two sums without minus signs, whose difference is ``gap``."""
+    terms = Add.make_args(gap)
+    return (
+        Add(*(term for term in terms if not is_negative(term))),
+        Add(*(-term for term in terms if is_negative(term))),
+    )
+
+
+def reads_backwards(left: Expr, right: Expr) -> bool:
+    """Say whether a comparison has its constant on the left."""
+    return (left.is_Number, not _varies(left)) > (right.is_Number, not _varies(right))
+
+
+def norm_of(base: Expr, exponent: Expr) -> tuple[Vector, Expr, Expr] | None:
+    """Match ``sum(p**a)**(b/a)``, returning p, a and b, if b is no worse to read than b/a."""
+    if not (isinstance(base, SumOver) and base.body.is_Pow) or exponent.is_Integer:
+        return None
+    entry, order = base.body.args
+    is_size = isinstance(entry, Abs) or entry.is_nonnegative or order.is_even
+    vector = entry.args[0] if isinstance(entry, Abs) else entry
+    if not (isinstance(vector, Vector) and vector != INDEX and is_size):
+        return None
+    if _varies(order) or (order.is_number and not order > 1):
+        return None
+    power = exponent * order
+    if not power.is_Rational:
+        power = min(power, Add(*(term * order for term in Add.make_args(exponent))), key=size)
+    is_simple = power.is_Integer if exponent.is_Rational else size(power) <= size(exponent)
+    return (vector, order, power) if is_simple or power == 1 - order else None
+
+
+@lru_cache(maxsize=1 << 12)
+def size(expr: Basic) -> int:
+    """Roughly, the number of symbols on the page."""
+    if isinstance(expr, Named | Root | Program | Stack):
+        return 1
+    return sum(map(size, expr.args)) + (not expr.is_Mul)
+
+
+@lru_cache(maxsize=1 << 12)
+def _varies(expr: Basic) -> bool:
+    """Say whether ``expr`` depends on an argument or on the class, not on parameters alone."""
+    if isinstance(expr, Symbol):
+        return isinstance(expr, Vector | Coordinate) or expr.name.startswith("_")
+    return isinstance(expr, Named | Binder | Within | Stack) or any(map(_varies, expr.args))
+
+
+@lru_cache(maxsize=1 << 12)
+def has_operator(expr: Basic) -> bool:
+    """Say whether ``expr`` prints with a sum sign, or another sign that takes an index."""
+    if isinstance(expr, Named | Root | Program | Stack):
+        return False
+    return isinstance(expr, Aggregate | RunningSum) or any(map(has_operator, expr.args))
+
+
+def _is_monomial(term: Expr) -> bool:
+    powers = (factor.as_base_exp() for factor in Mul.make_args(term) if not factor.is_Rational)
+    return all(base.is_Symbol and power.is_Integer and power > 0 for base, power in powers)
+
+
+def _degree(term: Expr) -> int:
+    return sum(f.as_base_exp()[1] for f in Mul.make_args(term) if not f.is_Rational)
+
+
+def _spelling(expr: Basic) -> tuple[tuple[str, int], ...]:
+    if isinstance(expr, Named):
+        return ((expr.label, 0),)
+    return tuple(
+        sorted(
+            (owner(s).name, s.position if isinstance(s, Coordinate) else 0)
+            for s in symbols_of(expr)
+        )
+    )
+
+
+def _term_key(term: Expr) -> tuple[object, ...]:
+    rest = term.as_coeff_Mul()[1]
+    return (not term.is_Number, _varies(rest), has_operator(rest), size(rest), _spelling(rest))
+
+
+def _factor_key(base: Expr, exponent: Expr, is_named: IsNamed) -> tuple[object, ...]:
+    """Numbers, parameters, letters, brackets, roots, functions, and last an open operator."""
+    if isinstance(base, Indicator | Share | Lead | Within):
+        rank = 4
+    elif isinstance(base, Stack):
+        rank = 2
+    elif is_named(base) or (_is_plain(base) and not base.is_number):
+        is_argument = any(owner(symbol) in (P, Q, V, X) for symbol in symbols_of(base))
+        rank = 3 if is_argument and (base.is_Symbol or is_vector(base)) else 1 + _varies(base)
+    elif isinstance(base, Aggregate | RunningSum | Piecewise) and exponent is S.One:
+        rank = 9
+    elif isinstance(base, Function) and not isinstance(base, exp | Abs):
+        rank = 8
+    elif not _varies(base) and (base.is_Atom or base.is_Add) and not _varies(exponent):
+        rank = 0 if base.is_Atom else 1
+    else:
+        rank = 6 if exponent is S.Half else 5
+    return (rank, not base.is_Atom, _spelling(base), size(base))
+
+
+def _gather_roots(product: Product) -> None:
+    """Undo sympy's habits of splitting a root over a product, and of writing 1/√3 as √3/3."""
+    for base, exponent in product.top:
+        if base == product.coefficient.q and exponent.is_Rational and exponent < 1:
+            product.top.remove((base, exponent))
+            product.bottom.append((base, 1 - exponent))
+            product.coefficient *= base
+            break
+    powers = [*product.top, *product.bottom]
+    exponents = Counter(e for base, e in powers if e.is_Rational and e.q > 1 and _is_plain(base))
+    for exponent in (exponent for exponent, count in exponents.items() if count > 1):
+        top, bottom = (
+            [base for base, e in side if e == exponent and _is_plain(base)]
+            for side in (product.top, product.bottom)
+        )
+        whole = Mul(*top) / Mul(*bottom) if top else Mul(*bottom)
+        product.top = [p for p in product.top if p[1] != exponent or p[0] not in top]
+        product.bottom = [p for p in product.bottom if p[1] != exponent or p[0] not in bottom]
+        (product.top if top else product.bottom).append((whole, exponent))
+
+
+def _is_plain(base: Expr) -> bool:
+    return bool(base.is_Atom or isinstance(base, Named))
+
+
+def _reads_better_negated(total: Expr) -> bool:
+    """Say whether a sum is all minus signs, or is a probability less 1."""
+    if all(map(is_negative, total.args)):
+        return True
+    constant, rest = total.as_coeff_Add()
+    if isinstance(rest, RunningSum):
+        rest = rest.body
+    return constant is S.NegativeOne and rest.is_Symbol and owner(rest) in (P, Q)

@@ -1,0 +1,166 @@
+"""How the nodes that range over the classes read in a paper. This is where indices appear."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sympy import Expr, Mul, S
+
+from symloss.export.printing.arrangement import is_negative, ordered_terms, product_of, size
+from symloss.export.printing.naming import Name, is_set
+from symloss.export.printing.notation import BREAK, Level, Printed, unbroken
+from symloss.export.printing.printer import ArithmeticPrinter
+from symloss.nodes import (
+    INDEX,
+    Aggregate,
+    Entry,
+    Extremum,
+    Indicator,
+    Lead,
+    Maximum,
+    Minimum,
+    N,
+    Named,
+    RunningSum,
+    Share,
+    Stack,
+    SumOver,
+    Vector,
+    Within,
+)
+
+_TIES = "ties share equally"
+
+
+class PaperPrinter(ArithmeticPrinter):
+    """Prints any expression of ours. A subclass supplies the notation."""
+
+    def __init__(self, *args: Any, n: int | None = None) -> None:
+        super().__init__(*args)
+        self.last = N if n is None else S(n)
+        self.notes: dict[str, None] = {}
+        """Remarks that the formula needs, in order."""
+
+    @contextmanager
+    def next_index(self) -> Iterator[str]:
+        """Bind a new index, at which vectors are printed."""
+        index = self.letter(Name(self.names.index(self.depth)))
+        with self.setting(index=index, depth=self.depth + 1):
+            yield self.index
+
+    def _print_Vector(self, expr: Vector) -> str:
+        return self.index if expr == INDEX else self._print_Symbol(expr)
+
+    def _print_Entry(self, expr: Entry) -> str:
+        vector, position = expr.args
+        with self.setting(index=self.small(position)):
+            return self._print(vector)
+
+    def _print_Stack(self, expr: Stack) -> str:
+        with self.setting(inline=True):
+            return self.listed([*map(self._print, expr.args)], "()")
+
+    _print_Tuple = _print_Stack
+
+    def listed(self, items: Sequence[str], fence: str) -> str:
+        return self.fenced(f",{BREAK}".join(items), fence, breakable=True)
+
+    def over(self, word: str, body: Expr, below: str, above: str = "") -> str:
+        """Print an operator and its body."""
+        text = self.at_least(Level.OPEN, self._print(body))
+        return Printed(f"{self.operator(word, below, above)} {text}", Level.OPEN)
+
+    def _print_Aggregate(self, expr: Aggregate) -> str:
+        with self.next_index() as index:
+            if isinstance(expr, SumOver):
+                return self._sum(expr.body)
+            return self.over(expr.word, expr.body, index)
+
+    def _sum(self, body: Expr) -> str:
+        """Print a sum, in which a factor that picks out classes becomes its range."""
+        factors = () if body in self.named else Mul.make_args(body)
+        for k, factor in enumerate(factors):
+            inner = factor.body if isinstance(factor, Named) else factor
+            if not (is_set(inner) or (isinstance(factor, Within) and factor not in self.named)):
+                continue
+            rest = Mul(*factors[:k], *factors[k + 1 :])
+            if isinstance(inner, Within):
+                part, first, last = inner.args
+                return self.over(
+                    "sum", rest * part, f"{self.index}={self.small(first)}", self.small(last)
+                )
+            if inner in self.named:
+                if rest is S.One:
+                    return self.count(self.name_of(inner))
+                return self.over("sum", rest, self.membership(inner))
+            if rest is not S.One:
+                with self.setting(inline=True):
+                    below = self.such_that(self.condition(inner))
+                return self.over("sum", rest, below)
+        if body in self.named and is_set(body):
+            return self.count(self.name_of(body))
+        return self.over("sum", body, self.index)
+
+    def count(self, name: str) -> str:
+        """Print the number of members of a set."""
+        return f"|{name}|"
+
+    def such_that(self, condition: str) -> str:
+        return f"{self.index}{self.signs[':']} {unbroken(condition)}"
+
+    def _print_RunningSum(self, expr: RunningSum) -> str:
+        is_reversed = all(map(is_negative, ordered_terms(expr.key)))
+        key, relation = (-expr.key, ">=") if is_reversed else (expr.key, "<=")
+        bound = self.small(key)
+        with self.next_index():
+            below = f"{self.small(key)} {self.signs[relation]} {bound}"
+            return self.over("sum", expr.body, below if key == INDEX else self.such_that(below))
+
+    def condition(self, indicator: Indicator) -> str:
+        return self.comparison(indicator.args[0], ">=", S.Zero)
+
+    def _print_Indicator(self, expr: Indicator) -> str:
+        with self.setting(inline=True):
+            return self.fenced(unbroken(self.condition(expr)), "[]")
+
+    def _print_Within(self, expr: Within) -> str:
+        body, first, last = expr.args
+        if body is not S.One:
+            return self._product(product_of(expr, self.is_named))
+        start, end, at_most = self.small(first), self.small(last), self.signs["<="]
+        if first == last:
+            test = f"{self.index} = {start}"
+        elif last == self.last:
+            test = f"{self.index} {self.signs['>=']} {start}"
+        else:
+            test = f"{start} {at_most} " * (first != 1) + f"{self.index} {at_most} {end}"
+        return self.fenced(test, "[]")
+
+    def _print_Share(self, expr: Share) -> str:
+        self.notes[_TIES] = None
+        (body,) = expr.args
+        is_least = all(map(is_negative, ordered_terms(body)))
+        with self.setting(inline=True), self.next_index() as index:
+            best = self.over("argmin" if is_least else "argmax", -body if is_least else body, index)
+        return self.fenced(f"{self.index} = {best}", "[]")
+
+    def _print_Lead(self, expr: Lead) -> str:
+        self.notes[_TIES] = None
+        own, *rivals = expr.args
+        terms = [term for arg in expr.args for term in ordered_terms(arg) if term is not S.Zero]
+        with self.setting(inline=True):
+            if 2 * sum(map(is_negative, terms)) > len(terms):
+                test = self.comparison(-own, "<", Minimum(*(-rival for rival in rivals)))
+            else:
+                test = self.comparison(own, ">", Maximum(*rivals))
+        return self.fenced(unbroken(test), "[]")
+
+    def _print_Extremum(self, expr: Extremum) -> str:
+        pieces = sorted(expr.args, key=lambda piece: (not piece.is_number, size(piece) > 3))
+        return self.extreme("max" if expr.sign > 0 else "min", pieces)
+
+    def extreme(self, word: str, pieces: Sequence[Expr]) -> str:
+        """Print the largest or smallest of several expressions."""
+        return word + self.listed([*map(self._print, pieces)], "()")

@@ -1,0 +1,223 @@
+"""Letters for indices and for named subterms, and the choice of which subterms to name."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from sympy import Basic, Expr, Piecewise, Symbol
+
+from symloss.nodes import (
+    INDEX,
+    Argmax,
+    Entry,
+    Indicator,
+    Lead,
+    N,
+    Named,
+    Optimum,
+    P,
+    Program,
+    Root,
+    RunningSum,
+    Share,
+    Stack,
+    Vector,
+    Within,
+    is_vector,
+    owner,
+    substitute,
+    symbols_of,
+)
+
+# A repeated subterm is named if it has this many symbols, and naming it saves that many.
+_LEAST_SIZE, _LEAST_SAVING = 5, 12
+_LONGEST_INLINE_CONDITION = 6
+
+_NUMBERED = re.compile(r"(.*[^0-9_])_?([0-9]+)")
+
+
+class Name(NamedTuple):
+    """A stem and its subscript, as in ``s_1``."""
+
+    stem: str
+    subscript: str = ""
+
+    @classmethod
+    def of(cls, spelling: str) -> Name:
+        """Split the digits from a symbol's name."""
+        match = _NUMBERED.fullmatch(spelling)
+        return cls(*match.groups()) if match else cls(spelling)
+
+    @classmethod
+    def of_label(cls, label: str) -> Name:
+        """Split the label of a ``Named``, whose subscript may be a word."""
+        return cls(*label.split("_", 1)) if "_" in label else cls.of(label)
+
+
+class Names:
+    """Gives out letters that clash with no symbol, and remembers what each stands for."""
+
+    def __init__(
+        self, exprs: Iterable[Basic], letters: Mapping[Symbol, str], reserved: Iterable[str] = ()
+    ) -> None:
+        exprs = tuple(exprs)
+        free = {owner(symbol) for expr in exprs for symbol in symbols_of(expr)} - {INDEX}
+        self._letters = {symbol: Name.of(letter) for symbol, letter in letters.items()}
+        self._letters |= {s: Name.of(s.name) for s in free - set(letters) if s.name[-1] != "_"}
+        self._stems = {name.stem for name in self._letters.values()} | {N.name, "e", *reserved}
+        self._given: set[Name] = set()
+        for symbol in sorted(free - set(self._letters), key=lambda symbol: symbol.name):
+            self.of_symbol(symbol)
+        self._wishes = {
+            node.body: Name.of_label(node.label)
+            for node in printed_nodes(exprs)
+            if isinstance(node, Named)
+        }
+        self._wished = {name.stem for name in self._wishes.values()}
+        self._indices: list[str] = []
+        self.free_index = self._claim("ycz").stem
+        self.index(2)
+        self.subterms: dict[Basic, Name] = {}
+        """The subterms that have been printed by name, in order of first use."""
+
+    def index(self, depth: int) -> str:
+        """Return the index of an operator that lies inside ``depth`` others."""
+        while len(self._indices) <= depth:
+            primed = (f"i{chr(39) * count}" for count in itertools.count(1))
+            spares = itertools.chain("ijklmrs", primed)
+            self._indices.append(self._claim(s for s in spares if s not in self._wished).stem)
+        return self._indices[depth]
+
+    def of_symbol(self, symbol: Symbol) -> Name:
+        """Return the name of a vector or scalar, which may be bound."""
+        if symbol not in self._letters:
+            own = symbol.name.strip("_")
+            spares = "qrzus" if isinstance(symbol, Vector) else "tsu"
+            self._letters[symbol] = self._claim(spares if symbol.name[0] == "_" else (own, *spares))
+        return self._letters[symbol]
+
+    def wish(self, expr: Basic, label: str) -> None:
+        """Ask that a subterm be called ``label``, if it has no other name."""
+        self._wishes.setdefault(expr, Name(label))
+
+    def of_subterm(self, expr: Basic) -> Name:
+        """Return the name of a subterm, giving it one if this is its first use."""
+        if expr not in self.subterms:
+            wish = self._wishes.get(expr)
+            if wish is not None and wish.stem not in self._stems and self._is_free(wish):
+                self._given.add(wish)
+                self.subterms[expr] = wish
+            else:
+                spares = (stem for stem in _customary_letters(expr) if stem not in self._wished)
+                self.subterms[expr] = self._claim(spares)
+        return self.subterms[expr]
+
+    def _is_free(self, name: Name) -> bool:
+        # With subscripts, s_1 could be read as an entry of s.
+        if name.subscript:
+            return name not in self._given and Name(name.stem) not in self._given
+        return all(other.stem != name.stem for other in self._given)
+
+    def _claim(self, stems: Iterable[str]) -> Name:
+        names = itertools.chain(map(Name, stems), self._numbered())
+        name = next(name for name in names if name.stem not in self._stems and self._is_free(name))
+        self._given.add(name)
+        return name
+
+    def _numbered(self) -> Iterator[Name]:
+        stems = ("Z" * length for length in itertools.count(1))
+        stem = next(
+            stem for stem in stems if stem not in self._stems and Name(stem) not in self._given
+        )
+        start = sum(name.stem == stem for name in self._given) + 1
+        return (Name(stem, str(number)) for number in itertools.count(start))
+
+
+def is_set(expr: Basic) -> bool:
+    """Say whether a subterm, if named, is a set of classes."""
+    return isinstance(expr, Indicator) and is_vector(expr)
+
+
+def bound_variables(expr: Basic) -> list[Symbol]:
+    """Return the variables of the programs that ``expr`` lies inside, and that it depends on."""
+    found = {owner(symbol) for symbol in symbols_of(expr)}
+    return sorted((s for s in found if s.name.startswith("_t")), key=lambda symbol: symbol.name)
+
+
+@lru_cache(maxsize=256)
+def equation_of(root: Root) -> Expr:
+    """Return the residual at the root, whose subterms are then those of the formula around it."""
+    return substitute(root.residual, {root.bound: root})
+
+
+def printed_nodes(exprs: Iterable[Basic]) -> Counter[Basic]:
+    """Count the places in which each subterm is used, on a page that defines each name once."""
+    uses = Counter(exprs)
+    pending, programs = list(uses), set()
+    for node in pending:
+        parts = node.args
+        if isinstance(node, Root):
+            parts = (equation_of(node), node.lower, node.upper)
+        elif isinstance(node, Program):
+            parts = () if node.args in programs else (node.objective, node.cost)
+            programs.add(node.args)
+        pending += [part for part in dict.fromkeys(parts) if part not in uses]
+        uses.update(parts)
+    return uses
+
+
+def worth_naming(uses: Counter[Basic]) -> set[Basic]:
+    """Return the subterms that must have a name, or that repeat enough to deserve one."""
+    named = {node for node in uses if isinstance(node, Root | Program | Stack)}
+    named |= {node.body for node in uses if isinstance(node, Named)}
+
+    @cache
+    def printed_size(node: Basic) -> int:
+        if node in named or isinstance(node, Named):
+            return 1
+        total = sum(map(printed_size, node.args)) + (not node.is_Mul)
+        if not _deserves_name(node, total, uses[node]):
+            return total
+        named.add(node)
+        return 1
+
+    for node in reversed(uses):
+        printed_size(node)
+    return named
+
+
+def _deserves_name(node: Basic, size: int, uses: int) -> bool:
+    if not isinstance(node, Expr) or isinstance(node, Share | Lead | Within | Entry):
+        return False
+    if is_set(node):
+        return size > _LONGEST_INLINE_CONDITION or uses > 2
+    if isinstance(node, RunningSum) and node.key == INDEX and node.body.is_Symbol:
+        return uses > 1
+    if isinstance(node, Piecewise) and uses > 1:
+        return True
+    return size >= _LEAST_SIZE and (uses - 1) * size >= _LEAST_SAVING
+
+
+def _customary_letters(expr: Basic) -> tuple[str, ...]:
+    capitals = tuple("ABCDGHJMRSTUVY")
+    if isinstance(expr, Root):
+        is_probability = expr.lower.is_nonnegative and expr.upper == 1
+        vector = ("q", "u") if is_probability else ("u",)
+        scalar = ("t", "s") if is_probability else ("lambda", "mu", "nu", "tau")
+        return (*(vector if is_vector(expr) else scalar), "kappa", "xi", "zeta", "omega")
+    if isinstance(expr, Optimum):
+        return ("M", *capitals) if expr.cost == 1 else ("lambda", "mu", "nu", *capitals)
+    if isinstance(expr, Argmax):
+        return ("q", "u", "z", "s")
+    if isinstance(expr, Stack):
+        return ("w", "c", "b", "d", "u", "g", "h")
+    if is_set(expr):
+        return ("K", "J", "I", *capitals)
+    if isinstance(expr, RunningSum) and expr.key == INDEX:
+        return ("F" if expr.body == P else "G", *capitals)
+    return capitals

@@ -1,0 +1,83 @@
+"""Read and check the options of the LaTeX printer."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Mapping
+from numbers import Real
+from typing import Any
+
+from symloss.errors import SymlossError
+from symloss.export.printing.escaping import latex_letter
+
+LINE_WIDTHS = {"page": 345.0, "column": 229.5}
+"""Points in a line of the 10pt ``article`` class, in one column and in two."""
+NARROWEST = 150.0
+
+_POINTS = {"pt": 1.0, "in": 72.27, "cm": 28.45, "mm": 2.845, "em": 10.0}
+_LENGTH = re.compile(rf"\s*(\d+\.?\d*)\s*({'|'.join(_POINTS)})\s*")
+
+
+def read_width(width: Any) -> float:
+    """Return a width in points."""
+    points = math.nan
+    if isinstance(width, str):
+        match = _LENGTH.fullmatch(width)
+        points = float(match[1]) * _POINTS[match[2]] if match else LINE_WIDTHS.get(width, points)
+    elif isinstance(width, Real):
+        points = float(width)
+    if not points >= NARROWEST:
+        raise SymlossError(
+            f'width is "page", "column", a length such as "8cm", or a number of points, and is at '
+            f"least {NARROWEST:.0f} points. Got {width!r}."
+        )
+    return points
+
+
+def read_symbols(symbols: Any) -> dict[str, str]:
+    """Return the LaTeX for each name that is to be replaced."""
+    if symbols is None:
+        return {}
+    pairs = symbols.items() if isinstance(symbols, Mapping) else [(None, None)]
+    if not all(isinstance(name, str) and isinstance(new, str) for name, new in pairs):
+        raise SymlossError(
+            rf'symbols maps names to names or LaTeX, as in {{"p": "eta", "a": r"\tilde a"}}. '
+            f"Got {symbols!r}."
+        )
+    return {_plain(name): _one_symbol(new.strip()) for name, new in pairs}
+
+
+def check_symbols_used(symbols: Mapping[str, str], spelt: Collection[str]) -> None:
+    """Refuse a replacement that does nothing, or that makes two things look alike."""
+    replaced = read_symbols(symbols)
+    for name in replaced:
+        if name not in spelt:
+            raise SymlossError(
+                f"There is no {name} to replace. Choose from {', '.join(sorted(spelt))}."
+            )
+    owners: dict[str, str] = {}
+    for name in sorted(spelt):
+        other = owners.setdefault(replaced.get(name) or latex_letter(name), name)
+        if other != name:
+            raise SymlossError(f"With these symbols {other} and {name} look alike. Replace both.")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"_(?=\d+$)", "", name.lstrip("\\"))
+
+
+def _one_symbol(new: str) -> str:
+    """Return LaTeX that can take a subscript."""
+    if new.isalpha():
+        return latex_letter(new)
+    bare, depth = re.sub(r"\\.", "", new), 0
+    for character in bare:
+        depth += (character == "{") - (character == "}")
+        if depth < 0:
+            break
+    if not new or depth or not new.isascii() or re.search(r"[$%#&\\\x00-\x1f]", bare):
+        raise SymlossError(
+            f"{new!r} is not a symbol. Give a name, or LaTeX with matched braces and no $, %, # or &."
+        )
+    return f"{{{new}}}" if "_" in bare else new

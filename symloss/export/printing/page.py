@@ -1,0 +1,170 @@
+"""Lay a formula and its "where" list out in lines that fit.
+
+A line breaks between terms, factors or the items of a list. What is still too wide gives a name
+to its widest part, which then has a line of its own.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sympy import Add, Basic, Expr, S, Symbol
+
+from symloss.export.printing.arrangement import is_inverted
+from symloss.export.printing.classes import PaperPrinter
+from symloss.export.printing.clauses import defining_clause, program_text
+from symloss.export.printing.naming import Names, printed_nodes, worth_naming
+from symloss.export.printing.notation import BREAK, TIMES, unbroken
+from symloss.nodes import Extremum, Lead, Named, Optimum, Program, Root, Share, Stack, Within
+
+_JOINT = re.compile(f"(?=[{BREAK}{TIMES}])")
+
+
+@dataclass
+class Clause:
+    """The formula or one definition, with each subterm that was printed for it."""
+
+    expr: Basic
+    text: str
+    record: list[tuple[Basic, str]]
+
+
+@dataclass
+class Page:
+    """An expression, and how to print it."""
+
+    expr: Basic
+    make_printer: Callable[[Names, set[Basic], set[Basic]], PaperPrinter]
+    width: float
+    letters: Mapping[Symbol, str] = field(default_factory=dict)
+    reserved: Sequence[str] = ()
+    """Letters that nothing may be named."""
+    left_side: Callable[[PaperPrinter], str] | None = None
+
+    def set(self) -> tuple[str, PaperPrinter]:
+        """Return the finished text, and the printer that set it."""
+        named: set[Basic] = worth_naming(printed_nodes([self.expr]))
+        spread: set[Basic] = set()
+        while True:
+            printer = self.make_printer(
+                Names([self.expr], self.letters, self.reserved), named, spread
+            )
+            clauses = list(self._clauses(printer))
+            progress = len(named) + len(spread)
+            for k, clause in enumerate(clauses):
+                margin = printer.under_where if k else ""
+                _shorten(printer, clause, self.width - printer.width(margin + ","), spread)
+            if len(named) + len(spread) == progress:
+                return printer.lines(self._lines(printer, clauses)), printer
+
+    def _clauses(self, printer: PaperPrinter) -> Iterator[Clause]:
+        head = "" if self.left_side is None else f"{self.left_side(printer)} = "
+        yield Clause(self.expr, head + _main_text(printer, self.expr), printer.record)
+        defined = 0
+        while pending := list(printer.names.subterms)[defined:]:
+            defined += len(pending)
+            for expr in pending:
+                printer.record = []
+                yield Clause(expr, defining_clause(printer, expr), printer.record)
+
+    def _lines(self, printer: PaperPrinter, clauses: Sequence[Clause]) -> list[str]:
+        texts = [clause.text + "," * (clause is not clauses[-1]) for clause in clauses]
+        main, *definitions = texts
+        room = self.width - printer.width(printer.under_where)
+        notes = [line for note in printer.notes for line in wrapped(printer, f"({note})", room)]
+        opening = [printer.words("where ") + text for text in definitions[:1]]
+        one_line = unbroken(printer.gap.join([main, *opening, *definitions[1:], *notes]))
+        if printer.width(one_line) <= self.width:
+            return [one_line]
+        lines = filled(printer, "", main, self.width)
+        is_open = False
+        for k, text in enumerate([*definitions, *notes]):
+            longer = lines[-1] + printer.gap + unbroken(text)
+            if is_open and printer.width(longer) <= self.width:
+                lines[-1] = longer
+                continue
+            margin = printer.under_where if k else printer.where if definitions else printer.indent
+            block = filled(printer, margin, text, self.width)
+            lines += block
+            is_open = len(block) == 1
+        return lines
+
+
+def filled(printer: PaperPrinter, margin: str, text: str, width: float) -> list[str]:
+    """Break ``text`` at its marks into as few lines as fit."""
+    first, *pieces = _JOINT.split(text)
+    lines, used = [margin + first], printer.width(margin + first)
+    hanging = (printer.under_where if margin else "") + printer.indent
+    for piece in pieces:
+        extra = printer.width(f"x {piece[1:]}") - printer.width("x")
+        if used + extra <= width:
+            lines[-1] += f" {piece[1:]}"
+            used += extra
+        else:
+            lines.append(hanging + _opening(printer, piece))
+            used = printer.width(lines[-1])
+    return lines
+
+
+def wrapped(printer: PaperPrinter, sentence: str, width: float) -> list[str]:
+    """Set plain words in lines that fit."""
+    lines: list[str] = []
+    for word in sentence.split():
+        if lines and printer.width(printer.words(f"{lines[-1]} {word}")) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return [*map(printer.words, lines)]
+
+
+def _opening(printer: PaperPrinter, piece: str) -> str:
+    """Return a piece as it starts a line."""
+    return f"{printer.signs['times']} {piece[1:]}" if piece[0] == TIMES else piece.lstrip(BREAK)
+
+
+def _main_text(printer: PaperPrinter, expr: Basic) -> str:
+    if expr.is_Pow and is_inverted(expr.base) and expr.exp is S.NegativeOne:
+        return program_text(printer, expr.base)
+    if isinstance(expr, Optimum) and not is_inverted(expr):
+        return program_text(printer, expr)
+    if isinstance(expr, Named):
+        return _main_text(printer, expr.body)
+    return (
+        printer._print(expr) if isinstance(expr, Root | Stack | Program) else printer.in_full(expr)
+    )
+
+
+def _shorten(printer: PaperPrinter, clause: Clause, room: float, spread: set[Basic]) -> None:
+    """Choose parts of ``clause`` to name or to spread out, until each piece would fit a line."""
+    if printer.width(unbroken(clause.text)) <= room:
+        return
+    for k, piece in enumerate(_JOINT.split(clause.text)):
+        line = printer.indent + _opening(printer, piece) if k else piece
+        if printer.width(line) <= room:
+            continue
+        parts = [(e, text) for e, text in clause.record if text in line and _can_name(e, clause)]
+        parts = [(e, text) for e, text in parts if printer.width(text) >= printer.least_named_width]
+        parts.sort(
+            key=lambda part: _preference(part[0], printer.width(part[1]), room), reverse=True
+        )
+        if not parts:
+            spread.add(clause.expr)
+        for expr, text in parts:
+            if text in line and printer.width(line) > room:
+                printer.named.add(expr)
+                line = line.replace(text, "A_i")
+
+
+def _can_name(expr: Basic, clause: Clause) -> bool:
+    is_own = expr == clause.expr or (isinstance(clause.expr, Named) and expr == clause.expr.body)
+    return not (is_own or expr.is_Symbol or isinstance(expr, Named))
+
+
+def _preference(expr: Basic, width: float, room: float) -> tuple[bool, float]:
+    """Prefer a part that a reader sees as one thing, and that will fit or break when alone."""
+    can_break = isinstance(expr, Add | Extremum) or expr.is_Integer
+    is_unit = not (expr.is_Mul or expr.is_Pow or isinstance(expr, Within | Share | Lead))
+    is_unit = is_unit and isinstance(expr, Expr)
+    return can_break or (is_unit and width < 0.8 * room), width

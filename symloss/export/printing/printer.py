@@ -1,0 +1,293 @@
+"""How an index-free expression reads in a paper, whichever notation it is set in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sympy import (
+    Abs,
+    Add,
+    And,
+    Basic,
+    Expr,
+    Function,
+    Integer,
+    LambertW,
+    Or,
+    Piecewise,
+    S,
+    Symbol,
+    exp,
+)
+from sympy.core.relational import Relational
+from sympy.printing.printer import Printer
+
+from symloss.export.printing.arrangement import (
+    Power,
+    Product,
+    absorb_sign,
+    common_factor,
+    has_operator,
+    is_inverted,
+    is_negative,
+    norm_of,
+    ordered_terms,
+    product_of,
+    reads_backwards,
+    sides,
+    size,
+)
+from symloss.export.printing.naming import Names, bound_variables, is_set
+from symloss.export.printing.notation import (
+    BREAK,
+    TIMES,
+    Level,
+    Notation,
+    Printed,
+    level_of,
+    unbroken,
+)
+from symloss.nodes import Aggregate, Coordinate, Named, RunningSum, Vector, is_vector
+
+_LONGEST_SUM_OVER_ONE_BAR = 30
+_DIGITS_IN_A_PIECE = 15
+_OWN_FORMS = (Abs, LambertW, Piecewise, exp)
+_REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+class ArithmeticPrinter(Notation, Printer):
+    """Prints sums, products, powers, functions and conditions, and names in place of subterms."""
+
+    printmethod = ""
+
+    def __init__(self, names: Names, named: set[Basic], spread: Iterable[Basic] = ()) -> None:
+        Printer.__init__(self)
+        self.names, self.named = names, named
+        self.spread = set(spread)
+        """Fractions and numbers that are too long to keep whole."""
+        self.index, self.depth = names.free_index, 0
+        self.record: list[tuple[Basic, str]] = []
+        """Each subterm that has been printed in full, with its text."""
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        if is_inverted(expr):
+            return self._product(product_of(expr, self.is_named))
+        if expr in self.named:
+            return self.reference(expr)
+        text = unbroken(self.in_full(expr))
+        self.record.append((expr, text))
+        return text
+
+    def is_named(self, expr: Basic) -> bool:
+        return expr in self.named
+
+    def in_full(self, expr: Basic) -> str:
+        """Print ``expr`` even if it has a name, marking the places where a line may break."""
+        if isinstance(expr, Function) and not isinstance(expr, _OWN_FORMS):
+            return self._call(expr)
+        return Printer._print(self, expr)
+
+    def name_of(self, expr: Basic, index: str = "") -> str:
+        """Print the name of a subterm, as a function of any bound variables that it holds."""
+        name = self.letter(self.names.of_subterm(expr), index)
+        variables = [self.letter(self.names.of_symbol(s)) for s in bound_variables(expr)]
+        return f"{name}({', '.join(variables)})" if variables else name
+
+    def reference(self, expr: Basic) -> str:
+        """Print a named subterm where it is used."""
+        if is_set(expr):
+            return self.fenced(self.membership(expr), "[]")
+        return self.name_of(expr, self.index if is_vector(expr) else "")
+
+    def membership(self, indicator: Expr) -> str:
+        return f"{self.index} {self.signs['in']} {self.name_of(indicator)}"
+
+    @contextmanager
+    def setting(self, **state: Any) -> Iterator[None]:
+        """Change the index, the depth or the style of fractions for a while."""
+        before = {key: getattr(self, key) for key in state}
+        vars(self).update(state)
+        yield
+        vars(self).update(before)
+
+    def small(self, expr: Basic) -> str:
+        """Print for a subscript or superscript."""
+        with self.setting(inline=True):
+            return self._print(expr)
+
+    def _print_Named(self, expr: Named) -> str:
+        return self._print(expr.body)
+
+    def _print_Symbol(self, expr: Symbol) -> str:
+        if isinstance(expr, Coordinate):
+            return self.letter(self.names.of_symbol(expr.vector), str(expr.position))
+        return self.letter(self.names.of_symbol(expr), self.index * isinstance(expr, Vector))
+
+    _print_Dummy = _print_Symbol
+
+    def _print_Exp1(self, expr: Expr) -> str:
+        return "e"
+
+    def _print_Integer(self, expr: Integer) -> str:
+        digits = str(abs(expr.p))
+        if expr.p < 0 or expr not in self.spread:
+            return Printed(str(expr.p), Level.SUM if expr.p < 0 else Level.ATOM)
+        terms = []
+        for shift in range(0, len(digits), _DIGITS_IN_A_PIECE):
+            piece = str(int(digits[: len(digits) - shift][-_DIGITS_IN_A_PIECE:]))
+            scale = [self.raised("10", str(shift))] if shift else []
+            terms.append(self.juxtaposed([piece, *scale], " "))
+        return Printed(f"{BREAK}+ ".join(reversed(terms)), Level.SUM)
+
+    _print_Zero = _print_Integer
+
+    def _print_Add(self, expr: Add) -> str:
+        if common_factor(expr) is not S.One and size(expr) <= _LONGEST_SUM_OVER_ONE_BAR:
+            if expr not in self.spread:
+                return self._print_Mul(expr)
+        terms = [self._signed(term) for term in ordered_terms(expr)]
+        first = next((k for k, (minus, _) in enumerate(terms) if not minus), 0)
+        minus, text = terms.pop(first)
+        rest = (f"{BREAK}{'-' if minus else '+'} {text}" for minus, text in terms)
+        return Printed("-" * minus + text + "".join(rest), Level.SUM)
+
+    def _signed(self, term: Expr) -> tuple[bool, str]:
+        """Print a term without its sign, and say whether that is a minus."""
+        if term in self.named or not (term.is_Mul or term.is_Rational or term.args):
+            return False, self.at_least(Level.OPEN, self._print(term))
+        minus = is_negative(term)
+        text = self._print(-term if minus else term)
+        if text.startswith("-") and not (term.is_Add or isinstance(term, Named)):
+            return not minus, text[1:]
+        return minus, self.at_least(Level.OPEN, text)
+
+    def _print_Mul(self, expr: Expr) -> str:
+        product = product_of(expr, self.is_named)
+        if product.coefficient.p < 0:
+            absorb_sign(product, self.is_named)
+        if expr in self.spread:
+            product.top += [(base, -exponent) for base, exponent in product.bottom]
+            product.top += [(Integer(product.coefficient.q), S.NegativeOne)] * (
+                product.coefficient.q > 1
+            )
+            product.coefficient, product.bottom = Integer(product.coefficient.p), []
+        return self._product(product)
+
+    _print_Rational = _print_Half = _print_Mul
+
+    def _print_Pow(self, expr: Expr) -> str:
+        base, exponent = expr.args
+        is_reciprocal = exponent in (S.NegativeOne, -S.Half) or norm_of(base, exponent)
+        return (
+            self._print_Mul(expr)
+            if is_reciprocal or is_inverted(base)
+            else self._power(base, exponent)
+        )
+
+    def _product(self, product: Product) -> str:
+        numerator, denominator = abs(product.coefficient.p), product.coefficient.q
+        top = [(Integer(numerator), S.One)] * (numerator != 1) + product.top
+        bottom = [(Integer(denominator), S.One)] * (denominator != 1) + product.bottom
+        if not bottom:
+            text = self._factors(top, TIMES)
+        else:
+            kept = len(top) - self._factors_after_bar(product)
+            with self.setting(inline=True):
+                over, under = self._factors(top[:kept], " "), self._factors(bottom, " ")
+            text = self.fraction(over, under)
+            if kept < len(top):
+                after = self._factors(top[kept:], " ", alone=False)
+                parts = [self.at_least(Level.PRODUCT, text), after]
+                text = Printed(self.juxtaposed(parts, " "), min(level_of(after), Level.PRODUCT))
+        if product.coefficient.p > 0:
+            return text
+        return Printed(f"-{self.at_least(Level.OPEN, text)}", Level.SUM)
+
+    def _factors_after_bar(self, product: Product) -> int:
+        """Count the last factors, such as a sum sign, that read better beside a fraction."""
+        if not product.top or any(has_operator(base) for base, _ in product.bottom):
+            return 0
+        base, exponent = product.top[-1]
+        if isinstance(base, Aggregate | RunningSum | Piecewise) and base not in self.named:
+            return int(exponent is S.One or (not self.inline and norm_of(base, exponent) is None))
+        is_lone_sum = len(product.top) == 1 and exponent is S.One and product.coefficient.p == 1
+        is_long = any(base.is_Add and base not in self.named for base, _ in product.top)
+        return len(product.top) * (is_long and not (self.inline or product.bottom or is_lone_sum))
+
+    def _factors(self, powers: Sequence[Power], space: str, *, alone: bool = True) -> str:
+        if not powers:
+            return "1"
+        texts = [self._power(*power) for power in powers]
+        if len(texts) == 1 and alone:
+            return texts[0]
+        for k, (base, _) in enumerate(powers):
+            is_last = k == len(powers) - 1
+            if level_of(texts[k]) is not Level.OPEN:
+                texts[k] = self.at_least(Level.PRODUCT, texts[k])
+            elif not is_last:
+                is_call = isinstance(base, Function) and not isinstance(base, Piecewise)
+                texts[k] = self._call(base, closed=True) if is_call else self.fenced(texts[k])
+        return Printed(self.juxtaposed(texts, space), min(level_of(texts[-1]), Level.PRODUCT))
+
+    def _power(self, base: Expr, exponent: Expr) -> str:
+        norm = None if base in self.named else norm_of(base, exponent)
+        if norm is not None:
+            vector, order, exponent = norm
+            text = self.norm(self.letter(self.names.of_symbol(vector)), self.small(order))
+        elif exponent is S.Half:
+            return self.square_root(self._print(base))
+        else:
+            text = self.reference(base) if is_inverted(base) else self._print(base)
+        if exponent is S.One:
+            return text
+        return Printed(
+            self.raised(self.at_least(Level.ATOM, text), self.small(exponent)), Level.POWER
+        )
+
+    def _call(self, expr: Function, *, closed: bool = False) -> str:
+        return self.call(type(expr).__name__, [*map(self._print, expr.args)], closed=closed)
+
+    _print_exp = _print_LambertW = _call
+
+    def _print_Abs(self, expr: Abs) -> str:
+        (inner,) = expr.args
+        return self.fenced(self._print(inner), "||")
+
+    def _print_Piecewise(self, expr: Piecewise) -> str:
+        with self.setting(inline=True):
+            rows = [
+                (
+                    self._print(value),
+                    self.words("otherwise")
+                    if test is S.true
+                    else self.words("if ") + self._print(test),
+                )
+                for value, test in expr.args
+            ]
+        return self.cases(rows)
+
+    def comparison(self, left: Expr, relation: str, right: Expr) -> str:
+        """Print a relation, with no minus sign if one side is 0, and its constant on the right."""
+        if right is S.Zero:
+            left, right = sides(left)
+        if reads_backwards(left, right):
+            left, relation, right = right, _REVERSED[relation], left
+        text = f"{self._print(left)}{BREAK}{self.signs[relation]} {self._print(right)}"
+        return Printed(text, Level.SUM)
+
+    def _print_Relational(self, expr: Relational) -> str:
+        return self.comparison(expr.lhs, expr.rel_op, expr.rhs)
+
+    def _print_And(self, expr: And | Or) -> str:
+        texts = (
+            self.fenced(self._print(part)) if isinstance(part, And | Or) else self._print(part)
+            for part in sorted(expr.args, key=lambda part: (size(part), part.sort_key()))
+        )
+        return Printed(self.between(type(expr).__name__.lower()).join(texts), Level.SUM)
+
+    _print_Or = _print_And
+
+    def _print_Not(self, expr: Basic) -> str:
+        return self.words("not ") + self.fenced(self._print(expr.args[0]))
