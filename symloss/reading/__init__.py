@@ -7,12 +7,13 @@ from symloss.reading.formulas import (
     read_risk,
     read_with_given,
 )
-from symloss.reading.numbers import read_number, read_vector
+from symloss.reading.numbers import read_matrix, read_number, read_vector
 
 __all__ = [
     "read_class_count",
     "read_condition",
     "read_formula",
+    "read_matrix",
     "read_number",
     "read_risk",
     "read_vector",
