@@ -35,7 +35,7 @@ def solve_programs(batch: Batch) -> Solution:
     rows = np.flatnonzero(valid & ((rough_cost > 0) & is_finite(rough_cost)).all(axis=1))
     guess = maximise(partial(model_of, rough.converted(False, rows)), rough_cost[rows])
     starts = np.full(cost.shape, np.nan)
-    starts[rows[guess.certified]] = guess.point[guess.certified]
+    starts[rows] = guess.point
     if not batch.precise:
         found[rows] = guess
 

@@ -48,12 +48,12 @@ class Floats:
         return left @ right
 
     def solve(self, matrices: Any, sides: Any) -> Any:
-        """Solve a stack of linear systems, one right side each. A singular one gives nan."""
+        """Solve a stack of linear systems for a stack of matrices. A singular one gives nan."""
         with contextlib.suppress(np.linalg.LinAlgError):
-            return np.linalg.solve(matrices, sides[..., None])[..., 0]
+            return np.linalg.solve(matrices, sides)
         regular = np.linalg.slogdet(matrices)[0] != 0
         solutions = self.full(sides.shape, math.nan)
-        solutions[regular] = np.linalg.solve(matrices[regular], sides[regular, :, None])[..., 0]
+        solutions[regular] = np.linalg.solve(matrices[regular], sides[regular])
         return solutions
 
 
@@ -98,7 +98,7 @@ class Precise(Floats):
         def one(matrix: Any, side: Any) -> Any:
             return matrix.solve(side, algorithm="approx", nonstop=True)
 
-        return self._through_flint(one, matrices, sides[..., None])[..., 0]
+        return self._through_flint(one, matrices, sides)
 
     def _through_flint(self, operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
         """Do the cubic work in FLINT, which is hundreds of times faster at it than mpmath."""

@@ -19,7 +19,6 @@ from symloss.numeric.concave import (
     Oracle,
     Solution,
     along_powers,
-    below_floor,
     closes,
     fitted_powers,
     largest,
@@ -27,6 +26,7 @@ from symloss.numeric.concave import (
     model_near,
     on_simplex,
     total,
+    with_zeros,
 )
 from symloss.numeric.quadratic import Quadratic, solve_quadratic
 from symloss.numeric.rows import Rows
@@ -34,9 +34,9 @@ from symloss.numeric.rows import Rows
 _SPARE_PLANES = 4
 _NEAR_GAIN = 1e-9
 """The optimum is near when a step promises to gain less than this."""
-_NEAR_STEP = 1e-3
-_FIRST_RADIUS = 1e-7
+_FIRST_RADIUS, _WIDEST_RADIUS = 1e-7, 1e-4
 _TINY_ENTRY = 1e-6
+_SHARPEST = 1e4
 
 
 @dataclass
@@ -71,17 +71,20 @@ class _Bundle(Rows):
     @property
     def steep(self) -> Any:
         """The tiny entries whose slope is infinite at 0, which no plane can model."""
-        return (self.powers < 0.25) & (self.here.point < self.unit * _TINY_ENTRY)
+        point = self.here.point
+        bends = self.own_curvature * point > self.here.magnitude * (_TINY_ENTRY * 100)
+        return bends & (point < self.unit * _TINY_ENTRY) & (self.radius < np.inf)
 
 
 @dataclass
 class _Step(Rows):
     change: Any
+    trial: Any
+    """Where the change leads, once the steep entries have followed their powers."""
     gain: Any
     """What the planes promise, in units of the objective."""
     excess: Any
     """The mixture of the planes, less the value times the cost."""
-    held: Any
     length: Any
     force: Any
     """The size of the slope that the step answers, relative to the objective."""
@@ -100,18 +103,21 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
         narrow = (state.radius <= numbers.eps**0.75) & (
             (step.length <= numbers.eps**0.7) | (step.force <= numbers.eps**0.8)
         )
-        trial = _trial(state, step, numbers)
-        moved = abs(trial - state.here.point) > state.here.point * numbers.eps**0.6
+        moved = abs(step.trial - state.here.point) > state.here.point * numbers.eps**0.6
         settled = narrow[:, 0] & ~(moved & state.steep).any(axis=1)
         certified = settled & closes(step.excess, state.here, state.cost, numbers)
-        if (over := certified | ~is_finite(step.gain[:, 0]) | (remaining == 0)).any():
-            best = np.where(step.length <= numbers.eps**0.7, trial, state.here.point)
-            best = below_floor(best, step.excess, state.own_curvature, numbers)
+        # Rounding error may be too large for even a perfect bracket to close.
+        hopeless = narrow[:, 0] & ~closes(step.excess * 0, state.here, state.cost / 4, numbers)
+        if (over := certified | hopeless | ~is_finite(step.gain[:, 0]) | (remaining == 0)).any():
+            best = np.where(step.length <= numbers.eps**0.7, step.trial, state.here.point)
+            scale = state.here.magnitude
+            rate = state.own_curvature * state.here.point / scale
+            best = with_zeros(best, step.excess / scale, state.cost, rate, numbers)
             value = (state.here.value + step.gain) / total(cost[state.rows] * state.here.point)
             found[state.rows[over]] = Solution(value[:, 0], best, certified)[over]
-            state, step, trial = state[~over], step[~over], trial[~over]
-        if len(trial):
-            _probe(state, step, trial, oracle, numbers)
+            state, step = state[~over], step[~over]
+        if len(state.rows):
+            _probe(state, step, oracle, numbers)
     return found
 
 
@@ -125,8 +131,8 @@ def _opened(here: Model, cost: Any, numbers: Floats) -> _Bundle:
         np.arange(count),
         cost,
         here,
-        -here.hessian(numbers),
-        numbers.full(cost.shape, 1),
+        _softened(-here.hessian(numbers), here, numbers),
+        numbers.full(cost.shape, 0),
         losses,
         sources,
         np.zeros((count, slots), int),
@@ -141,19 +147,41 @@ def _loss(model: Model) -> Any:
     return model.gradient + (model.value - total(model.gradient * model.point))
 
 
+def _softened(curvature: Any, here: Model, numbers: Floats) -> Any:
+    """Cap the curvature, which is unbounded beside a cone's apex. Planes model that better."""
+    n = curvature.shape[1]
+    give = here.point**2 / (here.magnitude * _SHARPEST)
+    own = abs(curvature.diagonal(axis1=1, axis2=2))
+    sharp = largest(own * give)[:, 0] > 1
+    # Rounding error must not make a large Hessian indefinite.
+    curvature[:, range(n), range(n)] += (
+        own * np.where(sharp, 64 * numbers.eps, numbers.eps**0.5)[:, None]
+    )
+    if sharp.any():
+        system = np.eye(n, dtype=int) + curvature[sharp] * give[sharp, None]
+        curvature[sharp] = numbers.solve(system, curvature[sharp])
+    return curvature
+
+
 def _best_step(state: _Bundle, numbers: Floats) -> _Step:
     here, point = state.here, state.here.point
     state.cost = state.cost / total(state.cost * point)
-    (count, slots, n), unit, scale = state.losses.shape, state.unit, here.magnitude + numbers.floor
+    (count, slots, n), unit, scale = state.losses.shape, state.unit, here.magnitude
     near = state.radius < np.inf
     excesses = state.losses - (here.value * state.cost)[:, None]
     slopes = excesses * (unit / scale)[:, None]
     tilts = 1 / np.maximum(abs(slopes).max(axis=2), 1)
     heights = (excesses @ point[..., None])[..., 0] / scale * tilts
     # Far from the optimum an entry falls gradually, since a steep one would be slow to climb back.
-    room = np.where(near, np.where(state.steep & (point > numbers.floor), 1, point), point * 0.9)
+    steep = state.steep
+    room = np.where(steep, 1, np.where(near, point, point * 0.9))
+    damping = np.minimum(state.damping, state.radius) + numbers.eps**0.5
+    # A steep entry has no bound. Instead its logarithm may about double, or rest on the floor.
+    former = (state.weights[:, None, :slots] @ excesses)[:, 0]
+    reach = np.where((point > numbers.floor) | (former > 0), 1 - numbers.log(point), numbers.eps)
+    restraint = np.where(steep, abs(former) * unit**2 / (scale * point * reach), 0)
     metric = state.curvature * (unit / scale)[:, None] * unit[..., None]
-    metric[:, range(n), range(n)] += np.minimum(state.damping, state.radius) + numbers.eps**0.5
+    metric[:, range(n), range(n)] += damping + restraint
     problem = Quadratic(
         metric,
         unit,
@@ -168,26 +196,20 @@ def _best_step(state: _Bundle, numbers: Floats) -> _Step:
     weights[:, :slots] *= tilts
     state.weights, shares = weights, weights[:, :slots]
     excess = numbers.divide((shares[:, None] @ excesses)[:, 0], total(shares))
-    force = largest(abs(metric @ change[..., None])[..., 0])
-    held = weights[:, slots:] > 0
-    change = np.where(held, -room, change * unit)
-    return _Step(change, gain[:, None] * scale, excess, held, largest(abs(change) / unit), force)
+    force = largest(np.where(steep, 0, abs(metric @ change[..., None])[..., 0]))
+    change = np.where(weights[:, slots:] > 0, -room, change * unit)
+    curved = np.minimum(along_powers(point, change, state.powers, numbers), unit * _TINY_ENTRY * 10)
+    trial = np.where(steep, curved, point + change)
+    trial = on_simplex(np.maximum(trial, lowest(point, numbers)), numbers)
+    length = largest(np.maximum(abs(change), abs(trial - point)) / unit)
+    return _Step(change, trial, gain[:, None] * scale, excess, length, force)
 
 
-def _trial(state: _Bundle, step: _Step, numbers: Floats) -> Any:
-    point, tiny = state.here.point, state.unit * _TINY_ENTRY
-    straight = point + step.change
-    curved = along_powers(point, step.change, state.powers, numbers)
-    curved = np.minimum(curved, np.maximum(straight, 10 * tiny))
-    trial = np.where((point < tiny) & ~step.held, curved, straight)
-    return on_simplex(np.maximum(trial, lowest(point, numbers)), numbers)
-
-
-def _probe(state: _Bundle, step: _Step, trial: Any, oracle: Oracle, numbers: Floats) -> None:
-    """Take a plane on the way to ``trial``, and go there unless the plane cuts the step off."""
+def _probe(state: _Bundle, step: _Step, oracle: Oracle, numbers: Floats) -> None:
+    """Take a plane on the way to the trial point, and go there unless the plane cuts the step off."""
     here, near = state.here, (state.radius < np.inf)[:, 0]
     share = np.minimum(numbers.divide(state.radius, step.length), 1)
-    probe = on_simplex(here.point * (1 - share) + trial * share, numbers)
+    probe = on_simplex(here.point * (1 - share) + step.trial * share, numbers)
     there = model_near(oracle, probe, state.rows, numbers)
     loss, defined = _loss(there), there.is_defined
     rise = total((loss - here.value * state.cost) * (here.point + step.change))
@@ -198,14 +220,21 @@ def _probe(state: _Bundle, step: _Step, trial: Any, oracle: Oracle, numbers: Flo
     easy = sound & (rise >= step.gain * 0.4)[:, 0]
     factor = np.where(easy, 0.2, np.where(defined, 1, 10))[:, None]
     state.damping = np.maximum(state.damping * factor, 1e-6)
-    astray = near & ~(defined & ~sound) & (step.length > _NEAR_STEP)[:, 0]
-    state.radius[astray] = numbers.array(np.inf)[()]
-    arrived = (step.gain <= here.magnitude * _NEAR_GAIN)[:, 0]
-    if (rows := np.flatnonzero(sound & ~near & ~arrived)).size:
-        _move(state, rows, there[rows], -there[rows].hessian(numbers), numbers)
-    if (rows := np.flatnonzero(sound & ~astray & (near | arrived))).size:
+    # A long step from a small neighbourhood may cross a kink, so look further before taking it.
+    gain = step.gain / here.magnitude
+    bold = (np.maximum(gain, step.length**2) > state.radius * 10)[:, 0]
+    astray = near & ((sound & bold) | ~defined)
+    wider = np.maximum(state.radius * 100, state.radius**0.75)
+    state.radius[astray] = np.where(wider <= _WIDEST_RADIUS, wider, np.inf)[astray]
+    arrived = near | (gain <= _NEAR_GAIN)[:, 0]
+    if (rows := np.flatnonzero(sound & ~arrived)).size:
+        there = state.here[rows] = there[rows]
+        state.curvature[rows] = _softened(-there.hessian(numbers), there, numbers)
+        state.powers[rows] *= 0
+    if (rows := np.flatnonzero(sound & arrived & ~astray)).size:
         part = state[rows]
-        _resample(part, trial[rows], step.length[rows], oracle, numbers)
+        miss = np.maximum(gain[rows], step.length[rows] ** 2)
+        _resample(part, step.trial[rows], miss, oracle, numbers)
         state[rows] = part
 
 
@@ -218,30 +247,46 @@ def _add_plane(state: _Bundle, rows: Any, losses: Any, sources: Any) -> None:
     state.ages[rows, slot] = 0
 
 
-def _move(state: _Bundle, rows: Any, there: Model, curvature: Any, numbers: Floats) -> None:
-    points = (state.here.point[rows], there.point)
-    curvatures = (state.own_curvature[rows], curvature.diagonal(axis1=1, axis2=2))
-    state.powers[rows] = fitted_powers(state.powers[rows], points, curvatures, numbers)
-    state.here[rows], state.curvature[rows] = there, curvature
+def _into_pieces(state: _Bundle, rows: Any, slots: Any) -> Any:
+    """Return, for each of these planes, a direction from the kink into the piece that it is from."""
+    unit, point = state.unit[rows], state.here.point[rows]
+
+    def scaled(direction: Any) -> Any:
+        return direction / (largest(abs(direction) / unit) + 1e-300)
+
+    # The way to its source may run along the kink, so add the way in which it falls below the rest.
+    mixture = (state.weights[:, None, : state.ages.shape[1]] @ state.losses)[rows, 0]
+    fall, free = (
+        mixture - state.losses[rows, slots],
+        np.where(point > unit * _TINY_ENTRY, unit**2, 0),
+    )
+    fall = (fall - total(fall * free) / total(free)) * free
+    return scaled(np.where(state.steep[rows], 0, state.sources[rows, slots] - point)) + scaled(fall)
 
 
-def _resample(state: _Bundle, centre: Any, length: Any, oracle: Oracle, numbers: Floats) -> None:
+def _resample(state: _Bundle, centre: Any, miss: Any, oracle: Oracle, numbers: Floats) -> None:
     """Move to ``centre``, and take the planes in use again, in the same directions but nearer."""
     count, slots, n = state.losses.shape
-    # The step has missed the kink by about the square of its length, or of the old radius.
-    former = np.where(state.radius < np.inf, state.radius, _FIRST_RADIUS * 100)
-    radius = 100 * np.maximum(length, former) ** 1.8
-    state.radius = np.minimum(np.maximum(radius, 256 * numbers.eps), _NEAR_STEP / 10)
+    near = state.radius < np.inf
+    # The centre is off the kink by about ``miss``, or by the error of the old planes.
+    miss = np.maximum(miss, np.where(near, state.radius**2, _NEAR_GAIN / 10))
+    state.radius = np.minimum(
+        100 * np.maximum(miss - 64 * numbers.eps, 3 * numbers.eps), _WIDEST_RADIUS
+    )
     rows, used = np.nonzero(state.weights[:, :slots] > 0)
-    offsets = np.where(state.steep[rows], 0, state.sources[rows, used] - state.here.point[rows])
-    spans = largest(abs(offsets) / state.unit[rows]) + numbers.floor
-    points = np.maximum(centre[rows] + offsets * (state.radius[rows] / spans), centre[rows] / 2)
+    offsets = _into_pieces(state, rows, used) * state.radius[rows]
+    points = np.maximum(centre[rows] + offsets, centre[rows] / 2)
     points = np.concatenate([centre, on_simplex(points, numbers)])
     models = model_near(oracle, points, np.concatenate([state.rows, state.rows[rows]]), numbers)
     there, around = models[:count], models[count:]
 
     mixed = numbers.full((count, n, n), 0)
     np.add.at(mixed, rows, around.hessian(numbers) * state.weights[rows, used, None, None])
-    _move(state, slice(None), there, -mixed, numbers)
+    curvatures = (state.own_curvature, -mixed.diagonal(axis1=1, axis2=2))
+    fit = fitted_powers(state.powers, (state.here.point, centre), curvatures, numbers)
+    state.powers = np.where(
+        near & (abs(numbers.log(centre / state.here.point)) > 1), fit, state.powers
+    )
+    state.here, state.curvature = there, _softened(-mixed, there, numbers)
     state.losses[:], state.sources[:] = _loss(there)[:, None], there.point[:, None]
     state.losses[rows, used], state.sources[rows, used] = _loss(around), around.point

@@ -58,8 +58,10 @@ class Model(Rows):
     @property
     def magnitude(self) -> Any:
         """The size of the terms that make up the value, and so of its rounding error."""
-        bending = abs(self.own_curvature) * self.point
-        return abs(self.value) + total(self.point * (abs(self.gradient) + bending))
+        terms = abs(self.value) + total(self.point * abs(self.gradient))
+        # At a peak of height 0 they all vanish, and the curvature is the only scale left.
+        bending = total(abs(self.own_curvature) * self.point**2)
+        return terms + np.minimum(bending, 1) * 1e-3 * (self.value <= 0) + 1e-300
 
     def hessian(self, numbers: Floats) -> Any:
         """Return the Hessian in full."""
@@ -115,7 +117,7 @@ def fitted_powers(
     """
     moved = numbers.log(numbers.divide(points[1], points[0]))
     fit = 1 + numbers.divide(numbers.log(numbers.divide(curvatures[1], curvatures[0])), moved)
-    fit = np.where(fit < 1, np.maximum(fit, -4), 1)
+    fit = np.where(fit < 1, np.where(abs(fit) < 0.05, 0, np.maximum(fit, -4)), 1)
     return np.where(abs(moved) > 0.05, fit, powers)
 
 
@@ -136,14 +138,16 @@ def lowest(point: Any, numbers: Floats) -> Any:
 
 def on_simplex(point: Any, numbers: Floats) -> Any:
     """Scale to a sum of 1, keeping each entry that is on the floor there."""
-    return np.where(point > 2 * numbers.floor, point / total(point), numbers.floor)
+    return np.maximum(np.where(point > numbers.floor, point / total(point), 0), numbers.floor)
 
 
-def below_floor(point: Any, excess: Any, curvature: Any, numbers: Floats) -> Any:
-    """Put the entries that rest on the floor where they belong.
+def with_zeros(point: Any, excess: Any, cost: Any, rate: Any, numbers: Floats) -> Any:
+    """Put the entries that rest on the floor, or that are mere rounding error, at 0.
 
-    That is 0, unless the slope grows like a logarithm, which can then be solved for.
+    If an entry's slope grows like a logarithm it is never 0, and can be solved for below the floor.
+    ``rate`` is that growth, and like ``excess`` it is relative to the objective's magnitude.
     """
-    rate = curvature * point
-    fall = np.where(rate > abs(excess) * numbers.eps, numbers.divide(excess, rate), -np.inf)
-    return np.where(point > numbers.floor, point, point * numbers.exp(np.minimum(fall, 0)))
+    steep = rate > 64 * numbers.eps
+    fall = np.where(steep, np.minimum(numbers.divide(excess, rate), 0), -np.inf)
+    idle = ~steep & (point * np.maximum(cost, 1) <= 64 * numbers.eps)
+    return np.where((point <= numbers.floor) | idle, point * numbers.exp(fall), point)

@@ -14,13 +14,13 @@ from symloss.numeric.concave import (
     Oracle,
     Solution,
     along_powers,
-    below_floor,
     closes,
     fitted_powers,
     lowest,
     model_near,
     on_simplex,
     total,
+    with_zeros,
 )
 from symloss.numeric.rows import Rows
 
@@ -73,7 +73,7 @@ def _propose(state: _Climb, numbers: Floats) -> tuple[Any, Any, Any]:
     outward = (excess * (1 - point) * state.powers + bend <= 0) & (state.powers > 0)
     held = (excess < 0) & (outward | (point <= numbers.floor))
     # Damping bounds the steps along flat directions, and vanishes at the optimum.
-    damping = abs(excess) * 0.01 + (magnitude * numbers.eps**0.5 + numbers.floor)
+    damping = abs(excess) * 0.01 + magnitude * numbers.eps**0.5
     step = _newton_step(here, excess, ~held, damping, numbers) * state.length
     curved = along_powers(point, step, state.powers, numbers)
     curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
@@ -105,7 +105,7 @@ def _newton_step(model: Model, excess: Any, free: Any, damping: Any, numbers: Fl
         system[:, range(n), range(n)] += np.where(free, damping, 1)
         system[:, n, :n] = system[:, :n, n] = np.where(free, 1, zero)
         side = np.concatenate([np.where(free, excess, zero), numbers.full((count, 1), 0)], axis=1)
-        return numbers.solve(system, side)[:, :n]
+        return numbers.solve(system, side[..., None])[:, :n, 0]
     # By the Woodbury identity, the unknowns are one a factor, and one for the sum.
     give = np.where(free, numbers.divide(1, damping - model.diagonal), zero)
     if not rank:
@@ -114,8 +114,8 @@ def _newton_step(model: Model, excess: Any, free: Any, damping: Any, numbers: Fl
     pushes = np.concatenate([model.left, -ones], axis=1)
     gauges = np.concatenate([model.right, ones], axis=1) * give[:, None]
     system = np.diag([1] * rank + [0]) - gauges @ pushes.transpose(0, 2, 1)
-    amounts = numbers.solve(system, (gauges @ excess[:, :, None])[..., 0])
-    return give * (excess + (amounts[:, None] @ pushes)[:, 0])
+    amounts = numbers.solve(system, gauges @ excess[..., None])
+    return give * (excess + (amounts.transpose(0, 2, 1) @ pushes)[:, 0])
 
 
 def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:
@@ -140,6 +140,8 @@ def _conclude(state: _Climb, trial: Any, excess: Any, settled: Any, numbers: Flo
     certified = settled & closes(excess, here, state.cost / spent, numbers)
     # An entry that settled by its slope may lie along a flat direction, where steps are noise.
     short = (abs(trial - here.point) <= numbers.eps**CERTIFIED).all(axis=1, keepdims=True)
-    best = below_floor(np.where(short, trial, here.point), excess, here.own_curvature, numbers)
+    scale, best = here.magnitude, np.where(short, trial, here.point)
+    rate = here.own_curvature * here.point / scale
+    best = with_zeros(best, excess / scale, state.cost / spent, rate, numbers)
     point = np.where(certified[:, None], best, here.point)
     return Solution((here.value / spent)[:, 0], point, certified)

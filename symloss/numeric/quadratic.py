@@ -84,7 +84,7 @@ def _on_working_set(
     side = numbers.full((count, end + 2), 0)
     side[:, n:end] = np.where(used, weights[chosen] * pull - problem.heights[chosen], zero)
     side[:, end] = -1
-    unknowns = numbers.solve(system, side)
+    unknowns = numbers.solve(system, side[..., None])[..., 0]
     target = numbers.full(weights.shape, 0)
     target[chosen] = np.where(used, unknowns[:, n:end], zero)
     return unknowns[:, :n], unknowns[:, end], target
