@@ -60,6 +60,12 @@ def integer_array(rows: Any) -> np.ndarray:
     return fitted(np.array(rows, dtype=object))
 
 
+def as_integers(rows: Sequence[Sequence[Rational]]) -> tuple[np.ndarray, int]:
+    """Return a matrix of rationals as a ``fitted`` array and its one denominator."""
+    scale = common_denominator(entry for row in rows for entry in row)
+    return integer_array([scaled(row, scale) for row in rows]), scale
+
+
 def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the exact matrix product, ``fitted``."""
     if magnitude(first) * magnitude(second) * len(second) >= _WORD:

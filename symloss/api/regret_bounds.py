@@ -1,0 +1,156 @@
+"""``RegretBound``: how a target's regret grows with a surrogate's."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+from sympy import Expr, S, Symbol
+
+from symloss.api.regret_link import Link
+from symloss.api.regret_losses import Surrogate, Target
+from symloss.api.regret_values import Shown, Witness
+from symloss.exact.duality import InvalidProofError
+from symloss.export.printing import expression_latex, expression_text, latex_words
+from symloss.regret.certificate import Certificate, Problem, check_certificate
+from symloss.regret.constants import hoffman_constant, separation
+from symloss.regret.expressions import to_number, to_numbers
+from symloss.regret.transfer import find_certificate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegretBound(Shown):
+    """Target regret grows like ``constant * surrogate_regret**rate``.
+
+    Both are ``None`` if the surrogate is not consistent for the target under the link.
+    """
+
+    rate: Expr | None
+    constant: Expr | None
+    witness: Witness | None
+    """The ``(p, u, report)`` that makes the constant tight, or breaks consistency."""
+
+    is_global: ClassVar[bool] = False
+    """Whether the bound holds at every regret, and not only in the limit as regret tends to 0."""
+
+    @property
+    def consistent(self) -> bool:
+        """Whether driving the surrogate's regret to 0 drives the target's to 0."""
+        return self.rate is not None
+
+    @abstractmethod
+    def verify(self) -> bool:
+        """Recheck the verdict and the constant from the evidence for them."""
+
+    def latex(self) -> str:
+        """Return the bound as a LaTeX inequality."""
+        target, surrogate = r"R_{\ell}(\psi(u), p)", "R_{L}(u, p)"
+        if not self.consistent:
+            return rf"{surrogate} \to 0 \not\Rightarrow {target} \to 0{self._breach_in_latex()}"
+        growth = surrogate
+        if self.rate == S.Half:
+            growth = rf"\sqrt{{{surrogate}}}"
+        elif self.rate != 1:
+            growth = f"{surrogate}^{{{expression_latex(self.rate)}}}"
+        factor = expression_latex(self.constant)
+        if not self.is_global:
+            limit = rf"\quad \text{{as }} {surrogate} \to 0"
+            return rf"{target} \le \left({factor} + o(1)\right) {growth} {limit}"
+        right = {0: "0", 1: growth}.get(self.constant, rf"{factor} \, {growth}")
+        return rf"{target} \le {right}"
+
+    def __repr__(self) -> str:
+        if not self.consistent:
+            where = f" at {self.witness}" if self.witness else ""
+            return f"inconsistent: target regret stays positive as surrogate regret -> 0{where}"
+        growth = expression_text(Symbol("surrogate_regret") ** self.rate)
+        factor = expression_text(self.constant)
+        if not self.is_global:
+            return f"target_regret <= ({factor} + o(1)) * {growth} as surrogate_regret -> 0"
+        right = {0: "0", 1: growth}.get(self.constant, f"{factor} * {growth}")
+        return f"target_regret <= {right}"
+
+    def _breach_in_latex(self) -> str:
+        if self.witness is None:
+            return ""
+        p, u = (", ".join(map(expression_latex, point)) for point in self.witness[:2])
+        at = "=" if self.witness.attained else r"\to"
+        return (
+            rf" \text{{ at }} p = \left({p}\right),\ u {at} \left({u}\right),\ "
+            rf"\psi(u) = {latex_words(self.witness.report)}"
+        )
+
+    def _key(self) -> Any:
+        return self.rate, self.constant, self.witness
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PolyhedralBound(RegretBound):
+    """A linear bound that holds everywhere, with the tightest constant; or a proof of none."""
+
+    target: Target
+    surrogate: Surrogate
+    link: Link
+    certificate: Certificate
+    """The evidence that ``verify`` reads."""
+
+    is_global = True
+
+    @classmethod
+    def _between(cls, target: Target, surrogate: Surrogate, link: Link) -> PolyhedralBound:
+        certificate = find_certificate(
+            Problem(target._table, surrogate._polyhedral, link._compiled)
+        )
+        return cls(*_claims(certificate), target, surrogate, link, certificate)
+
+    @property
+    def target_constant(self) -> Expr:
+        """C: the largest regret that the target can have."""
+        return to_number(self.target._table.largest_regret)
+
+    @cached_property
+    def hoffman_constant(self) -> Expr:
+        """H: the most distance from an optimal set for each unit of surrogate regret."""
+        return to_number(hoffman_constant(self.surrogate._polyhedral))
+
+    @cached_property
+    def separation(self) -> Expr:
+        """Epsilon: the least distance from an optimal set to a report that links badly."""
+        return to_number(separation(self._problem, self.certificate))
+
+    @property
+    def theorem_bound(self) -> Expr | None:
+        """``C H / epsilon``, which is never below ``constant``; ``None`` if inconsistent."""
+        if not self.consistent:
+            return None
+        return self.target_constant * self.hoffman_constant / self.separation
+
+    def verify(self) -> bool:
+        """Recheck the verdict, the constant and the witness in rationals, with no solver."""
+        try:
+            check_certificate(self._problem, self.certificate)
+        except InvalidProofError:
+            return False
+        return (self.rate, self.constant, self.witness) == _claims(self.certificate)
+
+    @property
+    def _problem(self) -> Problem:
+        return Problem(self.target._table, self.surrogate._polyhedral, self.link._compiled)
+
+    def _key(self) -> Any:
+        return self.target, self.surrogate, self.link
+
+
+def _claims(certificate: Certificate) -> tuple[Expr | None, Expr | None, Witness | None]:
+    """Return the rate, the constant and the witness that a certificate is for."""
+    witness = None
+    if certificate.worst_case:
+        vertex, report, u, inside = certificate.worst_case
+        witness = Witness(
+            to_numbers(vertex.distribution), to_numbers(u), report, to_numbers(inside)
+        )
+    if certificate.constant is None:
+        return None, None, witness
+    return S.One, to_number(certificate.constant), witness

@@ -1,0 +1,108 @@
+"""The Bayes risk of finitely many loss vectors: its vertices and its level sets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from math import gcd, inf
+from typing import NamedTuple
+
+from symloss.exact.integers import (
+    Integers,
+    Point,
+    as_integers,
+    divided,
+    dot,
+    integer_array,
+    product,
+)
+from symloss.exact.polyhedra import Cone, unit
+from symloss.regret.progress import tracked
+
+
+@dataclass(frozen=True, order=True)
+class Vertex:
+    """A label distribution as coprime weights, and the least weighted sum of losses there.
+
+    Risks and regrets are homogeneous in the weights, so their ratios need no normalising.
+    """
+
+    weights: Integers
+    risk: Fraction = field(hash=False)
+
+    @cached_property
+    def support(self) -> tuple[int, ...]:
+        return tuple(label for label, weight in enumerate(self.weights) if weight)
+
+    @property
+    def is_corner(self) -> bool:
+        return len(self.support) == 1
+
+    @property
+    def distribution(self) -> Point:
+        return divided(self.weights, sum(self.weights))
+
+
+class Envelope(NamedTuple):
+    """The vertices under a Bayes risk, and those of each level set that has an interior."""
+
+    vertices: tuple[Vertex, ...]
+    level_sets: dict[Point, tuple[Vertex, ...]]
+    """The vertices at which each needed loss vector is optimal."""
+
+
+def find_envelope(
+    labels: int, best_loss: Callable[[Integers, Fraction | float], Point | None]
+) -> Envelope:
+    """Cut the cone ``{(risk, weights)}`` down until no loss vector is below any of its vertices.
+
+    ``best_loss(weights, level)`` gives a loss vector that is optimal for ``weights``, or ``None``
+    if none has a weighted sum below ``level``.
+    """
+    orthant = [unit(k, labels + 1) for k in range(1, labels + 1)]
+    cone = Cone(labels + 1, "the Bayes risk's level sets", orthant)
+    losses: list[Point] = []
+
+    def unchecked() -> Iterator[tuple[Integers, Fraction | float]]:
+        # The centre's optimum usually cuts off most, which keeps the later cones small.
+        yield (1,) * labels, inf
+        while pending:
+            if (ray := cone.rays.get(pending.pop())) and any(ray[1:]):
+                vertex = _to_vertex(ray)
+                yield vertex.weights, vertex.risk
+
+    pending = list(cone.rays)
+    for weights, level in tracked(unchecked(), "Vertices"):
+        if loss := best_loss(weights, level):
+            losses.append(loss)
+            pending += cone.cut((-1, *loss))
+    vertices = {number: _to_vertex(ray) for number, ray in cone.rays.items() if any(ray[1:])}
+    level_sets = {
+        loss: _in_order([vertices[ray] for ray in cone.rays_on(row)])
+        for row, loss in enumerate(losses, labels)
+        if cone.is_facet(row)
+    }
+    return Envelope(_in_order(list(vertices.values())), level_sets)
+
+
+def envelope_of(losses: Sequence[Point]) -> Envelope:
+    """Return the envelope of the given loss vectors."""
+    matrix, _ = as_integers(losses)
+
+    def best_loss(weights: Integers, level: Fraction | float) -> Point | None:
+        best = losses[int(product(matrix, integer_array(weights)).argmin())]
+        return best if dot(weights, best) < level else None
+
+    return find_envelope(len(losses[0]), best_loss)
+
+
+def _to_vertex(ray: Integers) -> Vertex:
+    divisor = gcd(*ray[1:])
+    return Vertex(tuple(entry // divisor for entry in ray[1:]), Fraction(ray[0], divisor))
+
+
+def _in_order(vertices: list[Vertex]) -> tuple[Vertex, ...]:
+    """Sort by the size of the support, so that the corners come first, label by label."""
+    return tuple(sorted(vertices, key=lambda v: (len(v.support), v.support, v.weights)))

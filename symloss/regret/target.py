@@ -1,0 +1,51 @@
+"""A target loss: finitely many reports, each with one loss for each label."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from symloss.errors import SymlossError
+from symloss.exact.integers import Point, Rational, as_integers, integer_array, product
+from symloss.regret.envelope import Envelope, Vertex, envelope_of
+
+
+@dataclass(frozen=True)
+class LossTable:
+    """The names of the reports, and their loss vectors."""
+
+    reports: tuple[str, ...]
+    rows: tuple[Point, ...]
+
+    @property
+    def labels(self) -> int:
+        return len(self.rows[0])
+
+    @cached_property
+    def envelope(self) -> Envelope:
+        return envelope_of(self.rows)
+
+    @property
+    def largest_regret(self) -> Fraction:
+        """The constant C: the widest range of a column."""
+        return max(max(column) - min(column) for column in zip(*self.rows, strict=True))
+
+    def require_labels(self, count: int) -> None:
+        """Raise unless a surrogate with ``count`` labels fits this target."""
+        if count != self.labels:
+            raise SymlossError(
+                f"The target has {self.labels} labels and the surrogate has {count}. Give the "
+                "target one column, and the surrogate one formula, for each label."
+            )
+
+    def regrets(self, vertices: Sequence[Vertex]) -> dict[str, dict[Vertex, Rational]]:
+        """Return each report's regret at the weights of those vertices where it is not optimal."""
+        matrix, scale = as_integers(self.rows)
+        risks = product(matrix, integer_array([vertex.weights for vertex in vertices]).T)
+        excess = (risks - risks.min(axis=0)).tolist()
+        return {
+            report: {v: Fraction(gap, scale) for v, gap in zip(vertices, row, strict=True) if gap}
+            for report, row in zip(self.reports, excess, strict=True)
+        }
