@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import lru_cache
 
 from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, Rational, S, Symbol, exp
@@ -15,6 +16,7 @@ from symloss.nodes import (
     Aggregate,
     Binder,
     Coordinate,
+    Entry,
     Indicator,
     Lead,
     Named,
@@ -36,6 +38,8 @@ from symloss.nodes import (
     symbols_of,
 )
 
+_SELECTORS = (Indicator, Lead, Share, Within)
+
 IsNamed = Callable[[Basic], bool]
 Power = tuple[Expr, Expr]
 """A base and its exponent."""
@@ -49,6 +53,15 @@ class Product:
     top: list[Power] = field(default_factory=list)
     bottom: list[Power] = field(default_factory=list)
 
+    def take(self, base: Expr, exponent: Expr) -> None:
+        """Multiply by a power. A negative number in the exponent puts it below the bar."""
+        if is_inverted(base):
+            exponent = -exponent
+        if exponent.is_Rational and exponent.p < 0:
+            self.bottom.append((base, -exponent))
+        else:
+            self.top.append((base, exponent))
+
 
 def is_negative(expr: Expr) -> bool:
     """Say whether a term is written with a minus sign."""
@@ -61,7 +74,7 @@ def ordered_terms(total: Expr) -> list[Expr]:
     terms = Add.make_args(total)
     if not _varies(total) and all(map(_is_monomial, terms)):
         return sorted(terms, key=lambda term: (-_degree(term), _spelling(term)))
-    return sorted(terms, key=_term_key)
+    return sorted(terms, key=simplicity)
 
 
 def product_of(term: Expr, is_named: IsNamed) -> Product:
@@ -69,23 +82,21 @@ def product_of(term: Expr, is_named: IsNamed) -> Product:
     product = Product(S.One)
     pending = list(Mul.make_args(term))
     for factor in pending:
-        whole = factor is not term and is_named(factor)
-        if factor.is_Rational and not whole:
+        if factor is not term and is_named(factor):
+            product.take(factor, S.One)
+        elif factor.is_Rational:
             product.coefficient *= factor
-        elif isinstance(factor, Within) and factor.args[0] is not S.One and not whole:
+        elif isinstance(factor, Within) and factor.args[0] is not S.One:
             body, *limits = factor.args
             pending += [Within(1, *limits), *([body] if is_named(body) else Mul.make_args(body))]
+        elif isinstance(factor, exp) and factor.exp.is_Rational and factor.exp < 0:
+            product.take(S.Exp1, factor.exp)
         else:
-            base, exponent = factor.args if factor.is_Pow and not whole else (factor, S.One)
-            if is_inverted(base):
-                exponent = -exponent
-            if base.is_Add and abs(exponent) is S.One and not is_named(base):
+            base, exponent = factor.args if factor.is_Pow else (factor, S.One)
+            if base.is_Add and abs(exponent) is S.One and (base is term or not is_named(base)):
                 scale = common_factor(base) * (-1 if _reads_better_negated(base) else 1)
                 base, product.coefficient = base / scale, product.coefficient * scale**exponent
-            if exponent.is_Rational and exponent.p < 0:
-                product.bottom.append((base, -exponent))
-            else:
-                product.top.append((base, exponent))
+            product.take(base, exponent)
     _gather_roots(product)
     for powers in (product.top, product.bottom):
         powers.sort(key=lambda power: _factor_key(*power, is_named))
@@ -101,20 +112,21 @@ def absorb_sign(product: Product, is_named: IsNamed) -> None:
     """Turn ``-(a - b) c`` into ``(b - a) c``, unless that difference is known to be positive."""
     for powers in (product.top, product.bottom):
         for k, (base, exponent) in enumerate(powers):
-            is_difference = base.is_Add and any(map(is_negative, base.args))
-            if is_difference and exponent is S.One and not is_named(base):
-                if _varies(base) and not _reads_better_negated(-base):
-                    powers[k], product.coefficient = (-base, exponent), -product.coefficient
-                    return
+            is_difference = base.is_Add and any(map(is_negative, base.args)) and _varies(base)
+            is_in_view = exponent is S.One and not is_named(base)
+            if is_difference and is_in_view and not _reads_better_negated(-base):
+                powers[k], product.coefficient = (-base, exponent), -product.coefficient
+                return
 
 
 def common_factor(total: Expr) -> Rational:
-    """Return the fraction that sympy has spread over every term of a sum, or 1."""
+    """Return the number that sympy has spread over every term of a sum, or 1."""
     coefficients = [term.as_coeff_Mul(rational=True)[0] for term in total.args]
     denominators = [coefficient.q for coefficient in coefficients]
-    if min(denominators) == 1 or math.lcm(*denominators) != max(denominators):
+    denominator = max(denominators)
+    if denominator > 1 and (min(denominators) == 1 or math.lcm(*denominators) != denominator):
         return S.One
-    return Rational(math.gcd(*(coefficient.p for coefficient in coefficients)), max(denominators))
+    return Rational(math.gcd(*(coefficient.p for coefficient in coefficients)), denominator)
 
 
 def sides(gap: Expr) -> tuple[Expr, Expr]:
@@ -157,6 +169,12 @@ def size(expr: Basic) -> int:
     return sum(map(size, expr.args)) + (not expr.is_Mul)
 
 
+def has_fraction(expr: Expr) -> bool:
+    """Say whether some term of a sum is divided by more than a number."""
+    factors = (factor for term in Add.make_args(expr) for factor in Mul.make_args(term))
+    return any(factor.is_Pow and factor.exp in (-1, -S.Half) for factor in factors)
+
+
 @lru_cache(maxsize=1 << 12)
 def _varies(expr: Basic) -> bool:
     """Say whether ``expr`` depends on an argument or on the class, not on parameters alone."""
@@ -193,29 +211,63 @@ def _spelling(expr: Basic) -> tuple[tuple[str, int], ...]:
     )
 
 
-def _term_key(term: Expr) -> tuple[object, ...]:
+def simplicity(term: Expr) -> tuple[object, ...]:
+    """Return a key that sorts numbers first, then parameters, letters, and sums over classes."""
     rest = term.as_coeff_Mul()[1]
     return (not term.is_Number, _varies(rest), has_operator(rest), size(rest), _spelling(rest))
 
 
+class _Place(IntEnum):
+    """The order of the factors in a term."""
+
+    NUMBER = auto()
+    PARAMETER = auto()
+    WEIGHT = auto()
+    ARGUMENT = auto()
+    BRACKET = auto()
+    ROOT = auto()
+    INDICATOR = auto()
+    FUNCTION = auto()
+    OPERATOR = auto()
+
+
 def _factor_key(base: Expr, exponent: Expr, is_named: IsNamed) -> tuple[object, ...]:
-    """Numbers, parameters, letters, brackets, roots, functions, and last an open operator."""
-    if isinstance(base, Indicator | Share | Lead | Within):
-        rank = 4
-    elif isinstance(base, Stack):
-        rank = 2
-    elif is_named(base) or (_is_plain(base) and not base.is_number):
-        is_argument = any(owner(symbol) in (P, Q, V, X) for symbol in symbols_of(base))
-        rank = 3 if is_argument and (base.is_Symbol or is_vector(base)) else 1 + _varies(base)
-    elif isinstance(base, Aggregate | RunningSum | Piecewise) and exponent is S.One:
-        rank = 9
-    elif isinstance(base, Function) and not isinstance(base, exp | Abs):
-        rank = 8
-    elif not _varies(base) and (base.is_Atom or base.is_Add) and not _varies(exponent):
-        rank = 0 if base.is_Atom else 1
-    else:
-        rank = 6 if exponent is S.Half else 5
-    return (rank, not base.is_Atom, _spelling(base), size(base))
+    return (_place(base, exponent, is_named), not base.is_Atom, _spelling(base), size(base))
+
+
+def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:
+    if is_selector(base):
+        return _Place.INDICATOR
+    if base.is_NumberSymbol or (base.is_Number and not _varies(exponent)):
+        return _Place.NUMBER
+    if isinstance(base, Entry) and base.args[0].is_Symbol:
+        return _Place.ARGUMENT
+    if base.is_Symbol and _varies(base):
+        is_argument = owner(base) in (P, Q, V, X) or base.name.startswith("_")
+        return _Place.ARGUMENT if is_argument else _Place.WEIGHT
+    if is_named(base) or isinstance(base, Named | Symbol):
+        return _Place.WEIGHT if is_vector(base) else _Place.PARAMETER
+    if isinstance(base, Aggregate | RunningSum | Piecewise) and exponent is S.One:
+        return _Place.OPERATOR
+    if isinstance(base, Function) and not isinstance(base, exp | Abs):
+        return _Place.FUNCTION
+    if exponent is S.Half:
+        return _Place.ROOT
+    if base.is_Add and exponent is S.One and _is_coefficient(base):
+        return _Place.PARAMETER
+    return _Place.BRACKET
+
+
+def is_selector(expr: Expr) -> bool:
+    """Say whether ``expr`` prints as a condition in square brackets."""
+    return isinstance(expr.body if isinstance(expr, Named) else expr, _SELECTORS)
+
+
+def _is_coefficient(total: Expr) -> bool:
+    """Say whether a sum is one like ``a - 1``, of parameters or of a named scalar."""
+    name, constant = ordered_terms(total)[-1], total.as_coeff_Add()[0]
+    is_offset = size(total) == 3 and constant.p < 0 and isinstance(name, Named)
+    return not _varies(total) or (is_offset and not is_vector(total))
 
 
 def _gather_roots(product: Product) -> None:

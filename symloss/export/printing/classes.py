@@ -8,7 +8,7 @@ from typing import Any
 
 from sympy import Expr, Mul, S
 
-from symloss.export.printing.arrangement import is_negative, ordered_terms, product_of, size
+from symloss.export.printing.arrangement import is_negative, ordered_terms, product_of, simplicity
 from symloss.export.printing.naming import Name, is_set
 from symloss.export.printing.notation import BREAK, Level, Printed, unbroken
 from symloss.export.printing.printer import ArithmeticPrinter
@@ -158,7 +158,7 @@ class PaperPrinter(ArithmeticPrinter):
         return self.fenced(unbroken(test), "[]")
 
     def _print_Extremum(self, expr: Extremum) -> str:
-        pieces = sorted(expr.args, key=lambda piece: (not piece.is_number, size(piece) > 3))
+        pieces = sorted(expr.args, key=simplicity)
         return self.extreme("max" if expr.sign > 0 else "min", pieces)
 
     def extreme(self, word: str, pieces: Sequence[Expr]) -> str:

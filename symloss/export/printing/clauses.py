@@ -10,6 +10,7 @@ from symloss.export.printing.naming import equation_of, is_set
 from symloss.export.printing.notation import BREAK
 from symloss.nodes import (
     Argmax,
+    Crossing,
     Indicator,
     Lead,
     Optimum,
@@ -24,7 +25,7 @@ from symloss.nodes import (
 )
 
 _LONGEST_OBJECTIVE_IN_PLACE = 12
-_ENDS = "with no solution, take the end of the range that comes nearest"
+_ENDS = "if nothing solves it, take the end that comes nearest"
 
 
 def defining_clause(printer: PaperPrinter, expr: Basic) -> str:
@@ -77,7 +78,7 @@ def _entry_clause(printer: PaperPrinter, expr: Basic) -> str:
 def _root_clause(printer: PaperPrinter, root: Root) -> str:
     residual = equation_of(root)
     left, right = _balanced(residual)
-    if root.lower not in (S.NegativeInfinity, S.Zero) or root.upper is not S.Infinity:
+    if not isinstance(root, Crossing) and not (root.lower.is_infinite and root.upper.is_infinite):
         printer.notes[_ENDS] = None
     if contains(root.residual, Indicator, Lead, Share, Piecewise, sign):
         verb, relation = "is where", printer.between("crosses")

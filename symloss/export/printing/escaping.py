@@ -8,11 +8,9 @@ import unicodedata
 
 from sympy.core.alphabets import greeks
 
-LETTER_COMMANDS = frozenset(
-    {*greeks, "ell", "varepsilon", "vartheta", "varphi", "varrho", "varsigma"} - {"omicron"}
-) | frozenset(
-    ["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"]
-)
+_CAPITALS = ("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega")
+_VARIANTS = ("ell", "varepsilon", "vartheta", "varphi", "varrho", "varsigma", "Upsilon")
+LETTER_COMMANDS = frozenset({*greeks, *_CAPITALS, *_VARIANTS} - {"omicron"})
 """The names that TeX has a letter for."""
 
 # These are set as mathematics, which pdflatex and a notebook's MathJax read alike.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, ClassVar
 
 from sympy import Expr, LambertW, S, exp
@@ -24,25 +25,11 @@ _FENCES = {
     "<>": (r"\langle ", r"\rangle"),
     "||": (r"\lvert ", r"\rvert"),
 }
+_CIRCULAR = ("sin", "cos", "tan")
 _COMMANDS = {
-    **{
-        name: name
-        for name in [
-            "log",
-            "exp",
-            "sin",
-            "cos",
-            "tan",
-            "cot",
-            "sec",
-            "csc",
-            "sinh",
-            "cosh",
-            "tanh",
-            "coth",
-        ]
-    },
-    **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan")},
+    **{name: name for name in ("log", "exp", *_CIRCULAR, "cot", "sec", "csc", "coth")},
+    **{f"{name}h": f"{name}h" for name in _CIRCULAR},
+    **{f"a{name}": f"arc{name}" for name in _CIRCULAR},
 }
 _OPERATORS = {"argmax": r"\operatorname*{arg\,max}", "argmin": r"\operatorname*{arg\,min}"}
 _TALL = re.compile(r"\\frac|\\begin|\\left|\\bigg")
@@ -110,7 +97,7 @@ class TexPrinter(PaperPrinter, LatexPrinter):
 
     def juxtaposed(self, factors: Sequence[str], space: str) -> str:
         text = factors[0]
-        for before, factor in zip(factors, factors[1:], strict=False):
+        for before, factor in pairwise(factors):
             is_word = _WORD.search(before) or _WORD.match(factor)
             needs_sign = factor[0].isdigit() or (is_word and not before.isdigit())
             if needs_sign:

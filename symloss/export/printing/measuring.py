@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from string import ascii_lowercase, ascii_uppercase
 
 _DISPLAY, _TEXT, _SCRIPT, _TINY = range(4)
@@ -113,7 +114,7 @@ def _row(tokens: Iterator[str], style: int) -> tuple[float, str]:
         else:
             atoms.append(_atom(token, tokens, style))
     width = sum(atom.width for atom in atoms)
-    for before, atom in zip(atoms, atoms[1:], strict=False):
+    for before, atom in pairwise(atoms):
         width += _space(before.kind, atom.kind, style)
     return width, end
 

@@ -188,6 +188,9 @@ def worth_naming(uses: Counter[Basic]) -> set[Basic]:
 
     for node in reversed(uses):
         printed_size(node)
+    # A running sum is bulky, and shows twice if it is used once in a part that shows twice.
+    for node in (node for node, count in uses.items() if count > 1 and node not in named):
+        named.update(arg for arg in node.args if isinstance(arg, RunningSum))
     return named
 
 
@@ -196,9 +199,7 @@ def _deserves_name(node: Basic, size: int, uses: int) -> bool:
         return False
     if is_set(node):
         return size > _LONGEST_INLINE_CONDITION or uses > 2
-    if isinstance(node, RunningSum) and node.key == INDEX and node.body.is_Symbol:
-        return uses > 1
-    if isinstance(node, Piecewise) and uses > 1:
+    if isinstance(node, Piecewise | RunningSum) and uses > 1:
         return True
     return size >= _LEAST_SIZE and (uses - 1) * size >= _LEAST_SAVING
 
@@ -220,4 +221,6 @@ def _customary_letters(expr: Basic) -> tuple[str, ...]:
         return ("K", "J", "I", *capitals)
     if isinstance(expr, RunningSum) and expr.key == INDEX:
         return ("F" if expr.body == P else "G", *capitals)
+    if isinstance(expr, RunningSum) and expr.body == 1:
+        return ("r", "R", *capitals)
     return capitals

@@ -19,12 +19,14 @@ class Level(IntEnum):
     """How tightly a printed expression holds together."""
 
     SUM = 0
-    OPEN = 1
+    NEGATED = 1
+    """One term after a minus sign."""
+    OPEN = 2
     """It ends in an operator, such as a sum sign, which would take in whatever followed."""
-    QUOTIENT = 2
-    PRODUCT = 3
-    POWER = 4
-    ATOM = 5
+    QUOTIENT = 3
+    PRODUCT = 4
+    POWER = 5
+    ATOM = 6
 
 
 class Printed(str):
@@ -39,8 +41,10 @@ class Printed(str):
 
 
 def level_of(text: str) -> Level:
-    """Return the level of any text. What sympy's own methods print is an atom."""
-    return text.level if isinstance(text, Printed) else Level.ATOM
+    """Return the level of any text. Text that does not know it is an atom, or minus one."""
+    if isinstance(text, Printed):
+        return text.level
+    return Level.NEGATED if text.startswith("-") else Level.ATOM
 
 
 def unbroken(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
 
 from sympy import (
@@ -29,7 +30,9 @@ from symloss.export.printing.arrangement import (
     Product,
     absorb_sign,
     common_factor,
+    has_fraction,
     has_operator,
+    is_selector,
     is_inverted,
     is_negative,
     norm_of,
@@ -52,7 +55,9 @@ from symloss.export.printing.notation import (
 from symloss.nodes import Aggregate, Coordinate, Named, RunningSum, Vector, is_vector
 
 _LONGEST_SUM_OVER_ONE_BAR = 30
+_LONGEST_NUMERATOR = 6
 _DIGITS_IN_A_PIECE = 15
+_OPERATORS = (Aggregate, RunningSum, Piecewise)
 _OWN_FORMS = (Abs, LambertW, Piecewise, exp)
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
@@ -133,7 +138,7 @@ class ArithmeticPrinter(Notation, Printer):
     def _print_Integer(self, expr: Integer) -> str:
         digits = str(abs(expr.p))
         if expr.p < 0 or expr not in self.spread:
-            return Printed(str(expr.p), Level.SUM if expr.p < 0 else Level.ATOM)
+            return str(expr.p)
         terms = []
         for shift in range(0, len(digits), _DIGITS_IN_A_PIECE):
             piece = str(int(digits[: len(digits) - shift][-_DIGITS_IN_A_PIECE:]))
@@ -144,9 +149,8 @@ class ArithmeticPrinter(Notation, Printer):
     _print_Zero = _print_Integer
 
     def _print_Add(self, expr: Add) -> str:
-        if common_factor(expr) is not S.One and size(expr) <= _LONGEST_SUM_OVER_ONE_BAR:
-            if expr not in self.spread:
-                return self._print_Mul(expr)
+        if common_factor(expr).q > 1 and size(expr) <= _LONGEST_SUM_OVER_ONE_BAR:
+            return self._print_Mul(expr)
         terms = [self._signed(term) for term in ordered_terms(expr)]
         first = next((k for k, (minus, _) in enumerate(terms) if not minus), 0)
         minus, text = terms.pop(first)
@@ -154,12 +158,10 @@ class ArithmeticPrinter(Notation, Printer):
         return Printed("-" * minus + text + "".join(rest), Level.SUM)
 
     def _signed(self, term: Expr) -> tuple[bool, str]:
-        """Print a term without its sign, and say whether that is a minus."""
-        if term in self.named or not (term.is_Mul or term.is_Rational or term.args):
-            return False, self.at_least(Level.OPEN, self._print(term))
-        minus = is_negative(term)
+        """Say whether a term has a minus sign, and print it without."""
+        minus = is_negative(term) and term not in self.named
         text = self._print(-term if minus else term)
-        if text.startswith("-") and not (term.is_Add or isinstance(term, Named)):
+        if level_of(text) is Level.NEGATED:
             return not minus, text[1:]
         return minus, self.at_least(Level.OPEN, text)
 
@@ -167,69 +169,82 @@ class ArithmeticPrinter(Notation, Printer):
         product = product_of(expr, self.is_named)
         if product.coefficient.p < 0:
             absorb_sign(product, self.is_named)
-        if expr in self.spread:
-            product.top += [(base, -exponent) for base, exponent in product.bottom]
-            product.top += [(Integer(product.coefficient.q), S.NegativeOne)] * (
-                product.coefficient.q > 1
-            )
-            product.coefficient, product.bottom = Integer(product.coefficient.p), []
-        return self._product(product)
+        return self._product(product, stacked=expr not in self.spread)
 
     _print_Rational = _print_Half = _print_Mul
 
     def _print_Pow(self, expr: Expr) -> str:
         base, exponent = expr.args
-        is_reciprocal = exponent in (S.NegativeOne, -S.Half) or norm_of(base, exponent)
-        return (
-            self._print_Mul(expr)
-            if is_reciprocal or is_inverted(base)
-            else self._power(base, exponent)
-        )
+        if exponent in (S.NegativeOne, -S.Half) or is_inverted(base):
+            return self._print_Mul(expr)
+        return self._power(base, exponent)
 
-    def _product(self, product: Product) -> str:
+    def _product(self, product: Product, *, stacked: bool = True) -> str:
         numerator, denominator = abs(product.coefficient.p), product.coefficient.q
         top = [(Integer(numerator), S.One)] * (numerator != 1) + product.top
         bottom = [(Integer(denominator), S.One)] * (denominator != 1) + product.bottom
-        if not bottom:
-            text = self._factors(top, TIMES)
+        if bottom and stacked:
+            kept = len(top) - self._count_beside_bar(product)
+            text = self._fraction(top[:kept], bottom, top[kept:])
         else:
-            kept = len(top) - self._factors_after_bar(product)
-            with self.setting(inline=True):
-                over, under = self._factors(top[:kept], " "), self._factors(bottom, " ")
-            text = self.fraction(over, under)
-            if kept < len(top):
-                after = self._factors(top[kept:], " ", alone=False)
-                parts = [self.at_least(Level.PRODUCT, text), after]
-                text = Printed(self.juxtaposed(parts, " "), min(level_of(after), Level.PRODUCT))
+            text = self._factors([*top, *((base, -power) for base, power in bottom)], TIMES)
         if product.coefficient.p > 0:
             return text
-        return Printed(f"-{self.at_least(Level.OPEN, text)}", Level.SUM)
+        return Printed(f"-{self.at_least(Level.OPEN, text)}", Level.NEGATED)
 
-    def _factors_after_bar(self, product: Product) -> int:
+    def _fraction(self, top: list[Power], bottom: list[Power], beside: list[Power]) -> str:
+        with self.setting(inline=True):
+            text = self.fraction(self._factors(top, " "), self._factors(bottom, " "))
+        if not beside:
+            return text
+        after = self._factors(beside, TIMES, alone=False)
+        parts = [self.at_least(Level.PRODUCT, text), after]
+        return Printed(self.juxtaposed(parts, TIMES), level_of(after))
+
+    def _count_beside_bar(self, product: Product) -> int:
         """Count the last factors, such as a sum sign, that read better beside a fraction."""
-        if not product.top or any(has_operator(base) for base, _ in product.bottom):
+        if any(self._shows_operator(base) for base, _ in product.bottom):
             return 0
-        base, exponent = product.top[-1]
-        if isinstance(base, Aggregate | RunningSum | Piecewise) and base not in self.named:
-            return int(exponent is S.One or (not self.inline and norm_of(base, exponent) is None))
-        is_lone_sum = len(product.top) == 1 and exponent is S.One and product.coefficient.p == 1
-        is_long = any(base.is_Add and base not in self.named for base, _ in product.top)
-        return len(product.top) * (is_long and not (self.inline or product.bottom or is_lone_sum))
+        is_over_number = not product.bottom and (len(product.top) > 1 or product.coefficient.p > 1)
+        for k, (base, exponent) in enumerate(product.top):
+            is_shown = base not in self.named
+            if self.inline:
+                is_bulky = is_shown and exponent is S.One and isinstance(base, _OPERATORS)
+            elif base.is_Add and is_shown:
+                is_long = size(base) > _LONGEST_NUMERATOR
+                is_bulky = is_long and (has_fraction(base) or is_over_number)
+            else:
+                is_operator = isinstance(base, _OPERATORS) and not norm_of(base, exponent)
+                is_bulky = is_selector(base) or (is_shown and is_operator)
+            if is_bulky:
+                return len(product.top) - k
+        return 0
+
+    def _shows_operator(self, expr: Expr) -> bool:
+        return expr not in self.named and has_operator(expr)
 
     def _factors(self, powers: Sequence[Power], space: str, *, alone: bool = True) -> str:
         if not powers:
             return "1"
-        texts = [self._power(*power) for power in powers]
-        if len(texts) == 1 and alone:
-            return texts[0]
-        for k, (base, _) in enumerate(powers):
-            is_last = k == len(powers) - 1
-            if level_of(texts[k]) is not Level.OPEN:
-                texts[k] = self.at_least(Level.PRODUCT, texts[k])
-            elif not is_last:
-                is_call = isinstance(base, Function) and not isinstance(base, Piecewise)
-                texts[k] = self._call(base, closed=True) if is_call else self.fenced(texts[k])
+        if len(powers) == 1 and alone:
+            return self._power(*powers[0])
+        texts = []
+        for is_name, run in groupby(enumerate(powers, 1), lambda item: self._is_name(item[1][0])):
+            factors = [self._factor(*power, is_last=k == len(powers)) for k, power in run]
+            texts += sorted(factors) if is_name else factors
         return Printed(self.juxtaposed(texts, space), min(level_of(texts[-1]), Level.PRODUCT))
+
+    def _is_name(self, expr: Expr) -> bool:
+        return expr in self.named and not is_vector(expr)
+
+    def _factor(self, base: Expr, exponent: Expr, *, is_last: bool) -> str:
+        text = self._power(base, exponent)
+        if level_of(text) is not Level.OPEN:
+            return self.at_least(Level.PRODUCT, text)
+        if is_last:
+            return text
+        is_call = isinstance(base, Function) and not isinstance(base, Piecewise)
+        return self._call(base, closed=True) if is_call else self.fenced(text)
 
     def _power(self, base: Expr, exponent: Expr) -> str:
         norm = None if base in self.named else norm_of(base, exponent)
