@@ -17,6 +17,7 @@ from symloss.algebra.shapes.quadrics import (
     match_quadratic,
     match_quadric,
 )
+from symloss.algebra.shapes.rescaling import Rescaling, match_rescaling
 from symloss.algebra.shapes.separable import Separable, Term, match_linear, match_separable
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Quadratic",
     "QuadraticRoot",
     "Quadric",
+    "Rescaling",
     "Separable",
     "Term",
     "along_edge",
@@ -43,6 +45,7 @@ __all__ = [
     "match_profile",
     "match_quadratic",
     "match_quadric",
+    "match_rescaling",
     "match_rows",
     "match_separable",
 ]

@@ -11,7 +11,7 @@ from sympy.utilities.iterables import connected_components
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
-from symloss.algebra.shapes.spelling import with_linear_forms, written
+from symloss.algebra.shapes.spelling import with_forms, with_linear_forms, written
 from symloss.algebra.shapes.terms import coordinates_in, terms_of, total
 from symloss.nodes import Coordinate, Extremum, P, mapped, subexpressions, substitute
 
@@ -40,14 +40,18 @@ def match_nesting(expr: Expr, given: Given) -> Nesting | None:
     full = written(expr, given)
     if full is None or given.n is None or given.n == 2:
         return None
-    classes = P.coordinates(given.n)
-    form = with_linear_forms(full, given.n)
+    forms = dict.fromkeys((with_linear_forms(full, given.n), with_forms(full, given.n)))
+    return next(filter(None, (_nesting(form, given.n, given) for form in forms)), None)
+
+
+def _nesting(form: Expr, n: int, given: Given) -> Nesting | None:
+    classes = P.coordinates(n)
     homogeneous = degree(form, P) == 1
     seen = coordinates_in(form)
-    if homogeneous and 1 < len(seen) < given.n:
+    if homogeneous and 1 < len(seen) < n:
         unseen = [p for p in classes if p not in seen]
         return Nesting(_positions(unseen), _positions(seen), None, _renumbered(form, seen))
-    for block in _candidates(form, given.n):
+    for block in _candidates(form, n):
         split = (_factored(form, block, given) if homogeneous else None) or _merged(form, block)
         if split is not None:
             others = [p for p in classes if p not in block]
@@ -67,6 +71,7 @@ def _renumbered(expr: Expr, coordinates: Sequence[Coordinate]) -> Expr:
 def _candidates(form: Expr, n: int) -> list[Block]:
     """Return the sets of classes that a subexpression, or a chain of its arguments, names."""
     blocks = {block for node in subexpressions(form) for block in _linked(node)}
+    blocks |= {tuple(p for p in P.coordinates(n) if p not in block) for block in blocks}
     proper = [block for block in blocks if 1 < len(block) < n]
     return sorted(proper, key=lambda block: (-len(block), _positions(block)))[:MOST_BLOCKS]
 

@@ -10,9 +10,9 @@ from sympy import Abs, Expr, S, default_sort_key
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.separable import split_linear
-from symloss.algebra.shapes.spelling import affine_row, settled, written
+from symloss.algebra.shapes.spelling import affine_row, opened, settled, written
 from symloss.algebra.shapes.terms import terms_of
-from symloss.nodes import ExtremeOver, Extremum, Maximum, P, Stack, is_vector, unnamed
+from symloss.nodes import ExtremeOver, Extremum, Maximum, P, Stack, is_vector
 
 Row = tuple[Expr, ...]
 
@@ -30,7 +30,7 @@ class LeastEntry:
 
 def match_least_entry(expr: Expr, given: Given) -> LeastEntry | None:
     """Recognise a linear form plus a least or greatest weighted entry, as 0/1 loss has."""
-    return _from_aggregate(unnamed(expr), given) or _from_rows(match_rows(expr, given), given)
+    return _from_aggregate(opened(expr), given) or _from_rows(match_rows(expr, given), given)
 
 
 @lru_cache(maxsize=256)

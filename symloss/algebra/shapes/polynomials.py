@@ -41,3 +41,15 @@ def on_simplex(expr: Expr, n: int, dropped: int | None = None) -> Poly | None:
     if gone in coordinates_in(expr):
         expr = expr.xreplace({gone: S.One - Add(*kept)})
     return Poly(expr, *kept)
+
+
+def homogeneous_form(expr: Expr, n: int) -> Expr | None:
+    """Return the homogeneous polynomial of least degree that equals ``expr`` on the simplex."""
+    reduced = on_simplex(expr, n)
+    if reduced is None or reduced.is_ground:
+        return None if reduced is None else reduced.as_expr()
+    coordinates = P.coordinates(n)
+    lifted = reduced.homogenize(coordinates[-1])
+    return Poly(
+        lifted.as_expr().xreplace({coordinates[-1]: Add(*coordinates)}), *coordinates
+    ).as_expr()

@@ -10,10 +10,12 @@ from typing import TypeVar
 from sympy import Add, Basic, Expr, S, cancel, count_ops
 
 from symloss.algebra.given import Given
+from symloss.algebra.shapes.polynomials import homogeneous_form
 from symloss.algebra.shapes.terms import coordinates_in, terms_of
 from symloss.nodes import (
     INDEX,
     Binder,
+    Named,
     P,
     Stack,
     Within,
@@ -22,7 +24,6 @@ from symloss.nodes import (
     is_vector,
     mapped,
     subexpressions,
-    unnamed,
     write_entries,
     write_out,
 )
@@ -50,13 +51,24 @@ def in_any_spelling(match: Matcher[Shape]) -> Matcher[Shape]:
 
 
 def _spellings(expr: Expr, given: Given) -> Iterator[Expr]:
-    plain = given.sized(unnamed(expr))
+    plain = given.sized(opened(expr))
     yield plain
     full = written(expr, given)
     if full is not None and given.n is not None:
         sparse = _with_affine_parts(full, given.n, _sparsest)
         if sparse != plain:
             yield sparse
+        homogeneous = with_forms(full, given.n)
+        if homogeneous not in (plain, sparse):
+            yield homogeneous
+
+
+@lru_cache(maxsize=1 << 10)
+def opened(expr: Expr) -> Expr:
+    """Drop the names of the parts that hold ``P``. Constants keep theirs, and print as briefly."""
+    if not depends_on(expr, P):
+        return expr
+    return opened(expr.body) if isinstance(expr, Named) else mapped(expr, opened)
 
 
 @lru_cache(maxsize=256)
@@ -72,6 +84,20 @@ def written(expr: Expr, given: Given) -> Expr | None:
 def with_linear_forms(expr: Expr, n: int) -> Expr:
     """Write each affine part of a written-out risk with no constant: ``1 - p1`` is ``p2 + p3``."""
     return _with_affine_parts(expr, n, lambda row, _: linear_form(row))
+
+
+@lru_cache(maxsize=256)
+def with_forms(expr: Expr, n: int) -> Expr:
+    """Write each small polynomial part as a homogeneous one: ``p1 - p1**2`` is ``p1*p2``."""
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        if not depends_on(node, P):
+            return node
+        form = homogeneous_form(node, n) if node.is_Add else None
+        return mapped(node, visit) if form is None else form
+
+    return with_linear_forms(visit(expr), n)
 
 
 def linear_form(row: Sequence[Expr]) -> Expr:

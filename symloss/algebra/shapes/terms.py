@@ -78,7 +78,7 @@ def _term(*factors: Expr) -> tuple[Expr, Expr]:
     """Multiply, merging the powers of each base. Return the kernel and its coefficient."""
     powers: dict[Expr, Expr] = {}
     constants = []
-    for factor in (part for factor in factors for part in Mul.make_args(factor)):
+    for factor in (part for product in factors for part in Mul.make_args(product)):
         if depends_on(factor, P):
             base, exponent = factor.as_base_exp()
             powers[base] = powers.get(base, S.Zero) + exponent

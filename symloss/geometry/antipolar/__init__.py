@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from symloss.geometry.antipolar.dual import Dual
+from dataclasses import replace
+
+from sympy import Expr
+
 from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import require_nonnegative
+from symloss.geometry.derive import with_classes
+from symloss.geometry.m_sum import m_sum
+from symloss.geometry.normalise import named_constant, normalisation
 from symloss.geometry.risk import Origin, Properness, Risk, Step
 from symloss.nodes import P, X, substitute
 
@@ -12,24 +18,48 @@ __all__ = ["antipolar"]
 
 
 def antipolar(risk: Risk) -> Risk:
-    """Return the risk that is the antipolar of this one. Its formulas hold off the simplex."""
+    """Return the risk that is the antipolar of this one."""
     if risk.origin is not None and risk.origin.operation == "antipolar":
-        return risk.origin.parts[0]
+        return with_classes(risk.origin.parts[0], risk.n)
     require_nonnegative(risk, "an antipolar")
-    dual = by_structure(risk.expr, risk.given) or by_definition(risk.expr)
-    return _as_risk(dual, risk)
-
-
-def _as_risk(dual: Dual, primal: Risk) -> Risk:
-    expr, loss = (substitute(primal.given.sized(part), {X: P}) for part in (dual.value, dual.loss))
+    dual = _by_origin(risk) or _by_formula(risk)
     reason = "an antipolar is an infimum of linear functions, so it is concave"
+    verdict = Properness("proved", dual.properness.strict, reason, risk.properness.condition)
+    origin = Origin("antipolar", (risk,))
+    return replace(dual, declared=risk.declared, properness=verdict, origin=origin)
+
+
+def _by_origin(risk: Risk) -> Risk | None:
+    """Use the antipolars of the risks that an operation made this one from."""
+    match risk.origin:
+        case Origin("dual_m_sum", (outer, *parts)):
+            duals = [antipolar(with_classes(part, risk.n)) for part in parts]
+            joined = m_sum(antipolar(with_classes(outer, len(parts))), duals)
+            duality = "A dual M-sum's antipolar is the M*-sum of the antipolars (Theorem 63)."
+            return replace(joined, steps=(Step(duality), *joined.steps))
+        case Origin("combination", (part,), (factor,)):
+            return _divided(antipolar(with_classes(part, risk.n)), factor)
+        case Origin("normalised", (part,)):
+            sized = with_classes(part, risk.n)
+            return _divided(antipolar(sized), named_constant("c", normalisation(sized)))
+    return None
+
+
+def _divided(dual: Risk, factor: Expr) -> Risk:
+    step = Step("Scaling a risk divides its antipolar by the same factor.")
+    loss = None if dual.loss is None else dual.loss / factor
+    return replace(dual, expr=dual.expr / factor, loss=loss, steps=(*dual.steps, step))
+
+
+def _by_formula(risk: Risk) -> Risk:
+    dual = by_structure(risk.expr, risk.given) or by_definition(risk.expr)
+    expr, loss = (substitute(risk.given.sized(part), {X: P}) for part in (dual.value, dual.loss))
     *earlier, last = dual.reasons
-    return Risk(
-        expr,
-        primal.declared,
-        Properness("proved", dual.strict, reason, primal.properness.condition),
+    return replace(
+        risk,
+        expr=expr,
         loss=loss,
         homogeneous=True,
-        origin=Origin("antipolar", (primal,)),
+        properness=replace(risk.properness, strict=dual.strict),
         steps=(*map(Step, earlier), Step(last, "rho", expr)),
     )

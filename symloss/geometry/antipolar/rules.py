@@ -18,6 +18,7 @@ from symloss.geometry.antipolar.means import of_mean, of_mean_and_linear
 from symloss.geometry.antipolar.nesting import of_nesting
 from symloss.geometry.antipolar.one_root import of_ball, of_entropy
 from symloss.geometry.antipolar.profile import of_profile
+from symloss.geometry.antipolar.rescaling import of_rescaling
 from symloss.geometry.antipolar.separable import of_separable
 from symloss.geometry.antipolar.squares import of_brier, of_root_of_brier, of_round_ball
 from symloss.geometry.antipolar.supports import of_quadric
@@ -51,6 +52,7 @@ def _if_closed(rule: Rule) -> Rule:
 
 
 _of_nesting = partial(of_nesting, solve=by_structure)
+_of_rescaling = partial(of_rescaling, solve=by_structure)
 
 RULES: tuple[Rule, ...] = (
     of_linear,
@@ -64,11 +66,13 @@ RULES: tuple[Rule, ...] = (
     of_root_of_brier,
     of_polyhedral,
     _if_closed(_of_nesting),
+    _if_closed(_of_rescaling),
     of_quadric,
     of_ball,
     of_mean_and_linear,
     of_profile,
     _of_nesting,
+    _of_rescaling,
     of_two_classes,
     of_separable,
 )

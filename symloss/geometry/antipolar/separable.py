@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from sympy import Expr, Piecewise, S, Symbol
+from sympy import Expr, S, Symbol
 
-from symloss.algebra.decide import is_positive
+from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.shapes import match_separable
+from symloss.algebra.shapes import Separable, match_separable
 from symloss.algebra.shapes.spelling import settled
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
 from symloss.nodes import (
     Crossing,
+    Maximum,
     MaxOver,
     MinOver,
     N,
@@ -23,6 +24,7 @@ from symloss.nodes import (
     SumOver,
     X,
     derivative,
+    split_scalar,
     substitute,
 )
 
@@ -38,34 +40,48 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     slope = tidy(derivative(shape.summand, P), given)
     if not is_positive(-derivative(slope, P), given):
         return None
+    steepest, flattest = (_end_slope(shape, end, given) for end in (_ENTRY, 1 - _ENTRY))
+    if steepest is None or flattest is None:
+        return None
     target = X / LEVEL - _SHIFT
-    entry = invert(slope, P, target, given)
+    if steepest.is_infinite:
+        entry = invert(slope, P, target, given)
+    elif substitute(shape.summand, {P: 0}).has(S.NaN):
+        return None
+    else:  # An entry whose price is above the steepest slope is 0.
+        entry = invert(steepest - slope, P, Maximum(steepest - target, 0), given)
     if entry is None:
         return None
-    try:
-        floor = _limit(shape.summand, _ENTRY, given)
-        steepest, flattest = _limit(slope, _ENTRY, given), -_limit(-slope, 1 - _ENTRY, given)
-    except SymlossError:
-        return None
-    if steepest.has(S.Infinity, S.NegativeInfinity) and steepest is not S.Infinity:
-        return None
-    if flattest.has(S.Infinity, S.NegativeInfinity) and flattest is not S.NegativeInfinity:
-        return None
-    gain = substitute(shape.summand, {P: Named("q", entry)})
-    if steepest is not S.Infinity:
-        used = target < steepest
-        entry, gain = Piecewise((entry, used), (0, True)), Piecewise((gain, used), (floor, True))
+    entry = Named("q", entry)
+    gain = substitute(shape.summand, {P: entry})
     # At the lower end no entry is above 1/n. At the upper, one is 1, or else none is below 1/n.
     even = X / LEVEL - substitute(slope, {P: 1 / N})
-    upper = MaxOver(even) if flattest is S.NegativeInfinity else MinOver(X / LEVEL - flattest)
+    upper = MaxOver(even) if flattest.is_infinite else MinOver(X / LEVEL - flattest)
     shift = {_SHIFT: Named("mu", Crossing(_SHIFT, SumOver(entry) - 1, MinOver(even), upper))}
     residual = substitute(LEVEL * SumOver(gain) - SumOver(X * entry), shift)
     level = named_root(residual, S.Zero, ratio_at_uniform(substitute(expr, {P: 1 / N})))
-    point = Named("q", substitute(substitute(entry, shift), {LEVEL: level}))
+    point = substitute(substitute(entry, shift), {LEVEL: level})
     reason = "Each entry of the minimiser inverts its summand's slope; two nested roots place it."
     return Dual(level, loss_along(point, level), (reason,))
 
 
-def _limit(expr: Expr, entry: Expr, given: Given) -> Expr:
-    value = limit_from_above(substitute(expr, {P: entry}), _ENTRY, given)
-    return value if value.has(S.Infinity, S.NegativeInfinity) else settled(value, given)
+def _end_slope(shape: Separable, end: Expr, given: Given) -> Expr | None:
+    """Return the limit of the slope at an end, if it is finite for every class or for none."""
+    # Terms that share their weights may cancel, and a limit cannot see the signs of a vector.
+    groups: dict[Expr, Expr] = {}
+    for term in shape.curved:
+        scale, weights = split_scalar(term.weights)
+        groups[weights] = groups.get(weights, S.Zero) + scale * derivative(term.kernel, P)
+    total = shape.linear
+    for weights, slope in groups.items():
+        try:
+            value = limit_from_above(substitute(slope, {P: end}), _ENTRY, given)
+        except SymlossError:
+            return None
+        if value in (S.Infinity, S.NegativeInfinity):
+            total += value * (sign_of(weights, given) or S.NaN)
+        else:
+            total += value * weights
+    if total.has(S.NaN):
+        return None
+    return S.Infinity if total.has(S.Infinity, S.NegativeInfinity) else settled(total, given)
