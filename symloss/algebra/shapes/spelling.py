@@ -164,3 +164,12 @@ def settled(coefficient: Expr, given: Given) -> Expr:
 def vanishes(coefficient: Expr, given: Given) -> bool:
     """Say whether a coefficient is proved to be zero, by cancelling it."""
     return settled(coefficient, given) is S.Zero
+
+
+def match_multiple(expr: Expr, other: Expr, given: Given) -> Expr | None:
+    """Return the constant by which ``other`` is multiplied to give ``expr``."""
+    terms, others = (terms_of(given.sized(opened(part))) for part in (expr, other))
+    if terms.keys() != others.keys():
+        return None
+    ratios = {lowest_terms(terms[kernel] / others[kernel]) for kernel in terms}
+    return ratios.pop() if len(ratios) == 1 else None

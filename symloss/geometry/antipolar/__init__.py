@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from sympy import Expr
 
+from symloss.algebra.shapes.spelling import match_multiple
 from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import with_classes
 from symloss.geometry.m_sum import m_sum
-from symloss.geometry.normalise import named_constant, normalisation
 from symloss.geometry.risk import Origin, Properness, Risk, Step
 from symloss.nodes import P, X, substitute
 
@@ -37,11 +37,10 @@ def _by_origin(risk: Risk) -> Risk | None:
             joined = m_sum(antipolar(with_classes(outer, len(parts))), duals)
             duality = "A dual M-sum's antipolar is the M*-sum of the antipolars (Theorem 63)."
             return replace(joined, steps=(Step(duality), *joined.steps))
-        case Origin("combination", (part,), (factor,)):
-            return _divided(antipolar(with_classes(part, risk.n)), factor)
-        case Origin("normalised", (part,)):
+        case Origin("combination" | "normalised", (part,)) if part.origin is not None:
             sized = with_classes(part, risk.n)
-            return _divided(antipolar(sized), named_constant("c", normalisation(sized)))
+            factor = match_multiple(risk.expr, sized.expr, risk.given)
+            return None if factor is None else _divided(antipolar(sized), factor)
     return None
 
 
