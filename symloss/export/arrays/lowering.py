@@ -69,6 +69,10 @@ class Lowering:
         kernel = terms.Kernel(name, (inside[unknown], *captured.values()), outputs)
         return Term("function", detail=kernel), tuple(captured)
 
+    def denominator(self, base: Expr) -> Term:
+        """Lower an expression that is divided by."""
+        return self(base)
+
     def _lower(self, expr: Any) -> Term:
         if isinstance(expr, nodes.Node):
             return self._node(expr)
@@ -78,7 +82,7 @@ class Lowering:
             return _atom(expr)
         if expr.is_Add:
             return terms.add(*map(self, expr.args))
-        if expr.is_Mul or (expr.is_Pow and _is_reciprocal(expr)):
+        if expr.is_Mul or _is_divisor(expr):
             return self._product(sympy.Mul.make_args(expr))
         if expr.is_Pow:
             return self(expr.base) ** self(expr.exp)
@@ -104,8 +108,8 @@ class Lowering:
         tops: dict[bool, list[Term]] = {False: [], True: []}
         bottoms: dict[bool, list[Term]] = {False: [], True: []}
         for factor in factors:
-            if factor.is_Pow and _is_reciprocal(factor):
-                term = self(factor.base) ** self(-factor.exp)
+            if _is_divisor(factor):
+                term = self.denominator(factor.base) ** self(-factor.exp)
                 bottoms[term.vector].append(term)
             elif factor not in switches:
                 tops[self(factor).vector].append(self(factor))
@@ -165,8 +169,8 @@ class Lowering:
         raise SymlossError(f"{type(node).__name__} cannot be exported.")
 
 
-def _is_reciprocal(power: Expr) -> bool:
-    return power.exp.is_Rational and power.exp.p < 0 and power.exp.q <= 2 and power.exp.p >= -2
+def _is_divisor(factor: Expr) -> bool:
+    return factor.is_Pow and factor.exp in (-1, -2, -S.Half)
 
 
 def _atom(atom: Basic) -> Term:
@@ -193,7 +197,7 @@ def _tied(piece: Term, top: Term) -> Term:
     exact = given.op in ("input", "ratios") or (
         given.op == "entry" and given.args[0].op == "ratios"
     )
-    return apply("indicator", piece >= top if exact else apply("reaches", piece, top))
+    return apply("indicator", apply("attains" if exact else "reaches", piece, top))
 
 
 def _lambert(argument: Term, branch: Term = ZERO) -> Term:

@@ -14,6 +14,7 @@ _SUMMARIES = {
     "quick": "Return the formula, the rows that cancel, and the rows that are out of range.",
     "quick_observed": "Do the same for the observed class alone.",
     "careful": "Return the formula without cancellation, and the rows that are out of range.",
+    "on_face": "Return the formula a vanishing step from the points, towards the uniform one.",
     "allowed": "Say whether the parameters satisfy their condition.",
 }
 
@@ -36,6 +37,7 @@ def source(definition: Definition, backend: str = "numpy") -> str:
     stages = ", ".join(f'"{stage}": {stage}' for stage in program.stages)
     head = (
         f'"""The {definition.name.replace("_", " ")}, for {backend}. Written by symloss."""',
+        "from __future__ import annotations",
         "\n".join(imports),
         f'__all__ = ["{definition.name}"]',
     )

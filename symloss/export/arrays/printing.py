@@ -135,6 +135,8 @@ class _Body:
                 return number_code(term.detail)
             case "table":
                 return f"xp.asarray({self.module.table(term.detail)})", _ATOM
+            case "callable":
+                return self.module.refer(term.detail), _ATOM
             case "function":
                 return self.module.add(term.detail), _ATOM
         return str(term.detail), _ATOM

@@ -30,6 +30,13 @@ def observed(vector: Term, label: Term) -> Term:
     return pushed_down(vector, lambda part: apply("pick", part, label))
 
 
+def selected_early(term: Term) -> Term:
+    """Move the taking of one entry ahead of entrywise work."""
+    if term.op not in ("entry", "pick"):
+        return term
+    return pushed_down(term.args[0], lambda part: apply(term.op, part, term.args[1]))
+
+
 def running_sum(body: Term, key: Term) -> Term:
     """At each class, sum ``body`` over the classes whose ``key`` is no larger."""
     if key is CLASSES or -key is CLASSES:

@@ -14,13 +14,17 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-REDUCTIONS = frozenset({"total", "product", "largest", "smallest", "entry", "pick"})
+REDUCTIONS = frozenset(
+    {"total", "product", "largest", "smallest", "entry", "pick", "peak", "pivot"}
+)
 """The operations that make a scalar from a vector."""
 
-ARRANGEMENTS = frozenset({"stack", "cumulative", "tails", "order", "gather", "scatter", "level"})
+ARRANGEMENTS = frozenset({"normalised", "ratios"}) | frozenset(
+    {"stack", "cumulative", "tails", "before", "after", "order", "gather", "scatter", "level"}
+)
 """The operations that make a vector, but not entry by entry."""
 
-DOUBTS = frozenset({"below", "not_positive", "not_finite", "extreme", "cancels"})
+DOUBTS = frozenset({"below", "above", "not_positive", "not_finite", "extreme", "cancels"})
 """The tests that give one answer a row."""
 
 _MOST_EXACT_BITS = 2048
@@ -67,7 +71,9 @@ class Term:
 
     @property
     def is_entrywise(self) -> bool:
-        crosses_classes = self.op in REDUCTIONS or self.op in ARRANGEMENTS or self.op == "call"
+        crosses_classes = any(
+            self.op in ops for ops in (REDUCTIONS, ARRANGEMENTS, DOUBTS, ("call",))
+        )
         return bool(self.args) and not crosses_classes
 
     def with_args(self, args: Iterable[Term]) -> Term:
@@ -87,6 +93,8 @@ class Term:
 
     def __mul__(self, other: Operand) -> Term:
         return multiply(self, other)
+
+    __rmul__ = __mul__
 
     def __truediv__(self, other: Operand) -> Term:
         return divide(self, other)
@@ -131,7 +139,8 @@ def constant(value: Operand) -> Term:
     """Return a number as a term. A term is returned as it is."""
     if isinstance(value, Term):
         return value
-    return Term("number", detail=float(value) if isinstance(value, float) else Fraction(value))
+    is_exact = not isinstance(value, float) or (abs(value) < 2**53 and value % 1 == 0)
+    return Term("number", detail=Fraction(value) if is_exact else float(value))
 
 
 def named_input(name: str, *, vector: bool, varies: bool) -> Term:
@@ -157,8 +166,10 @@ def add(*operands: Operand) -> Term:
     fixed = sum(term.detail for term in terms if term.op == "number")
     kept = [constant(fixed)] if fixed else []
     kept += _cheapest_first([term for term in terms if term.op != "number"])
-    if len(kept) == 2 and negate(kept[0]) is kept[1]:
-        return ZERO
+    for term in [term for term in kept if term.op == "neg"]:
+        if term.args[0] in kept:
+            kept.remove(term)
+            kept.remove(term.args[0])
     return Term("add", *kept) if len(kept) > 1 else next(iter(kept), ZERO)
 
 
@@ -296,15 +307,11 @@ def apply(op: str, *operands: Operand) -> Term:
         return repeated(args[0], SIZE) if repeated else args[0]
     if op == "total" and args[0].op == "neg":
         return -apply(op, -args[0])
-    if op in ("stack", "gather", "scatter") and args[0] is ZERO and not any(map(_is_live, args)):
-        return ZERO
+    if op in DOUBTS and args[0].op == "number":
+        return FALSE
     if all(arg.op in ("number", "truth") for arg in args):
         return _of_constants(op, args)
     return Term(op, *args)
-
-
-def _is_live(term: Term) -> bool:
-    return term is not ZERO and term.op != "order"
 
 
 def _of_constants(op: str, args: tuple[Term, ...]) -> Term:
@@ -339,9 +346,11 @@ def in_order(*results: Term) -> list[Term]:
     return list(done)
 
 
-def rewritten(result: Term, change: Callable[[Term], Term]) -> Term:
-    """Apply ``change`` to every term, from the inputs up."""
+def rewritten(result: Term, *changes: Callable[[Term], Term]) -> Term:
+    """Apply ``changes``, in turn, to every term from the inputs up."""
     new: dict[Term, Term] = {}
     for term in in_order(result):
-        new[term] = change(term.with_args(new[arg] for arg in term.args))
+        new[term] = term.with_args(new[arg] for arg in term.args)
+        for change in changes:
+            new[term] = change(new[term])
     return new[result]

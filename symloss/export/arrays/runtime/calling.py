@@ -21,6 +21,7 @@ from symloss.export.arrays.runtime.checks import (
     real_array,
     refuse_parameters,
 )
+from symloss.export.arrays.runtime.limits import limit_values
 from symloss.export.arrays.runtime.operations import pick
 
 Kernels = Mapping[str, Callable[..., Any]]
@@ -103,8 +104,14 @@ class Call:
             return
         blocks = [self.load(point[rows]) for point in self.points]
         check_rows(self.signature, blocks, rows, self.shape)
-        value, _ = self.kernels["careful"](np, *self.sizes, *blocks, *self.parameters)
+        value, unsafe = self.kernels["careful"](np, *self.sizes, *blocks, *self.parameters)
         self.keep(rows, value)
+        left = flagged(unsafe, len(rows))
+        if len(left):
+            points = [block[left] for block in blocks]
+            self.keep(
+                rows[left], limit_values(self.signature, self.kernels, points, self.parameters)
+            )
 
     def keep(self, rows: np.ndarray, value: Any) -> None:
         if self.labels is not None and np.shape(value)[-1:] == (self.n,):

@@ -34,6 +34,12 @@ def below(xp: Any, v: Any, least: float) -> Any:
     return _in_any_class(xp, ~(v >= least))
 
 
+def above(xp: Any, v: Any, most: float) -> Any:
+    if xp is np and v.max() <= most:
+        return np.False_
+    return _in_any_class(xp, v > most)
+
+
 def not_positive(xp: Any, v: Any) -> Any:
     if xp is np and v.min() > 0.0:
         return np.False_
@@ -52,7 +58,7 @@ def extreme(xp: Any, v: Any) -> Any:
     if xp is np and v.min() > 1 / limit and v.max() < limit:
         return np.False_
     size = abs(v)
-    return _in_any_class(xp, ~((size > 1 / limit) & (size < limit)))
+    return _in_any_class(xp, (size < 1 / limit) | (size > limit))
 
 
 def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:

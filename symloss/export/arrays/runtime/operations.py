@@ -37,7 +37,7 @@ def pick(xp: Any, v: Any, label: Any) -> Any:
 
 def stack(xp: Any, *entries: Any) -> Any:
     arrays = xp.broadcast_arrays(*(xp.asarray(entry) for entry in entries))
-    return xp.concat([array if array.ndim else array[None] for array in arrays], axis=-1)
+    return xp.concat([array if array.ndim else array[..., None] for array in arrays], axis=-1)
 
 
 def cumulative(xp: Any, v: Any) -> Any:
@@ -48,13 +48,32 @@ def tails(xp: Any, v: Any) -> Any:
     return xp.flip(cumulative(xp, xp.flip(v, axis=-1)), axis=-1)
 
 
+def before(xp: Any, v: Any) -> Any:
+    """Sum the earlier entries."""
+    return xp.concat([0.0 * v[..., :1], cumulative(xp, v[..., :-1])], axis=-1)
+
+
+def after(xp: Any, v: Any) -> Any:
+    """Sum the later entries."""
+    return xp.concat([tails(xp, v[..., 1:]), 0.0 * v[..., :1]], axis=-1)
+
+
+def peak(xp: Any, v: Any) -> Any:
+    """Return the label of the largest entry."""
+    return xp.argmax(v, axis=-1, keepdims=True)
+
+
+def marks(xp: Any, label: Any, index: Any) -> Any:
+    return index == label + 1
+
+
 def order(xp: Any, key: Any) -> Any:
     return xp.argsort(key, axis=-1)
 
 
 def gather(xp: Any, v: Any, positions: Any) -> Any:
     if v.ndim == 1:
-        return v[positions]
+        return v[..., positions]
     return xp.take_along_axis(v, positions if positions.ndim > 1 else positions[None], axis=-1)
 
 
@@ -78,6 +97,10 @@ def level(xp: Any, sums: Any, key: Any) -> Any:
 
 def indicator(xp: Any, truth: Any) -> Any:
     return truth.astype(float) if xp is np else xp.where(truth, 1.0, 0.0)
+
+
+def attains(xp: Any, piece: Any, top: Any) -> Any:
+    return piece >= top
 
 
 def reaches(xp: Any, piece: Any, top: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 _LAMBERT_STEPS = 4
+_NOISE_ULPS = 16
 
 
 def erf(xp: Any, z: Any) -> Any:
@@ -67,3 +68,42 @@ def _halley(xp: Any, w: Any, z: Any) -> Any:
         slope = xp.where(w == -1.0, math.inf, w + 1.0)
         w = w - error / (slope - (w + 2.0) * error / (2.0 * slope))
     return w
+
+
+def exp_rest(xp: Any, z: Any) -> Any:
+    """Return ``exp(z) - 1 - z`` for a short step z."""
+    series = 0.0
+    for k in range(13, 1, -1):
+        series = series * z + 1 / math.factorial(k)
+    return series * z * z
+
+
+def log_rest(xp: Any, z: Any) -> Any:
+    """Return ``log(1 + z) - z`` for a short step z, from ``log(1 + z) = 2 atanh(z / (2 + z))``."""
+    u = z / (2.0 + z)
+    square, series = u * u, 0.0
+    for k in range(19, 1, -2):
+        series = series * square + 2 / k
+    return u * (series * square - z)
+
+
+def flushed(xp: Any, total: Any, size: Any) -> Any:
+    """Return ``total``, or 0 where it is only the rounding error of terms of this ``size``."""
+    is_noise = abs(total) < _NOISE_ULPS * xp.finfo(total.dtype).eps * size
+    # The derivative is kept, as the total may be passing through zero.
+    zero = total - xp.frozen(total) if hasattr(type(xp), "frozen") else 0.0
+    return xp.where(is_noise, zero, total)
+
+
+def nudged(xp: Any, step: Any, side: float) -> Any:
+    """Replace a step of zero by a vanishingly small one, which gives the limit."""
+    if hasattr(type(xp), "vanishing"):
+        return xp.where(step == 0.0, side * xp.vanishing(), step)
+    return step + xp.where(step == 0.0, side * xp.finfo(step.dtype).eps ** 2, 0.0)
+
+
+def solved(xp: Any, solve: Any, *operands: Any) -> Any:
+    """Call a solver, which knows nothing of wide numbers."""
+    return (
+        xp.on_limits(solve, *operands) if hasattr(type(xp), "on_limits") else solve(xp, *operands)
+    )

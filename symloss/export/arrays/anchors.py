@@ -1,0 +1,180 @@
+"""The places near which formulas cancel, and the expansion about each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from symloss.export.arrays import terms
+from symloss.export.arrays.expansion import Expander, Expansion, TangentExpander, all_rest, fixed
+from symloss.export.arrays.poles import NEAR
+from symloss.export.arrays.scaling import spelt_out
+from symloss.export.arrays.terms import CLASSES, HALF, ONE, ZERO, Term, apply, constant, where
+
+_SIMPLE_DENOMINATOR = 6
+
+
+class _PoleExpander(Expander):
+    """Near a pole an exponent may be huge, and would magnify the rounding of its base."""
+
+    def expanded(self, term: Term) -> Expansion:
+        if term.op == "total" and self.known[term.args[0]].base.op == "normalised":
+            return super().expanded(term)._replace(base=ONE)
+        if term.op == "pow" and self._is_steep(term.args[1]):
+            base, exponent = (self.known[arg] for arg in term.args)
+            if not base.is_fixed:
+                return fixed(apply("exp", exponent.value * self.function("log", base).value))
+        return super().expanded(term)
+
+    @staticmethod
+    def _is_steep(exponent: Term) -> bool:
+        if exponent.op == "number":
+            return abs(exponent.number) > NEAR.q
+        return any(term.op == "nudged" for term in terms.in_order(exponent))
+
+
+def near_pole(result: Term, parameter: Term, value: Term, step: Term) -> Term:
+    """Expand about ``parameter = value``, from which ``step`` is the distance."""
+    moved = step if value is ZERO else parameter
+    leaves = {parameter: Expansion(moved, value, ZERO, step), step: all_rest(step)}
+    return _PoleExpander(leaves.get)(result).value
+
+
+def near_simple_numbers(result: Term) -> Term:
+    """Expand about the simple fractions to which the constants are close."""
+
+    def leaf(term: Term) -> Expansion | None:
+        if not isinstance(term.number, Fraction):
+            return None
+        simple = constant(term.number.limit_denominator(_SIMPLE_DENOMINATOR))
+        is_close = abs(term.number - simple.number) * NEAR.q < 2
+        return Expansion(term, simple, ZERO, term - simple) if is_close else None
+
+    return _PoleExpander(leaf)(result).value
+
+
+def bregman_remainder(risk: Term, truth: Term, report: Term) -> Term:
+    """Return how far ``risk``, at the truth, lies below its tangent at the report.
+
+    The points are as given, and ``risk`` is in the normalised truth. The result may be nan.
+    """
+    p, q = Term("normalised", truth), Term("normalised", report)
+    # Normalising rounds, so subtract first.
+    gap, scale = truth - report, apply("total", truth)
+    excess = apply("total", gap)
+    step = where(2 * abs(excess) < scale, (gap - q * excess) / scale, p - q)
+    return -TangentExpander({p: Expansion(p, q, step)}.get)(risk).rest
+
+
+def near_ends(results: Sequence[Term], point: Term) -> list[Term]:
+    """Expand about the nearer end of the unit interval."""
+    is_high = point > HALF
+    step = where(is_high, -apply("nudged", ONE - point, ONE), point)
+    expand = Expander({point: Expansion(point, where(is_high, ONE, ZERO), step)}.get)
+    return [expand(result).value for result in results]
+
+
+def near_face(result: Term, steps: Mapping[Term, Term]) -> Term:
+    """Expand about the points themselves, each of which takes its infinitesimal step."""
+
+    def leaf(term: Term) -> Expansion | None:
+        if term not in steps:
+            return None
+        point = spelt_out(term)
+        step = terms.rewritten(steps[term], spelt_out)
+        return Expansion(point + step, point, step)
+
+    return _FaceExpander(leaf)(result).value
+
+
+class _FaceExpander(Expander):
+    """A tie on a face is broken by the step, so comparisons go by the expanded difference."""
+
+    def expanded(self, term: Term) -> Expansion:
+        if term.op in ("reaches", "attains", "<", "<=") and term.varies:
+            left, right = (self.known[arg] for arg in term.args)
+            gap = self.sum([left, Expansion(*(-part for part in right))]).value
+            return fixed(apply(term.op, gap, ZERO) if term.op in ("<", "<=") else gap >= ZERO)
+        return super().expanded(term)
+
+    def is_ahead(self, low: Expansion, high: Expansion) -> Term:
+        return self.sum([high, Expansion(*(-part for part in low))]).value >= ZERO
+
+
+def near_vertex(results: Sequence[Term], point: Term, *, scores: bool) -> list[Term]:
+    """Expand about the vertex at the largest entry of ``point``."""
+    split = _Split(point)
+    parts = [split.whole(result) for result in results]
+    expand = split.for_scores if scores else Expander(split.leaf)
+    return [expand(part).value for part in parts]
+
+
+class _Split:
+    """Works the top class out as a scalar, apart from the others, so that its bases fold."""
+
+    def __init__(self, point: Term) -> None:
+        self.point = point
+        self.label = apply("peak", point)
+        self.is_top = apply("marks", self.label, CLASSES)
+        self.for_scores = Expander(self.score_leaf)
+        self._sides: dict[Term, tuple[Term, Term]] = {}
+        self._whole: dict[Term, Term] = {}
+
+    def whole(self, result: Term) -> Term:
+        """Return a term that equals ``result``, and is worked out from the two sides."""
+        for term in terms.in_order(result):
+            if term not in self._whole:
+                self._split(term)
+        return self._whole[result]
+
+    def leaf(self, term: Term) -> Expansion | None:
+        if term.op not in ("top", "others"):
+            return None
+        kind, vector = term.detail.op, terms.rewritten(term.detail, spelt_out)
+        if term.op == "others":
+            return Expansion(vector, ZERO, vector)
+        value = apply("pick", vector, self.label)
+        if kind == "normalised":
+            return Expansion(value, ONE, -self._total_of_others(vector))
+        return fixed(ONE if self._is_one_at_top(term.detail) else value)
+
+    def score_leaf(self, term: Term) -> Expansion | None:
+        """Scores have no vertex to stand at, but a sum over the other classes is small."""
+        if term.op in ("top", "others"):
+            return fixed(
+                apply("pick", term.detail, self.label) if term.op == "top" else term.detail
+            )
+        if term.op == "total" and term.args[0].args[:2] == (self.is_top, ZERO):
+            return all_rest(apply("total", self.for_scores(term.args[0]).value))
+        return None
+
+    def _is_one_at_top(self, vector: Term) -> bool:
+        if vector.op != "ratios" or (vector.args[1].number or 0) <= 0:
+            return False
+        return self.point in (vector.args[0], *vector.args[0].args)
+
+    def _total_of_others(self, vector: Term) -> Term:
+        return apply("total", where(self.is_top, ZERO, vector))
+
+    def _split(self, term: Term) -> None:
+        if term.vector and term.varies and term.op in ("input", "normalised", "ratios"):
+            top = Term("top", detail=term, vector=False, varies=True)
+            sides = top, Term("others", detail=term, vector=True, varies=True)
+        elif term.vector and term.varies and term.is_entrywise:
+            tops, others = zip(*(self._sides[arg] for arg in term.args), strict=True)
+            sides = term.with_args(tops), term.with_args(others)
+        else:
+            whole = self._whole[term] = self._across_classes(term)
+            self._sides[term] = apply("pick", whole, self.label) if term.vector else whole, whole
+            return
+        self._sides[term], self._whole[term] = sides, where(self.is_top, *sides)
+
+    def _across_classes(self, term: Term) -> Term:
+        if term.varies and term.op in ("total", "largest"):
+            (vector,) = term.args
+            top, others = self._sides[vector]
+            if term.op == "total":
+                return top + self._total_of_others(others)
+            if top.op == "top" and self.point in (vector, *vector.args):
+                return top
+        return term.with_args(self._whole[arg] for arg in term.args)

@@ -1,0 +1,266 @@
+"""Remove cancellation by expanding a program about an anchor.
+
+Every value is split into its base (the value at the anchor), its slope (the first-order change)
+and the rest. Each part has a rule that does not cancel. In a sum, the bases and the slopes then
+cancel exactly, and what is left has all its digits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import NamedTuple
+
+from symloss.export.arrays import terms
+from symloss.export.arrays.local import Local, local_form
+from symloss.export.arrays.terms import NAN, ONE, TRUE, ZERO, Term, apply, where
+
+_LINEAR = frozenset(
+    {"total", "entry", "pick", "cumulative", "tails", "before", "after"}
+    | {"gather", "scatter", "level"}
+)
+_LOGICAL = frozenset({"<", "<=", "==", "!=", "and", "or", "not"})
+_GAIN = 4
+"""A sum is taken from its parts when they are this much smaller than its terms."""
+
+
+class Expansion(NamedTuple):
+    """``value = base + slope + rest``. The value is also worked out on its own."""
+
+    value: Term
+    base: Term
+    slope: Term = ZERO
+    rest: Term = ZERO
+
+    @property
+    def step(self) -> Term:
+        return self.slope + self.rest
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.slope is ZERO and self.rest is ZERO and self.value is self.base
+
+    @property
+    def is_all_rest(self) -> bool:
+        return self.base is ZERO and self.slope is ZERO
+
+
+def fixed(term: Term) -> Expansion:
+    """Return the expansion of a value that does not move away from the anchor."""
+    return Expansion(term, term)
+
+
+def all_rest(term: Term) -> Expansion:
+    """Return the expansion of a value that vanishes at the anchor, and has no slope."""
+    return Expansion(term, ZERO, ZERO, term)
+
+
+class Expander:
+    """Expands terms, given ``leaf``, which expands those that the anchor concerns directly."""
+
+    def __init__(self, leaf: Callable[[Term], Expansion | None]) -> None:
+        self.leaf = leaf
+        self.known: dict[Term, Expansion] = {}
+
+    def __call__(self, result: Term) -> Expansion:
+        for term in terms.in_order(result):
+            if term not in self.known:
+                self.known[term] = self.leaf(term) or self.expanded(term)
+        return self.known[result]
+
+    def expanded(self, term: Term) -> Expansion:
+        args = [self.known[arg] for arg in term.args]
+        value = term.with_args(arg.value for arg in args)
+        if all(arg.is_fixed for arg in args):
+            return fixed(value)
+        match term.op:
+            case "add":
+                return self.sum(args)
+            case "neg" | "stack":
+                return Expansion(*(apply(term.op, *parts) for parts in zip(*args, strict=True)))
+            case "mul":
+                return reduce(self.product, args)._replace(value=value)
+            case "div":
+                return self.quotient(*args, value)
+            case "pow":
+                return self.power(*args, value)
+            case "product":
+                logarithms = self.linear("total", self.function("log", args[0]))
+                return self.function("exp", logarithms)._replace(value=value)
+            case op if op in _LINEAR and all(arg.is_fixed for arg in args[1:]):
+                return self.linear(op, args[0], *(arg.value for arg in args[1:]))
+            case op if op in _LOGICAL:
+                return self.test(term, args)
+            case "where" | "maximum" | "minimum" | "abs" | "largest" | "smallest":
+                return self.kink(term.op, args)._replace(value=value)
+        return self.function(term.op, args[0]) if local_form(term.op) else self.opaque(value)
+
+    def opaque(self, value: Term) -> Expansion:
+        """Expand a value about which nothing more is known."""
+        return fixed(value)
+
+    def test(self, term: Term, args: list[Expansion]) -> Expansion:
+        return fixed(term.with_args(arg.value for arg in args))
+
+    def sum(self, args: list[Expansion]) -> Expansion:
+        values, bases, slopes, rests = zip(*args, strict=True)
+        base, slope = _exact_sum(bases), _exact_sum(slopes)
+        plain = Expansion(terms.add(*values), base, slope, terms.add(*rests))
+        if not (_may_cancel(bases, base) or (base is ZERO and _may_cancel(slopes, slope))):
+            return plain
+        is_better = _GAIN * _size((base, slope, *rests)) < _size(values)
+        return plain._replace(value=where(is_better, base + plain.step, plain.value))
+
+    def product(self, left: Expansion, right: Expansion) -> Expansion:
+        value = left.value * right.value
+        if left.is_all_rest or right.is_all_rest:
+            return all_rest(value)
+        slope = left.base * right.slope + left.slope * right.base
+        rest = terms.add(left.base * right.rest, left.rest * right.base, left.step * right.step)
+        return Expansion(value, left.base * right.base, slope, rest)
+
+    def quotient(self, top: Expansion, bottom: Expansion, value: Term) -> Expansion:
+        if bottom.is_fixed:
+            return Expansion(*(part / bottom.value for part in top))
+        if bottom.base is ZERO:
+            return fixed(value)
+        if top.is_all_rest:
+            return all_rest(value)
+        base = top.base / bottom.base
+        slope = (top.slope - base * bottom.slope) / bottom.base
+        rest = terms.add(top.rest, -base * bottom.rest, -slope * bottom.step) / bottom.value
+        return Expansion(value, base, slope, rest)
+
+    def power(self, base: Expansion, exponent: Expansion, value: Term) -> Expansion:
+        if not exponent.is_fixed:
+            still = self.power(base, fixed(exponent.base), base.value**exponent.base)
+            step = Expansion(exponent.step, ZERO, exponent.slope, exponent.rest)
+            moved = self.function("exp", self.product(step, self.function("log", base)))
+            return self.product(still, moved)._replace(value=value)
+        if base.is_fixed or exponent.value is ZERO:
+            return fixed(value)
+        if exponent.value.number in (1, 2, 3):
+            return reduce(self.product, [base] * int(exponent.value.number))._replace(value=value)
+        if base.base is ZERO:
+            return all_rest(value)
+        return self.smooth(base, value, local_form("pow")(base.base, base.step, exponent.value))
+
+    def function(self, op: str, arg: Expansion) -> Expansion:
+        value = apply(op, arg.value)
+        if arg.is_fixed:
+            return fixed(value)
+        if op == "log" and arg.base is ZERO:
+            return all_rest(value)
+        local = local_form(op)(arg.base, arg.step)
+        found = self.smooth(arg, value, local)
+        return found if op in ("exp", "expm1", "log1p") else self.refined(found, local, arg)
+
+    def smooth(self, arg: Expansion, value: Term, local: Local) -> Expansion:
+        """Expand a function of ``arg``, whose form near the base is ``local``."""
+        slope = local.gain * arg.slope
+        near = local.change if arg.slope is ZERO else local.gain * arg.rest + local.remainder
+        rest = where(local.is_near, near, terms.add(value, -local.base, -slope))
+        return Expansion(value, local.base, slope, rest)
+
+    def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
+        """Take the value of a function from its parts where the base is one of its zeros."""
+        base = _flushed(found.base, abs(local.gain * arg.base))
+        value = where(local.is_near & apply("==", base, ZERO), local.change, found.value)
+        return found._replace(value=value, base=base)
+
+    def linear(self, op: str, arg: Expansion, *others: Term) -> Expansion:
+        def applied(part: Term) -> Term:
+            if part is ZERO or op in terms.REDUCTIONS:
+                return apply(op, part, *others)
+            return apply(op, terms.spread(part), *others)
+
+        return Expansion(*map(applied, arg))
+
+    def kink(self, op: str, args: list[Expansion]) -> Expansion:
+        """Expand the piece that is taken."""
+        if op in ("largest", "smallest"):
+            (vector,) = args
+            signed = vector.value if op == "largest" else -vector.value
+            label = apply("peak", signed)
+            return self.on_piece(self.linear("pick", vector, label), _leads(op, vector.base, label))
+        if op == "where":
+            condition, *pieces = args
+            chosen, stays = condition.value, _agree(condition.value, condition.base)
+        else:
+            pieces = [args[0], Expansion(*(-part for part in args[0]))] if op == "abs" else args
+            low, high = pieces if op == "minimum" else reversed(pieces)
+            chosen = self.is_ahead(low, high)
+            stays = where(chosen, low.base < high.base, high.base < low.base)
+        parts = (where(chosen, *pair) for pair in zip(*pieces, strict=True))
+        return self.on_piece(Expansion(*parts), stays)
+
+    def is_ahead(self, low: Expansion, high: Expansion) -> Term:
+        return low.value <= high.value
+
+    def on_piece(self, piece: Expansion, stays: Term) -> Expansion:
+        """Return a piece's expansion. ``stays`` says whether the anchor lies on that piece too."""
+        return piece
+
+
+class TangentExpander(Expander):
+    """An expander whose slope is truly the derivative. Where it cannot be, the rest is nan."""
+
+    def opaque(self, value: Term) -> Expansion:
+        return Expansion(value, NAN, NAN, NAN)
+
+    def test(self, term: Term, args: list[Expansion]) -> Expansion:
+        values, bases = zip(*(arg[:2] for arg in args), strict=True)
+        return Expansion(term.with_args(values), term.with_args(bases))
+
+    def sum(self, args: list[Expansion]) -> Expansion:
+        return Expansion(*(terms.add(*parts) for parts in zip(*args, strict=True)))
+
+    def product(self, left: Expansion, right: Expansion) -> Expansion:
+        found = super().product(left, right)
+        if left.is_fixed or right.is_fixed or left is right:
+            return found
+        is_near = (abs(left.step) <= abs(left.base)) & (abs(right.step) <= abs(right.base))
+        far = terms.add(found.value, -found.base, -found.slope)
+        return found._replace(rest=where(is_near, found.rest, far))
+
+    def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
+        return found
+
+    def on_piece(self, piece: Expansion, stays: Term) -> Expansion:
+        return piece._replace(rest=where(stays, piece.rest, NAN))
+
+
+def _size(parts: Iterable[Term]) -> Term:
+    return terms.add(*map(abs, parts))
+
+
+def _flushed(total: Term, size: Term) -> Term:
+    """Return ``total``, or zero if it is only the rounding error of terms of this ``size``."""
+    if total.op == size.op == "number":
+        is_noise = isinstance(total.number, float) and abs(total.number) < 1e-15 * size.number
+        return ZERO if is_noise else total
+    return total if total is ZERO or size is ZERO else apply("flushed", total, size)
+
+
+def _exact_sum(parts: tuple[Term, ...]) -> Term:
+    live = [part for part in parts if part is not ZERO]
+    total = terms.add(*live)
+    return total if len(live) < 2 or total in live else _flushed(total, _size(live))
+
+
+def _may_cancel(parts: tuple[Term, ...], total: Term) -> bool:
+    size = _size(parts)
+    if total.op == size.op == "number":
+        return _GAIN * abs(total.number) < size.number
+    return sum(part is not ZERO for part in parts) > 1
+
+
+def _agree(first: Term, second: Term) -> Term:
+    return TRUE if first is second else apply("==", first, second)
+
+
+def _leads(op: str, vector: Term, label: Term) -> Term:
+    """Say whether the entry at ``label`` is the only largest, or smallest, one."""
+    own = apply("pick", vector, label)
+    rivals = own <= vector if op == "largest" else vector <= own
+    return apply("==", apply("total", where(rivals, ONE, ZERO)), ONE)

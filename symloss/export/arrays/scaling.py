@@ -1,0 +1,51 @@
+"""Spell out how a point is scaled: ``normalised``, and ``ratios`` with their ``pivot``."""
+
+from __future__ import annotations
+
+from symloss.export.arrays.stabilising import LARGEST_TAME_EXPONENT
+from symloss.export.arrays.terms import ONE, ZERO, Term, apply, where
+
+
+def _given(point: Term) -> Term:
+    return point.args[0] if point.op == "normalised" else point
+
+
+def _divisor(point: Term, exponent: Term) -> Term:
+    """Return the entry whose power is largest. Divided by it, no power exceeds 1."""
+    return where(exponent < ZERO, apply("smallest", point), apply("largest", point))
+
+
+def unscaled(term: Term) -> Term:
+    """Take a pivot of 1."""
+    return {"ratios": term.args[0], "pivot": ONE}[term.op] if term.op in _SCALED else term
+
+
+def as_given(term: Term) -> Term:
+    """Use the point just as it was given, which costs nothing, unless the exponent is large."""
+    if term.op not in _SCALED:
+        return term
+    point, exponent = term.args
+    if abs(exponent.number or 0) > LARGEST_TAME_EXPONENT:
+        return with_pivot(term)
+    if term.op == "ratios":
+        return _given(point)
+    return ONE / apply("total", _given(point)) if point.op == "normalised" else ONE
+
+
+def with_pivot(term: Term) -> Term:
+    """Spell out the pivot that keeps powers within range."""
+    return _divisor(*term.args) if term.op == "pivot" else term
+
+
+def spelt_out(term: Term) -> Term:
+    """Spell out a normalised point, or ratios to the pivot that keeps powers within range."""
+    if term.op == "normalised":
+        return term.args[0] / apply("total", term.args[0])
+    if term.op == "ratios":
+        point, exponent = term.args
+        given = point.args[0] if point.op in ("normalised", "div") else point
+        return given / _divisor(given, exponent)
+    return term
+
+
+_SCALED = ("ratios", "pivot")

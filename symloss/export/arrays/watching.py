@@ -1,0 +1,140 @@
+"""Build the tests that tell in which rows a program may have failed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import reduce
+
+from symloss.export.arrays import terms
+from symloss.export.arrays.runtime.doubts import WORST_CANCELLATION
+from symloss.export.arrays.terms import FALSE, ONE, Term, apply
+
+_JUMPS = frozenset({"<", "<=", "==", "!=", "reaches", "sign", "order", "floor", "ceil"})
+_STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not"}
+_POINTS = frozenset({"input", "normalised", "ratios"})
+_POSITIVE = frozenset({"normalised", "ratios", "pivot", "exp", "abs", "indicator", "cosh"})
+_KEEP_SIGN = frozenset({"total", "cumulative", "tails", "before", "after", "largest", "smallest"})
+_KEEP_SIGN |= {"entry", "pick", "gather", "scatter", "level"}
+
+
+def any_of(tests: Iterator[Term] | list[Term]) -> Term:
+    """Return the disjunction."""
+    return reduce(terms.either, dict.fromkeys(tests), FALSE)
+
+
+def cancellation(result: Term, point: Term, *, is_positive: bool) -> Term:
+    """Find the rows in which a sum, or a logarithm near 1, has lost digits."""
+    smooth = _smooth_terms(result)
+    signs = _signs(result, point if is_positive else None)
+    tests = []
+    for term in smooth:
+        weights = (point,) if term.vector else ()
+        if term.op == "add" and not signs[term]:
+            # If the sum is small, its last term is about as large as the others together.
+            size = terms.add(*(_magnitude(arg, signs) for arg in term.args[:-1]))
+            tests.append(apply("cancels", term, size, *weights))
+        elif term.op == "log" and _is_probability(term.args[0]):
+            tests.append(apply("above", term.args[0], 1 - WORST_CANCELLATION))
+        elif term.op in ("log", "sin", "cos", "acos", "acosh"):
+            size = ONE if term.op != "sin" else _magnitude(term.args[0], signs)
+            tests.append(apply("cancels", term, size, *weights))
+    return any_of(tests)
+
+
+def loss_of_range(result: Term) -> Term:
+    """Find the rows in which overflow, underflow or a zero may have changed the result.
+
+    Most such faults reach the result, as inf or nan. A division, a logarithm or a power can hide
+    them, so what these take is tested too.
+    """
+    watched = []
+    for term in _smooth_terms(result):
+        operand = {"div": term.args[-1], "log": term.args[0], "pow": term.args[0]}.get(term.op)
+        if term.op == "pow":
+            exponent = term.args[1].number
+            if exponent is not None and exponent >= 1 and exponent % 1 == 0:
+                continue
+            if not term.vector and (exponent is None or abs(exponent) > 3):
+                watched.append(term)
+        if operand is not None and operand.varies and _may_leave_range(operand):
+            watched.append(operand)
+    return any_of([apply("extreme", term) for term in watched])
+
+
+def jumps(result: Term) -> bool:
+    """Say whether the value at a point with zeros may be finite, and yet not be the limit."""
+    steps = terms.in_order(result)
+    return any(t.op == "nudged" or (t.op in _JUMPS and t.varies) for t in steps)
+
+
+def depends_on_step(result: Term) -> bool:
+    """Say whether a difference that vanishes on a face may decide the limit there."""
+    signs, differences = _signs(result, None), set()
+    for term in terms.in_order(result):
+        if term.varies and term.op in _JUMPS - {"order"}:
+            return True
+        if term.op in ("div", "log", "pow"):
+            exponent = term.args[1].number if term.op == "pow" else None
+            is_singular = exponent is None or exponent < 1
+            if is_singular and term.args[-1 if term.op == "div" else 0] in differences:
+                return True
+        is_difference = term.op == "add" and term.varies and not signs[term]
+        if is_difference or any(arg in differences for arg in term.args):
+            differences.add(term)
+    return False
+
+
+def _smooth_terms(result: Term) -> list[Term]:
+    """Return the terms that vary smoothly with the point, and through which the result does."""
+    ordered = terms.in_order(result)
+    moving = set()
+    for term in ordered:
+        is_point = term.op == "input" and term.varies and term.detail != "y"
+        if is_point or (term.op not in _STEPS and any(arg in moving for arg in term.args)):
+            moving.add(term)
+    needed = {result}
+    for term in reversed(ordered):
+        if term in needed and term in moving:
+            needed.update(term.args)
+    return [term for term in ordered if term.args and term in needed and term in moving]
+
+
+def _may_leave_range(term: Term) -> bool:
+    if term.op in ("entry", "pick"):
+        return _may_leave_range(term.args[0])
+    if term.vector and term.op in ("mul", "div"):
+        return sum(arg.varies for arg in term.args) > 1 and not any(
+            part.op in ("add", "where", "maximum") for part in terms.in_order(term)
+        )
+    return term.op in ("pow", "exp") if term.vector else term.op not in _POINTS
+
+
+def _is_probability(term: Term) -> bool:
+    return (term.args[0] if term.op in ("pick", "entry") else term).op == "normalised"
+
+
+def _magnitude(term: Term, signs: dict[Term, int]) -> Term:
+    return term * signs[term] if signs[term] else abs(term)
+
+
+def _signs(result: Term, positive: Term | None) -> dict[Term, int]:
+    """Return the sign that each term plainly has, or 0."""
+    signs: dict[Term, int] = {}
+    for term in terms.in_order(result):
+        known = [signs[arg] for arg in term.args]
+        if term.op in ("number", "table"):
+            numbers = term.detail if term.op == "table" else (term.detail,)
+            sign = 1 if min(numbers) >= 0 else -1 if max(numbers) <= 0 else 0
+        elif term.op in _POSITIVE or term in (positive, terms.SIZE, terms.CLASSES):
+            sign = 1
+        elif term.op in ("mul", "div", "neg"):
+            sign = reduce(int.__mul__, known, -1 if term.op == "neg" else 1)
+        elif term.op == "pow":
+            sign = int(known[0] == 1 or (term.args[1].number or 1) % 2 != 1)
+        elif term.op in ("add", "maximum", "minimum", "where", "stack"):
+            pieces = known[1:] if term.op == "where" else known
+            sign = pieces[0] if len(set(pieces)) == 1 else 0
+        else:
+            sign = known[0] if term.op in _KEEP_SIGN else 0
+        signs[term] = sign
+    return signs
