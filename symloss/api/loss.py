@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,20 +10,27 @@ from typing import Any
 from sympy import Expr, ImmutableMatrix, S
 
 from symloss.algebra.definition import Argument, Definition, Domain
+from symloss.algebra.tidy import cleaned
 from symloss.api.formula import Formula
 from symloss.api.inputs import read_point, read_values
 from symloss.errors import SymlossError
 from symloss.export.printing import to_text
 from symloss.geometry import derive, normalise
 from symloss.geometry.antipolar import antipolar
+from symloss.geometry.link import conjugate
 from symloss.geometry.m_sum import combination
 from symloss.geometry.risk import Properness, Risk
 from symloss.geometry.shift import shifted
 from symloss.geometry.substitution import risk_parameters, substituted
 from symloss.geometry.weight import weight_definition
+from symloss.integrations.boosters import LightGBMObjective, XGBoostObjective
+from symloss.integrations.scoring import score
+from symloss.integrations.sklearn_scorer import Scorer
 from symloss.nodes import P, Q, V, X, write_entries
 from symloss.nodes.sized import exposed
 from symloss.reading import read_number
+
+_SCORES = Argument(V, Domain.SCORES, "v")
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,9 +91,27 @@ class Loss:
     @cached_property
     def semi_inner_product(self) -> Formula:
         """``rho(x) <l(x), v>``, as a function of (v, x)."""
-        arguments = Argument(V, Domain.SCORES, "v"), Argument(X, Domain.ORTHANT, "x")
         product = derive.semi_inner_product_of(self._risk)
-        return self._formula("semi_inner_product", product, *arguments)
+        return self._formula(
+            "semi_inner_product", product, _SCORES, Argument(X, Domain.ORTHANT, "x")
+        )
+
+    @cached_property
+    def link(self) -> Formula:
+        """The canonical link, from probabilities to scores: minus the loss vector."""
+        scores = cleaned(-derive.loss_of(self._risk), self._risk.given)
+        return self._formula("link", scores, self._point, per_class=True)
+
+    @cached_property
+    def inverse_link(self) -> Formula:
+        """The distribution that the scores v stand for. A score of -inf masks a class."""
+        return self._formula("inverse_link", conjugate(self._risk).point, _SCORES, per_class=True)
+
+    @cached_property
+    def fenchel_young(self) -> Formula:
+        """The loss of the scores v when the outcome is y. It is convex in v."""
+        loss = conjugate(self._risk).value - V
+        return self._formula("fenchel_young", loss, _SCORES, per_class=True)
 
     @cached_property
     def normalisation(self) -> Expr:
@@ -145,6 +170,34 @@ class Loss:
         """Return the same function as ``to_numpy``, for jax arrays."""
         return self.formula.to_jax()
 
+    def score(
+        self,
+        y_true: Any,
+        y_prob: Any,
+        *,
+        labels: Sequence[Any] | None = None,
+        sample_weight: Any = None,
+        reduction: str = "mean",
+        skip_nan: bool = False,
+    ) -> Any:
+        """Return the mean loss of forecasts; their ``"sum"``; or, with ``"none"``, one a row.
+
+        Each row of ``y_prob`` must sum to 1. A 1-D ``y_prob`` holds the probabilities of label 1.
+        """
+        return score(self._numeric, y_true, y_prob, labels, sample_weight, reduction, skip_nan)
+
+    def to_sklearn(self) -> Scorer:
+        """Return a value for scikit-learn's ``scoring=``: minus the mean loss."""
+        return Scorer(self._numeric)
+
+    def to_xgboost(self) -> XGBoostObjective:
+        """Return an XGBoost objective: this loss of the sigmoid or softmax of the scores."""
+        return XGBoostObjective(self._response(), self.n)
+
+    def to_lightgbm(self) -> LightGBMObjective:
+        """Return a LightGBM objective: this loss of the sigmoid or softmax of the scores."""
+        return LightGBMObjective(self._response(), self.n)
+
     def __add__(self, other: Any) -> Loss:
         if isinstance(other, Loss):
             return Loss(combination([S.One, S.One], [self._risk, other._risk]))
@@ -195,6 +248,20 @@ class Loss:
     @cached_property
     def _antipolar(self) -> Loss:
         return Loss(antipolar(self._risk))
+
+    @cached_property
+    def _numeric(self) -> Callable[..., Any]:
+        self._require_values()
+        return self.to_numpy()
+
+    def _response(self) -> Callable[..., Any]:
+        self._require_values()
+        response = derive.softmax_response_of(self._risk)
+        return self._formula("response", response, self._point, _SCORES, per_class=True).to_numpy()
+
+    def _require_values(self) -> None:
+        if free := self.formula.parameters:
+            raise SymlossError(f"Give a value to {', '.join(free)} first: .subs({free[0]}=...).")
 
     @property
     def _point(self) -> Argument:

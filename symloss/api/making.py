@@ -32,7 +32,7 @@ def m_sum(outer: Any, losses: Iterable[Loss], *, where: Any = None) -> Loss:
 
 
 def dual_m_sum(outer: Any, losses: Iterable[Loss], *, where: Any = None) -> Loss:
-    """Return the loss whose risk is the largest ``outer`` of the risks of parts that add up to p."""
+    """Return the loss whose risk is the largest ``outer`` of the risks of the shares of p."""
     return Loss(duals.dual_m_sum(*_outer_and_parts(outer, losses, where)))
 
 

@@ -126,6 +126,17 @@ def semi_inner_product_of(risk: Risk) -> Expr:
     return tidy(homogenised_of(risk) * tidy(pairing, risk.given), risk.given)
 
 
+def softmax_response_of(risk: Risk) -> Expr:
+    """Return ``p * (H v)``, where H is the Hessian of the homogeneous risk.
+
+    With v the unit vector of y, it is the gradient of the loss of y in the scores of a softmax.
+    """
+    response = tidy(P * differential(loss_of(risk), {P: V - P * SumOver(V)}), risk.given)
+    if response == 0:
+        raise SymlossError("This loss is piecewise constant, so it has no gradient to train on.")
+    return response
+
+
 def derivation_steps(risk: Risk) -> tuple[Step, ...]:
     """Return the steps from the risk to its loss."""
     start = Step("Start from the Bayes risk on the simplex.", "L", shown_risk(risk))
@@ -221,7 +232,7 @@ def _loss_of_product(term: Expr, given: Given) -> Expr | None:
 
 
 def _positive_powers(term: Expr, given: Given) -> dict[Expr, Expr]:
-    """Return the powers in a product, splitting a power of a product whose factors' signs are known."""
+    """Return the powers in a product, splitting each base into positive factors if it can."""
     powers: dict[Expr, Expr] = {}
     for base, power in powers_of(term).items():
         factors = Mul.make_args(base)

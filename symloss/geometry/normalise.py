@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 
-from sympy import Add, Expr, Rational, S
+from sympy import Add, Expr, Piecewise, Rational, S, Symbol
 
+from symloss.algebra.decide import is_nonnegative
 from symloss.algebra.given import parameters_of
 from symloss.algebra.tidy import size, tidy
 from symloss.algebra.values import exact_value
@@ -16,6 +18,7 @@ from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import loss_definition, loss_of
+from symloss.geometry.link import conjugate
 from symloss.geometry.m_sum import combination
 from symloss.geometry.risk import Origin, Risk, Step
 from symloss.nodes import (
@@ -23,6 +26,7 @@ from symloss.nodes import (
     Binder,
     Coordinate,
     Entry,
+    Lead,
     N,
     Named,
     Optimum,
@@ -30,9 +34,13 @@ from symloss.nodes import (
     Program,
     Q,
     Stack,
+    V,
     Vector,
     Within,
     contains,
+    cumulative,
+    depends_on,
+    derivative,
     evaluate,
     is_vector,
     sign_of_number,
@@ -40,9 +48,11 @@ from symloss.nodes import (
     substitute,
     symbols_of,
     unnamed,
+    write_entries,
     write_out,
 )
 
+_LEVEL = Symbol("level_", positive=True)
 _LONGEST_UNNAMED = 12
 _MOST_CLASSES_GUESSED = 64
 _LARGEST_DENOMINATOR = 10**5
@@ -167,16 +177,45 @@ def _by_rational_point(risk: Risk) -> Peak | None:
     return Peak(tidy(height, risk.given), Stack(*point), rule)
 
 
-def _by_antipolar(risk: Risk) -> Peak | None:
-    """Read the peak off the antipolar at (1, ..., 1), if that needs no convex program."""
-    try:
-        dual = antipolar(risk)
-    except SymlossError:  # The risk goes negative.
+def _by_equal_steps(risk: Risk) -> Peak | None:
+    """A sum of g(F) over the cumulative probabilities peaks when each free F is at g's peak."""
+    constant, total = risk.expr.as_independent(P, as_Add=True)
+    scale, total = total.as_independent(P, as_Add=False)
+    if not isinstance(total, SumOver):
         return None
-    if contains(dual.expr, Program):
+    n, body = risk.n or N, total.body
+    short = isinstance(body, Within) and body.args[1:] == (1, n - 1)
+    curve = scale * (body.args[0] if short else body).xreplace({cumulative(P): _LEVEL})
+    if is_vector(curve) or depends_on(curve, P):
         return None
-    point, height = _ray_of_loss(dual)
-    return Peak(height, point, "The antipolar loss at (1, ..., 1) points at the maximiser.")
+    slope, inside = derivative(curve, _LEVEL), risk.given.also(_LEVEL < 1)
+    if not is_nonnegative(-derivative(slope, _LEVEL), inside) or contains(slope, Lead, Piecewise):
+        return None
+    if tidy(substitute(slope, {_LEVEL: S.Half}), risk.given) != 0:
+        return None
+    last = S.Zero if short else substitute(curve, {_LEVEL: 1})
+    height = constant + (n - 1) * substitute(curve, {_LEVEL: S.Half}) + last
+    rule = "Each term peaks where its cumulative probability is 1/2."
+    return Peak(tidy(height, risk.given), Within(S.Half, 1, 1) + Within(S.Half, n, n), rule)
+
+
+def _by_duality(risk: Risk) -> Peak | None:
+    """Read the peak off the conjugate at 0, or the antipolar at 1, whichever is more explicit."""
+    found = conjugate(risk)
+    point, height = (substitute(unnamed(e), {V: S.Zero}) for e in (found.point, found.value))
+    rule = "The inverse link at equal scores is the maximiser."
+    numeric = contains(height, Program)
+    if contains(height, Binder):
+        with suppress(SymlossError):  # A risk that goes negative has no antipolar.
+            dual = antipolar(risk)
+            if not contains(dual.expr, Program if numeric else Binder):
+                point, height = _ray_of_loss(dual)
+                return Peak(height, point, "The antipolar loss at 1 points at the maximiser.")
+    if numeric:
+        return None
+    if risk.n is not None:
+        point = Stack(*write_entries(point, risk.n))
+    return Peak(_worked_out(height, risk), tidy(point, risk.given), rule)
 
 
 def _by_definition(risk: Risk) -> Peak:
@@ -187,7 +226,8 @@ def _by_definition(risk: Risk) -> Peak:
 RULES: tuple[Callable[[Risk], Peak | None], ...] = (
     _by_origin,
     _by_symmetry,
+    _by_equal_steps,
     _by_rational_point,
-    _by_antipolar,
+    _by_duality,
     _by_definition,
 )

@@ -1,0 +1,224 @@
+"""The inverse of the canonical link: the q that maximises ``<v, q> + L(q)``, and that maximum."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sympy import Add, Expr, Piecewise, S, Symbol, log
+
+from symloss.algebra.decide import is_positive, is_proved
+from symloss.algebra.given import Given
+from symloss.algebra.inversion import invert
+from symloss.algebra.limits import limit_from_above
+from symloss.algebra.shapes import match_linear, match_power_sum, match_separable
+from symloss.algebra.tidy import cleaned, normal_form, tidy
+from symloss.errors import SymlossError
+from symloss.geometry.risk import Risk
+from symloss.nodes import (
+    Argmax,
+    Binder,
+    Crossing,
+    Lead,
+    Maximum,
+    MaxOver,
+    Minimum,
+    MinOver,
+    N,
+    Named,
+    Optimum,
+    P,
+    Q,
+    Root,
+    RunningSum,
+    Share,
+    Stack,
+    SumOver,
+    V,
+    contains,
+    depends_on,
+    derivative,
+    differential,
+    is_vector,
+    substitute,
+    unnamed,
+    write_out,
+)
+
+_ENTRY = Symbol("entry_", positive=True)
+_LEVEL = Symbol("level_", real=True)
+_RISE = Symbol("rise_", real=True)
+
+
+@dataclass(frozen=True)
+class Conjugate:
+    """Phi, and its gradient the inverse link, both in ``V``."""
+
+    value: Expr
+    point: Expr
+
+
+@lru_cache(maxsize=256)
+def conjugate(risk: Risk) -> Conjugate:
+    """Return the conjugate of ``risk``, from the first rule that applies."""
+    expr = unnamed(risk.expr)
+    return next(found for rule in RULES if (found := rule(expr, risk.given)) is not None)
+
+
+def _of_linear(expr: Expr, given: Given) -> Conjugate | None:
+    slopes = match_linear(expr, given)
+    if slopes is None:
+        return None
+    return Conjugate(cleaned(MaxOver(V + slopes), given), cleaned(Share(V + slopes), given))
+
+
+def _of_separable(expr: Expr, given: Given) -> Conjugate | None:
+    """Each entry is where its summand's slope meets one level, which makes the entries sum to 1."""
+    shape = match_separable(expr, given)
+    if shape is None or not shape.curved:
+        return None
+    summand = substitute(shape.summand, {P: _ENTRY})
+    found = _of_summand(summand, given)
+    power = shape.sole and shape.sole.exponent
+    if found is None and power is not None and not power.is_number:
+        # The support may be sparse on one side of the exponent 1, and is full on the other.
+        above, below = (_of_summand(summand, given.also(side)) for side in (power > 1, power < 1))
+        if above and below:
+            pairs = ((above.value, below.value), (above.point, below.point))
+            return Conjugate(*(Piecewise((a, power > 1), (b, True)) for a, b in pairs))
+    return found
+
+
+def _of_summand(summand: Expr, given: Given) -> Conjugate | None:
+    inside = given.also(_ENTRY < 1)
+    fall = normal_form(-derivative(summand, _ENTRY), inside)
+    if contains(fall, Lead, Piecewise) or not is_positive(derivative(fall, _ENTRY), inside):
+        return None
+    try:
+        floor = limit_from_above(fall, _ENTRY, given)
+        sparse = not floor.has(S.Infinity, S.NegativeInfinity)
+        offset = floor if sparse else fall.as_independent(_ENTRY, as_Add=True)[0]
+        rise = tidy(fall - offset, inside)
+        top = limit_from_above(substitute(rise, {_ENTRY: 1 - _ENTRY}), _ENTRY, given)
+    except SymlossError:
+        return None
+    scores, lift = (V - offset, S.Zero) if is_vector(offset) else (V, -offset)
+    entry = invert(rise, _ENTRY, _RISE, given)
+    closed = None if entry is None else _closed_level(entry, scores, given)
+    level, point = closed or _level_by_root(entry, rise, top, scores, sparse, given)
+    # Each class adds (v - level) q + f(q) to the level, and that is f(q) - q f'(q).
+    excess = normal_form(summand + _ENTRY * fall, inside)
+    # A multiple of q adds up to its coefficient.
+    ratios = (term / _ENTRY for term in Add.make_args(excess))
+    flat = Add(*(r for r in ratios if not is_vector(r) and not depends_on(r, _ENTRY)))
+    rest = substitute(tidy(excess - flat * _ENTRY, inside), {_ENTRY: Named("q", point)})
+    return Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
+
+
+def _closed_level(entry: Expr, scores: Expr, given: Given) -> tuple[Expr, Expr] | None:
+    """Find the level at which the entries sum to 1, if they are exponential or linear in it."""
+    slope = tidy(derivative(entry, _RISE), given)
+    rate = tidy(slope / entry, given)
+    if not depends_on(rate, _RISE) and not is_vector(rate):
+        weights = cleaned(substitute(entry, {_RISE: scores}), given)
+        return log(SumOver(weights)) / rate, weights / SumOver(weights)
+    if depends_on(slope, _RISE):
+        return None
+    # The true level is the largest of those that the k highest scores would need by themselves.
+    top, below = _from_top(scores)
+    needed = (RunningSum(slope * below, -below) - 1) / RunningSum(slope, -below)
+    level = Named("tau", MaxOver(needed))
+    return top + level, slope * Maximum(0, below - level)
+
+
+def _level_by_root(
+    entry: Expr | None, rise: Expr, last: Expr, scores: Expr, sparse: bool, given: Given
+) -> tuple[Expr, Expr]:
+    top, below = _from_top(scores)
+    height = below + _LEVEL
+    if entry is None:
+        entries = Root(_ENTRY, rise - height, 0, 1)
+    else:
+        entries = substitute(entry, {_RISE: Maximum(0, height) if sparse else height})
+    # The highest score's entry lies between 1/n and 1.
+    ends = (tidy(substitute(rise, {_ENTRY: 1 / N}), given), last)
+    lower, upper = (MinOver(end - below) if is_vector(end) else end for end in ends)
+    depth = Crossing(
+        _LEVEL, SumOver(entries) - 1, lower, S.Infinity if last.has(S.Infinity) else upper
+    )
+    return top - depth, substitute(entries, {_LEVEL: depth})
+
+
+def _from_top(scores: Expr) -> tuple[Expr, Expr]:
+    """Return the highest score, and the scores less that: huge scores then lose no digits."""
+    return MaxOver(scores), Named("z", scores - MaxOver(scores))
+
+
+def _of_power_sum(expr: Expr, given: Given) -> Conjugate | None:
+    """The direction of q is a power of the scores' gap to one level, which makes its norm 1."""
+    shape = match_power_sum(expr, given)
+    if shape is None or not is_positive(shape.weights, given):
+        return None
+    power, weights = shape.exponent, shape.weights
+    scores, lift = (V + shape.linear, S.Zero) if is_vector(shape.linear) else (V, shape.linear)
+    top, below = _from_top(scores)
+    if is_proved((power > 1) & (shape.scale < 0), given):
+        side, gap = -1, Maximum(0, below + _ENTRY) / -shape.scale
+        reach = -shape.scale * weights ** (1 / power)
+        upper = MinOver(reach - below) if is_vector(reach) else reach
+    elif is_proved((power > 0) & (power < 1) & (shape.scale > 0), given):
+        side, gap, upper = 1, (_ENTRY - below) / shape.scale, S.Infinity
+    else:
+        return None
+    norm = SumOver(weights * (gap / weights) ** tidy(power / (power - 1), given))
+    level = Crossing(_ENTRY, side * (1 - norm), 0, upper)
+    direction = Named("u", substitute((gap / weights) ** (1 / (power - 1)), {_ENTRY: level}))
+    return Conjugate(top + lift + side * level, direction / SumOver(direction))
+
+
+def _of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
+    """Each probability is where the slope of the risk meets the difference of the scores."""
+    if given.n != 2 or contains(expr, Binder):
+        return None
+    written = write_out(expr, 2)
+    first, second = V.coordinates(2)
+    # Solving for each, rather than taking one from 1, keeps the digits of the smaller.
+    point = Stack(
+        _lone_entry(written, Stack(_ENTRY, 1 - _ENTRY), first - second, given),
+        _lone_entry(written, Stack(1 - _ENTRY, _ENTRY), second - first, given),
+    )
+    q = Named("q", point)
+    gain = Piecewise((V * q, q > 0), (0, True)) if contains(point, Root) else V * q
+    return Conjugate(SumOver(gain) + substitute(expr, {P: q}), point)
+
+
+def _lone_entry(written: Expr, point: Expr, lead: Expr, given: Given) -> Expr:
+    inside = given.also(_ENTRY < 1)
+    along = {P: derivative(point, _ENTRY)}
+    fall = substitute(tidy(-differential(written, along), given), {P: point})
+    by_root = Root(_ENTRY, fall - lead, 0, 1)
+    if contains(fall, Lead, Piecewise) or not is_positive(derivative(fall, _ENTRY), inside):
+        return by_root
+    try:
+        floor = limit_from_above(fall, _ENTRY, given)
+        ceiling = limit_from_above(substitute(fall, {_ENTRY: 1 - _ENTRY}), _ENTRY, given)
+    except SymlossError:
+        return by_root
+    entry = invert(fall, _ENTRY, Maximum(floor, Minimum(ceiling, lead)), given)
+    return by_root if entry is None else entry
+
+
+def _by_definition(expr: Expr, given: Given) -> Conjugate:
+    top, below = _from_top(V)
+    program = (Q, SumOver(below * Q) + substitute(expr, {P: Q}), S.One, given.n or N)
+    return Conjugate(top + Optimum(*program), Argmax(*program))
+
+
+RULES: tuple[Callable[[Expr, Given], Conjugate | None], ...] = (
+    _of_linear,
+    _of_separable,
+    _of_power_sum,
+    _of_two_classes,
+    _by_definition,
+)
