@@ -67,9 +67,10 @@ def call_of(name: str, arguments: Sequence[Term], at: int) -> Term:
     arguments = [_keyword_value(term) for term in arguments if not _is_keyword(term, "axis", "dim")]
     if name == "subscript" and len(arguments) == 2:
         return Term("entry", None, tuple(arguments), at)
-    if name == "piecewise" and arguments[0].value == "{" and arguments[0].parts[0].kind == "list":
-        default = arguments[1] if len(arguments) > 1 else number(0)
-        return call(name, *arguments[0].parts, Term("list", "(", (default, _TRUE)), at=at)
+    if name == "piecewise" and arguments and arguments[0].value == "{":
+        pairs, default, *_ = (*arguments, number(0))
+        listed = pairs.parts if pairs.parts[0].kind == "list" else (pairs,)
+        return call(name, *listed, Term("list", "(", (default, _TRUE)), at=at)
     if name not in AGGREGATES or not arguments:
         return Term("call", name, tuple(arguments), at)
     body, *rest = arguments

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from symloss.reading.faults import MAX_NESTING, Fault
 from symloss.reading.spelling import RELATIONS
@@ -17,6 +17,20 @@ class _Level:
     opening: Token
     is_interval: bool = False
     has_relation: bool = False
+    is_call: bool = False
+    commas: list[tuple[Token, str]] = field(default_factory=list)
+    """Each comma, and whether it is ``"decimal"`` in look, ``"spaced"``, or neither."""
+
+    def refuse_decimal_comma(self) -> None:
+        """Take ``0,5`` for two numbers only where a list can stand, and is not spaced out."""
+        looks = [look for _, look in self.commas]
+        if "decimal" not in looks:
+            return
+        may_list = self.is_call or self.is_interval or self.opening.text in ("[", "{", r"\{")
+        is_tuple = self.opening.text == "(" and len(looks) > 1
+        if "spaced" in looks or not (may_list or is_tuple):
+            comma, _ = self.commas[looks.index("decimal")]
+            raise Fault("This looks like a decimal comma. Use a point, as in 0.5.", comma.at)
 
 
 def match_brackets(tokens: list[Token]) -> list[Token]:
@@ -28,6 +42,7 @@ def match_brackets(tokens: list[Token]) -> list[Token]:
         opening = matcher.levels[-1].opening
         closing = _CLOSING.get(opening.text, opening.text)
         raise Fault(f"This bracket is never closed. Add the '{closing}'.", opening.at)
+    matcher.levels[0].refuse_decimal_comma()
     return matcher.done[1:]
 
 
@@ -55,9 +70,20 @@ class _Matcher:
             self._close(token)
         elif token.text == ">" and self.inside == "<":
             self._close(replace(token, text="<"))
+        elif token.type == "COMMA":
+            self._comma(token, after)
         else:
             self.levels[-1].has_relation |= token.type == "RELATION" or token.text in RELATIONS
             self.done.append(token)
+
+    def _comma(self, comma: Token, after: Token) -> None:
+        before = self.done[-1]
+        if (before.text, after.type) == ("{", "_CLOSE"):
+            raise Fault("This is a decimal comma. Use a point, as in 0.5.", comma.at)
+        is_decimal = (before.text + after.text).isdigit() and not comma.spaced
+        look = "spaced" if after.spaced else "decimal" if is_decimal else ""
+        self.levels[-1].commas.append((comma, look if comma.text == "," else ""))
+        self.done.append(comma)
 
     def _opens_angle(self, token: Token) -> bool:
         return token.type == "RELATION" and not self.after_operand
@@ -67,13 +93,15 @@ class _Matcher:
             raise too_deep(token.at)
         before, opening = self.done[-1], replace(token, type="OPEN")
         is_interval = before.text == "in" and token.text in "(["
-        self.levels.append(_Level(opening, is_interval, has_relation=before.text in RELATIONS))
+        is_call = before.type in ("FUNCTION", "RELATION") and before.text not in ("sum", "prod")
+        self.levels.append(_Level(opening, is_interval, before.text in RELATIONS, is_call))
         self.done.append(opening)
 
     def _close(self, token: Token) -> None:
         if len(self.levels) == 1:
             raise Fault("This bracket closes nothing. Remove it, or open it earlier.", token.at)
         self.closed = self.levels.pop()
+        self.closed.refuse_decimal_comma()
         opening = self.closed.opening
         if self.closed.is_interval and token.text in "([":
             opening.text += _CLOSING[token.text]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from sympy import And, Basic, Expr, Integer, Lt, Ne, Or, Piecewise, S, Symbol, Tuple
+from sympy import And, Basic, Expr, Integer, Or, Piecewise, S, Tuple
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 
@@ -21,19 +20,15 @@ from symloss.nodes import (
     is_vector,
     parameter,
     substitute,
-    symbols_of,
     vector_parameter,
 )
-from symloss.reading.faults import MAX_CLASSES, MAX_LENGTH, MAX_WRITTEN_OUT, NOWHERE, Fault
+from symloss.nodes.sized import class_count, unexposed
+from symloss.reading.aggregating import Aggregator, Scope
+from symloss.reading.faults import MAX_CLASSES, MAX_LENGTH, NOWHERE, Fault
 from symloss.reading.functions import FUNCTIONS, require_real
 from symloss.reading.parsing import Statement
-from symloss.reading.ranges import Range, range_of
-from symloss.reading.sums import AGGREGATES, Inseparable, aggregate, is_symmetric
 from symloss.reading.survey import Survey, split_coordinate
 from symloss.reading.terms import Term, call, too_deep
-
-Scope = Mapping[str, Expr]
-"""The value of each index that is in force."""
 
 CONSTANTS = {
     **dict.fromkeys(("e", "E"), S.Exp1),
@@ -42,12 +37,7 @@ CONSTANTS = {
     **dict.fromkeys(("True", "true"), S.true),
     **dict.fromkeys(("False", "false"), S.false),
 }
-_COMBINATIONS = {"sum": "+", "prod": "*", "max": "max", "min": "min"}
 _DEEPEST = 100
-
-
-def index_symbol(name: str, depth: int = 0) -> Symbol:
-    return Symbol(f"{name}_{depth}_", integer=True, positive=True)
 
 
 @dataclass
@@ -60,9 +50,10 @@ class Builder:
     scalars: Mapping[str, Expr]
     n: int | None
     steps: int = 0
-    written: int = 0
     depth: int = 0
-    open_indices: list[Symbol] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.aggregator = Aggregator(self)
 
     def expression(self, term: Term, scope: Scope) -> Expr:
         value = self._build(term, scope)
@@ -154,7 +145,7 @@ class Builder:
             raise Fault("Only a vector has entries, and this is one number.")
         if self.facts.from_zero and is_typed:
             raise Fault("The sums here count from 0, but coordinates count from 1. Count from 1.")
-        position = self._sized(position + 1 if self.facts.from_zero else position)
+        position = self.sized(position + 1 if self.facts.from_zero else position)
         if not position.is_integer or (position - 1).is_negative:
             raise Fault("Classes count 1, 2, ..., n, as in p1 or p_n.")
         if (position - (self.n or N)).is_positive or (position - MAX_CLASSES).is_positive:
@@ -162,7 +153,7 @@ class Builder:
             raise Fault(f"This names class {position}, but there are {count} classes.")
         return Entry(vector, position)
 
-    def _sized(self, expr: Any) -> Any:
+    def sized(self, expr: Any) -> Any:
         return expr if self.n is None else substitute(expr, {N: self.n})
 
     def _list(self, term: Term, scope: Scope) -> Expr:
@@ -178,8 +169,10 @@ class Builder:
             raise Fault(f"{message} For a decimal, use a point, as in 0.5.")
         return Stack(*entries)
 
-    def _node(self, term: Term, scope: Scope) -> Expr:
-        return term.value(*(self._build(part, scope) for part in term.parts))
+    def _own(self, term: Term, scope: Scope) -> Expr:
+        if class_count(term.value) not in (None, self.n):
+            raise Fault(f"This formula is for {class_count(term.value)} classes, not {self.n}.")
+        return unexposed(term.value, self.vectors)
 
     def _call(self, term: Term, scope: Scope) -> Basic:
         name, parts = term.value, term.parts
@@ -220,107 +213,4 @@ class Builder:
         return self.condition(call("and", *ends), scope)
 
     def _over(self, term: Term, scope: Scope) -> Expr:
-        if term.value == "mean":
-            if len(term.parts) > 1:
-                raise Fault("A mean runs over all the classes. Divide a sum instead.")
-            return self._over(replace(term, value="sum"), scope) / N
-        span = range_of(term, scope, self.facts.vectors)
-        if not span.indices:
-            entries = {name: self.expression(v, scope) for name, v in span.entries.items()}
-            return self._over_vector(term, span, {**scope, **entries})
-        used = term.parts[0].subscripts()
-        if not used and self._is_series(span, scope):
-            return self._written_out(term, span, scope)
-        try:
-            return self._index_free(term, span, scope)
-        except Inseparable:
-            if self.open_indices:
-                raise
-            return self._written_out(term, span, scope)
-
-    def _over_vector(self, term: Term, span: Range, scope: Scope) -> Expr:
-        body = self.expression(term.parts[0], scope)
-        if span.conditions:
-            raise Fault("Put this condition in the summand, as in 'a if condition else 0'.")
-        if not (is_vector(body) or term.parts[0].kind == "list"):
-            advice = "pi is the constant: write p_i" if S.Pi in body.atoms() else "Use p or p_i"
-            raise Fault(f"This {term.value} runs over the classes, but holds no vector. {advice}.")
-        if not symbols_of(body).isdisjoint(self.open_indices):
-            raise Inseparable
-        return AGGREGATES[term.value](body)
-
-    def _is_series(self, span: Range, scope: Scope) -> bool:
-        """Say whether the limits are plain numbers, as in a sum of powers from 0 to 3."""
-        limits = [name for condition in span.conditions for name in condition.names()]
-        return len(span.conditions) >= 2 * len(span.indices) and set(limits) <= set(span.indices)
-
-    def _index_free(self, term: Term, span: Range, scope: Scope) -> Expr:
-        outer = list(self.open_indices)
-        indices = [index_symbol(name, len(outer) + k) for k, name in enumerate(span.indices)]
-        shift = int(self.facts.from_zero)
-        scope = {**scope, **{n: i - shift for n, i in zip(span.indices, indices, strict=True)}}
-        self.open_indices += indices
-        try:
-            tests = [self.condition(condition, scope) for condition in span.conditions]
-            body = self.expression(term.parts[0], scope)
-        finally:
-            self.open_indices = outer
-        if is_vector(body):
-            raise Fault("This runs over an index, but holds a whole vector. Write p_i for p.")
-        tests = [test for test in tests if not self._always_holds(test, indices)]
-        if term.value == "sum" and len(indices) == 2 and is_symmetric(body, *indices):
-            half = next((t for t in (Lt(*indices), Lt(*indices[::-1])) if [t] == tests), None)
-            body, tests = (body, tests) if half is None else (body / 2, [Ne(*indices)])
-        while indices:
-            index = indices.pop()
-            own = [test for test in tests if index in symbols_of(test) or not indices]
-            tests = [test for test in tests if test not in own]
-            body = aggregate(term.value, body, index, own, [*outer, *indices])
-        return body
-
-    def _always_holds(self, test: Boolean, indices: list[Symbol]) -> bool:
-        """Say whether ``test`` is a limit that every class meets; refuse one beyond the classes."""
-        if not isinstance(test, Relational) or test.rel_op not in ("<=", ">="):
-            return test is S.true
-        beyond = self._sized(test.gts - test.lts - N)
-        for index in indices:
-            if (beyond + index).is_number and (beyond + index).is_positive:
-                raise Fault(f"This runs past the last class, which is {self.n or 'n'}.")
-        return any(beyond + index == 0 for index in indices)
-
-    def _written_out(self, term: Term, span: Range, scope: Scope) -> Expr:
-        values = [self.expression(term.parts[0], inner) for inner in self._points(span, scope)]
-        if not values and term.value in ("max", "min"):
-            raise Fault(f"This {term.value} runs over no class. Check its limits.")
-        return FUNCTIONS[_COMBINATIONS[term.value]].apply(*values)
-
-    def _points(self, span: Range, scope: Scope) -> Iterator[Scope]:
-        """Yield a scope for each value of the indices that meets the conditions."""
-        if not span.indices:
-            tests = [self._sized(self.condition(test, scope)) for test in span.conditions]
-            if not all(isinstance(test, BooleanAtom) for test in tests):
-                raise Fault("This has to be written out, so its limits must be numbers.")
-            if all(tests):
-                yield scope
-            return
-        name, *rest = span.indices
-        first, last = self._ends(name, span, scope)
-        self.written += max(0, last - first + 1)
-        if self.written > MAX_WRITTEN_OUT + math.isqrt(MAX_WRITTEN_OUT):
-            raise Fault(f"This has to be written out, in over {MAX_WRITTEN_OUT:,} terms. Lower n.")
-        for value in range(first, last + 1):
-            yield from self._points(span._replace(indices=rest), {**scope, name: Integer(value)})
-
-    def _ends(self, name: str, span: Range, scope: Scope) -> tuple[int, int]:
-        shift, index = int(self.facts.from_zero), Term("name", name)
-        ends = [1 - shift, None if self.n is None else self.n - shift]
-        for test in span.conditions:
-            for side in (0, 1) if test.is_call("<=") else ():
-                limit = test.parts[side]
-                if test.parts[1 - side] == index and not {*limit.names()} & {*span.indices}:
-                    value = self._sized(self.expression(limit, scope))
-                    ends[side] = int(value) if value.is_Integer else ends[side]
-        first, last = ends
-        if first is None or last is None:
-            raise Fault("This has to be written out class by class. Give n, as in n=3.")
-        return first, last
+        return self.aggregator.build(term, scope)

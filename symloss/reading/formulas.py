@@ -21,19 +21,18 @@ from symloss.nodes import (
     Entry,
     N,
     P,
-    Stack,
     Vector,
     contains,
     depends_on,
     is_vector,
     subexpressions,
+    vector_parameter,
 )
 from symloss.reading.arithmetic import checked, decimal_value
-from symloss.reading.building import Builder, index_symbol
+from symloss.reading.building import Builder
 from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
 from symloss.reading.from_sympy import term_of
 from symloss.reading.parsing import Statement, parse
-from symloss.reading.sums import Inseparable, entrywise
 from symloss.reading.survey import survey
 from symloss.reading.terms import Term, number
 
@@ -91,30 +90,35 @@ def read_with_given(
     n: Any = None,
     where: Any = None,
     *,
-    index: str = "",
+    outcome: str = "",
     is_condition: bool = False,
 ) -> tuple[Any, Given]:
     """Read a formula in one vector, and work out what may be assumed of it.
 
-    Coordinates and numeric limits alone fix n, by the largest. If ``index`` is given, it names a
-    class, and the result has an entry for each.
+    Coordinates and numeric limits alone fix n, by the largest. ``outcome`` is a name for the
+    class that occurs. Used as an index, it gives the result an entry for each class; used as a
+    vector, it is a vector parameter.
     """
     n = read_class_count(n)
     with pointing_into(source):
         statement = _statement(source, vectors, is_condition=is_condition)
         vectors = _renamed(vectors, statement)
-        builder = _builder(statement, vectors, _NONE, n, [index] if index else [])
+        if outcome and not _is_index(outcome, statement.body, vectors):
+            vectors, outcome = {**vectors, outcome: vector_parameter(outcome)}, ""
+        builder = _builder(statement, vectors, _NONE, n, [outcome])
         facts = builder.facts
-        if builder.n is None and not facts.is_open and index not in facts.names:
+        if builder.n is None and not facts.is_open and outcome not in statement.body.subscripts():
             uses_vector = facts.last or facts.names & vectors.keys()
             builder.n = read_class_count(max(facts.last, 2)) if uses_vector else None
         if is_condition:
             expr = _condition(builder, statement.body)
+        elif outcome:
+            expr = builder.aggregator.for_each_class(statement.body, outcome)
         else:
-            expr = _entrywise(builder, statement.body, index)
-            _require_variable(expr, builder)
+            expr = builder.expression(statement.body, {})
+        _require_variable(expr, builder)
         stated = [_condition(builder, condition) for condition in statement.conditions]
-    known = {name: Vector(name, real=True) for name in sorted(facts.vectors)} | dict(vectors)
+    known = {name: vector_parameter(name) for name in sorted(facts.vectors)} | dict(vectors)
     counted = {facts.count_name: N}
     stated.append(read_condition(True if where is None else where, vectors=known, scalars=counted))
     given = Given(builder.n, And(*stated))
@@ -182,30 +186,24 @@ def _renamed(vectors: Mapping[str, Vector], statement: Statement) -> Mapping[str
 
 def _condition(builder: Builder, term: Term) -> Boolean:
     free = [name for name in term.subscripts(into_sums=False) if name != builder.facts.count_name]
-    return _entrywise(builder, term, free[0] if free else "", is_condition=True)
+    if free:
+        return builder.aggregator.for_each_class(term, free[0], is_condition=True)
+    return builder.condition(term, {})
 
 
-def _entrywise(builder: Builder, term: Term, index: str, *, is_condition: bool = False) -> Any:
-    """Build ``term``, as a vector over ``index`` if there is one."""
-    build = builder.condition if is_condition else builder.expression
-    if not index:
-        return build(term, {})
-    symbol = index_symbol(index)
-    builder.open_indices = [symbol]
-    try:
-        return entrywise(build(term, {index: symbol}), symbol)
-    except Inseparable:
-        builder.open_indices = []
-        if builder.n is None:
-            raise Fault("This has to be written out class by class. Give n, as in n=3.") from None
-        entries = [build(term, {index: S(k)}) for k in range(1, builder.n + 1)]
-        return And(*entries) if is_condition else Stack(*entries)
-    finally:
-        builder.open_indices = []
+def _is_index(name: str, body: Term, vectors: Collection[str]) -> bool:
+    """Tell the y of ``p_y`` or ``[y = 1]`` from that of ``y_i`` or ``(y - p)^2``."""
+    picked = [term.parts[0].value for term in body.walk() if term.kind == "entry"]
+    names = body.names()
+    has_whole_vector = any(names.count(vector) > picked.count(vector) for vector in vectors)
+    is_number = name in names and name not in picked and not has_whole_vector
+    return is_number or name in body.subscripts()
 
 
 def _require_variable(expr: Expr, builder: Builder) -> None:
     """Refuse ``q*(1 - q)``, which is surely not meant as a constant."""
+    if not isinstance(expr, Expr):
+        return
     if any(node in (S.Infinity, S.NegativeInfinity) for node in subexpressions(expr)):
         raise Fault("The formula must be finite. Infinity can only be the order of a norm.")
     stems = {name.rstrip("0123456789") for name in builder.facts.names}

@@ -10,7 +10,8 @@ from mpmath.libmp import to_str
 from sympy import Basic, Float, S, Symbol
 from sympy.core.relational import Relational
 
-from symloss.nodes import Node
+from symloss.nodes import Node, symbols_of
+from symloss.nodes.sized import Sized
 from symloss.reading.applications import call_of
 from symloss.reading.arithmetic import checked, decimal_value, too_large
 from symloss.reading.faults import MAX_DIGITS, MAX_LENGTH, MAX_NESTING, NOWHERE, Fault
@@ -36,6 +37,9 @@ def term_of(expr: Basic) -> Term:
             raise Fault(f"The expression has over {MAX_LENGTH:,} terms. Write it with sums.")
         if isinstance(node, Symbol | sympy.IndexedBase | sympy.Idx):
             return _name(str(node.name))
+        if isinstance(node, Node | Sized):
+            names = sorted(symbol.name for symbol in symbols_of(node))
+            return Term("own", node, tuple(Term("name", name) for name in names))
         if node.is_Atom:
             return number(constant_value(node))
         return _compound(node, [visit(arg, depth + 1) for arg in node.args])
@@ -78,8 +82,9 @@ def _compound(node: Basic, parts: list[Term]) -> Term:
     name = type(node).__name__
     if operator := _OPERATORS.get(type(node)):
         return call(operator, *parts)
-    if isinstance(node, Node):
-        return Term("node", type(node), tuple(parts))
+    if isinstance(node, sympy.Heaviside):
+        above, on = (call("indicator", call(test, parts[0], number(0))) for test in (">", "="))
+        return call("+", above, call("*", parts[1], on))
     if isinstance(node, Relational):
         return call(node.rel_op.replace("==", "="), *parts)
     if isinstance(node, sympy.Tuple):

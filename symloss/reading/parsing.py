@@ -20,7 +20,8 @@ _LEFT_SIDE = re.compile(
     (?:\s|\$|\\[\[(]|\\displaystyle|\\begin\{(?:equation|align|gather|multline|split)[a-z]*\*?\})*+
     (?: lambda\s+(?P<bound>[a-zA-Z]+)\s*:
       | &?\s*(?!\\(?:sum|prod|max|min|frac|begin|left)|(?i:sum|prod|max|min|total)[^a-z]|[\dΣΠ])
-        (?:[\w\\*'′̲ ]|\^\{?[\w*\\]++\}?|\{(?:[^{}=]|\{[^{}=]*+\})*+\}){1,80}?
+        (?![px][\d_\W])
+        (?:[\w\\*'′̲]|(?<=[a-z]{3})[ ]|\^\{?[\w*\\]++\}?|\{(?:[^{}=]|\{[^{}=]*+\})*+\}){1,80}?
         (?:[(\[](?P<arguments>[^()\[\]=]{1,80})[)\]])?
         [\s&]*+(?::?=(?!=)|≔|\\coloneqq|\\triangleq|\\equiv)
     )""",

@@ -38,6 +38,13 @@ def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Ra
     return found
 
 
+def is_position(index: str, over: Term) -> bool:
+    """Say whether ``index`` picks classes, and is not just a counter as in a sum of powers."""
+    body = over.parts[0]
+    limits = (limit for term in body.walk() if term.kind == "over" for limit in term.parts[1:])
+    return index in body.subscripts() or any(index in limit.names() for limit in limits)
+
+
 def _conjuncts(terms: Collection[Term]) -> Iterator[Term]:
     for term in terms:
         yield from _conjuncts(term.parts) if term.is_call("and") else (term,)

@@ -52,6 +52,8 @@ def _passes_to_base(
     """In ``p^2_i`` the subscript is p's, and in ``p_i^w_i`` it is w's."""
     if len(tower) != 2 or scripts[0].mark.type != "POWER" or script.bracket == "[":
         return False
+    if script.mark.latex and tower[0].kind == "name" and tower[0].value != "e":
+        return True
     if scripts[0].bracket or tower[1].kind != "name" or bracket == "||":
         return True
     if tower[0].kind != "name" or tower[0].value == "e":
@@ -70,6 +72,10 @@ def _subscripted(base: Term, script: Script, bracket: str) -> Term:
     if script.bracket == "(" or label.value == "-":
         advice = "A sort is a sum under a condition, as in sum_{j: p_j >= p_i}."
         raise Fault(f"Cannot read this subscript. {advice}", script.mark.at)
+    if base.kind == "name" and label.kind == "list" and label.parts[0].kind == "number":
+        # In B_{2,i} the number is part of the name.
+        base = Term("name", f"{base.value}{label.parts[0].value}_row", at=base.at)
+        label = label.parts[1] if len(label.parts) == 2 else label
     if base.kind == label.kind == "name" and len(label.value) > 1 and script.bracket != "[":
         return Term("name", f"{base.value}_{label.value}", at=base.at)
     return Term("entry", None, (base, label), base.at)

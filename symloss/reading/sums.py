@@ -82,7 +82,7 @@ def _restricted(vector: Expr, index: Symbol, conditions: Sequence[Boolean]) -> E
     """Return ``vector`` where the conditions hold, and 0 elsewhere."""
     ends, others = {}, []
     for condition in conditions:
-        side, end = _as_limit(condition, index) or (0, None)
+        side, end = as_limit(condition, index) or (0, None)
         if side and side not in ends:
             ends[side] = end
         else:
@@ -92,13 +92,13 @@ def _restricted(vector: Expr, index: Symbol, conditions: Sequence[Boolean]) -> E
     return vector if (first, last) == (1, N) else Within(vector, first, last)
 
 
-def _as_limit(condition: Boolean, index: Symbol) -> tuple[int, Expr] | None:
+def as_limit(condition: Boolean, index: Symbol) -> tuple[int, Expr] | None:
     """Return (1, last) for an upper limit on the index, and (-1, first) for a lower one."""
     if not isinstance(condition, Relational) or isinstance(condition, Eq | Ne):
         return None
     slack = condition.gts - condition.lts
     if condition.rel_op in ("<", ">"):
-        if slack.is_integer is False or any(not s.is_Symbol for s in slack.atoms(Entry)):
+        if not slack.is_integer:
             return None
         slack -= 1
     for side in (1, -1):
@@ -117,7 +117,12 @@ class _Sum:
         if len(coupled) > 1:
             raise Inseparable
         if coupled:
-            return self._under(self._settled(body, coupled[0]), coupled[0])
+            (condition,) = coupled
+            others = symbols_of(condition) & set(self.outer)
+            if len(others) != 1 or not isinstance(condition, Relational):
+                raise Inseparable
+            under = self._on_diagonal if isinstance(condition, Eq | Ne) else self._in_order
+            return under(self._settled(body, condition), condition, *others)
         if kink := self._kink(body):
             gap = kink.args[0] - (kink.args[1] if isinstance(kink, Extremum) else 0)
             return self.of(body, [gap >= 0]) + self.of(body, [gap < 0])
@@ -156,22 +161,25 @@ class _Sum:
 
         return visit(body)
 
-    def _under(self, body: Expr, condition: Boolean) -> Expr:
-        """Sum over the classes that stand in one relation to an outer index."""
-        others = symbols_of(condition) & set(self.outer)
-        if len(others) != 1 or not isinstance(condition, Relational):
+    def _on_diagonal(self, body: Expr, condition: Relational, other: Symbol) -> Expr:
+        """Sum over the one class that an outer index names, or over all the others."""
+        if condition.lhs - condition.rhs not in (self.index - other, other - self.index):
             raise Inseparable
-        (other,) = others
+        entry = substitute(Piecewise((body, And(*self.own)), (0, True)), {self.index: other})
+        if isinstance(condition, Eq):
+            return entry
+        if entry.has(S.NaN, S.ComplexInfinity):
+            raise Inseparable
+        return self.of(body, []) - entry
+
+    def _in_order(self, body: Expr, condition: Relational, other: Symbol) -> Expr:
+        """Sum over the classes that come before or after the one that an outer index names."""
         parts = self._separated(body)
         return Add(*(scale * Entry(self._totals(v, condition, other), other) for scale, v in parts))
 
     def _totals(self, vector: Expr, condition: Relational, other: Symbol) -> Expr:
         """Return, for each value of ``other``, the sum of the entries that meet ``condition``."""
-        if isinstance(condition, Eq | Ne):
-            if condition.lhs - condition.rhs not in (self.index - other, other - self.index):
-                raise Inseparable
-            return vector if isinstance(condition, Eq) else SumOver(vector) - vector
-        if limit := _as_limit(condition, self.index):
+        if limit := as_limit(condition, self.index):
             side, end = limit
             if side * (end - other) in (0, -1):
                 return RunningSum(vector, side * INDEX) + side * (end - other) * vector
@@ -223,7 +231,3 @@ class _Sum:
                     key = Mul(scale, outside)
                     product[key] = product.get(key, S.Zero) + rest * inside
         return list(product.items())
-
-
-def is_symmetric(body: Expr, first: Symbol, second: Symbol) -> bool:
-    return substitute(body, {first: second, second: first}) == body

@@ -6,9 +6,10 @@ import string
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from symloss.nodes.sized import class_count
 from symloss.reading.faults import MAX_CLASSES, Fault
 from symloss.reading.parsing import Statement
-from symloss.reading.ranges import range_of
+from symloss.reading.ranges import is_position, range_of
 from symloss.reading.terms import Term
 
 
@@ -18,6 +19,8 @@ class Survey:
 
     vectors: set[str]
     names: set[str] = field(default_factory=set)
+    outside_sums: set[str] = field(default_factory=set)
+    """The names that stand outside every aggregate."""
     count_name: str = "n"
     """What the formula calls the number of classes: K, if its sums run from 1 to K."""
     from_zero: bool = False
@@ -42,6 +45,8 @@ def survey(statement: Statement, vectors: Collection[str], indices: Collection[s
     roots = [statement.body, *(value for _, value in statement.definitions.values())]
     terms = [term for root in (*roots, *statement.conditions) for term in root.walk()]
     found = Survey(set(vectors), {term.value for term in terms if term.kind == "name"})
+    outermost = statement.body.walk(into_sums=False)
+    found.outside_sums = {term.value for term in outermost if term.kind == "name"}
     for term in terms:
         found.vectors.update(_vectors_shown_by(term))
     found.vectors -= statement.definitions.keys()
@@ -88,7 +93,9 @@ def _visit(term: Term, bound: set[str], found: Survey, limits: list[Term]) -> No
         found.length = len(parts)
     elif term.is_call("piecewise"):
         parts = tuple(part for pair in parts for part in pair.items())
-    elif term.kind == "node" or term.is_call("norm", "dot", "cumsum"):
+    elif term.kind == "own":
+        found.is_open, found.length = True, class_count(term.value) or found.length
+    elif term.is_call("norm", "dot", "cumsum"):
         found.is_open = True
     for part in parts:
         _visit(part, bound, found, limits)
@@ -106,13 +113,7 @@ def _note_limits(
     pairs += [c.parts[::-1] for c in conditions if c.is_call(">=", ">")]
     lowers = [low for low, high in pairs if high == index]
     uppers = [high for low, high in pairs if low == index]
-    is_position = index.value in over.parts[0].subscripts() or any(
-        index.value in inner.names()
-        for term in over.parts[0].walk()
-        if term.kind == "over"
-        for inner in term.parts[1:]
-    )
-    if is_position:
+    if is_position(index.value, over):
         found.from_zero |= any(low.kind == "number" and low.value == 0 for low in lowers)
         limits.extend(high for high in uppers if not others & {*high.names()})
     found.is_open |= not uppers

@@ -24,7 +24,7 @@ class Term:
     call       a function's name  its arguments; operators are functions too
     over       sum, prod, ...     the body, then what is said of the indices
     list       its bracket        the items
-    node       a ``Node`` class   its arguments
+    own        one of our nodes   the names in it
     dots
     =========  =================  ==================================================
     """

@@ -16,10 +16,11 @@ from symloss.reading.spelling import FUNCTIONS, GREEK, LAYOUT, SIGNS, SIZES, let
 from symloss.reading.words import ENDS_OPERAND, Token, resolve_words
 
 _LATEX = re.compile(r"[\\$]|[_^]\{")
-_BOLD = re.compile(r"\\(mathbf|bm|boldsymbol|vec)")
 _FONT = re.compile(r"(\\[a-zA-Z]+)\*?\s*\{?(.*?)\}?", re.DOTALL)
 _POSITION = re.compile(r"\[(\[)?\s*(-?[0-9]+|[i-ny])(\s*[-+]\s*([0-9]+|[i-n]))*\s*\](?(1)\])")
 _CASE_WORDS = ("if", "for", "when")
+_PROSE = (*_CASE_WORDS, "otherwise", "else", "where", "and", "or")
+_IN_CASES = {("_CLOSE", "("): "cases", ("COMMA", ";"): "\\\\"}
 _ADVICE = {
     "!": "Factorials are not supported. For a negation, write 'not'.",
     "%": "For a percentage, divide by 100.",
@@ -31,10 +32,6 @@ _ADVICE = {
 @cache
 def _lexer() -> Lark:
     return Lark.open_from_package(__name__, "tokens.lark", parser=None, lexer="basic")
-
-
-def is_latex(text: str) -> bool:
-    return _LATEX.search(text) is not None
 
 
 def tokenise(text: str, start: int, variables: Collection[str]) -> list[Token]:
@@ -49,18 +46,30 @@ class _Scanner:
     """Gives each piece its plain spelling, and drops what is only layout."""
 
     def __init__(self, text: str) -> None:
-        self.latex, self.is_aligned = is_latex(text), "\\begin" in text or "\\\\" in text
+        self.latex, self.is_aligned = bool(_LATEX.search(text)), "\\begin" in text or "\\\\" in text
         self.tokens: list[Token] = []
         self.spaced = False
         self.side = ""
-        self.cases = 0
+        self.brackets = [""]
+
+    @property
+    def in_cases(self) -> bool:
+        return self.brackets[-1] == "cases"
 
     def scan(self, text: str, offset: int) -> None:
         for piece in _lexer().lex(text):
             getattr(self, f"_{piece.type.lower()}")(piece.value, offset + (piece.start_pos or 0))
 
     def _emit(self, kind: str, text: str, at: int) -> None:
-        self.tokens.append(Token(kind, text, at, self.spaced))
+        if (kind, text) == ("OPEN", "(") and self.tokens and self.tokens[-1].text == "cases":
+            text, at = "cases", self.tokens.pop().at
+        elif self.in_cases and (kind, text) in _IN_CASES:
+            text = _IN_CASES[kind, text]
+        if kind == "OPEN":
+            self.brackets.append(text)
+        elif kind == "_CLOSE" and len(self.brackets) > 1:
+            self.brackets.pop()
+        self.tokens.append(Token(kind, text, at, self.spaced, self.latex))
         self.spaced, self.side = False, ""
 
     def _space(self, text: str, at: int) -> None:
@@ -75,9 +84,9 @@ class _Scanner:
     def _word(self, text: str, at: int) -> None:
         if text in SIGNS:
             self._sign(text, at)
-        elif self.cases and text in _CASE_WORDS:
+        elif self.in_cases and text in _CASE_WORDS:
             self._emit("COMMA", "&", at)
-        elif self.cases and text in ("otherwise", "else"):
+        elif self.in_cases and text in ("otherwise", "else"):
             self._emit("COMMA", "&", at)
             self._emit("NAME", "True", at)
         else:
@@ -100,6 +109,8 @@ class _Scanner:
         name = letter_name(body) if body.startswith("\\") else body
         if font in (r"\mathbb", r"\mathbf", r"\mathds") and body in ("1", "I"):
             self._emit("INDICATOR", body, at)
+        elif font.startswith(r"\operatorname") and body == "W":
+            self._emit("FUNCTION", "lambertw", at)
         elif not name.isidentifier() or name.lower() in FUNCTIONS or name in _PROSE:
             self.spaced = True
             self.scan(parts[2], at + parts.start(2))
@@ -107,13 +118,11 @@ class _Scanner:
         elif font in (r"\hat", r"\bar", r"\tilde"):
             self._emit("NAME", f"{name}_{font[1:]}", at)
         else:
-            self._emit("BOLD" if _BOLD.fullmatch(font) else "NAME", name, at)
+            self._emit("NAME", name, at)
 
     def _environment(self, text: str, at: int) -> None:
         if "cases" in text:
-            opens = text.startswith(r"\begin")
-            self.cases += 1 if opens else -1
-            self._emit("OPEN" if opens else "_CLOSE", "cases", at)
+            self._emit("OPEN" if text.startswith(r"\begin") else "_CLOSE", "cases", at)
 
     def _command(self, text: str, at: int) -> None:
         if text in SIGNS:
@@ -132,8 +141,8 @@ class _Scanner:
             raise Fault(f"Unknown command {text}. Write out what it stands for.", at)
 
     def _break(self, text: str, at: int) -> None:
-        """Rows and columns part cases. Anywhere else they only align."""
-        if self.cases:
+        """Rows and columns part cases, and the lines under a sum sign. Elsewhere they align."""
+        if self.in_cases or (self.brackets[-1] == "{" and text != "&"):
             self._emit("COMMA", text, at)
         self.spaced = True
 
@@ -155,9 +164,6 @@ class _Scanner:
         else:
             advice = _ADVICE.get(text, "Remove it, or write out what it stands for.")
             raise Fault(f"Cannot read the character {text!r}. {advice}", at)
-
-
-_PROSE = (*_CASE_WORDS, "otherwise", "else", "where", "and", "or")
 
 
 def _vulgar_fraction(text: str) -> list[tuple[str, str]]:
@@ -193,8 +199,6 @@ def _with_arguments(tokens: list[Token]) -> Iterator[Token]:
             applied = after.type in ("OPEN", "UNDER")
             kind, text = ("FUNCTION", "indicator") if applied else ("NUMBER", "1")
             token = replace(token, type=kind, text=text)
-        elif token.type == "BOLD":
-            token = replace(token, type="NAME")
         elif token.type == "NAME" and token.text in ("Sigma", "Pi") and after.type == "UNDER":
             token = replace(token, type="BIG", text="Σ" if token.text == "Sigma" else "Π")
         yield token
@@ -207,8 +211,6 @@ def _without_punctuation(tokens: list[Token]) -> list[Token]:
         ends = after.type in ("EDGE", "WHERE") or (after.type, after.text) == ("_CLOSE", "cases")
         if token.type in ("COMMA", "STOP") and (ends or after.text in ("&", "\\\\")):
             continue
-        if token.type == "COMMA" and after.type == "_CLOSE" and kept and kept[-1].text == "{":
-            raise decimal_comma(token.at)
         if token.type == "DOTS" and kept and kept[-1].type in ENDS_OPERAND:
             is_span = after.type in ("NUMBER", "NAME", "OPEN") and kept[-2:][0].type != "UNDER"
             token = replace(token, type="_TO") if is_span else token
@@ -223,7 +225,3 @@ def _with_positions(tokens: list[Token], text: str) -> Iterator[Token]:
         if touches and _POSITION.match(text, token.at):
             yield Token("UNDER", "_", token.at)
         yield token
-
-
-def decimal_comma(at: int) -> Fault:
-    return Fault("This looks like a decimal comma. Use a point, as in 0.5.", at)

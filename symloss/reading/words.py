@@ -34,6 +34,8 @@ class Token:
     at: int
     spaced: bool = False
     """Whether white space comes before it."""
+    latex: bool = False
+    """Whether the text that it stands in is LaTeX."""
 
 
 def resolve_words(tokens: list[Token], variables: Collection[str], latex: bool) -> list[Token]:
