@@ -13,11 +13,12 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import And, Basic, Not, Or, Piecewise, S, Symbol
+from sympy import And, Basic, Expr, Not, Or, Piecewise, S, Symbol
 from sympy.core.relational import Relational
 
 from symloss.errors import SymlossError
 from symloss.nodes.base import Node, is_vector
+from symloss.nodes.entries import Entry
 from symloss.nodes.symbols import INDEX, Coordinate, N, Vector
 from symloss.numeric.arithmetic import bounded_exp
 
@@ -112,7 +113,7 @@ class Evaluator:
         if symbol == INDEX:
             return self.array(list(range(1, self.n + 1)))
         if isinstance(symbol, Coordinate) and symbol.vector in self.values:
-            return self.vector(symbol.vector)[..., symbol.position - 1 : symbol.position]
+            return Expr.__new__(Entry, symbol.vector, S(symbol.position)).value(self)
         if isinstance(symbol, Vector) and symbol.at(1) in self.values:
             entries = np.broadcast_arrays(*map(self, symbol.coordinates(self.n)))
             return np.concatenate(entries, axis=-1)

@@ -18,13 +18,11 @@ from symloss.numeric.concave import (
     Model,
     Oracle,
     Solution,
-    along_powers,
     closes,
-    fitted_powers,
     largest,
-    lowest,
     model_near,
     on_simplex,
+    scale_of,
     total,
     with_zeros,
 )
@@ -36,7 +34,7 @@ _NEAR_GAIN = 1e-9
 """The optimum is near when a step promises to gain less than this."""
 _FIRST_RADIUS, _WIDEST_RADIUS = 1e-7, 1e-4
 _TINY_ENTRY = 1e-6
-_SHARPEST = 1e4
+_SHARPEST = 100
 
 
 @dataclass
@@ -47,7 +45,8 @@ class _Bundle(Rows):
     here: Model
     curvature: Any
     """Minus the Hessian; near the optimum, that of the tied pieces' mixture."""
-    powers: Any
+    reach: Any
+    """By what share a step may change the logarithm of a tiny entry."""
     losses: Any
     """The planes, as loss vectors: (rows, slots, n)."""
     sources: Any
@@ -65,26 +64,41 @@ class _Bundle(Rows):
         return 1 / np.maximum(self.cost, 1)
 
     @property
+    def scale(self) -> Any:
+        return scale_of(self.here, self.cost)
+
+    @property
     def own_curvature(self) -> Any:
         return self.curvature.diagonal(axis1=1, axis2=2)
 
     @property
+    def tiny(self) -> Any:
+        return self.here.point < self.unit * _TINY_ENTRY
+
+    @property
+    def mixture(self) -> Any:
+        """The planes in use, averaged."""
+        return (self.weights[:, None, : self.ages.shape[1]] @ self.losses)[:, 0]
+
+    @property
+    def excess(self) -> Any:
+        """The slopes of that mixture towards the vertices. At the optimum none is positive."""
+        return self.mixture - self.here.value * self.cost
+
+    @property
     def steep(self) -> Any:
         """The tiny entries whose slope is infinite at 0, which no plane can model."""
-        point = self.here.point
-        bends = self.own_curvature * point > self.here.magnitude * (_TINY_ENTRY * 100)
-        return bends & (point < self.unit * _TINY_ENTRY) & (self.radius < np.inf)
+        bends = self.own_curvature * self.here.point > self.scale * (_TINY_ENTRY * 100)
+        return bends & self.tiny & (self.radius < np.inf)
 
 
 @dataclass
 class _Step(Rows):
     change: Any
     trial: Any
-    """Where the change leads, once the steep entries have followed their powers."""
+    """Where the change leads, once the steep entries have moved geometrically."""
     gain: Any
     """What the planes promise, in units of the objective."""
-    excess: Any
-    """The mixture of the planes, less the value times the cost."""
     length: Any
     force: Any
     """The size of the slope that the step answers, relative to the objective."""
@@ -100,19 +114,22 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
         if not len(state.rows):
             break
         step = _best_step(state, numbers)
+        excess = state.excess
         narrow = (state.radius <= numbers.eps**0.75) & (
             (step.length <= numbers.eps**0.7) | (step.force <= numbers.eps**0.8)
         )
         moved = abs(step.trial - state.here.point) > state.here.point * numbers.eps**0.6
-        settled = narrow[:, 0] & ~(moved & state.steep).any(axis=1)
-        certified = settled & closes(step.excess, state.here, state.cost, numbers)
+        sloped = abs(excess) * state.unit > state.scale * numbers.eps**0.7
+        settled = narrow[:, 0] & ~(moved & state.tiny & sloped).any(axis=1)
+        certified = settled & closes(excess, state.here, state.cost, numbers)
         # Rounding error may be too large for even a perfect bracket to close.
-        hopeless = narrow[:, 0] & ~closes(step.excess * 0, state.here, state.cost / 4, numbers)
+        stalled = (step.gain <= state.here.magnitude * (64 * numbers.eps))[:, 0]
+        hopeless = stalled & ~closes(excess * 0, state.here, state.cost / 4, numbers)
         if (over := certified | hopeless | ~is_finite(step.gain[:, 0]) | (remaining == 0)).any():
             best = np.where(step.length <= numbers.eps**0.7, step.trial, state.here.point)
             scale = state.here.magnitude
             rate = state.own_curvature * state.here.point / scale
-            best = with_zeros(best, step.excess / scale, state.cost, rate, numbers)
+            best = with_zeros(best, excess / scale, state.cost, rate, numbers)
             value = (state.here.value + step.gain) / total(cost[state.rows] * state.here.point)
             found[state.rows[over]] = Solution(value[:, 0], best, certified)[over]
             state, step = state[~over], step[~over]
@@ -131,8 +148,8 @@ def _opened(here: Model, cost: Any, numbers: Floats) -> _Bundle:
         np.arange(count),
         cost,
         here,
-        _softened(-here.hessian(numbers), here, numbers),
-        numbers.full(cost.shape, 0),
+        _softened(-here.hessian(numbers), here, _FIRST_RADIUS, numbers),
+        numbers.full((count, 1), 1),
         losses,
         sources,
         np.zeros((count, slots), int),
@@ -147,12 +164,12 @@ def _loss(model: Model) -> Any:
     return model.gradient + (model.value - total(model.gradient * model.point))
 
 
-def _softened(curvature: Any, here: Model, numbers: Floats) -> Any:
+def _softened(curvature: Any, here: Model, radius: Any, numbers: Floats) -> Any:
     """Cap the curvature, which is unbounded beside a cone's apex. Planes model that better."""
     n = curvature.shape[1]
     give = here.point**2 / (here.magnitude * _SHARPEST)
     own = abs(curvature.diagonal(axis1=1, axis2=2))
-    sharp = largest(own * give)[:, 0] > 1
+    sharp = (largest(own * give) > np.maximum(100, 1e-6 / radius))[:, 0]
     # Rounding error must not make a large Hessian indefinite.
     curvature[:, range(n), range(n)] += (
         own * np.where(sharp, 64 * numbers.eps, numbers.eps**0.5)[:, None]
@@ -166,7 +183,7 @@ def _softened(curvature: Any, here: Model, numbers: Floats) -> Any:
 def _best_step(state: _Bundle, numbers: Floats) -> _Step:
     here, point = state.here, state.here.point
     state.cost = state.cost / total(state.cost * point)
-    (count, slots, n), unit, scale = state.losses.shape, state.unit, here.magnitude
+    (count, slots, n), unit, scale = state.losses.shape, state.unit, state.scale
     near = state.radius < np.inf
     excesses = state.losses - (here.value * state.cost)[:, None]
     slopes = excesses * (unit / scale)[:, None]
@@ -176,10 +193,10 @@ def _best_step(state: _Bundle, numbers: Floats) -> _Step:
     steep = state.steep
     room = np.where(steep, 1, np.where(near, point, point * 0.9))
     damping = np.minimum(state.damping, state.radius) + numbers.eps**0.5
-    # A steep entry has no bound. Instead its logarithm may about double, or rest on the floor.
-    former = (state.weights[:, None, :slots] @ excesses)[:, 0]
-    reach = np.where((point > numbers.floor) | (former > 0), 1 - numbers.log(point), numbers.eps)
-    restraint = np.where(steep, abs(former) * unit**2 / (scale * point * reach), 0)
+    # A steep entry has no bound. It is restrained instead, and wholly if it rests on the floor.
+    former, reach = state.excess, state.reach * (1 - numbers.log(point))
+    slack = np.where((point > numbers.floor) | (former > 0), reach, numbers.eps)
+    restraint = np.where(steep, abs(former) * unit**2 / (scale * point * slack), 0)
     metric = state.curvature * (unit / scale)[:, None] * unit[..., None]
     metric[:, range(n), range(n)] += damping + restraint
     problem = Quadratic(
@@ -194,15 +211,14 @@ def _best_step(state: _Bundle, numbers: Floats) -> _Step:
     state.weights[:, :slots] /= tilts
     change, gain, weights = solve_quadratic(problem, state.weights, numbers)
     weights[:, :slots] *= tilts
-    state.weights, shares = weights, weights[:, :slots]
-    excess = numbers.divide((shares[:, None] @ excesses)[:, 0], total(shares))
+    state.weights = weights
     force = largest(np.where(steep, 0, abs(metric @ change[..., None])[..., 0]))
     change = np.where(weights[:, slots:] > 0, -room, change * unit)
-    curved = np.minimum(along_powers(point, change, state.powers, numbers), unit * _TINY_ENTRY * 10)
-    trial = np.where(steep, curved, point + change)
-    trial = on_simplex(np.maximum(trial, lowest(point, numbers)), numbers)
+    geometric = np.minimum(point * numbers.exp(change / point), unit * _TINY_ENTRY * 10)
+    trial = np.maximum(np.where(steep, geometric, point + change), point * numbers.exp(-reach))
+    trial = on_simplex(trial, numbers)
     length = largest(np.maximum(abs(change), abs(trial - point)) / unit)
-    return _Step(change, trial, gain[:, None] * scale, excess, length, force)
+    return _Step(change, trial, gain[:, None] * scale, length, force)
 
 
 def _probe(state: _Bundle, step: _Step, oracle: Oracle, numbers: Floats) -> None:
@@ -219,23 +235,25 @@ def _probe(state: _Bundle, step: _Step, oracle: Oracle, numbers: Floats) -> None
 
     easy = sound & (rise >= step.gain * 0.4)[:, 0]
     factor = np.where(easy, 0.2, np.where(defined, 1, 10))[:, None]
-    state.damping = np.maximum(state.damping * factor, 1e-6)
+    state.damping = state.damping * factor
     # A long step from a small neighbourhood may cross a kink, so look further before taking it.
-    gain = step.gain / here.magnitude
-    bold = (np.maximum(gain, step.length**2) > state.radius * 10)[:, 0]
+    miss = np.maximum((step.gain - 4 * noise) / state.scale, step.length**2)
+    bold = (miss > state.radius * 10)[:, 0]
     astray = near & ((sound & bold) | ~defined)
     wider = np.maximum(state.radius * 100, state.radius**0.75)
     state.radius[astray] = np.where(wider <= _WIDEST_RADIUS, wider, np.inf)[astray]
-    arrived = near | (gain <= _NEAR_GAIN)[:, 0]
+    arrived = near | (miss <= _NEAR_GAIN)[:, 0]
     if (rows := np.flatnonzero(sound & ~arrived)).size:
         there = state.here[rows] = there[rows]
-        state.curvature[rows] = _softened(-there.hessian(numbers), there, numbers)
-        state.powers[rows] *= 0
+        state.curvature[rows] = _softened(-there.hessian(numbers), there, _FIRST_RADIUS, numbers)
     if (rows := np.flatnonzero(sound & arrived & ~astray)).size:
         part = state[rows]
-        miss = np.maximum(gain[rows], step.length[rows] ** 2)
-        _resample(part, step.trial[rows], miss, oracle, numbers)
-        state[rows] = part
+        _resample(part, step.trial[rows], miss[rows], oracle, numbers)
+        # A tiny entry that falls too far costs almost nothing, but its slope soars.
+        before, after = (largest(b.excess * b.unit / b.scale * b.tiny) for b in (state[rows], part))
+        kept = (after <= 2 * before + 2)[:, 0] & part.here.is_defined
+        state[rows[kept]] = part[kept]
+        state.reach[rows] = np.minimum(state.reach[rows] * np.where(kept, 2, 0.125)[:, None], 8)
 
 
 def _add_plane(state: _Bundle, rows: Any, losses: Any, sources: Any) -> None:
@@ -255,11 +273,8 @@ def _into_pieces(state: _Bundle, rows: Any, slots: Any) -> Any:
         return direction / (largest(abs(direction) / unit) + 1e-300)
 
     # The way to its source may run along the kink, so add the way in which it falls below the rest.
-    mixture = (state.weights[:, None, : state.ages.shape[1]] @ state.losses)[rows, 0]
-    fall, free = (
-        mixture - state.losses[rows, slots],
-        np.where(point > unit * _TINY_ENTRY, unit**2, 0),
-    )
+    fall = state.mixture[rows] - state.losses[rows, slots]
+    free = np.where(state.tiny[rows], 0, unit**2)
     fall = (fall - total(fall * free) / total(free)) * free
     return scaled(np.where(state.steep[rows], 0, state.sources[rows, slots] - point)) + scaled(fall)
 
@@ -267,12 +282,9 @@ def _into_pieces(state: _Bundle, rows: Any, slots: Any) -> Any:
 def _resample(state: _Bundle, centre: Any, miss: Any, oracle: Oracle, numbers: Floats) -> None:
     """Move to ``centre``, and take the planes in use again, in the same directions but nearer."""
     count, slots, n = state.losses.shape
-    near = state.radius < np.inf
     # The centre is off the kink by about ``miss``, or by the error of the old planes.
-    miss = np.maximum(miss, np.where(near, state.radius**2, _NEAR_GAIN / 10))
-    state.radius = np.minimum(
-        100 * np.maximum(miss - 64 * numbers.eps, 3 * numbers.eps), _WIDEST_RADIUS
-    )
+    miss = np.maximum(miss, np.where(state.radius < np.inf, state.radius**2, _NEAR_GAIN / 10))
+    state.radius = np.minimum(100 * np.maximum(miss, 3 * numbers.eps), _WIDEST_RADIUS)
     rows, used = np.nonzero(state.weights[:, :slots] > 0)
     offsets = _into_pieces(state, rows, used) * state.radius[rows]
     points = np.maximum(centre[rows] + offsets, centre[rows] / 2)
@@ -282,11 +294,6 @@ def _resample(state: _Bundle, centre: Any, miss: Any, oracle: Oracle, numbers: F
 
     mixed = numbers.full((count, n, n), 0)
     np.add.at(mixed, rows, around.hessian(numbers) * state.weights[rows, used, None, None])
-    curvatures = (state.own_curvature, -mixed.diagonal(axis1=1, axis2=2))
-    fit = fitted_powers(state.powers, (state.here.point, centre), curvatures, numbers)
-    state.powers = np.where(
-        near & (abs(numbers.log(centre / state.here.point)) > 1), fit, state.powers
-    )
-    state.here, state.curvature = there, _softened(-mixed, there, numbers)
+    state.here, state.curvature = there, _softened(-mixed, there, state.radius, numbers)
     state.losses[:], state.sources[:] = _loss(there)[:, None], there.point[:, None]
     state.losses[rows, used], state.sources[rows, used] = _loss(around), around.point

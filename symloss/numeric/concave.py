@@ -94,16 +94,20 @@ def model_near(oracle: Oracle, points: Any, rows: Any, numbers: Floats) -> Model
     return model
 
 
+def scale_of(model: Model, cost: Any) -> Any:
+    """Return the size to which errors in the value are relative."""
+    # With equal costs a constant can be added to the objective, so its value sets no scale.
+    equal = (cost == cost[:, :1]).all(axis=1, keepdims=True)
+    return np.where(equal | (model.value == 0), model.magnitude, abs(model.value))
+
+
 def closes(excess: Any, model: Model, cost: Any, numbers: Floats) -> Any:
     """Say which brackets close, with room for rounding error.
 
     ``excess`` is a loss vector less the value times ``cost``, which has mean 1 under the point.
     """
-    magnitude = model.magnitude
-    # With equal costs a constant can be added to the objective, so its value sets no scale.
-    scale = np.where((cost == cost[:, :1]).all(axis=1, keepdims=True), magnitude, abs(model.value))
-    noise = magnitude * numbers.eps
-    within = (excess + noise <= cost * (scale * numbers.eps**CERTIFIED)).all(axis=1)
+    scale, noise = scale_of(model, cost), model.magnitude * numbers.eps
+    within = (excess + 16 * noise <= cost * (scale * numbers.eps**CERTIFIED)).all(axis=1)
     return within & (noise <= scale * numbers.eps**0.8)[:, 0]
 
 
@@ -117,7 +121,7 @@ def fitted_powers(
     """
     moved = numbers.log(numbers.divide(points[1], points[0]))
     fit = 1 + numbers.divide(numbers.log(numbers.divide(curvatures[1], curvatures[0])), moved)
-    fit = np.where(fit < 1, np.where(abs(fit) < 0.05, 0, np.maximum(fit, -4)), 1)
+    fit = np.where(fit < 1, np.where(abs(fit) < 0.05, 0, np.maximum(fit, -2)), 1)
     return np.where(abs(moved) > 0.05, fit, powers)
 
 

@@ -75,7 +75,7 @@ def _propose(state: _Climb, numbers: Floats) -> tuple[Any, Any, Any]:
     # Damping bounds the steps along flat directions, and vanishes at the optimum.
     damping = abs(excess) * 0.01 + magnitude * numbers.eps**0.5
     step = _newton_step(here, excess, ~held, damping, numbers) * state.length
-    curved = along_powers(point, step, state.powers, numbers)
+    curved = along_powers(point, step, np.where(state.length < 1, 1, state.powers), numbers)
     curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
     trial = np.where(held, point * (1 - state.length), curved)
     trial = on_simplex(np.maximum(trial, lowest(point, numbers)), numbers)

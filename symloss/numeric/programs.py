@@ -8,11 +8,12 @@ import numpy as np
 
 from symloss.numeric.arithmetic import arithmetic_of
 from symloss.numeric.bundle import climb_kinks
-from symloss.numeric.concave import Model, Oracle, Solution, on_simplex
+from symloss.numeric.concave import Model, Oracle, Solution, largest, on_simplex, total
 from symloss.numeric.newton import climb
 
 _BLOCK = 1 << 15
 """Rows are solved in blocks of about this many entries, which stay in the processor's cache."""
+_WIDE_RANGE = 1e3
 
 
 def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) -> Solution:
@@ -24,7 +25,7 @@ def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) 
     numbers = arithmetic_of(cost)
     count, n = cost.shape
     with np.errstate(all="ignore"):
-        start = on_simplex(1 / cost if start is None else start, numbers)
+        start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
         found = Solution(numbers.full(count, np.nan), start.copy(), np.zeros(count, bool))
         for method, size in ((climb, _BLOCK // n), (climb_kinks, 8 * _BLOCK // n**2)):
             pending = np.flatnonzero(~found.certified)
@@ -32,6 +33,21 @@ def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) 
                 rows = pending[first : first + size + 1]
                 found[rows] = _solved(method, oracle, rows, cost[rows], start[rows])
     return found
+
+
+def _first_guess(oracle: Oracle, cost: Any) -> Any:
+    """Start in inverse proportion to the cost or, if its range is wide, to its best power."""
+    numbers = arithmetic_of(cost)
+    least = -largest(-cost)
+    start = on_simplex(least / cost, numbers)
+    rows = np.flatnonzero(largest(cost) > least * _WIDE_RANGE)
+    best = numbers.full(len(rows), -np.inf)
+    for power in (1, 0.5, 0) if len(rows) else ():
+        point = on_simplex((least[rows] / cost[rows]) ** power, numbers)
+        ratio = (oracle(point, rows).value / total(cost[rows] * point))[:, 0]
+        better = ratio > best
+        start[rows[better]], best[better] = point[better], ratio[better]
+    return start
 
 
 def _solved(method: Any, oracle: Oracle, rows: Any, cost: Any, start: Any) -> Solution:
