@@ -13,6 +13,8 @@ from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.tidy import cleaned
 from symloss.api.formula import Formula
 from symloss.api.inputs import read_point, read_values
+from symloss.api.plotting import plot_loss
+from symloss.api.steps import Steps, steps_of
 from symloss.errors import SymlossError
 from symloss.export.printing import to_text
 from symloss.geometry import derive, normalise
@@ -149,6 +151,19 @@ class Loss:
     def latex(self, **options: Any) -> str:
         """Return the LaTeX of the loss formula."""
         return self.formula.latex(**options)
+
+    def steps(self) -> Steps:
+        """Return the derivation of the loss, its properness, normalisation and antipolar."""
+        return steps_of(self._risk)
+
+    def plot(
+        self, what: str = "risk", ax: Any = None, *, label: str | None = None, **values: Any
+    ) -> Any:
+        """Draw the ``"risk"``, ``"loss"``, ``"weight"`` or ``"superprediction"`` set; return axes.
+
+        Pass them back as ``ax`` to add another loss. Keywords give n and the parameters.
+        """
+        return plot_loss(self.subs(**values), what, ax, label)
 
     def source(self, backend: str = "numpy") -> str:
         """Return the module that the export of the loss formula runs."""

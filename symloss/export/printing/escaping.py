@@ -17,7 +17,7 @@ LETTER_COMMANDS = frozenset({*greeks, *_CAPITALS, *_VARIANTS} - {"omicron"})
 _SIGNS = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
     "\\": r"\backslash ",
-    "^": r"{\wedge}",
+    "^": r"{}^{\wedge}",
     "~": r"{\sim}",
     "<": r"{<}",
     ">": r"{>}",
@@ -54,6 +54,8 @@ def latex_words(text: str) -> str:
 
 def latex_letter(stem: str) -> str:
     """Return a name as one mathematical symbol."""
+    if stem.endswith("*") and stem[:-1].isalpha():
+        return latex_letter(stem[:-1]) + "^*"
     if stem in LETTER_COMMANDS:
         return f"\\{stem}"
     if re.fullmatch(r"[A-Za-z]'*", stem):

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from sympy import Basic, Eq, Expr, Heaviside, MatrixBase, Max, Min, Piecewise, S, Tuple, sympify
+from sympy import Basic, Eq, Expr, Heaviside, MatrixBase, Max, Min, S, Tuple, sympify
+from sympy.core.symbol import Str
+from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.definition import Definition
+from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.latex import TexPrinter
 from symloss.export.printing.naming import Name
 from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
 from symloss.export.printing.page import Page
+from symloss.export.printing.printer import Cases
 from symloss.export.printing.text import TextPrinter
 from symloss.nodes import (
     INDEX,
@@ -25,9 +28,11 @@ from symloss.nodes import (
     Node,
     P,
     Stack,
+    V,
     Within,
     X,
     contains,
+    depends_on,
     is_vector,
 )
 from symloss.nodes.base import rebuilt
@@ -98,6 +103,23 @@ def expression_latex(expr: Any, **options: Any) -> str:
     return to_latex(definition_of(expr), **options)
 
 
+def labelled_latex(formulas: Sequence[Expr], **options: Any) -> str:
+    """Return a surrogate, which has one formula for each label, as LaTeX that fits."""
+    return _cases_latex("L", _by_position(formulas), True, options)
+
+
+def rules_latex(rules: Iterable[tuple[str, Boolean]], **options: Any) -> str:
+    """Return a link, which has a report for each condition, as LaTeX that fits."""
+    rows = (Tuple(Str(report), condition) for report, condition in rules)
+    return _cases_latex("psi", Cases(*rows), False, options)
+
+
+def _cases_latex(name: str, cases: Cases, per_class: bool, options: dict[str, Any]) -> str:
+    report = Argument(V, Domain.SCORES, "u")
+    definition = Definition(name, cases, (report,), Given(), per_class)
+    return to_latex(definition, **{"left_side": name, **options})
+
+
 def definition_of(expr: Any, n: int | None = None) -> Definition:
     """Return a definition, with no arguments, of an expression that may have been exposed."""
     expr = sympify(expr, strict=True)
@@ -114,24 +136,40 @@ def _page(definition: Definition, printer: Any, width: float, left_side: bool | 
         expr = _by_class(expr, definition.given.n)
     page = Page(expr, printer, width, definition.letters)
     if left_side:
-        name = _FUNCTION_NAMES.get(definition.name, "f") if left_side is True else left_side
+        name = left_side if isinstance(left_side, str) else _customary_name(definition)
         page.left_side = partial(_left_side, definition, Name.of_label(name))
         page.reserved = [Name.of_label(name).stem]
     return page
 
 
+def _customary_name(definition: Definition) -> str:
+    taken = {*definition.letters.values(), *(Name.of(s.name).stem for s in definition.parameters)}
+    names = (_FUNCTION_NAMES.get(definition.name, "f"), *"fgFG")
+    return next((name for name in names if name not in taken), definition.name)
+
+
 def _left_side(definition: Definition, name: Name, printer: PaperPrinter) -> str:
-    letters = [printer.letter(Name.of(letter)) for letter in definition.letters.values()]
+    # An argument that the formula uses only through scalars, such as u1, keeps its own letter.
+    letters = [
+        definition.letters[argument.symbol]
+        if depends_on(definition.expr, argument.symbol)
+        else argument.letter
+        for argument in definition.arguments
+    ]
     head = printer.letter(name, printer.index if definition.per_class else "")
-    return f"{head}({', '.join(letters)})" if letters else head
+    arguments = ", ".join(printer.letter(Name.of(letter)) for letter in letters)
+    return f"{head}({arguments})" if letters else head
 
 
 def _by_class(expr: Expr, n: int | None) -> Expr:
     """Return a list of cases, if there are few classes and the formula treats them differently."""
     if n is None or (n > _MOST_CASES and not isinstance(expr, Stack)) or not _singles_out(expr):
         return expr
-    rows = ((_at(expr, k), Eq(INDEX, k, evaluate=False)) for k in range(1, n + 1))
-    return Piecewise(*rows, evaluate=False)
+    return _by_position([_at(expr, k) for k in range(1, n + 1)])
+
+
+def _by_position(entries: Sequence[Basic]) -> Cases:
+    return Cases(*(Tuple(e, Eq(INDEX, k, evaluate=False)) for k, e in enumerate(entries, start=1)))
 
 
 def _singles_out(expr: Basic) -> bool:

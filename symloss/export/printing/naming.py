@@ -69,7 +69,8 @@ class Names:
         free = {owner(symbol) for expr in exprs for symbol in symbols_of(expr)} - {INDEX}
         self._letters = {symbol: Name.of(letter) for symbol, letter in letters.items()}
         self._letters |= {s: Name.of(s.name) for s in free - set(letters) if s.name[-1] != "_"}
-        self._stems = {name.stem for name in self._letters.values()} | {N.name, "e", *reserved}
+        self._stems = {name.stem for name in self._letters.values()} | {N.name, "e"}
+        self._reserved = set(reserved)
         self._given: set[Name] = set()
         for symbol in sorted(free - set(self._letters), key=lambda symbol: symbol.name):
             self.of_symbol(symbol)
@@ -121,7 +122,8 @@ class Names:
         # With subscripts, s_1 could be read as an entry of s.
         if name.subscript:
             return name not in self._given and Name(name.stem) not in self._given
-        return all(other.stem != name.stem for other in self._given)
+        taken = self._reserved | {other.stem for other in self._given}
+        return name.stem not in taken
 
     def _claim(self, stems: Iterable[str]) -> Name:
         names = itertools.chain(map(Name, stems), self._numbered())

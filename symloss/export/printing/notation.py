@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -13,6 +14,8 @@ BREAK = "\0"
 """Stands for a space at which a line may break."""
 TIMES = "\1"
 """The same between factors, where a break needs a multiplication sign."""
+
+_WORD = re.compile(r"\S{1,20}")
 
 
 class Level(IntEnum):
@@ -119,6 +122,16 @@ class Notation(ABC):
     @abstractmethod
     def lines(self, lines: Sequence[str]) -> str:
         """Stack lines, flush left."""
+
+    def wrapped(self, sentence: str, width: float) -> list[str]:
+        """Set plain words in lines that fit."""
+        lines: list[str] = []
+        for word in _WORD.findall(sentence):
+            if lines and self.width(self.words(f"{lines[-1]} {word}")) <= width:
+                lines[-1] += f" {word}"
+            else:
+                lines.append(word)
+        return [self.words(line) for line in lines]
 
     def between(self, words: str) -> str:
         """Set words between two formulas. A line may break before them."""

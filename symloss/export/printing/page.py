@@ -48,16 +48,16 @@ class Page:
         named: set[Basic] = worth_naming(printed_nodes([self.expr]))
         spread: set[Basic] = set()
         while True:
-            printer = self.make_printer(
-                Names([self.expr], self.letters, self.reserved), named, spread
-            )
+            names = Names([self.expr], self.letters, self.reserved)
+            printer = self.make_printer(names, named, spread)
             clauses = list(self._clauses(printer))
-            progress = len(named) + len(spread)
+            named, spread = set(printer.named), set(printer.spread)
             for k, clause in enumerate(clauses):
                 margin = printer.under_where if k else ""
-                _shorten(printer, clause, self.width - printer.width(margin + ","), spread)
-            if len(named) + len(spread) == progress:
+                _shorten(printer, clause, self.width - printer.width(margin + ","))
+            if (named, spread) == (printer.named, printer.spread):
                 return printer.lines(self._lines(printer, clauses)), printer
+            named, spread = printer.named, printer.spread
 
     def _clauses(self, printer: PaperPrinter) -> Iterator[Clause]:
         head = "" if self.left_side is None else f"{self.left_side(printer)} = "
@@ -73,7 +73,7 @@ class Page:
         texts = [clause.text + "," * (clause is not clauses[-1]) for clause in clauses]
         main, *definitions = texts
         room = self.width - printer.width(printer.under_where)
-        notes = [line for note in printer.notes for line in wrapped(printer, f"({note})", room)]
+        notes = [line for note in printer.notes for line in printer.wrapped(f"({note})", room)]
         opening = [printer.words("where ") + text for text in definitions[:1]]
         one_line = unbroken(printer.gap.join([main, *opening, *definitions[1:], *notes]))
         if printer.width(one_line) <= self.width:
@@ -108,17 +108,6 @@ def filled(printer: PaperPrinter, margin: str, text: str, width: float) -> list[
     return lines
 
 
-def wrapped(printer: PaperPrinter, sentence: str, width: float) -> list[str]:
-    """Set plain words in lines that fit."""
-    lines: list[str] = []
-    for word in sentence.split():
-        if lines and printer.width(printer.words(f"{lines[-1]} {word}")) <= width:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    return [*map(printer.words, lines)]
-
-
 def _opening(printer: PaperPrinter, piece: str) -> str:
     """Return a piece as it starts a line."""
     return f"{printer.signs['times']} {piece[1:]}" if piece[0] == TIMES else piece.lstrip(BREAK)
@@ -136,7 +125,7 @@ def _main_text(printer: PaperPrinter, expr: Basic) -> str:
     )
 
 
-def _shorten(printer: PaperPrinter, clause: Clause, room: float, spread: set[Basic]) -> None:
+def _shorten(printer: PaperPrinter, clause: Clause, room: float) -> None:
     """Choose parts of ``clause`` to name or to spread out, until each piece would fit a line."""
     if printer.width(unbroken(clause.text)) <= room:
         return
@@ -150,7 +139,7 @@ def _shorten(printer: PaperPrinter, clause: Clause, room: float, spread: set[Bas
             key=lambda part: _preference(part[0], printer.width(part[1]), room), reverse=True
         )
         if not parts:
-            spread.add(clause.expr)
+            printer.spread.add(clause.expr)
         for expr, text in parts:
             if text in line and printer.width(line) > room:
                 printer.named.add(expr)

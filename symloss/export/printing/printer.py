@@ -23,6 +23,7 @@ from sympy import (
     exp,
 )
 from sympy.core.relational import Relational
+from sympy.core.symbol import Str
 from sympy.printing.printer import Printer
 
 from symloss.export.printing.arrangement import (
@@ -32,9 +33,9 @@ from symloss.export.printing.arrangement import (
     common_factor,
     has_fraction,
     has_operator,
-    is_selector,
     is_inverted,
     is_negative,
+    is_selector,
     norm_of,
     ordered_terms,
     product_of,
@@ -62,14 +63,20 @@ _OWN_FORMS = (Abs, LambertW, Piecewise, exp)
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
+class Cases(Basic):
+    """Pairs of a value and its condition, which print as they are given."""
+
+
 class ArithmeticPrinter(Notation, Printer):
     """Prints sums, products, powers, functions and conditions, and names in place of subterms."""
 
     printmethod = ""
 
-    def __init__(self, names: Names, named: set[Basic], spread: Iterable[Basic] = ()) -> None:
+    def __init__(
+        self, names: Names, named: Iterable[Basic] = (), spread: Iterable[Basic] = ()
+    ) -> None:
         Printer.__init__(self)
-        self.names, self.named = names, named
+        self.names, self.named = names, set(named)
         self.spread = set(spread)
         """Fractions and numbers that are too long to keep whole."""
         self.index, self.depth = names.free_index, 0
@@ -131,6 +138,9 @@ class ArithmeticPrinter(Notation, Printer):
         return self.letter(self.names.of_symbol(expr), self.index * isinstance(expr, Vector))
 
     _print_Dummy = _print_Symbol
+
+    def _print_Str(self, expr: Str) -> str:
+        return self.words(expr.name)
 
     def _print_Exp1(self, expr: Expr) -> str:
         return "e"
@@ -270,7 +280,7 @@ class ArithmeticPrinter(Notation, Printer):
         (inner,) = expr.args
         return self.fenced(self._print(inner), "||")
 
-    def _print_Piecewise(self, expr: Piecewise) -> str:
+    def _print_Piecewise(self, expr: Piecewise | Cases) -> str:
         with self.setting(inline=True):
             rows = [
                 (
@@ -282,6 +292,8 @@ class ArithmeticPrinter(Notation, Printer):
                 for value, test in expr.args
             ]
         return self.cases(rows)
+
+    _print_Cases = _print_Piecewise
 
     def comparison(self, left: Expr, relation: str, right: Expr) -> str:
         """Print a relation, with no minus sign if one side is 0, and its constant on the right."""

@@ -1,0 +1,109 @@
+"""The derivation that made a loss, its normalisation and its antipolar, line by line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from sympy import S
+
+from symloss.algebra.definition import Argument, Definition, Domain
+from symloss.errors import SymlossError
+from symloss.export.printing import expression_text
+from symloss.export.printing.prose import Line, Sections, prose_latex, prose_text
+from symloss.geometry.antipolar import antipolar
+from symloss.geometry.derive import derivation_steps, loss_of
+from symloss.geometry.normalise import maximum, normalisation
+from symloss.geometry.risk import Risk, Step
+from symloss.nodes import P, V, X, depends_on, is_vector
+
+_NOTEBOOK_WIDTH = 480
+_VECTORS = ("ell", "ell*", "g", "q")
+"""The steps whose formula has a value for each class, even where these are all equal."""
+
+
+@dataclass(frozen=True, repr=False)
+class Steps:
+    """A derivation. Print it, show it in a notebook, or iterate over its ``Line``s."""
+
+    sections: Sections
+
+    def latex(
+        self,
+        *,
+        width: float | str = "page",
+        symbols: Mapping[str, str] | None = None,
+        paragraphs: bool = False,
+    ) -> str:
+        """Return the body of a display; or ``paragraphs`` of text, which can span pages."""
+        return prose_latex(self.sections, width, symbols, paragraphs=paragraphs)
+
+    def __iter__(self) -> Iterator[Line]:
+        return (line for lines in self.sections.values() for line in lines)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.sections.values()))
+
+    def __repr__(self) -> str:
+        return prose_text(self.sections)
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self.latex(width=_NOTEBOOK_WIDTH)}$"
+
+
+def steps_of(risk: Risk) -> Steps:
+    """Run the derivations of ``risk``, and return what they did."""
+    return Steps(
+        {
+            "Loss": [_line(step, risk) for step in derivation_steps(risk)],
+            "Properness": [Line(_verdict(risk))],
+            "Normalisation": _unless_refused(_normalisation_lines, risk),
+            "Antipolar": _unless_refused(_antipolar_lines, risk),
+        }
+    )
+
+
+def _verdict(risk: Risk) -> str:
+    found = risk.properness
+    kind = {True: "strictly proper", False: "proper, not strictly", None: "proper"}[found.strict]
+    scope = "" if found.condition is S.true else f" for {expression_text(found.condition)}"
+    status = "Proved" if found.status == "proved" else "Checked by a search, but not proved, to be"
+    return f"{status} {kind}{scope}: {found.reason.rstrip('.')}."
+
+
+def _normalisation_lines(risk: Risk) -> list[Line]:
+    constant = normalisation(risk)
+    *search, last = maximum(risk).steps
+    return [_line(step, risk) for step in (*search, Step(last.rule, last.name, constant))]
+
+
+def _antipolar_lines(risk: Risk) -> list[Line]:
+    dual = antipolar(risk)
+    steps = dual.steps
+    if risk.origin is not None and risk.origin.operation == "antipolar":
+        steps = (
+            Step("The antipolar of an antipolar is the risk that it came from.", "L", dual.expr),
+        )
+    starred = (Step(step.rule, step.name + "*" * (step.name == "rho"), step.expr) for step in steps)
+    gradient = Step("The antipolar loss is its gradient.", "ell*", loss_of(dual))
+    return [_line(step, dual) for step in (*starred, gradient)]
+
+
+def _unless_refused(lines: Callable[[Risk], list[Line]], risk: Risk) -> list[Line]:
+    try:
+        return lines(risk)
+    except SymlossError as refusal:
+        return [Line(str(refusal))]
+
+
+def _line(step: Step, risk: Risk) -> Line:
+    if step.expr is None:
+        return Line(step.rule)
+    arguments = (
+        Argument(P, Domain.SIMPLEX, risk.letter),
+        Argument(X, Domain.ORTHANT, "x"),
+        Argument(V, Domain.SCORES, "v"),
+    )
+    used = tuple(argument for argument in arguments if depends_on(step.expr, argument.symbol))
+    per_class = step.name in _VECTORS or is_vector(step.expr)
+    return Line(step.rule, Definition(step.name, step.expr, used, risk.given, per_class), step.name)

@@ -1,0 +1,1 @@
+"""Pictures of losses, surrogates, links and bounds, on matplotlib axes."""

@@ -1,0 +1,88 @@
+"""Sentences and formulas in turn, as text, as one display, or as paragraphs of LaTeX."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from symloss.algebra.definition import Definition
+from symloss.export.printing.escaping import latex_words
+from symloss.export.printing.formulas import TEXT_WIDTH, set_latex, to_text
+from symloss.export.printing.latex import TexPrinter
+from symloss.export.printing.naming import Names
+from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
+
+_TEXT_MARGIN = " " * 5
+_LATEX_MARGIN = r"\qquad "
+
+
+@dataclass(frozen=True)
+class Line:
+    """A sentence, and perhaps a formula with the name of its left side."""
+
+    sentence: str
+    formula: Definition | None = None
+    left_side: str = ""
+
+
+Sections = Mapping[str, Sequence[Line]]
+"""Lines under their headings."""
+
+
+def prose_text(sections: Sections) -> str:
+    """Return numbered lines for a terminal."""
+    blocks = []
+    for heading, lines in _numbered(sections):
+        block = [heading]
+        for number, line in lines:
+            opening = f"{number}.".rjust(len(_TEXT_MARGIN) - 1) + " "
+            block += textwrap.wrap(
+                line.sentence, TEXT_WIDTH, initial_indent=opening, subsequent_indent=_TEXT_MARGIN
+            )
+            if line.formula is not None:
+                margin = _TEXT_MARGIN + "  "
+                text = to_text(
+                    line.formula, width=TEXT_WIDTH - len(margin), left_side=line.left_side
+                )
+                block.append(textwrap.indent(text, margin))
+        blocks.append("\n".join(block))
+    return "\n\n".join(blocks)
+
+
+def prose_latex(sections: Sections, width: Any, symbols: Any, *, paragraphs: bool) -> str:
+    """Return the body of one display, or ``paragraphs`` of text with a display for each formula."""
+    points, replaced, spelt = read_width(width), read_symbols(symbols), set[str]()
+    notation = TexPrinter(Names((), {}))
+    room = points - notation.width(_LATEX_MARGIN)
+    parts = []
+    for heading, lines in _numbered(sections):
+        parts.append(rf"\paragraph{{{heading}}}" if paragraphs else rf"\textbf{{{heading}}}")
+        for number, line in lines:
+            if paragraphs:
+                parts.append(f"{number}.~{_running_text(line.sentence)}")
+            else:
+                first, *rest = notation.wrapped(line.sentence, room)
+                parts += [rf"\text{{{number}. }} {first}", *(rf"\quad\ {more}" for more in rest)]
+            if line.formula is not None:
+                latex, names = set_latex(line.formula, room, replaced, line.left_side)
+                parts.append(f"\\[\n{latex}\n\\]" if paragraphs else _LATEX_MARGIN + latex)
+                spelt |= names
+    check_symbols_used(symbols or {}, spelt)
+    if paragraphs:
+        return "\n".join([r"\begin{sloppypar}", *parts, r"\end{sloppypar}"])
+    return notation.lines(parts)
+
+
+def _numbered(sections: Sections) -> Iterable[tuple[str, Iterable[tuple[int, Line]]]]:
+    count = 1
+    for heading, lines in sections.items():
+        yield heading, enumerate(lines, start=count)
+        count += len(lines)
+
+
+def _running_text(sentence: str) -> str:
+    """Return words for a paragraph, in which only signs are set as mathematics."""
+    words = ((word, latex_words(word)) for word in sentence.split())
+    return " ".join(word if tex == rf"\text{{{word}}}" else f"${tex}$" for word, tex in words)
