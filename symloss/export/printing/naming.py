@@ -69,7 +69,7 @@ class Names:
         free = {owner(symbol) for expr in exprs for symbol in symbols_of(expr)} - {INDEX}
         self._letters = {symbol: Name.of(letter) for symbol, letter in letters.items()}
         self._letters |= {s: Name.of(s.name) for s in free - set(letters) if s.name[-1] != "_"}
-        self._stems = {name.stem for name in self._letters.values()} | {N.name, "e"}
+        self._stems = {name.stem for name in self._letters.values()} | {N.name, "e", "pi"}
         self._reserved = set(reserved)
         self._given: set[Name] = set()
         for symbol in sorted(free - set(self._letters), key=lambda symbol: symbol.name):

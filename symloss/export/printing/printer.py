@@ -142,6 +142,9 @@ class ArithmeticPrinter(Notation, Printer):
     def _print_Str(self, expr: Str) -> str:
         return self.words(expr.name)
 
+    def _print_Pi(self, expr: Expr) -> str:
+        return self.letter(Name("pi"))
+
     def _print_Exp1(self, expr: Expr) -> str:
         return "e"
 
@@ -204,7 +207,8 @@ class ArithmeticPrinter(Notation, Printer):
 
     def _fraction(self, top: list[Power], bottom: list[Power], beside: list[Power]) -> str:
         with self.setting(inline=True):
-            text = self.fraction(self._factors(top, " "), self._factors(bottom, " "))
+            over, under = self._factors(top, " "), self._factors(bottom, " ")
+        text = self.fraction(over, under)
         if not beside:
             return text
         after = self._factors(beside, TIMES, alone=False)
