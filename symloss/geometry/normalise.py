@@ -34,6 +34,7 @@ from symloss.nodes import (
     Program,
     Q,
     Stack,
+    SumOver,
     V,
     Vector,
     Within,
