@@ -69,7 +69,9 @@ class PaperPrinter(ArithmeticPrinter):
     def listed(self, items: Sequence[str], fence: str) -> str:
         return self.fenced(f",{BREAK}".join(items), fence, breakable=True)
 
-    def over(self, word: str, body: Expr, below: str, above: str = "", least: Level = Level.OPEN) -> str:
+    def over(
+        self, word: str, body: Expr, below: str, above: str = "", least: Level = Level.OPEN
+    ) -> str:
         """Print an operator and its body."""
         text = self.at_least(least, self._print(body))
         return Printed(f"{self.operator(word, below, above)} {text}", Level.OPEN)
@@ -81,7 +83,9 @@ class PaperPrinter(ArithmeticPrinter):
             # A constant factor could be read as standing outside a product.
             is_mixed = expr.body.is_Mul and not all(map(is_vector, expr.body.args))
             is_plain = isinstance(expr, ExtremeOver) or not is_mixed
-            return self.over(expr.word, expr.body, index, least=Level.OPEN if is_plain else Level.ATOM)
+            return self.over(
+                expr.word, expr.body, index, least=Level.OPEN if is_plain else Level.ATOM
+            )
 
     def _sum(self, body: Expr) -> str:
         """Print a sum, in which a factor that picks out classes becomes its range."""

@@ -34,7 +34,7 @@ _COMMANDS = {
 _OPERATORS = {"argmax": r"\operatorname*{arg\,max}", "argmin": r"\operatorname*{arg\,min}"}
 _TALL = re.compile(r"\\frac|\\begin|\\left|\\bigg")
 _BIG_SIGN = re.compile(r"\\sum|\\prod|\\Big")
-_WORD = re.compile(r"\\mathit|\\text")
+_WORD = re.compile(r"\\mathit|\{\\text")
 
 
 class TexPrinter(PaperPrinter, LatexPrinter):
@@ -98,7 +98,7 @@ class TexPrinter(PaperPrinter, LatexPrinter):
     def juxtaposed(self, factors: Sequence[str], space: str) -> str:
         text = factors[0]
         for before, factor in pairwise(factors):
-            is_word = _WORD.search(before) or _WORD.match(factor)
+            is_word = _WORD.match(before) or _WORD.match(factor)
             needs_sign = factor[0].isdigit() or (is_word and not before.isdigit())
             if needs_sign:
                 text += rf"{' ' if space == ' ' else BREAK}\cdot {factor}"

@@ -43,7 +43,7 @@ from symloss.export.printing.arrangement import (
     sides,
     size,
 )
-from symloss.export.printing.naming import Names, bound_variables, is_set
+from symloss.export.printing.naming import Name, Names, bound_variables, is_set
 from symloss.export.printing.notation import (
     BREAK,
     TIMES,
