@@ -4,30 +4,16 @@ from __future__ import annotations
 
 from math import prod
 
-from sympy import Dummy, Expr, Poly, Symbol, count_ops, factor_list, ilcm, resultant
+from sympy import Dummy, Expr, Poly, Symbol, degree, factor_list, ilcm, resultant
 
+from symloss.algebra.tidy_terms import is_small
 from symloss.nodes import Node, contains, depends_on, subexpressions
 
-MOST_OPERATIONS = 120
-"""A larger equation is not multiplied out."""
-
-MOST_EXPONENT = 12
-"""Nor is one that has an exponent with a larger numerator or denominator."""
+MOST_DEGREE = 8
+"""The highest degree in the unknown from which radicals are eliminated."""
 
 MOST_CONJUGATES = 4
 """The most values that an equation's radicals may take between them."""
-
-
-def is_small(expr: Expr) -> bool:
-    """Say whether multiplying out and factoring ``expr`` is sure to be quick."""
-    return count_ops(expr) <= MOST_OPERATIONS and _degree(expr) <= MOST_EXPONENT
-
-
-def _degree(expr: Expr) -> int:
-    degrees = [_degree(arg) for arg in expr.args]
-    if expr.is_Pow and expr.exp.is_Rational:
-        return max(degrees[0] * -(-abs(expr.exp.p) // expr.exp.q), abs(expr.exp.p), expr.exp.q)
-    return sum(degrees) if expr.is_Mul else max(degrees, default=int(expr.is_Symbol))
 
 
 def irreducible_factors(equation: Expr, unknown: Symbol) -> list[Poly] | None:
@@ -50,6 +36,8 @@ def irreducible_factors(equation: Expr, unknown: Symbol) -> list[Poly] | None:
         (r ** orders[b] - b.xreplace(hidden)).as_numer_denom()[0] for b, r in radicals.items()
     ]
     if not all(e.is_polynomial(unknown, *radicals.values()) for e in (polynomial, *relations)):
+        return None
+    if radicals and max(degree(e, unknown) for e in (polynomial, *relations)) > MOST_DEGREE:
         return None
     for radical, relation in zip(radicals.values(), relations, strict=True):
         polynomial = resultant(polynomial, relation, radical)

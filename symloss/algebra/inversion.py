@@ -35,8 +35,9 @@ from sympy import (
 )
 
 from symloss.algebra.decide import is_nonnegative, is_positive, is_proved, sign_of
-from symloss.algebra.elimination import irreducible_factors, is_small
+from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
+from symloss.algebra.tidy_terms import is_small
 from symloss.nodes import Node, depends_on, derivative, mapped, subexpressions, substitute
 
 _T = Symbol("unknown_", positive=True)

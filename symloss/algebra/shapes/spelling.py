@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, wraps
 from typing import TypeVar
 
-from sympy import Add, Basic, Expr, S, cancel, count_ops
+from sympy import Add, Basic, Expr, S, cancel, factor
 
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.polynomials import homogeneous_form
 from symloss.algebra.shapes.terms import coordinates_in, terms_of
+from symloss.algebra.tidy_terms import is_small, size
 from symloss.nodes import (
     INDEX,
     Binder,
@@ -33,9 +34,6 @@ Matcher = Callable[[Expr, Given], Shape | None]
 
 MOST_WRITTEN_CLASSES = 64
 """With more classes than this, a risk is matched only as it was given."""
-
-MOST_CANCELLED_OPERATIONS = 60
-"""A larger coefficient is not put in lowest terms."""
 
 
 def in_any_spelling(match: Matcher[Shape]) -> Matcher[Shape]:
@@ -143,12 +141,14 @@ def _sparsest(row: Sequence[Expr], spelt: Expr) -> Expr:
     return constant + linear_form([entry - constant for entry in row])
 
 
+@lru_cache(maxsize=1 << 12)
 def lowest_terms(coefficient: Expr) -> Expr:
     """Cancel a coefficient, if it is small and that makes it no longer."""
-    if coefficient.is_Atom or (size := count_ops(coefficient)) > MOST_CANCELLED_OPERATIONS:
+    has_sum = any(node.is_Add for node in subexpressions(coefficient))
+    if not has_sum or contains(coefficient, Binder) or not is_small(coefficient):
         return coefficient
-    reduced = cancel(coefficient) if not contains(coefficient, Binder) else coefficient
-    return reduced if count_ops(reduced) < size else coefficient
+    reduced = cancel(coefficient)
+    return min((coefficient, factor(reduced), reduced), key=size)
 
 
 def settled(coefficient: Expr, given: Given) -> Expr:

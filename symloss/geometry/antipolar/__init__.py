@@ -6,15 +6,30 @@ from dataclasses import replace
 
 from sympy import Expr
 
+from symloss.algebra.given import Given
 from symloss.algebra.shapes.spelling import match_multiple
+from symloss.algebra.tidy import size, tidy
 from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import with_classes
 from symloss.geometry.m_sum import m_sum
 from symloss.geometry.risk import Origin, Properness, Risk, Step
-from symloss.nodes import P, X, substitute
+from symloss.nodes import (
+    Binder,
+    Named,
+    P,
+    Share,
+    Stack,
+    X,
+    contains,
+    is_vector,
+    substitute,
+    write_entries,
+)
 
 __all__ = ["antipolar"]
+
+_MOST_CLASSES_LISTED = 4
 
 
 def antipolar(risk: Risk) -> Risk:
@@ -52,7 +67,9 @@ def _divided(dual: Risk, factor: Expr) -> Risk:
 
 def _by_formula(risk: Risk) -> Risk:
     dual = by_structure(risk.expr, risk.given) or by_definition(risk.expr)
-    expr, loss = (substitute(risk.given.sized(part), {X: P}) for part in (dual.value, dual.loss))
+    expr, loss = (
+        substitute(_shortest(part, risk.given), {X: P}) for part in (dual.value, dual.loss)
+    )
     *earlier, last = dual.reasons
     return replace(
         risk,
@@ -62,3 +79,15 @@ def _by_formula(risk: Risk) -> Risk:
         properness=replace(risk.properness, strict=dual.strict),
         steps=(*map(Step, earlier), Step(last, "rho", expr)),
     )
+
+
+def _shortest(expr: Expr, given: Given) -> Expr:
+    """Write a simple formula out, if it has two classes or lists a few anyway."""
+    expr = given.sized(expr)
+    if given.n is None or given.n > _MOST_CLASSES_LISTED or contains(expr, Named, Binder, Share):
+        return expr
+    if given.n > 2 and not contains(expr, Stack):
+        return expr
+    entries = [min((e, tidy(e, given)), key=size) for e in write_entries(expr, given.n)]
+    listed = Stack(*entries) if is_vector(expr) else entries[0]
+    return listed if size(listed) <= given.n * size(expr) else expr

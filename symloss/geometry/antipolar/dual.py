@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from sympy import Expr, Symbol
 
 from symloss.algebra.given import Given
-from symloss.nodes import Crossing, N, Named, Root, SumOver, X, contains
+from symloss.algebra.shapes.spelling import opened, settled
+from symloss.algebra.tidy import tidy
+from symloss.nodes import Crossing, N, Named, P, Root, SumOver, X, contains, substitute
 
 LEVEL = Symbol("level_", positive=True)
 """The antipolar's value, as the unknown of a root."""
@@ -37,9 +39,10 @@ def loss_along(direction: Expr, value: Expr) -> Expr:
     return value * direction / SumOver(X * direction)
 
 
-def ratio_at_uniform(height: Expr) -> Expr:
+def ratio_at_uniform(expr: Expr, given: Given) -> Expr:
     """Return the defining ratio where the classes are equally likely: a bound from above."""
-    return SumOver(X) / (N * height)
+    height = settled(substitute(opened(expr), {P: 1 / N}), given)
+    return SumOver(X) / tidy(N * height, given)
 
 
 def named_root(residual: Expr, lower: Expr, upper: Expr) -> Expr:

@@ -85,7 +85,8 @@ def of_greatest_entry(expr: Expr, given: Given) -> Dual | None:
     spans = settled(-1 / shape.weights, given)
     key = X / split_scalar(shape.linear)[1]
     cost = Named("s", RunningSum(spans * X, key))
-    gain = Named("g", (RunningSum(settled(spans * shape.linear, given), key) - 1) / cost)
+    count = Named("k", RunningSum(settled(spans * shape.linear, given), key))
+    gain = Named("g", (count - 1) / cost)
     value = 1 / MaxOver(gain)
     # Classes with equal keys stand for one piece between them.
     equals = RunningSum(S.One, key) + RunningSum(S.One, -key) - N

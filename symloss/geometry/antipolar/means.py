@@ -16,12 +16,12 @@ from symloss.nodes import (
     Maximum,
     MaxOver,
     Minimum,
-    N,
     Named,
-    P,
     ProductOver,
+    Stack,
     SumOver,
     X,
+    is_vector,
     substitute,
 )
 
@@ -37,7 +37,7 @@ def of_mean_and_linear(expr: Expr, given: Given) -> Dual | None:
     linear, dual = _conjugated(expr, given) or (None, None)
     if linear is None or dual is None:
         return None
-    upper = ratio_at_uniform(substitute(expr, {P: 1 / N}))
+    upper = ratio_at_uniform(expr, given)
     vertex = None if is_nonnegative(-linear, given) else least_ratio(linear, given)
     if vertex is not None:
         if not (is_nonnegative(linear, given) or is_positive(MaxOver(linear), given)):
@@ -81,7 +81,11 @@ def _conjugated(expr: Expr, given: Given) -> tuple[Expr, Dual] | None:
         vanishes(excess, given) or is_proved(Eq(excess, 0), given)
     ):
         return None
-    value = ProductOver((X / shares) ** shares) / product.scale
+    if is_vector(shares):
+        shares = shares if isinstance(shares, Stack) else Named("w", shares)
+        value = ProductOver((X / shares) ** shares) / product.scale
+    else:
+        value = ProductOver(X**shares) / settled(shares * product.scale, given)
     reason = "A Cobb-Douglas risk is conjugated by the inequality of weighted means."
     return product.linear, Dual(value, value * shares / X, (reason,), strict=True)
 
@@ -94,7 +98,7 @@ def _of_power_sum(shape: PowerSum, given: Given) -> Dual | None:
     if not is_proved(shape.exponent <= 1, given):
         return None
     conjugate = lowest_terms(shape.exponent / (shape.exponent - 1))
-    weights = shape.weights ** lowest_terms(1 - conjugate)
+    weights = shape.weights ** lowest_terms(1 / (1 - shape.exponent))
     total = SumOver(weights * X**conjugate)
     value = total ** (1 / conjugate) / shape.scale
     slope = total ** lowest_terms(1 / conjugate - 1) / shape.scale

@@ -8,8 +8,20 @@ from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_power_sum, match_separable
 from symloss.algebra.shapes.spelling import lowest_terms, settled
-from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
-from symloss.nodes import Maximum, MinOver, N, Named, P, SumOver, X, is_vector, substitute
+from symloss.algebra.tidy import tidy
+from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root
+from symloss.nodes import (
+    Indicator,
+    Maximum,
+    MinOver,
+    N,
+    Named,
+    P,
+    SumOver,
+    X,
+    is_vector,
+    substitute,
+)
 
 
 def of_entropy(expr: Expr, given: Given) -> Dual | None:
@@ -48,8 +60,12 @@ def of_ball(expr: Expr, given: Given) -> Dual | None:
     weights = shape.weights**-power
     shortfall = Maximum(shape.linear - X / LEVEL, 0)
     residual = SumOver(weights * shortfall**conjugate) ** (1 / conjugate) + shape.scale
-    upper = ratio_at_uniform(substitute(expr, {P: 1 / N}))
+    radius = shape.scale * SumOver(shape.weights) ** lowest_terms(1 / shape.exponent)
+    upper = SumOver(X) / tidy(settled(SumOver(shape.linear) + radius, given), given)
     level = named_root(residual, MinOver(X / shape.linear), upper)
-    direction = Named("u", weights * substitute(shortfall, {LEVEL: level}) ** power)
+    direction = weights * shortfall**power
+    if not is_positive(power, given):  # A power of 0 would bring back the classes left out.
+        direction *= Indicator(shape.linear - X / LEVEL)
+    direction = Named("u", substitute(direction, {LEVEL: level}))
     reason = "For a ball centred at v, one root t puts (v - x/t)+ on the sphere of the dual norm."
     return Dual(level, loss_along(direction, level), (reason,))

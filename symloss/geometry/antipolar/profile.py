@@ -14,9 +14,9 @@ from sympy import Expr, S, Symbol, exp, log
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import TOTAL, Term, match_profile
-from symloss.algebra.shapes.spelling import lowest_terms, settled
-from symloss.algebra.tidy import tidy
-from symloss.geometry.antipolar.dual import Dual
+from symloss.algebra.shapes.spelling import lowest_terms
+from symloss.algebra.tidy import cleaned, tidy
+from symloss.geometry.antipolar.dual import Dual, loss_along
 from symloss.nodes import (
     Crossing,
     Maximum,
@@ -35,9 +35,9 @@ _T = Symbol("temperature_", positive=True)
 
 @dataclass(frozen=True)
 class _Curve:
-    """The point q(t), the sum there, and the rate at which the cost grows with that sum."""
+    """A multiple of q(t), the sum at q(t), and the rate at which the cost grows with that sum."""
 
-    point: Expr
+    direction: Expr
     total: Expr
     rate: Expr
 
@@ -50,38 +50,32 @@ def of_profile(expr: Expr, given: Given) -> Dual | None:
     curve = _curve(shape.inner, given)
     if curve is None:
         return None
-    reach = tidy(shape.outer / derivative(shape.outer, TOTAL), given)
-    cost = SumOver(X * curve.point)
-    residual = curve.rate * substitute(reach, {TOTAL: curve.total}) - cost
+    slope = derivative(shape.outer, TOTAL)
+    at_point = {TOTAL: curve.total}
+    # The risk over its slope stays finite at a vertex, where the slope itself may not.
+    reach = substitute(tidy(shape.outer / slope, given), at_point)
+    residual = curve.rate * reach - SumOver(X * curve.direction) / SumOver(curve.direction)
     at_root = {_T: Named("t", Crossing(_T, residual, S.Zero, S.Infinity))}
-    height = substitute(substitute(shape.outer, {TOTAL: curve.total}), at_root)
-    reason = (
-        "The minimiser is the cheapest point of a level set of one sum, and one root says which."
-    )
-    return Dual(
-        substitute(cost, at_root) / height, substitute(curve.point, at_root) / height, (reason,)
-    )
+    value = substitute(cleaned(curve.rate / substitute(slope, at_point), given), at_root)
+    reason = "The minimiser is the cheapest point of a level set of one sum; one root says which."
+    loss = loss_along(substitute(curve.direction, at_root), Named("lambda", value))
+    return Dual(value, loss, (reason,))
 
 
 def _curve(term: Term, given: Given) -> _Curve | None:
     excess = (X - MinOver(X)) / _T
     a, weights = term.exponent, term.weights
     if term.kernel == P * log(P) and not is_vector(weights):
-        point, mass = _normalised(exp(-excess))
-        return _Curve(point, -SumOver(point * excess) - log(mass), -_T)
+        u = Named("u", exp(-excess))
+        return _Curve(u, -SumOver(u * excess) / SumOver(u) - log(SumOver(u)), -_T)
     if term.kernel == log(P):
-        point, mass = _normalised(weights / (1 + excess))
-        return _Curve(point, SumOver(weights * log(point)), _T / mass)
+        u = Named("u", weights / (1 + excess))
+        return _Curve(u, SumOver(weights * log(u / SumOver(u))), _T / SumOver(u))
     if a is None or is_vector(a) or not is_positive(a, given):
         return None
     base = 1 + lowest_terms(1 - a) * excess
     if not is_proved(a < 1, given):
         base = Maximum(base, 0)
-    point, mass = _normalised((base / weights) ** lowest_terms(1 / (a - 1)))
-    rate = _T * mass ** (a - 1) / settled(a * (1 - a), given)
-    return _Curve(point, SumOver(weights * point**a), rate)
-
-
-def _normalised(direction: Expr) -> tuple[Expr, Expr]:
-    named = Named("u", direction)
-    return named / SumOver(named), SumOver(named)
+    u = Named("u", (base / weights) ** lowest_terms(1 / (a - 1)))
+    rate = _T * SumOver(u) ** (a - 1) / (a * (1 - a))
+    return _Curve(u, SumOver(weights * u**a) / SumOver(u) ** a, rate)

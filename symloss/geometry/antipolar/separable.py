@@ -59,7 +59,7 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     upper = MaxOver(even) if flattest.is_infinite else MinOver(X / LEVEL - flattest)
     shift = {_SHIFT: Named("mu", Crossing(_SHIFT, SumOver(entry) - 1, MinOver(even), upper))}
     residual = substitute(LEVEL * SumOver(gain) - SumOver(X * entry), shift)
-    level = named_root(residual, S.Zero, ratio_at_uniform(substitute(expr, {P: 1 / N})))
+    level = named_root(residual, S.Zero, ratio_at_uniform(expr, given))
     point = substitute(substitute(entry, shift), {LEVEL: level})
     reason = "Each entry of the minimiser inverts its summand's slope; two nested roots place it."
     return Dual(level, loss_along(point, level), (reason,))

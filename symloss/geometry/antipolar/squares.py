@@ -1,7 +1,7 @@
 """Risks in a weighted sum of squares, whose supports a sort finds.
 
 With u the reciprocal weights, each support is the classes whose x is below a threshold. Its test
-uses ``d = sum u (x_i - x)+`` and ``e = sum u (x_i - x)+**2``, and has room to spare at the smallest
+uses ``d = sum u (x_i - x)+`` and ``b = sum u (x_i - x)+**2``, and has room to spare at the smallest
 entries, so that rounding cannot drop them.
 """
 
@@ -28,7 +28,7 @@ class _Sorted:
     mass: Expr
 
     def below(self, power: int) -> Expr:
-        return RunningSum(self.mass * self.key**power, self.key)
+        return Named("rST"[power], RunningSum(self.mass * self.key**power, self.key))
 
     @property
     def gaps(self) -> Expr:
@@ -37,7 +37,7 @@ class _Sorted:
     @property
     def squared_gaps(self) -> Expr:
         key = self.key
-        return Named("e", key**2 * self.below(0) - 2 * key * self.below(1) + self.below(2))
+        return Named("b", key**2 * self.below(0) - 2 * key * self.below(1) + self.below(2))
 
     def moments(self, support: Expr) -> tuple[Expr, Expr, Expr]:
         """Return the mass of a support, its sum of keys, and its sum of squares about the mean."""

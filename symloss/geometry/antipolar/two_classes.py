@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sympy import Eq, Expr, Piecewise, S, Symbol
+from sympy import Eq, Expr, Piecewise, S, Symbol, factor_terms, sign
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.given import Given
+from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.inversion import invert
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.shapes import (
@@ -19,17 +19,29 @@ from symloss.algebra.shapes import (
     match_pieces,
     match_quadric,
 )
-from symloss.algebra.shapes.spelling import lowest_terms, written
+from symloss.algebra.shapes.spelling import lowest_terms, settled, written
 from symloss.algebra.tidy import size, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.dual import Dual
-from symloss.geometry.antipolar.supports import UndecidedError, stationary
-from symloss.nodes import Crossing, Named, P, Stack, X, derivative, substitute
+from symloss.geometry.antipolar.faces import UndecidedError, primitive, stationary
+from symloss.nodes import (
+    Crossing,
+    Named,
+    P,
+    Root,
+    Stack,
+    X,
+    contains,
+    depends_on,
+    derivative,
+    substitute,
+)
 
 Pair = tuple[Expr, Expr]
 
 _X1, _X2 = X.coordinates(2)
 _STEP = Symbol("step_", positive=True)
+_REASONS = ("With two classes the minimiser has losses in the ratio of x, or is a kink or an end.",)
 
 
 @dataclass(frozen=True)
@@ -47,20 +59,30 @@ def of_two_classes(expr: Expr, given: Given) -> Dual | None:
     full = written(expr, given) if given.n == 2 else None
     if full is None:
         return None
-    pieces = match_pieces(expr, given) or [Piece(full, S.Zero, S.One)]
+    pieces = match_pieces(expr, given)
     try:
-        regions = _regions(pieces, given)
+        regions = [] if pieces is None else _regions(pieces, given)
     except SymlossError:  # A limit at the end of a piece was not found.
-        return None
+        regions = []
+    if not regions:
+        # The root then jumps across the kinks. A Piecewise inside it would confuse sympy's own.
+        whole = Piece(full, S.Zero, S.One)
+        if contains(full, Piecewise):
+            return None
+        return Dual(*_at_root(Root, whole, _losses(full, given)), _REASONS)
     *early, last = regions
-    value = Piecewise(
-        *((r.value, r.test) for r in early if not isinstance(r.test, Eq)), (last.value, True)
-    )
-    loss = Piecewise(*((r.loss, r.test) for r in early), (last.loss, True))
-    reason = (
-        "With two classes, the minimiser q has losses in the ratio of x, or is a kink or an end."
-    )
-    return Dual(value, loss, (reason,))
+    values = [(region.value, region.test) for region in early if not isinstance(region.test, Eq)]
+    losses = [(region.loss, region.test) for region in early]
+    value, loss = Piecewise(*values, (last.value, True)), Piecewise(*losses, (last.loss, True))
+    return Dual(value, loss, _REASONS, strict=_strictness(regions, pieces))
+
+
+def _strictness(regions: list[_Region], pieces: list[Piece]) -> bool | None:
+    """A smooth curved piece gives a strictly concave antipolar, and a corner a linear one."""
+    if any(not depends_on(region.loss, X) for region in regions):
+        # With parameters, a corner's region may be empty.
+        return None if any(parameters_of(piece.expr) for piece in pieces) else False
+    return True
 
 
 def _regions(pieces: list[Piece], given: Given) -> list[_Region]:
@@ -69,18 +91,19 @@ def _regions(pieces: list[Piece], given: Given) -> list[_Region]:
     for piece in pieces:
         losses = _losses(piece.expr, given)
         leaving = _losses_at(losses, piece.lower, 1, given)
-        corner = _corner(piece.lower, leaving, given)
+        corner = _corner(piece.lower, leaving)
         flat = match_linear(piece.expr, given) is not None
-        if corner is not None and (flat or not _is_smooth(arriving, leaving)):
-            regions.append(_Region(*corner, _balance(leaving) < 0))
+        if corner is not None and (flat or arriving != leaving):
+            regions.append(_Region(*corner, _is_before(leaving, strictly=True)))
         arriving = _losses_at(losses, piece.upper, -1, given)
         if not flat:
-            regions.append(_Region(*_inside(piece, losses, given), _balance(arriving) <= 0))
-        elif corner is not None and (end := _corner(piece.upper, arriving, given)) is not None:
-            regions.append(_Region(corner[0], (corner[1] + end[1]) / 2, Eq(_balance(leaving), 0)))
-    if arriving is not None and (corner := _corner(S.One, arriving, given)) is not None:
+            regions.append(_Region(*_inside(piece, losses, given), _is_before(arriving)))
+        elif corner is not None and (end := _corner(piece.upper, arriving)) is not None:
+            tie = Eq(*_sides(leaving), evaluate=False)
+            regions.append(_Region(corner[0], settled((corner[1] + end[1]) / 2, given), tie))
+    if arriving is not None and (corner := _corner(S.One, arriving)) is not None:
         regions.append(_Region(*corner, S.true))
-    return regions
+    return [region for region in regions if region.test is not S.false]
 
 
 def _losses(expr: Expr, given: Given) -> Pair:
@@ -91,29 +114,26 @@ def _losses(expr: Expr, given: Given) -> Pair:
 
 def _losses_at(losses: Pair, point: Expr, side: int, given: Given) -> Pair:
     """Return the limits of the losses at a point, from its right (``side`` 1) or its left."""
-    first, second = (
-        lowest_terms(limit_from_above(along_edge(loss, point + side * _STEP), _STEP, given))
-        for loss in losses
-    )
+    nearby = (along_edge(loss, point + side * _STEP) for loss in losses)
+    first, second = (lowest_terms(limit_from_above(loss, _STEP, given)) for loss in nearby)
     return first, second
 
 
-def _is_smooth(arriving: Pair | None, leaving: Pair) -> bool:
-    return (
-        arriving is not None
-        and (arriving[0] - leaving[0]).expand() == 0 == (arriving[1] - leaving[1]).expand()
-    )
+def _sides(losses: Pair) -> Pair:
+    """Return x1 l2 and x2 l1, less their common positive factor."""
+    balance = primitive(_X1 * losses[1] - _X2 * losses[0])
+    return balance.coeff(_X1) * _X1, -balance.coeff(_X2) * _X2
 
 
-def _balance(losses: Pair) -> Expr:
-    """Return what is positive when the minimiser lies to the right of a point with these losses."""
-    first, second = losses
+def _is_before(losses: Pair, strictly: bool = False) -> Boolean:
+    """Return the test that the minimiser lies to the left of a point with these losses."""
     if S.Infinity in losses:
-        return S.One if first is S.Infinity else S.NegativeOne
-    return _X2 * first - _X1 * second
+        return S(losses[1] is S.Infinity)
+    first, second = _sides(losses)
+    return first > second if strictly else first >= second
 
 
-def _corner(point: Expr, losses: Pair, given: Given) -> Pair | None:
+def _corner(point: Expr, losses: Pair) -> Pair | None:
     """Return the ratio at a point and its gradient, unless the point is never the minimiser."""
     if S.Infinity in losses:
         return None
@@ -129,19 +149,26 @@ def _inside(piece: Piece, losses: Pair, given: Given) -> Pair:
     conic = _on_conic(piece.expr, given)
     if conic is not None:
         return conic
-    first, second = map(along_edge, losses)
     ratio = along_edge(tidy(losses[1] / losses[0], given))
-    place = invert(ratio, FIRST, _X2 / _X1, given, (piece.lower, piece.upper))
+    place = invert(ratio, FIRST, Named("r", _X2 / _X1), given, (piece.lower, piece.upper))
     if place is None:
-        place = Crossing(FIRST, _X1 * second - _X2 * first, piece.lower, piece.upper)
-        q = Named("q", place)
-        loss = Stack(q, 1 - q) / along_edge(piece.expr, q)
-        return (q * _X1 + (1 - q) * _X2) / along_edge(piece.expr, q), loss
+        return _at_root(Crossing, piece, losses)
     # Name the probability with the shorter formula, which is then not a difference from 1.
-    q = Named("q", place) if size(place) <= size(1 - place) else 1 - Named("q", 1 - place)
-    forms = (x / substitute(loss, {FIRST: q}) for x, loss in ((_X1, first), (_X2, second)))
+    if size(place) <= size(1 - place):
+        point = (q := Named("q_1", place), 1 - q)
+    else:
+        point = (1 - (q := Named("q_2", 1 - place)), q)
+    at_point = dict(zip(P.coordinates(2), point, strict=True))
+    forms = (x / substitute(loss, at_point) for x, loss in zip((_X1, _X2), losses, strict=True))
     value = min(forms, key=size)
-    return value, value * Stack(q, 1 - q) / (q * _X1 + (1 - q) * _X2)
+    return value, Named("lambda", value) * Stack(*point) / (point[0] * _X1 + point[1] * _X2)
+
+
+def _at_root(kind: type[Root], piece: Piece, losses: Pair) -> Pair:
+    balance = factor_terms(along_edge(_X1 * losses[1] - _X2 * losses[0])).as_coeff_Mul()
+    q = Named("q", kind(FIRST, sign(balance[0]) * balance[1], piece.lower, piece.upper))
+    height = along_edge(piece.expr, q)
+    return (q * _X1 + (1 - q) * _X2) / height, Stack(q, 1 - q) / height
 
 
 def _on_conic(expr: Expr, given: Given) -> Pair | None:
@@ -150,6 +177,4 @@ def _on_conic(expr: Expr, given: Given) -> Pair | None:
         point = None if shape is None else stationary(shape, (0, 1), given)
     except UndecidedError:
         return None
-    if point is None:
-        return None
-    return tidy(point.value, given), Stack(*(tidy(entry, given) for entry in point.loss))
+    return None if point is None else (point.value, Stack(*point.loss))
