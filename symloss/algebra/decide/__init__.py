@@ -17,6 +17,7 @@ from symloss.algebra.decide.claims import (
 from symloss.algebra.decide.ranges import Range
 from symloss.algebra.decide.samples import sample_parameters
 from symloss.algebra.decide.signs import Signs
+from symloss.algebra.decide.subdivision import signs_by_subdivision
 
 __all__ = [
     "Range",
@@ -28,5 +29,6 @@ __all__ = [
     "range_of",
     "sample_parameters",
     "sign_of",
+    "signs_by_subdivision",
     "signs_of",
 ]

@@ -89,7 +89,7 @@ def _computed(expr: Expr, case: Case) -> Range:
         case Add():
             return _of_sum(expr, case)
         case Mul():
-            return reduce(operator.mul, map(of, args))
+            return reduce(operator.mul, map(of, args)) & _of_damped_logarithm(expr, case)
         case sympy.Pow():
             return _of_power(of(expr.base), of(expr.exp))
         case Named():
@@ -158,6 +158,24 @@ def _of_sum(expr: Add, case: Case) -> Range:
     return total & reduce(operator.add, (bounds(term, case) for term in expr.args))
 
 
+def _of_damped_logarithm(expr: Mul, case: Case) -> Range:
+    """Bound a multiple of ``z**a * log(z)**k`` for z near 0, where it is 0 times infinity."""
+    powers = dict(factor.as_base_exp() for factor in expr.args)
+    for factor, k in powers.items():
+        if not (isinstance(factor, log) and k.is_Integer and k > 0):
+            continue
+        z = factor.args[0]
+        a, values = powers.get(z, S.Zero), bounds(z, case)
+        if a.is_Rational and a > 0 and values.low == 0 and values.high <= 1:
+            # Its size rises until z = exp(-k/a), and falls from there to z = 1.
+            peak, end = bounds(sympy.exp(-k / a), case), Range.point(values.high)
+            top = end if values.high < peak.low else peak
+            size = top ** fraction(a) * abs(top.through(*INCREASING[log])) ** int(k)
+            product = Range(0, size.high, 1 in values, True) * Range.point((-1) ** int(k))
+            return product * bounds(expr / (z**a * factor**k), case)
+    return REALS
+
+
 def _of_power(base: Range, exponent: Range) -> Range:
     if exponent.low == exponent.high:
         return base**exponent.low
@@ -189,6 +207,8 @@ def _of_total(body: Expr, case: Case) -> Range:
         return _ONE
     if isinstance(body, Stack):
         return reduce(operator.add, (bounds(entry, case) for entry in body.args))
+    if isinstance(body, Within):
+        return _of_partial_total(body, case)
     found = bounds(body, case) * case.ranges[N]
     for vector in SIMPLEX_VECTORS:
         base, exponent = body.as_base_exp()
@@ -200,6 +220,16 @@ def _of_total(body: Expr, case: Case) -> Range:
     if body == P * log(P) and case.n is not None:
         found &= Range.closed(-bounds(log(case.n), case).high, 0)
     return found
+
+
+def _of_partial_total(part: Within, case: Case) -> Range:
+    body, first, last = part.args
+    count, most = bounds(last - first + 1, case), case.ranges[N].high
+    inside = count.low >= 1 and bounds(first, case).low >= 1 and bounds(N - last, case).low >= 0
+    found = bounds(body, case) * (count if inside else Range.closed(0, most))
+    if body not in SIMPLEX_VECTORS:
+        return found
+    return found & Range(0, 1, True, bounds(N - last + first, case).low < 2)
 
 
 def _of_power_sum(excess: Range, case: Case) -> Range:

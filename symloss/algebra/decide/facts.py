@@ -8,12 +8,11 @@ from functools import lru_cache
 from itertools import pairwise, product
 from math import inf
 
-from flint import fmpq
 from sympy import Abs, And, Expr, Not, Or, S, Symbol, ordered
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide.ranges import REALS, Range
+from symloss.algebra.decide.ranges import REALS, Range, exact
 from symloss.algebra.decide.rational import Ring, TooLargeError, fraction
 from symloss.algebra.decide.signs import RELATIONS, Signs
 from symloss.algebra.given import Given
@@ -108,7 +107,7 @@ def solve_for_quantity(gap: Expr, allowed: Signs) -> tuple[Expr, list[Range]] | 
     roots = sorted(fraction(-factor(0) / factor.leading_coefficient()) for factor in factors)
     ranges: list[Range] = []
     for cell in cells_between(roots):
-        point = fmpq(cell.inner_point.numerator, cell.inner_point.denominator)
+        point = exact(cell.inner_point)
         if bottom(point) != 0 and Signs.of(top(point) * bottom(point)) in allowed:
             ranges = joined([*ranges, cell])
     return ring.generators[0], ranges

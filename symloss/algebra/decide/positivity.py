@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from itertools import product
 from math import comb, inf, prod
 
-from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq_mpoly_ctx, fmpq_poly
 
-from symloss.algebra.decide.ranges import NONNEGATIVE, Range
+from symloss.algebra.decide.ranges import NONNEGATIVE, Range, exact
 from symloss.algebra.decide.rational import MOST_TERMS, Polynomial, fraction
 from symloss.algebra.decide.signs import Signs, union
 
@@ -46,10 +46,6 @@ def polynomial_signs(
     return signs
 
 
-def _exact(number: Polynomial) -> fmpq:
-    return fmpq(number.numerator, number.denominator)
-
-
 def _signs_on_line(polynomial: Polynomial, index: int, values: Range) -> Signs:
     coefficients = {int(monomial[index]): c for monomial, c in polynomial.terms()}
     line = fmpq_poly([coefficients.get(k, 0) for k in range(max(coefficients) + 1)])
@@ -67,7 +63,7 @@ def _signs_of_irreducible(line: fmpq_poly, values: Range) -> Signs:
     roots = (Range.around(root.real) for root, _ in line.complex_roots() if root.imag == 0)
     if any(not (root & values).is_empty for root in roots):
         return Signs.ANY
-    return Signs.of(line(_exact(values.inner_point)))
+    return Signs.of(line(exact(values.inner_point)))
 
 
 def _signs_of_coefficients(
@@ -105,8 +101,8 @@ def _signs_of_coefficients(
 
 def _from_end(variable: Polynomial, values: Range) -> Polynomial:
     if values.is_bounded:
-        return _exact(values.low) + _exact(values.high - values.low) * variable
-    return _exact(values.high) - variable if values.low == -inf else _exact(values.low) + variable
+        return exact(values.low) + exact(values.high - values.low) * variable
+    return exact(values.high) - variable if values.low == -inf else exact(values.low) + variable
 
 
 def _homogenised(form: Polynomial, group: Sequence[int], slack: int, elevation: int) -> Polynomial:

@@ -106,8 +106,7 @@ class Range:
         if exponent <= 0:
             return (self**-exponent).reciprocal() if exponent else Range.point(1)
         if exponent.denominator > 1:
-            power = fmpq(exponent.numerator, exponent.denominator)
-            return self.through(lambda z: z**power if z else z, NONNEGATIVE, NONNEGATIVE)
+            return self.through(lambda z: z ** exact(exponent), NONNEGATIVE, NONNEGATIVE)
         if exponent % 2 == 0 and self.low < 0:
             return abs(self) ** exponent
         if exponent > _LARGEST_EXACT_POWER:
@@ -150,9 +149,14 @@ NONNEGATIVE = Range.closed(0, inf)
 OPEN_UNIT = Range(0, 1)
 
 
+def exact(number: Any) -> fmpq:
+    """Convert one of Python's or sympy's rationals to flint's."""
+    return fmpq(int(number.numerator), int(number.denominator))
+
+
 def ball_at(number: End) -> arb:
     """Return a ball around a rational number."""
-    return arb(fmpq(number.numerator, number.denominator))
+    return arb(exact(number))
 
 
 def _times(a: End, a_closed: bool, b: End, b_closed: bool) -> tuple[End, bool]:

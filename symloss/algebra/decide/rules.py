@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from functools import lru_cache, reduce
+from math import inf
 
 import sympy
 from sympy import Add, Expr, Mul, Piecewise, S, Symbol, log
@@ -11,6 +12,7 @@ from sympy import Add, Expr, Mul, Piecewise, S, Symbol, log
 from symloss.algebra.decide.bounds import SIMPLEX_VECTORS, bounds
 from symloss.algebra.decide.facts import Case
 from symloss.algebra.decide.positivity import polynomial_signs
+from symloss.algebra.decide.ranges import Range, exact
 from symloss.algebra.decide.rational import Polynomial, Ring, TooLargeError
 from symloss.algebra.decide.signs import Signs, union
 from symloss.nodes import (
@@ -30,6 +32,8 @@ from symloss.nodes import (
     subexpressions,
     symbols_of,
 )
+
+Facts = list[tuple[Polynomial, Signs]]
 
 EFFORT = 3
 """How many times in a row a question may be traded for another that is no smaller."""
@@ -114,16 +118,39 @@ def _by_factors(expr: Expr, case: Case, effort: int) -> Signs:
         return Signs.ANY
     if bottom.is_zero():
         return Signs.ANY
-    common, signs = top.gcd(bottom), Signs.POSITIVE
-    for part, side in ((top / common, 1), (bottom / common, -1)):
-        scale, factors = part.factor()
-        signs *= Signs.of(scale)
-        for factor, power in factors:
-            found = _of_polynomial(factor, ring, case, effort, facts)
-            if not found.is_sharp and len(factor) <= _MOST_TERMS_TO_REWRITE:
-                found &= signs_in(ring.expression(factor), case, effort - 1)
-            signs *= found ** (side * int(power))
+    common = top.gcd(bottom)
+    above, below = (_of_product(part / common, ring, case, effort, facts) for part in (top, bottom))
+    return above * below**-1
+
+
+def _of_product(polynomial: Polynomial, ring: Ring, case: Case, effort: int, facts: Facts) -> Signs:
+    scale, factors = polynomial.factor()
+    signs = Signs.of(scale)
+    for factor, power in factors:
+        found = _of_polynomial(factor, ring, case, effort, facts)
+        if not found.is_sharp and effort and len(factor) <= _MOST_TERMS_TO_REWRITE:
+            found &= signs_in(ring.expression(factor), case, effort - 1)
+        if not found.is_sharp and effort:
+            found &= _at_ends(factor, ring, case, effort - 1)
+        signs *= found ** int(power)
     return signs
+
+
+def _at_ends(polynomial: Polynomial, ring: Ring, case: Case, effort: int) -> Signs:
+    """A polynomial that is linear in a parameter lies between its values at that one's ends."""
+    powers = dict(ring.powers(polynomial.degrees()))
+    linear = (g for g, k in powers.items() if k == 1 and g in case.ranges and len(powers) > 1)
+    generator = next(linear, None)
+    if generator is None or (values := bounds(generator, case)) == Range():
+        return Signs.ANY
+    index, sides = ring.generators.index(generator), []
+    for (end, closed), direction in zip(values.ends, (-1, 1), strict=True):
+        if abs(end) == inf:
+            part = direction * polynomial.derivative(index)
+        else:
+            part = polynomial.subs({index: exact(end)})
+        sides.append((_of_product(part, ring, case, effort, []), closed))
+    return union([sides[0][0] + sides[1][0], *(signs for signs, closed in sides if closed)])
 
 
 def _on_simplex(polynomial: Polynomial, ring: Ring, case: Case) -> Polynomial:
@@ -149,7 +176,7 @@ def _of_polynomial(
     ring: Ring,
     case: Case,
     effort: int,
-    facts: list[tuple[Polynomial, Signs]],
+    facts: Facts,
 ) -> Signs:
     used = ring.used(polynomial)
     named = _coordinates(used, P)

@@ -1,0 +1,54 @@
+"""One try at a proof of concavity, over the spellings of a risk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sympy import Expr, S
+
+from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.tidy import normal_form, size, tidy
+from symloss.geometry.concavity.domain import is_defined
+from symloss.geometry.concavity.inquiry import Inquiry
+from symloss.geometry.concavity.proof import Proof
+from symloss.geometry.concavity.rules import Prover
+from symloss.geometry.concavity.strictness import strictness
+from symloss.nodes import write_out
+
+MOST_WRITTEN_CLASSES = 12
+_LARGEST_RESPELT = 400
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A proof and what it shows of strictness, or else the signs that could not be decided."""
+
+    proof: Proof | None
+    strict: bool | None = None
+    doubts: tuple[tuple[Expr, Given], ...] = ()
+
+
+def attempt(expr: Expr, given: Given, *, thorough: bool = False) -> Attempt:
+    """Try to prove that ``expr`` is real, finite and concave inside the simplex."""
+    inquiry = Inquiry(given, thorough)
+    best = None
+    if is_defined(expr, inquiry):
+        prover = Prover(inquiry)
+        for spelling in _spellings(expr, given):
+            if proof := prover.prove(spelling, S.One):
+                strict = strictness(proof, given)
+                if strict is not None or parameters_of(expr):
+                    return Attempt(proof, strict)
+                best = best or Attempt(proof)
+    return best or Attempt(None, doubts=tuple(dict.fromkeys(inquiry.doubts)))
+
+
+def _spellings(expr: Expr, given: Given) -> Iterator[Expr]:
+    yield expr
+    if size(expr) > _LARGEST_RESPELT:
+        return
+    yield normal_form(expr, given)
+    if given.n is not None and given.n <= MOST_WRITTEN_CLASSES:
+        yield write_out(expr, given.n)
+    yield tidy(expr, given)

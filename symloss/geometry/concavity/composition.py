@@ -1,0 +1,171 @@
+"""Prove that a function of one or a few inner parts is concave."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from sympy import And, Expr, S, Symbol
+
+from symloss.algebra.decide import Range, Signs
+from symloss.algebra.decide.ranges import NONNEGATIVE
+from symloss.geometry.concavity.curves import Arc, arcs_of, is_finite, slope_jumps
+from symloss.geometry.concavity.domain import is_smooth
+from symloss.geometry.concavity.hessian import MOST_VARIABLES, Direction, hessian_signs
+from symloss.geometry.concavity.inquiry import Inquiry, variable_in
+from symloss.geometry.concavity.means import CONCAVE, CONVEX, WORDS, Mean, Means, Prove
+from symloss.geometry.concavity.proof import Proof
+from symloss.geometry.concavity.structure import inner_parts, is_affine, leaves, replaced
+from symloss.nodes import Coordinate, P, derivative, substitute
+
+_INNER = Symbol("inner_", real=True)
+_TRENDS = {CONCAVE: "rises", CONVEX: "falls"}
+
+
+@dataclass(frozen=True)
+class Compositions:
+    """Rules for ``scale * outer(inner parts)``, given a way to prove things of the inner parts."""
+
+    inquiry: Inquiry
+    prove: Prove
+
+    def of_one_part(self, expr: Expr, scale: Expr) -> Proof | None:
+        """A concave function that rises with a concave part, or falls with a convex, is concave."""
+        for outer, inner in inner_parts(expr, _INNER):
+            values = self.inquiry.range(inner)
+            outer = scale * outer
+            if inner != expr and (proof := self._through_part(outer, inner, values)):
+                return proof
+            for mean in () if is_affine(inner) else Means(self.inquiry, self.prove).of(inner):
+                if proof := self._through_mean(outer, inner, values & NONNEGATIVE, mean):
+                    return proof
+        return None
+
+    def of_two_classes(self, expr: Expr, scale: Expr) -> Proof | None:
+        """A function of p1 and p2 alone, for two classes, is a function of p1."""
+        first, second = P.coordinates(2)
+        if self.inquiry.given.n != 2 or set(leaves(expr)) != {first, second}:
+            return None
+        outer = substitute(scale * expr, {first: _INNER, second: 1 - _INNER})
+        return self._through_part(outer, first, Range(0, 1))
+
+    def _arcs(self, outer: Expr, values: Range) -> list[Arc] | None:
+        if values.low >= values.high:
+            return None
+        variable, _ = variable_in(values)
+        return arcs_of(substitute(outer, {_INNER: variable}), variable, values, self.inquiry)
+
+    def _through_part(self, outer: Expr, inner: Expr, values: Range) -> Proof | None:
+        arcs = self._arcs(outer, values)
+        bends = [derivative(arc.slope, arc.variable) for arc in arcs or ()]
+        if not arcs or not _all_have(arcs, bends, Signs.NONPOSITIVE):
+            return None
+        jumps = slope_jumps(arcs)
+        if not all(is_finite(j) and self.inquiry.shows(j, Signs.NONPOSITIVE) for j in jumps):
+            return None
+        curved = [arc.is_hardly_zero(bend) for arc, bend in zip(arcs, bends, strict=True)]
+        straight = [arc.inquiry.signs(b) == Signs.ZERO for arc, b in zip(arcs, bends, strict=True)]
+        steps = _steps_of_curve(arcs, bends, all(curved))
+        if is_affine(inner):
+            pins = frozenset([inner] if all(curved) else [])
+            proof = Proof(steps, pins, tight=all(curved) or all(straight))
+            return proof.then("put t = {}, which is linear", inner)
+        slopes = [arc.slope for arc in arcs]
+        for shape in (CONCAVE, CONVEX):
+            if _all_have(arcs, [shape * slope for slope in slopes], Signs.NONNEGATIVE):
+                if found := self.prove(inner, S(shape)):
+                    found = _inherited(found, arcs, slopes, all(straight))
+                    return replace(found, steps=found.steps + steps).then(
+                        f"it {_TRENDS[shape]} with t = {{}}, which is {WORDS[shape]}", inner
+                    )
+        return None
+
+    def _through_mean(self, outer: Expr, inner: Expr, values: Range, mean: Mean) -> Proof | None:
+        """With ``s = t**r``, a function of t has the second derivative of ``t h'' + (1 - r) h'``."""
+        arcs = self._arcs(outer, values)
+        if not arcs or len(arcs) > 1:
+            return None
+        (arc,) = arcs
+        t, slope = arc.variable, arc.slope
+        bend = t * derivative(slope, t) + (1 - mean.power) * slope
+        trend = mean.shape * slope * (mean.power or 1)
+        if not _all_have([arc, arc], [-trend, bend], Signs.NONPOSITIVE):
+            return None
+        straight = arc.inquiry.signs(bend) == Signs.ZERO
+        proof = _inherited(mean.proof, arcs, [slope], straight)
+        if arc.expr == t**mean.power:
+            return proof
+        kind = "linear" if straight else "concave"
+        step = (
+            f"with t = {{}}, {{}} is a {kind} function of that, and {_TRENDS[mean.shape]} with it"
+        )
+        return proof.then(step, inner, arc.expr)
+
+    def of_several_parts(self, expr: Expr, scale: Expr) -> Proof | None:
+        """Take the Hessian in the inner parts; each must be linear, or curve the helpful way."""
+        parts = leaves(expr)
+        if not 1 < len(parts) <= MOST_VARIABLES + 1:
+            return None
+        named = [part for part in parts if isinstance(part, Coordinate)]
+        others = [part for part in parts if part not in named]
+        ranges = [self.inquiry.range(part) for part in others]
+        if any(values.low >= values.high for values in ranges):
+            return None
+        made = [variable_in(values, f"t{k}") for k, values in enumerate(ranges, start=1)]
+        variables = dict(zip(others, (variable for variable, _ in made), strict=True))
+        inquiry = self.inquiry.assuming(And(*(inside for _, inside in made)))
+        outer = scale * replaced(expr, variables)
+        # If every class is named, only the directions along the simplex count.
+        last: Direction = {named.pop(): S.NegativeOne} if len(named) == inquiry.given.n else {}
+        directions = [{part: S.One, **last} for part in named]
+        directions += [{variable: S.One} for variable in variables.values()]
+        if not is_smooth(outer, (P, *variables.values()), inquiry):
+            return None
+        inner = [
+            self._helpful(part, derivative(outer, variable), inquiry)
+            for part, variable in variables.items()
+        ]
+        signs = Signs.ANY if None in inner else hessian_signs(outer, directions, inquiry)
+        if signs not in Signs.NONPOSITIVE:
+            return None
+        pins = frozenset(filter(is_affine, parts) if signs == Signs.NEGATIVE else ())
+        proof = Proof.of_sum([*inner, Proof(pins=pins, tight=len(pins) == len(parts))])
+        kind = "negative definite" if signs == Signs.NEGATIVE else "negative semidefinite"
+        place = "along the simplex" if last else "in " + ", ".join(["{}"] * len(parts))
+        step = f"the Hessian of {{}} {place} is {kind}, by the signs of its principal minors"
+        return proof.then(step, scale * expr, *parts)
+
+    def _helpful(self, part: Expr, slope: Expr, inquiry: Inquiry) -> Proof | None:
+        if is_affine(part):
+            return Proof()
+        for shape in (CONCAVE, CONVEX):
+            if inquiry.shows(shape * slope, Signs.NONNEGATIVE):
+                if proof := self.prove(part, S(shape)):
+                    proof = proof if inquiry.signs(slope) in Signs.NONZERO else proof.unpinned()
+                    step = f"the whole {_TRENDS[shape]} with {{}}, which is {WORDS[shape]}"
+                    return proof.then(step, part)
+        return None
+
+
+def _all_have(arcs: list[Arc], exprs: list[Expr], wanted: Signs) -> bool:
+    return all(arc.inquiry.shows(expr, wanted) for arc, expr in zip(arcs, exprs, strict=True))
+
+
+def _inherited(proof: Proof, arcs: list[Arc], slopes: list[Expr], straight: bool) -> Proof:
+    """A strictly monotone concave function of a part is affine only where the part is."""
+    if not all(arc.is_hardly_zero(slope) for arc, slope in zip(arcs, slopes, strict=True)):
+        proof = proof.unpinned()
+    return proof if straight else proof.loosened()
+
+
+def _steps_of_curve(arcs: list[Arc], bends: list[Expr], curved: bool) -> tuple:
+    word = "negative, but for isolated zeros" if curved else "not positive"
+    if all(arc.inquiry.signs(b) == Signs.NEGATIVE for arc, b in zip(arcs, bends, strict=True)):
+        word = "negative"
+    if len(arcs) == 1:
+        (arc,) = arcs
+        step = f"{{}} has the second derivative {{}}, which for t in {{}} is {word}"
+        return ((step, arc.expr, bends[0], (arc.low, arc.high)),)
+    pieces = ", ".join(["{} on {}"] * len(arcs))
+    values = [value for arc in arcs for value in (arc.expr, (arc.low, arc.high))]
+    step = f"the pieces {pieces} have second derivatives that are {word}"
+    return (step, *values), ("at each join the values agree and the slope does not rise",)

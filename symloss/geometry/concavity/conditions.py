@@ -1,0 +1,217 @@
+"""Find the values of the parameters for which there is a proof, by splitting their range."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from math import inf
+
+from sympy import And, Basic, Eq, Expr, Or, S, Symbol, default_sort_key, log, ordered
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symloss.algebra.decide import Range, Signs, decide, range_of, signs_of
+from symloss.algebra.decide.facts import cases_of, joined, solve_for_quantity
+from symloss.algebra.decide.ranges import REALS
+from symloss.algebra.decide.rational import Ring, TooLargeError, rational
+from symloss.algebra.decide.signs import RELATIONS
+from symloss.algebra.given import Given, parameters_of
+from symloss.geometry.concavity.attempts import Attempt, attempt
+from symloss.geometry.concavity.curves import is_finite
+from symloss.geometry.concavity.inquiry import lying_in
+from symloss.geometry.concavity.structure import moves
+from symloss.nodes import N, Vector, is_vector, owner, substitute, symbols_of
+
+MOST_CELLS = 60
+"""The most parts into which the range of the parameters is split."""
+
+_RELATION_FOR = {signs: name for name, signs in RELATIONS.items()}
+_MOST_SPECIAL_POINTS = 2
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A part of the parameters' range, and what came of trying for a proof there."""
+
+    cuts: tuple[tuple[Expr, Signs], ...]
+    attempt: Attempt | None
+    """``None`` at a value where the formula is singular, or no longer depends on ``P``."""
+
+    @property
+    def condition(self) -> Boolean:
+        return And(*(_relation(gap, signs) for gap, signs in self.cuts))
+
+    @property
+    def is_proved(self) -> bool:
+        return self.attempt is not None and self.attempt.proof is not None
+
+    @property
+    def is_thin(self) -> bool:
+        return any(signs == Signs.ZERO for _, signs in self.cuts)
+
+
+def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
+    """Split the parameters' range on the signs that a failed proof could not decide."""
+    own = frozenset(parameters_of(expr, given.condition))
+    pending, done = [(Cell((), first), expr)], []
+    while pending:
+        cell, formula = pending.pop(0)
+        known = given.also(cell.condition)
+        gap = None
+        if cell.attempt and not cell.is_proved and len(done) + len(pending) < MOST_CELLS:
+            gap = next(_open_questions(cell.attempt, own, known), None)
+        if gap is None:
+            done.append(cell)
+            continue
+        # A vector's entries need not share a sign, so its cells do not cover the range.
+        for signs in signs_of(gap, known) & (Signs.NONZERO if is_vector(gap) else Signs.ANY):
+            part = Cell((*cell.cuts, (gap, signs)), None)
+            there = _on_zero(formula, gap, known) if signs == Signs.ZERO else formula
+            if cases_of(given.also(part.condition)):
+                if is_finite(there) and moves(there):
+                    part = Cell(part.cuts, attempt(there, given.also(part.condition)))
+                pending.append((part, there))
+    return done
+
+
+def _on_zero(expr: Expr, gap: Expr, given: Given) -> Expr:
+    solution = solve_for_quantity(gap, Signs.ZERO)
+    if solution is None or not isinstance(solution[0], Symbol) or len(solution[1]) != 1:
+        return expr
+    return substitute(expr, {solution[0]: rational(solution[1][0].low)})
+
+
+def _open_questions(failed: Attempt, own: frozenset[Symbol], given: Given) -> Iterator[Expr]:
+    for doubt, assumed in failed.doubts:
+        for gap in _deciding_parts(doubt, own, assumed):
+            signs = signs_of(gap, given)
+            if not signs.is_sharp and not (is_vector(gap) and signs != Signs.ANY):
+                yield -gap if gap.could_extract_minus_sign() else gap
+
+
+def _deciding_parts(expr: Expr, own: frozenset[Symbol], given: Given) -> Iterator[Expr]:
+    """Yield expressions in the parameters alone on whose signs that of ``expr`` may turn."""
+    owners = {owner(symbol) for symbol in symbols_of(expr)}
+    if not owners & own or signs_of(expr, given).is_sharp:
+        return
+    if expr.is_Mul or expr.is_Pow or isinstance(expr, log):
+        parts = expr.args if expr.is_Mul else [expr.args[0] - int(isinstance(expr, log))]
+    else:
+        parts = _factors(expr) if expr.is_Add else [expr]
+    if len(parts) > 1 or parts[0] not in (expr, -expr):
+        for part in ordered(parts):
+            yield from _deciding_parts(part, own, given)
+    elif owners <= own | {N}:
+        vectors = (s for s in ordered(symbols_of(expr)) if isinstance(s, Vector))
+        yield from (vector for vector in vectors if signs_of(vector, given) == Signs.ANY)
+        yield expr
+    else:
+        for special in _at_special_points(expr, own, given):
+            yield from _deciding_parts(special, own, given)
+        for part in expr.args:
+            yield from _deciding_parts(part, own, given) if isinstance(part, Expr) else ()
+
+
+def _factors(expr: Expr) -> list[Expr]:
+    try:
+        ring = Ring([expr])
+        found = [ring.expression(f) for part in ring.ratio(expr) for f, _ in part.factor()[1]]
+    except TooLargeError:
+        return [expr]
+    return found or [expr]
+
+
+def _at_special_points(expr: Expr, own: frozenset[Symbol], given: Given) -> Iterator[Expr]:
+    """Put the ends and the middle of its range for each variable that is no parameter."""
+    variables = [s for s in ordered(symbols_of(expr)) if owner(s) not in own and s != N]
+    if len(variables) > _MOST_SPECIAL_POINTS:
+        return
+    ranges = [range_of(variable, given) for variable in variables]
+    options = [[e for e in (r.inner_point, r.low, r.high) if abs(e) != inf] for r in ranges]
+    for point in product(*options):
+        value = substitute(expr, dict(zip(variables, map(rational, point), strict=True)))
+        if is_finite(value):
+            yield value
+
+
+def _relation(gap: Expr, signs: Signs) -> Boolean:
+    """Return the condition on the signs of ``gap``, with its negative terms on the right."""
+    right = -sum(term for term in gap.as_ordered_terms() if term.could_extract_minus_sign())
+    left = gap + right
+    if left.is_number:
+        left, right, signs = right, left, -signs
+    scale, part = left.as_coeff_Mul() if S(right).is_number else (S.One, left)
+    return Relational(part, right / scale, _RELATION_FOR[signs])
+
+
+def union_of(chosen: list[Cell], cells: list[Cell], given: Given) -> Boolean:
+    """Return a short condition for the ``chosen`` cells, with the singular values among them."""
+    void = {cell.cuts for cell in cells if cell.attempt is None}
+    union = _merged([cell.cuts for cell in chosen], void, 0, given)
+    holes = [cell.condition for cell in cells if cell.attempt is None]
+    condition = simplified(And(given.condition, union), given.n)
+    for hole in holes:
+        # A singular value between two ranges joins them; one at an end is left out.
+        filled = simplified(condition | (given.condition & hole), given.n)
+        condition = min(condition, filled, key=lambda option: len(Or.make_args(option)))
+    return condition
+
+
+def _merged(paths: list[tuple], void: set[tuple], depth: int, given: Given) -> Boolean:
+    """Walk down the tree of cuts, joining the sides of a cut that agree below it."""
+    if not paths or len(paths[0]) == depth:
+        return S(bool(paths))
+    above, (gap, _) = paths[0][:depth], paths[0][depth]
+    below = {
+        signs: _merged([path for path in paths if path[depth][1] == signs], void, depth + 1, given)
+        for signs in Signs.ANY
+    }
+    if (*above, (gap, Signs.ZERO)) in void and below[Signs.NEGATIVE] == below[Signs.POSITIVE]:
+        below[Signs.ZERO] = below[Signs.POSITIVE]
+    sides: dict[Boolean, Signs] = {}
+    for signs, condition in below.items():
+        sides[condition] = sides.get(condition, Signs.NONE) | signs
+    possible = signs_of(gap, given.also(Cell(above, None).condition))
+    return Or(
+        *(
+            condition if possible in signs and not is_vector(gap) else condition & _side(gap, signs)
+            for condition, signs in sides.items()
+            if condition is not S.false
+        )
+    )
+
+
+def _side(gap: Expr, signs: Signs) -> Boolean:
+    if is_vector(gap):
+        return Or(*(_relation(gap, one) for one in signs))
+    return _relation(gap, signs)
+
+
+def simplified(condition: Boolean, n: int | None) -> Boolean:
+    """Return ``condition`` as ranges if it has one parameter, and with no redundant part."""
+    symbols = symbols_of(condition)
+    cases = cases_of(Given(n, condition))
+    if len(symbols) == 1 and not is_vector(condition) and cases:
+        (symbol,) = symbols
+        if all(not case.gaps and set(case.ranges) <= {symbol, N} for case in cases):
+            ranges = joined([case.ranges.get(symbol, REALS) for case in cases])
+            return Or(*(_membership(symbol, values) for values in ranges))
+    return _pruned(condition, Given(n))
+
+
+def _membership(symbol: Symbol, values: Range) -> Boolean:
+    return (
+        Eq(symbol, rational(values.low)) if values.low == values.high else lying_in(symbol, values)
+    )
+
+
+def _pruned(condition: Basic, given: Given) -> Boolean:
+    if isinstance(condition, Or):
+        return Or(*(_pruned(part, given) for part in condition.args))
+    if not isinstance(condition, And):
+        return S.true if decide(condition, given) else condition
+    parts = sorted(condition.args, key=default_sort_key, reverse=True)
+    for k, part in enumerate(parts):
+        parts[k] = _pruned(part, given.also(And(*parts[:k], *parts[k + 1 :])))
+    return And(*parts)

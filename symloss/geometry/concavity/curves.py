@@ -1,0 +1,161 @@
+"""Functions of one variable: their smooth pieces, slopes and second derivatives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
+
+from sympy import Abs, And, Expr, Piecewise, Rational, S, Symbol, expand_log, oo, sign, sqrt
+
+from symloss.algebra.decide import Range, Signs, decide
+from symloss.algebra.decide.rational import Ring, TooLargeError, rational
+from symloss.geometry.concavity.domain import is_smooth
+from symloss.geometry.concavity.inquiry import Inquiry
+from symloss.geometry.concavity.structure import JUMPS, KINKS, switches
+from symloss.nodes import (
+    Extremum,
+    Indicator,
+    contains,
+    depends_on,
+    derivative,
+    subexpressions,
+    substitute,
+)
+
+MOST_PIECES = 40
+
+
+@dataclass(frozen=True)
+class Arc:
+    """The function is ``expr`` between ``low`` and ``high``, where the inquiry puts ``variable``."""
+
+    expr: Expr
+    variable: Symbol
+    low: Expr
+    high: Expr
+    inquiry: Inquiry
+
+    @classmethod
+    def between(cls, expr: Expr, variable: Symbol, low: Expr, high: Expr, outer: Inquiry) -> Arc:
+        return cls(expr, variable, low, high, outer.assuming(And(low < variable, variable < high)))
+
+    @property
+    def slope(self) -> Expr:
+        return derivative(self.expr, self.variable)
+
+    def at(self, expr: Expr, point: Expr) -> Expr:
+        return substitute(expr, {self.variable: point})
+
+    def is_hardly_zero(self, expr: Expr) -> bool:
+        """Say whether an analytic ``expr`` is nonzero somewhere, so that its zeros are isolated."""
+        if self.inquiry.signs(expr) in Signs.NONZERO:
+            return True
+        if self.low.is_infinite or self.high.is_infinite:
+            point = self.low + 1 if self.high.is_infinite else self.high - 1
+            point = S.One if point.is_infinite else point
+        else:
+            point = self.low + (self.high - self.low) * Rational(3, 11)
+        return self.inquiry.signs(self.at(expr, point)) in Signs.NONZERO
+
+
+def arcs_of(expr: Expr, variable: Symbol, values: Range, inquiry: Inquiry) -> list[Arc] | None:
+    """Cut a function into analytic pieces, in order, if it is proved continuous on ``values``."""
+    low = -oo if values.low == -inf else rational(values.low)
+    high = oo if values.high == inf else rational(values.high)
+    pending, arcs = [Arc.between(expr, variable, low, high, inquiry)], []
+    while pending:
+        arc = pending.pop()
+        kink = _innermost_kink(arc.expr, variable)
+        parts = [] if kink is None else _resolved(arc, kink, inquiry)
+        if kink is None and is_smooth(arc.expr, (variable,), arc.inquiry):
+            arcs.append(arc)
+        elif not parts or len(arcs) + len(pending) > MOST_PIECES:
+            return None
+        pending += reversed(parts)
+    joins = [(arc, end) for arc in arcs for end in (arc.low, arc.high) if end not in (low, high)]
+    if contains(expr, *JUMPS):
+        joins += [(arcs[0], low)] * values.low_closed + [(arcs[-1], high)] * values.high_closed
+        if not all(_is_zero(arc.at(arc.expr, t) - arc.at(expr, t), inquiry) for arc, t in joins):
+            return None
+    return arcs
+
+
+def slope_jumps(arcs: list[Arc]) -> list[Expr]:
+    """Return the rise in the slope at each join."""
+    return [
+        right.at(right.slope, right.low) - left.at(left.slope, left.high)
+        for left, right in pairwise(arcs)
+    ]
+
+
+def is_finite(expr: Expr) -> bool:
+    """Say whether a substitution has given a value."""
+    return not expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity, S.ImaginaryUnit)
+
+
+def _is_zero(expr: Expr, inquiry: Inquiry) -> bool:
+    return is_finite(expr) and inquiry.shows(expand_log(expr, factor=True), Signs.ZERO)
+
+
+def _innermost_kink(expr: Expr, variable: Symbol) -> Expr | None:
+    for node in subexpressions(expr):
+        if isinstance(node, KINKS) and depends_on(node, variable):
+            inner = (_innermost_kink(switch, variable) for switch in switches(node))
+            return next((kink for kink in inner if kink is not None), node)
+    return None
+
+
+def _resolved(arc: Arc, kink: Expr, outer: Inquiry) -> list[Arc]:
+    """Return the arc with this kink's branch chosen, or cut where the branch may change."""
+    branch = _branch(kink, arc.inquiry)
+    if branch is not None:
+        return [
+            Arc(arc.expr.xreplace({kink: branch}), arc.variable, arc.low, arc.high, arc.inquiry)
+        ]
+    for switch in switches(kink):
+        for root in _roots(switch, arc):
+            gaps = [gap for gap in (root - arc.low, arc.high - root) if not gap.is_infinite]
+            if all(outer.shows(gap, Signs.POSITIVE) for gap in gaps):
+                ends = pairwise((arc.low, root, arc.high))
+                return [Arc.between(arc.expr, arc.variable, *pair, outer) for pair in ends]
+    return []
+
+
+def _branch(kink: Expr, inquiry: Inquiry) -> Expr | None:
+    if isinstance(kink, Piecewise):
+        verdicts = ((piece, decide(test, inquiry.given)) for piece, test in kink.args)
+        piece, holds = next((pair for pair in verdicts if pair[1] is not False), (None, None))
+        return piece if holds else None
+    if isinstance(kink, Extremum):
+        for own in kink.args:
+            gaps = (kink.sign * (own - rival) for rival in kink.args)
+            if all(inquiry.signs(gap) in Signs.NONNEGATIVE for gap in gaps):
+                return own
+        return None
+    signs = inquiry.signs(kink.args[0])
+    if not signs.is_sharp or not isinstance(kink, Abs | sign | Indicator):
+        return None
+    return signs.units[0] * kink.args[0] if isinstance(kink, Abs) else kink.func(signs.units[0])
+
+
+def _roots(switch: Expr, arc: Arc) -> list[Expr]:
+    """Return the zeros of the factors of ``switch`` that are linear or quadratic."""
+    t = arc.variable
+    try:
+        ring = Ring([switch])
+        factors = [ring.expression(factor) for factor, _ in ring.ratio(switch)[0].factor()[1]]
+    except TooLargeError:
+        return []
+    roots = []
+    for factor in factors:
+        slope = derivative(factor, t)
+        bend = derivative(slope, t)
+        if slope == 0 or depends_on(bend, t):
+            continue
+        b, c = arc.at(slope, S.Zero), arc.at(factor, S.Zero)
+        if bend == 0:
+            roots.append(-c / b)
+        elif arc.inquiry.shows(b**2 - 2 * bend * c, Signs.POSITIVE):
+            roots += [(side * sqrt(b**2 - 2 * bend * c) - b) / bend for side in (-1, 1)]
+    return roots

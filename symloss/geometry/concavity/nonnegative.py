@@ -1,0 +1,155 @@
+"""Refuse a risk that goes negative. Being concave, it is least at a vertex of the simplex."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import numpy as np
+from sympy import Basic, Expr, Integer, S, Symbol
+
+from symloss.algebra.decide import Signs, sample_parameters, signs_of
+from symloss.algebra.definition import Argument, Definition, Domain
+from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.limits import limit_from_above
+from symloss.algebra.tidy import tidy
+from symloss.algebra.values import exact_value
+from symloss.errors import SymlossError
+from symloss.geometry.concavity.landscape import Landscape, last_named_class, treats_classes_alike
+from symloss.geometry.concavity.proof import shown
+from symloss.geometry.concavity.refutation import class_counts, setting_of
+from symloss.geometry.risk import Risk
+from symloss.nodes import (
+    ExtremeOver,
+    N,
+    P,
+    ProductOver,
+    Stack,
+    SumOver,
+    Vector,
+    mapped,
+    substitute,
+    unnamed,
+)
+
+MOST_VERTICES = 8
+"""Past this many classes, floating point picks the vertices whose exact values are found."""
+
+_KEEPS_SIGN = ("antipolar", "normalised", "m_sum", "dual_m_sum")
+_SAMPLES = 8
+_MOST_SCANNED = 2000
+_DISTANCE = Symbol("distance_", positive=True)
+
+
+def require_nonnegative(risk: Risk, purpose: str) -> None:
+    """Raise an error, saying what to add, if the risk goes negative or is zero everywhere.
+
+    ``purpose`` names what needs it, as in ``"The antipolar"``.
+    """
+    if risk.origin is not None and risk.origin.operation in _KEEPS_SIGN:
+        return
+    if fault := _fault(unnamed(risk.expr), risk.given):
+        subject = purpose[:1].upper() + purpose[1:]
+        raise SymlossError(
+            f"{subject} needs a risk that is positive inside the simplex, but {fault}"
+        )
+
+
+@lru_cache(maxsize=256)
+def _fault(expr: Expr, given: Given) -> str | None:
+    signs = signs_of(expr, given)
+    if signs == Signs.POSITIVE:
+        return None
+    name = shown(expr).replace("the expression", "this one")
+    if signs not in Signs.NONNEGATIVE:
+        for formula, known, setting in _settings(expr, given):
+            if fault := _negative_vertex(formula, known):
+                return f"{setting}{name} {fault}"
+    if signs == Signs.ZERO or (Signs.ZERO in signs and _is_zero_at_centre(expr, given)):
+        return f"{name} is zero everywhere. Add a positive constant, such as 1."
+    return None
+
+
+def _is_zero_at_centre(expr: Expr, given: Given) -> bool:
+    """A concave function that is not negative, and is zero inside the simplex, is zero."""
+    return signs_of(given.sized(substitute(expr, {P: 1 / N})), given) == Signs.ZERO
+
+
+def _settings(expr: Expr, given: Given) -> Iterator[tuple[Expr, Given, str]]:
+    """Yield the risk as it is, if its vertices have formulas; else at sample sizes and vectors."""
+    vectors = [symbol for symbol in parameters_of(expr) if isinstance(symbol, Vector)]
+    if _is_symmetric(expr) or (given.n is not None and not vectors):
+        yield expr, given, ""
+        return
+    for n in class_counts(expr, given)[:3]:
+        known = Given(n, given.condition)
+        for values in sample_parameters(expr, known, 2) if vectors else [{}]:
+            entries = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in values.items()}
+            setting = setting_of({**({} if given.n else {N: n}), **values})
+            yield known.sized(substitute(expr, entries)), known, f"for {setting}, "
+
+
+def _is_symmetric(expr: Expr) -> bool:
+    return treats_classes_alike(expr) and not last_named_class(expr)
+
+
+def _negative_vertex(expr: Expr, given: Given) -> str | None:
+    """Describe the lowest vertex, if it is ever negative."""
+    values = [value for value in _vertex_values(expr, given) if value is not S.Infinity]
+    if S.NegativeInfinity in values:
+        return "falls to -oo at a vertex, so no constant can be added to repair it."
+    doubtful = [value for value in values if signs_of(value, given) not in Signs.NONNEGATIVE]
+    if not doubtful:
+        return None
+    lowest = doubtful[0]
+    for value in doubtful[1:]:
+        lowest = value if signs_of(value - lowest, given) == Signs.NEGATIVE else lowest
+    lift = tidy(-lowest, given)
+    if signs_of(lowest, given) == Signs.NEGATIVE:
+        return f"falls to {-lift} at a vertex. Add {lift} to it, which changes no regret."
+    for value in doubtful:
+        for n in class_counts(value, given):
+            for sample in sample_parameters(value, Given(n, given.condition), _SAMPLES):
+                if signs_of(substitute(value, {**sample, N: n}), Given(n)) == Signs.NEGATIVE:
+                    setting = setting_of({**({N: n} if value.has(N) else {}), **sample})
+                    return (
+                        f"is {value} at a vertex, which is negative for {setting}. "
+                        f'Add {tidy(-value, given)} to it, or state where="{value} >= 0".'
+                    )
+    return None
+
+
+def _vertex_values(expr: Expr, given: Given) -> list[Expr]:
+    if _is_symmetric(expr):
+        return [limit_from_above(given.sized(_near_vertex(expr)), _DISTANCE, given)]
+    n = given.n or 2
+    definition = Definition("risk", expr, (Argument(P, Domain.SIMPLEX, "p"),), given)
+    vertices = (tuple(Integer(j == k) for j in range(n)) for k in _low_vertices(expr, given, n))
+    return list(dict.fromkeys(exact_value(definition, [vertex]) for vertex in vertices))
+
+
+def _low_vertices(expr: Expr, given: Given, n: int) -> list[int]:
+    if n <= MOST_VERTICES:
+        return list(range(n))
+    scanned = np.unique(np.linspace(0, n - 1, _MOST_SCANNED * 500 // max(n, 500)).astype(int))
+    points = np.where(np.arange(n) == scanned[:, None], 1, 1e-300)
+    landscapes = (Landscape(expr, v, (1,) * n) for v in sample_parameters(expr, given, 2))
+    with np.errstate(all="ignore"):
+        return sorted({int(scanned[land.heights(points).argmin()]) for land in landscapes})
+
+
+def _near_vertex(expr: Expr) -> Expr:
+    """Write a symmetric risk at the point where all the classes but one have a small probability."""
+    entries = (1 - (N - 1) * _DISTANCE, _DISTANCE)
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        node = mapped(node, visit)
+        if not isinstance(node, SumOver | ProductOver | ExtremeOver):
+            return node
+        one, rest = (substitute(node.body, {P: entry}) for entry in entries)
+        if isinstance(node, ExtremeOver):
+            return node.combine(one, rest)
+        return one + (N - 1) * rest if isinstance(node, SumOver) else one * rest ** (N - 1)
+
+    return visit(expr)

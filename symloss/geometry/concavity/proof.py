@@ -1,0 +1,81 @@
+"""A proof that a function is concave: its steps, and where the function can be flat."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from sympy import Basic, Expr, Float, Symbol, preorder_traversal
+
+from symloss.nodes import is_vector, symbols_of
+
+_MOST_STEPS_TOLD = 8
+_MOST_NODES_SHOWN = 70
+_LONGEST_DENOMINATOR = 10**6
+
+Step = tuple[Any, ...]
+"""A template for ``str.format``, and its arguments. Printing is slow, so it is left till last."""
+
+
+@dataclass(frozen=True)
+class Proof:
+    """Along a segment on which the function is affine, each pin is constant, and the entries of
+    each ray keep their proportions. So enough of them make it strictly concave.
+    """
+
+    steps: tuple[Step, ...] = ()
+    pins: frozenset[Expr] = frozenset()
+    rays: frozenset[tuple[Expr, ...]] = frozenset()
+    tight: bool = True
+    """Whether the converse holds too, for the short segments around almost any point."""
+
+    @classmethod
+    def of_sum(cls, parts: Iterable[Proof]) -> Proof:
+        """Join the proofs of the terms of a sum, which is affine just where they all are."""
+        parts = list(parts)
+        return cls(
+            tuple(step for part in parts for step in part.steps),
+            frozenset().union(*(part.pins for part in parts)),
+            frozenset().union(*(part.rays for part in parts)),
+            all(part.tight for part in parts),
+        )
+
+    def then(self, template: str, *args: Any) -> Proof:
+        """Return this proof with one more step."""
+        return replace(self, steps=(*self.steps, (template, *args)))
+
+    def loosened(self) -> Proof:
+        """Return this proof without its claim about the converse."""
+        return replace(self, tight=False)
+
+    def unpinned(self) -> Proof:
+        """Return this proof for a function that may be flat in more directions."""
+        return Proof(self.steps, tight=self.tight and not (self.pins or self.rays))
+
+    def told(self) -> str:
+        """Return the steps as clauses of one sentence."""
+        steps = list(dict.fromkeys(self.steps))
+        if len(steps) > _MOST_STEPS_TOLD:
+            steps[_MOST_STEPS_TOLD - 3 : -2] = [("the other terms go likewise",)]
+        return "; ".join(template.format(*map(shown, args)) for template, *args in steps)
+
+
+def shown(value: Any) -> str:
+    """Return an expression as text, or words for it if it is long. Tuples are intervals."""
+    if isinstance(value, tuple):
+        low, high = (Float(e, 6) if getattr(e, "q", 1) > _LONGEST_DENOMINATOR else e for e in value)
+        return f"({low}, {high})"
+    if not isinstance(value, Basic):
+        return str(value)
+    if any(True for _ in islice(preorder_traversal(value), _MOST_NODES_SHOWN, None)):
+        return "the expression"
+    # Our own variables end in an underscore, which is needed only if a parameter has the name.
+    taken = {symbol.name for symbol in symbols_of(value)}
+    plain = {
+        symbol: Symbol(symbol.name[:-1])
+        for symbol in symbols_of(value)
+        if symbol.name.endswith("_") and not is_vector(symbol) and symbol.name[:-1] not in taken
+    }
+    return str(value.xreplace(plain))

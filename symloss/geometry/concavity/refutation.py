@@ -1,0 +1,87 @@
+"""Search for a fault over the numbers of classes, and say what was found."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from sympy import Expr, Symbol
+
+from symloss.algebra.decide import sample_parameters
+from symloss.algebra.given import Given, parameters_of
+from symloss.errors import NotConcaveError, SymlossError, WitnessedError
+from symloss.geometry.concavity.landscape import (
+    Landscape,
+    block_sizes,
+    last_named_class,
+    treats_classes_alike,
+)
+from symloss.geometry.concavity.proof import shown
+from symloss.geometry.concavity.search import find_fault
+from symloss.geometry.concavity.witness import Fault
+from symloss.nodes import N, Vector, symbols_of
+
+SEARCHED_CLASSES = (2, 3, 4, 6, 12, 32)
+SEARCHED_ALIKE_CLASSES = (*SEARCHED_CLASSES, 200, 10_000, 1_000_000)
+"""The values tried for a symbolic n, if the risk treats the classes alike."""
+
+
+def class_counts(expr: Expr, given: Given) -> list[int]:
+    """Return the numbers of classes at which to search."""
+    if given.n is not None:
+        return [given.n]
+    counts = SEARCHED_ALIKE_CLASSES if treats_classes_alike(expr) else SEARCHED_CLASSES
+    least = max(last_named_class(expr), 2)
+    return sorted({least, least + 1, *(n for n in counts if n > least)})
+
+
+def fault_at(expr: Expr, given: Given, turn: int = 0, effort: float = 1) -> Fault | None:
+    """Search at each n, with the parameters at the sample that is numbered ``turn``."""
+    counts = class_counts(expr, given)
+    for n in counts:
+        sized = Given(n, given.condition) if _varies_with_n(expr, given) else given
+        for values in sample_parameters(expr, sized, turn + 1)[turn:]:
+            landscape = Landscape(expr, values, block_sizes(expr, n))
+            if fault := find_fault(landscape, effort / len(counts) ** 0.5):
+                return fault
+    return None
+
+
+def _varies_with_n(expr: Expr, given: Given) -> bool:
+    vectors = (isinstance(symbol, Vector) for symbol in parameters_of(expr, given.condition))
+    return N in symbols_of(given.condition) or any(vectors)
+
+
+def setting_of(values: Mapping[Symbol, Any]) -> str:
+    """Return values of parameters as text."""
+    return ", ".join(
+        f"{symbol} = {list(value) if isinstance(value, tuple) else value}"
+        for symbol, value in values.items()
+    )
+
+
+def refusal(fault: Fault, given: Given) -> SymlossError:
+    """Return the error that gives the fault, its witness and the way out."""
+    landscape = fault.landscape
+    risk = shown(landscape.expr).replace("the expression", "The risk")
+    setting = setting_of({**({} if given.n else {N: landscape.n}), **landscape.parameters})
+    scope = f" for {setting}" if setting else ""
+    ways = []
+    if landscape.parameters:
+        ways.append("If it is meant for other values of the parameters, state them with where=.")
+    if given.n is None and landscape.n > class_counts(landscape.expr, given)[0]:
+        ways.append("If it is meant for fewer classes, pass n.")
+    if fault.gap is None:
+        return WitnessedError(
+            f"{risk} is not real and finite at p = {fault.shown_points()[0]}{scope}. A risk needs a "
+            "value everywhere inside the simplex: check its logarithms, roots and denominators. "
+            + " ".join(ways),
+            witness=fault.witness,
+        )
+    first, second = fault.shown_points()
+    ways.append("If you started from a convex generator, pass its negative.")
+    return NotConcaveError(
+        f"{risk} is not concave{scope}: halfway between {first} and {second} it lies {fault.gap} "
+        f"below the chord. {' '.join(ways)}",
+        witness=fault.witness,
+    )

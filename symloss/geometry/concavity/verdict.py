@@ -1,0 +1,151 @@
+"""Prove that a risk is concave, or else search it, and say which was done."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from itertools import groupby
+
+from sympy import Eq, Expr, Or, S, Symbol
+from sympy.logic.boolalg import Boolean
+
+from symloss.algebra.decide import Range, decide, range_of, sample_parameters
+from symloss.algebra.decide.facts import cases_of
+from symloss.algebra.decide.rational import fraction, rational
+from symloss.algebra.given import Given, parameters_of
+from symloss.errors import SymlossError
+from symloss.geometry.concavity.attempts import Attempt, attempt
+from symloss.geometry.concavity.conditions import Cell, cells_of, simplified, union_of
+from symloss.geometry.concavity.curves import is_finite
+from symloss.geometry.concavity.inquiry import lying_in
+from symloss.geometry.concavity.refutation import class_counts, fault_at, refusal, setting_of
+from symloss.geometry.concavity.witness import Fault
+from symloss.geometry.risk import Properness
+from symloss.nodes import Vector, substitute, unnamed
+
+SAMPLES = 6
+"""The number of values of the parameters at which a risk with no proof is searched."""
+
+_BISECTIONS = 3
+
+
+@lru_cache(maxsize=256)
+def assess(expr: Expr, given: Given) -> Properness:
+    """Return why the risk ``expr`` is concave, and for which parameters, or refuse it."""
+    expr = given.sized(unnamed(expr))
+    if not cases_of(given):
+        raise SymlossError(f"No values satisfy {given.condition}. Correct the conditions.")
+    first = attempt(expr, given)
+    if first.proof:
+        return _proved([first], expr, given, given.condition)
+    if parameters_of(expr):
+        return _with_parameters(expr, given, first)
+    if fault := fault_at(expr, given):
+        raise refusal(fault, given)
+    slow = attempt(expr, given, thorough=True)
+    return _proved([slow], expr, given, given.condition) if slow.proof else _checked(expr, given)
+
+
+def _with_parameters(expr: Expr, given: Given, first: Attempt) -> Properness:
+    cells = cells_of(expr, given, first)
+    proved = [cell for cell in cells if cell.is_proved]
+    if not all(cell.is_thin for cell in proved):
+        return _proved_in(proved, cells, expr, given)
+    turns = range(len(sample_parameters(expr, given, SAMPLES)))
+    if not turns:
+        raise SymlossError(
+            f"No values were found that satisfy {given.condition}, so the risk cannot be checked. "
+            "State the conditions as ranges, or give the parameters values."
+        )
+    faults = [fault_at(expr, given, turn, 1 / SAMPLES) for turn in turns]
+    fault = next(filter(None, faults), None)
+    if fault is None:
+        slow = attempt(expr, given, thorough=True)
+        return (
+            _proved([slow], expr, given, given.condition) if slow.proof else _checked(expr, given)
+        )
+    if not all(faults) and (condition := _faultless_range(expr, given, faults)) is not None:
+        return _checked(expr, Given(given.n, condition), fault)
+    if proved:
+        return _proved_in(proved, cells, expr, given)
+    raise refusal(fault, given)
+
+
+def _proved_in(proved: list[Cell], cells: list[Cell], expr: Expr, given: Given) -> Properness:
+    attempts = [cell.attempt for cell in sorted(proved, key=lambda c: c.is_thin) if cell.attempt]
+    condition = union_of(proved, cells, given)
+    wide = [cell for cell in proved if not cell.is_thin] or proved
+    strict = [cell for cell in proved if cell.attempt and cell.attempt.strict]
+    scope = ""
+    if len({cell.attempt.proof.steps for cell in wide if cell.attempt and cell.attempt.proof}) > 1:
+        scope += f" That is the case {union_of(wide[:1], cells, given)}; the others go likewise."
+    if 0 < len(strict) < len(proved):
+        scope += f" It is strictly concave for {union_of(strict, cells, given)}."
+    if not decide(condition, given):
+        scope += f" The proof needs {condition}, so other values are left out."
+    return _proved(attempts, expr, given, condition, scope)
+
+
+def _proved(
+    attempts: list[Attempt], expr: Expr, given: Given, condition: Boolean, scope: str = ""
+) -> Properness:
+    verdicts = {found.strict for found in attempts}
+    strict = verdicts.pop() if len(verdicts) == 1 else None
+    if strict and _has_singular_end(expr, Given(given.n, condition)):
+        strict = None
+    steps = attempts[0].proof.told() if attempts[0].proof else ""
+    kind = "strictly concave" if strict else "concave"
+    reason = f"The risk is {kind}: {steps or 'it is linear'}.{scope}"
+    return Properness("proved", strict, reason, condition)
+
+
+def _has_singular_end(expr: Expr, given: Given) -> bool:
+    """Say whether a parameter may be at an end at which the risk is a limit, and may be flatter."""
+    return any(
+        closed and not is_finite(substitute(expr, {symbol: rational(end)}))
+        for symbol in parameters_of(expr)
+        for end, closed in range_of(symbol, given).ends
+    )
+
+
+def _checked(expr: Expr, given: Given, elsewhere: Fault | None = None) -> Properness:
+    counts = class_counts(expr, given)
+    scope = "" if given.n else f", for n = {', '.join(map(str, counts))}"
+    if parameters_of(expr):
+        scope += ", at sample values of the parameters"
+    reason = (
+        "There is no proof. A search of chords, of the Hessian, and around kinks and sharp features "
+        f"found no fault{scope}."
+    )
+    if elsewhere is not None:
+        setting = setting_of(elsewhere.landscape.parameters)
+        reason += f" It found one for {setting}, so the range is cut down to {given.condition}."
+    return Properness("checked", None, reason, given.condition)
+
+
+def _faultless_range(expr: Expr, given: Given, faults: list[Fault | None]) -> Boolean | None:
+    """Return the runs of a lone parameter's values at which no fault was found."""
+    symbol, *others = parameters_of(expr, given.condition)
+    if others or isinstance(symbol, Vector):
+        return None
+    values = (sample[symbol] for sample in sample_parameters(expr, given, SAMPLES))
+    tried = sorted(zip(values, (fault is None for fault in faults), strict=True))
+    runs = [[value for value, _ in run] for _, run in groupby(tried, key=lambda pair: pair[1])]
+    ranges = []
+    for k in range(0 if tried[0][1] else 1, len(runs), 2):
+        whole = Range()
+        low = _edge(expr, given, symbol, runs[k][0], runs[k - 1][-1]) if k else whole.low
+        last = k + 1 == len(runs)
+        high = whole.high if last else _edge(expr, given, symbol, runs[k][-1], runs[k + 1][0])
+        ranges.append(lying_in(symbol, Range.closed(low, high)))
+    return simplified(given.condition & Or(*ranges), given.n)
+
+
+def _edge(expr: Expr, given: Given, symbol: Symbol, good: Expr, bad: Expr) -> object:
+    """Return a value between ``good`` and ``bad`` that has no fault, as near ``bad`` as is found."""
+    for _ in range(_BISECTIONS):
+        middle = (good + bad) / 2
+        middle = middle.limit_denominator(max(int(2 / abs(good - bad)), 1))
+        there = given.also(Eq(symbol, middle))
+        if middle not in (good, bad) and decide(S(there.condition), there) is not False:
+            good, bad = (good, middle) if fault_at(expr, there, 0, 1 / SAMPLES) else (middle, bad)
+    return fraction(good)

@@ -1,0 +1,158 @@
+"""Turn what a floating-point search suspects into exact points, and recheck them rigorously."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx, fmpq
+from sympy import Rational, Symbol
+
+from symloss.algebra.decide.ranges import exact
+from symloss.algebra.decide.rational import rational
+from symloss.geometry.concavity.balls import Number, UndecidedError, enclosure
+from symloss.geometry.concavity.landscape import Landscape
+from symloss.nodes import P
+
+Point = tuple[Fraction, ...]
+
+_BITS = 256
+_ALL_DIGITS = 17
+_FEWER_DIGITS = (1, 2, 3, 4, 6, 9, 13)
+_TIDYING_WORK = 60_000
+_MOST_ENTRIES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Two points whose midpoint is ``gap`` below their chord, or one at which there is no value."""
+
+    landscape: Landscape
+    points: tuple[Point, ...]
+    gap: str | None = None
+
+    @property
+    def witness(self) -> tuple[tuple[Rational, ...], ...]:
+        """The points, with an entry for every class."""
+        sizes = self.landscape.sizes
+        return tuple(
+            tuple(
+                e
+                for entry, size in zip(point, sizes, strict=True)
+                for e in [rational(entry)] * size
+            )
+            for point in self.points
+        )
+
+    def shown_points(self) -> list[str]:
+        """Return the points as text, with long runs of equal entries counted."""
+        return [_shown(point) for point in self.witness]
+
+
+def _shown(point: Sequence[Rational]) -> str:
+    words = []
+    for entry, run in groupby(point):
+        size = len(list(run))
+        words += [str(entry)] * size if size < 4 else [f"{size} entries of {entry}"]
+    if len(words) > _MOST_ENTRIES_SHOWN:
+        words[_MOST_ENTRIES_SHOWN - 2 : -1] = ["..."]
+    return f"({', '.join(words)})"
+
+
+def undefined_at(landscape: Landscape, point: np.ndarray) -> Fault | None:
+    """Return a fault if the risk has no real, finite value at or very near ``point``."""
+
+    def fails(nearby: Point) -> bool:
+        try:
+            return min(nearby) > 0 and not arb(_height(landscape, nearby)).is_finite()
+        except UndecidedError:
+            return False
+
+    if not fails(_rounded(landscape, point, _ALL_DIGITS, 1)):
+        return None
+    options = (_rounded(landscape, point, digits, 1) for digits in (*_FEWER_DIGITS, _ALL_DIGITS))
+    return Fault(landscape, (next(filter(fails, options)),))
+
+
+def sagging_at(
+    landscape: Landscape, centre: np.ndarray, step: np.ndarray, offset: Fraction = Fraction(0)
+) -> Fault | None:
+    """Return a fault if the risk is below its chord, on a segment whose middle is ``offset``
+    steps from ``centre``, and whose ends are one step from there.
+    """
+
+    def tried(digits: int, stretch: float) -> Fault | None:
+        middle = _rounded(landscape, centre, digits, 1, step)
+        move = _rounded(landscape, step * stretch, digits, 0, step)
+        ends = (
+            tuple(c + (offset + side) * d for c, d in zip(middle, move, strict=True))
+            for side in (-1, 1)
+        )
+        return _checked(landscape, *ends)
+
+    found = tried(_ALL_DIGITS, 1)
+    if found is None:
+        return None
+    plainer = (tried(*choice) for choice in _plainer_choices(centre, step))
+    return next(filter(None, islice(plainer, _TIDYING_WORK // landscape.cost)), found)
+
+
+def _plainer_choices(centre: np.ndarray, step: np.ndarray) -> Iterator[tuple[int, float]]:
+    """Yield numbers of digits and lengths of step, those that read best first."""
+    reach = 1 / np.abs(step / centre).max()
+    for digits in _FEWER_DIGITS:
+        for shrink in range(3 * digits + 2):
+            yield digits, max(reach * 0.7 / 2.2**shrink, 1)
+
+
+def _rounded(
+    landscape: Landscape, row: np.ndarray, digits: int, total: int, ranking: Any = None
+) -> Point:
+    """Round each entry but the one of most weight, which makes up the ``total``."""
+    entries = [_fraction(float(entry), digits) for entry in row]
+    weights = np.abs(row if total or ranking is None else ranking) * landscape.counts
+    last = int(weights.argmax())
+    entries[last] = Fraction(0)
+    rest = sum(entry * size for entry, size in zip(entries, landscape.sizes, strict=True))
+    entries[last] = Fraction(total - rest, landscape.sizes[last])
+    return tuple(entries)
+
+
+def _fraction(number: float, digits: int) -> Fraction:
+    decimal = Fraction(f"{number:.{digits - 1}e}")
+    if digits < _ALL_DIGITS:
+        return decimal
+    simple = decimal.limit_denominator(1000)
+    return simple if abs(simple - decimal) < abs(decimal) / 10**14 else decimal
+
+
+def _checked(landscape: Landscape, first: Point, second: Point) -> Fault | None:
+    if min(*first, *second) <= 0:
+        return None
+    middle = tuple((a + b) / 2 for a, b in zip(first, second, strict=True))
+    try:
+        heights = [_height(landscape, point) for point in (first, second, middle)]
+    except UndecidedError:
+        return None
+    with ctx.workprec(_precision(middle)):
+        gap = arb((heights[0] + heights[1]) / 2 - heights[2])
+    if not (gap.is_finite() and gap > 0):
+        return None
+    return Fault(landscape, tuple(sorted((first, second))), gap.mid().str(3, radius=False))
+
+
+def _precision(point: Point) -> int:
+    return _BITS + 8 * int(1 / min(point)).bit_length()
+
+
+def _height(landscape: Landscape, point: Point) -> Number:
+    values: dict[Symbol, list[fmpq]] = {}
+    for symbol, value in {**landscape.parameters, P: point}.items():
+        entries = value if isinstance(value, tuple) else (value,)
+        values[symbol] = [exact(entry) for entry in entries]
+    with ctx.workprec(_precision(point)):
+        return enclosure(landscape.expr, values, landscape.sizes)
