@@ -138,6 +138,12 @@ def sides(gap: Expr) -> tuple[Expr, Expr]:
     )
 
 
+def without_denominators(left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    """Multiply the sides of a comparison by any denominator that they share."""
+    shared = math.gcd(*(side.as_coeff_Mul(rational=True)[0].q for side in (left, right)))
+    return (left, right) if shared == 1 else (shared * left, shared * right)
+
+
 def reads_backwards(left: Expr, right: Expr) -> bool:
     """Say whether a comparison has its constant on the left."""
     return (left.is_Number, not _varies(left)) > (right.is_Number, not _varies(right))
@@ -302,4 +308,6 @@ def _reads_better_negated(total: Expr) -> bool:
     constant, rest = total.as_coeff_Add()
     if isinstance(rest, RunningSum):
         rest = rest.body
+    elif isinstance(rest, SumOver) and rest.body.is_Pow and (rest.body.exp - 1).is_positive:
+        rest = rest.body.base
     return constant is S.NegativeOne and rest.is_Symbol and owner(rest) in (P, Q)

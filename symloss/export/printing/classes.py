@@ -9,9 +9,10 @@ from typing import Any
 from sympy import Expr, Mul, S
 
 from symloss.export.printing.arrangement import is_negative, ordered_terms, product_of, simplicity
-from symloss.export.printing.naming import Name, is_set
+from symloss.export.printing.conditions import ConditionPrinter
+from symloss.export.printing.naming import Name
 from symloss.export.printing.notation import BREAK, Level, Printed, unbroken
-from symloss.export.printing.printer import ArithmeticPrinter
+from symloss.export.printing.survey import is_set
 from symloss.nodes import (
     INDEX,
     Aggregate,
@@ -36,12 +37,11 @@ from symloss.nodes import (
 _TIES = "ties share equally"
 
 
-class PaperPrinter(ArithmeticPrinter):
+class PaperPrinter(ConditionPrinter):
     """Prints any expression of ours. A subclass supplies the notation."""
 
-    def __init__(self, *args: Any, n: int | None = None) -> None:
+    def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.last = N if n is None else S(n)
         self.notes: dict[str, None] = {}
         """Remarks that the formula needs, in order."""
 
@@ -141,7 +141,7 @@ class PaperPrinter(ArithmeticPrinter):
         start, end, at_most = self.small(first), self.small(last), self.signs["<="]
         if first == last:
             test = f"{self.index} = {start}"
-        elif last == self.last:
+        elif last in (N, self.given.n):
             test = f"{self.index} {self.signs['>=']} {start}"
         else:
             test = f"{start} {at_most} " * (first != 1) + f"{self.index} {at_most} {end}"

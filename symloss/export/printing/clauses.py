@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from sympy import Basic, Expr, Piecewise, S, sign
 
-from symloss.export.printing.arrangement import sides, size
+from symloss.export.printing.arrangement import size
 from symloss.export.printing.classes import PaperPrinter
-from symloss.export.printing.naming import equation_of, is_set
-from symloss.export.printing.notation import BREAK
+from symloss.export.printing.equations import balanced, stated_range
+from symloss.export.printing.notation import BREAK, unbroken
+from symloss.export.printing.survey import is_set
 from symloss.nodes import (
     Argmax,
     Crossing,
@@ -25,6 +26,7 @@ from symloss.nodes import (
 )
 
 _LONGEST_OBJECTIVE_IN_PLACE = 12
+_SHARE_OF_AN_EQUATION = 0.55
 _ENDS = "if nothing solves it, take the end that comes nearest"
 
 
@@ -76,24 +78,18 @@ def _entry_clause(printer: PaperPrinter, expr: Basic) -> str:
 
 
 def _root_clause(printer: PaperPrinter, root: Root) -> str:
-    residual = equation_of(root)
-    left, right = _balanced(residual)
     if not isinstance(root, Crossing) and not (root.lower.is_infinite and root.upper.is_infinite):
         printer.notes[_ENDS] = None
+    head = printer.reference(root) + _range(printer, *stated_range(root, printer.given))
+    left, right = balanced(printer.names.survey.equation(root))
     if contains(root.residual, Indicator, Lead, Share, Piecewise, sign):
         verb, relation = "is where", printer.between("crosses")
     else:
-        verb, relation = "solves", f"{BREAK}= "
+        verb, relation = "solves", " = " if right.is_Atom else f"{BREAK}= "
     equation = _side(printer, left) + relation + _side(printer, right)
-    return printer.reference(root) + _range(printer, root) + printer.between(verb) + equation
-
-
-def _balanced(residual: Expr) -> tuple[Expr, Expr]:
-    """Return the two sides of ``residual = 0``, with the simpler on the right."""
-    if not residual.is_Add:
-        return residual, S.Zero
-    left, right = sides(residual)
-    return (left, right) if size(left) >= size(right) and left is not S.Zero else (right, left)
+    if printer.width(unbroken(equation)) < _SHARE_OF_AN_EQUATION * printer.room:
+        equation = unbroken(equation)
+    return head + printer.between(verb) + equation
 
 
 def _side(printer: PaperPrinter, side: Expr) -> str:
@@ -102,11 +98,12 @@ def _side(printer: PaperPrinter, side: Expr) -> str:
     )
 
 
-def _range(printer: PaperPrinter, root: Root) -> str:
-    lower, upper = printer.small(root.lower), printer.small(root.upper)
-    if root.upper is S.Infinity:
-        relation = printer.signs[">" if root.lower is S.Zero else ">="]
-        return "" if root.lower is S.NegativeInfinity else f" {relation} {lower}"
-    if root.lower is S.NegativeInfinity:
-        return f" {printer.signs['<=']} {upper}"
-    return f" {printer.signs['in']} {printer.fenced(f'{lower}, {upper}', '[]')}"
+def _range(printer: PaperPrinter, lower: Expr, upper: Expr) -> str:
+    signs = printer.signs
+    if upper is S.Infinity:
+        relation = signs[">" if lower is S.Zero else ">="]
+        return "" if lower is S.NegativeInfinity else f" {relation} {printer._print(lower)}"
+    if lower is S.NegativeInfinity:
+        return f" {signs['<=']} {printer._print(upper)}"
+    ends = (printer.small(end) if end.is_Number else printer._print(end) for end in (lower, upper))
+    return f" {signs['in']} {printer.fenced(', '.join(ends), '[]')}"

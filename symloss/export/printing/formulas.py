@@ -13,11 +13,11 @@ from sympy.logic.boolalg import Boolean
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
 from symloss.export.printing.classes import PaperPrinter
+from symloss.export.printing.conditions import Cases
 from symloss.export.printing.latex import TexPrinter
 from symloss.export.printing.naming import Name
 from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
 from symloss.export.printing.page import Page
-from symloss.export.printing.printer import Cases
 from symloss.export.printing.text import TextPrinter
 from symloss.nodes import (
     INDEX,
@@ -60,8 +60,7 @@ def to_text(
     definition: Definition, *, width: float = TEXT_WIDTH, left_side: bool | str = False
 ) -> str:
     """Return the right-hand side with its "where" list, in lines of ``width`` characters."""
-    printer = partial(TextPrinter, n=definition.given.n)
-    return _page(definition, printer, width, left_side).set()[0]
+    return _page(definition, TextPrinter, width, left_side).typeset()[0]
 
 
 def to_latex(
@@ -86,10 +85,10 @@ def set_latex(
     definition: Definition, width: float, symbols: Mapping[str, str], left_side: bool | str = False
 ) -> tuple[str, set[str]]:
     """Return LaTeX for options that have been read, and the names that it holds."""
-    printer = partial(TexPrinter, n=definition.given.n, symbols=symbols)
+    printer = partial(TexPrinter, symbols=symbols)
     page = _page(definition, printer, width, left_side)
     page.reserved = [*page.reserved, *(tex.lstrip("\\") for tex in symbols.values())]
-    latex, used = page.set()
+    latex, used = page.typeset()
     return latex, used.spelt
 
 
@@ -134,7 +133,11 @@ def _page(definition: Definition, printer: Any, width: float, left_side: bool | 
     expr = definition.given.sized(definition.expr)
     if definition.per_class:
         expr = _by_class(expr, definition.given.n)
-    page = Page(expr, printer, width, definition.letters)
+    page = Page(expr, printer, definition.given, width, definition.letters)
+    if isinstance(expr, Cases) and definition.per_class:
+        stem = left_side if isinstance(left_side, str) else _customary_name(definition)
+        rows = enumerate(expr.args, start=1)
+        page.wishes = {value: f"{stem.partition('_')[0]}_{k}" for k, (value, _) in rows}
     if left_side:
         name = left_side if isinstance(left_side, str) else _customary_name(definition)
         page.left_side = partial(_left_side, definition, Name.of_label(name))

@@ -10,12 +10,14 @@ from typing import Any, ClassVar
 from sympy import Expr, LambertW, S, exp
 from sympy.printing.latex import LatexPrinter
 
+from symloss.algebra.given import Given
 from symloss.export.printing.arrangement import has_operator, size
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.escaping import latex_letter, latex_words
 from symloss.export.printing.measuring import latex_width
-from symloss.export.printing.naming import Name
+from symloss.export.printing.naming import Name, Names
 from symloss.export.printing.notation import BREAK, Level, Printed, level_of
+from symloss.export.printing.survey import Survey
 
 _LONGEST_EXPONENT_OF_E = 9
 _FENCES = {
@@ -52,14 +54,15 @@ class TexPrinter(PaperPrinter, LatexPrinter):
         "iff": r"\iff",
         "times": r"\times",
         "simplex": r"\Delta",
+        "oo": r"\infty",
     }
     indent, gap = r"\quad ", r" \quad "
     where, under_where = r"\text{where } ", r"\phantom{\text{where }} "
     least_named_width = 32
     inline = False
 
-    def __init__(self, *args: Any, n: int | None = None, symbols: Mapping[str, str] = {}) -> None:
-        super().__init__(*args, n=n)
+    def __init__(self, *args: Any, symbols: Mapping[str, str] = {}) -> None:
+        super().__init__(*args)
         self.symbols = symbols
         """LaTeX to print in place of a name."""
         self.spelt: set[str] = set()
@@ -128,7 +131,7 @@ class TexPrinter(PaperPrinter, LatexPrinter):
         is_simple = level_of(first) is Level.ATOM and first[0] not in "([" and len(first) < 20
         if name in _COMMANDS and (is_simple or _is_one_fraction(first)) and not closed:
             return Printed(f"{head} {first}", Level.OPEN)
-        return Printed(head + self.fenced(", ".join(arguments)), Level.PRODUCT)
+        return Printed(head + self.fenced(", ".join(arguments)), Level.POWER)
 
     def operator(self, word: str, below: str, above: str = "") -> str:
         return _OPERATORS.get(word, f"\\{word}") + _script("_", below) + _script("^", above)
@@ -157,7 +160,7 @@ class TexPrinter(PaperPrinter, LatexPrinter):
     def _print_LambertW(self, expr: LambertW) -> str:
         value, branch = (*expr.args, S.Zero)[:2]
         head = r"\operatorname{W}" + _script("_", str(branch))
-        return Printed(head + self.fenced(self._print(value)), Level.PRODUCT)
+        return Printed(head + self.fenced(self._print(value)), Level.POWER)
 
 
 def _script(mark: str, text: str) -> str:
@@ -168,3 +171,8 @@ def _script(mark: str, text: str) -> str:
 
 def _is_one_fraction(text: str) -> bool:
     return re.fullmatch(r"\\frac(\{(?:[^{}]|\{[^{}]*\})*\}){2}", text) is not None
+
+
+def plain_notation() -> TexPrinter:
+    """Return a printer for setting words and lines round formulas that are printed already."""
+    return TexPrinter(Names(Survey(S.Zero), {}), Given())

@@ -4,39 +4,26 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, lru_cache
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Piecewise, Symbol
+from sympy import Basic, Symbol
 
+from symloss.export.printing.survey import Survey, is_set
 from symloss.nodes import (
     INDEX,
     Argmax,
-    Entry,
-    Indicator,
-    Lead,
     N,
-    Named,
     Optimum,
-    P,
-    Program,
     Root,
     RunningSum,
-    Share,
     Stack,
     Vector,
-    Within,
+    X,
     is_vector,
     owner,
-    substitute,
     symbols_of,
 )
-
-# A repeated subterm is named if it has this many symbols, and naming it saves that many.
-_LEAST_SIZE, _LEAST_SAVING = 5, 12
-_LONGEST_INLINE_CONDITION = 6
 
 _NUMBERED = re.compile(r"(.*[^0-9_])_?([0-9]+)")
 
@@ -63,10 +50,10 @@ class Names:
     """Gives out letters that clash with no symbol, and remembers what each stands for."""
 
     def __init__(
-        self, exprs: Iterable[Basic], letters: Mapping[Symbol, str], reserved: Iterable[str] = ()
+        self, survey: Survey, letters: Mapping[Symbol, str], reserved: Iterable[str] = ()
     ) -> None:
-        exprs = tuple(exprs)
-        free = {owner(symbol) for expr in exprs for symbol in symbols_of(expr)} - {INDEX}
+        self.survey = survey
+        free = {owner(symbol) for symbol in symbols_of(survey.expr)} - {INDEX}
         self._letters = {symbol: Name.of(letter) for symbol, letter in letters.items()}
         self._letters |= {s: Name.of(s.name) for s in free - set(letters) if s.name[-1] != "_"}
         self._stems = {name.stem for name in self._letters.values()} | {N.name, "e", "pi"}
@@ -74,10 +61,11 @@ class Names:
         self._given: set[Name] = set()
         for symbol in sorted(free - set(self._letters), key=lambda symbol: symbol.name):
             self.of_symbol(symbol)
+        # A set takes a capital, whatever its indicator is called.
         self._wishes = {
-            node.body: Name.of_label(node.label)
-            for node in printed_nodes(exprs)
-            if isinstance(node, Named)
+            body: Name.of_label(label)
+            for body, label in survey.labels.items()
+            if label[0].isupper() or not is_set(body)
         }
         self._wished = {name.stem for name in self._wishes.values()}
         self._indices: list[str] = []
@@ -104,7 +92,7 @@ class Names:
 
     def wish(self, expr: Basic, label: str) -> None:
         """Ask that a subterm be called ``label``, if it has no other name."""
-        self._wishes.setdefault(expr, Name(label))
+        self._wishes.setdefault(expr, Name.of_label(label))
 
     def of_subterm(self, expr: Basic) -> Name:
         """Return the name of a subterm, giving it one if this is its first use."""
@@ -140,70 +128,10 @@ class Names:
         return (Name(stem, str(number)) for number in itertools.count(start))
 
 
-def is_set(expr: Basic) -> bool:
-    """Say whether a subterm, if named, is a set of classes."""
-    return isinstance(expr, Indicator) and is_vector(expr)
-
-
 def bound_variables(expr: Basic) -> list[Symbol]:
     """Return the variables of the programs that ``expr`` lies inside, and that it depends on."""
     found = {owner(symbol) for symbol in symbols_of(expr)}
     return sorted((s for s in found if s.name.startswith("_t")), key=lambda symbol: symbol.name)
-
-
-@lru_cache(maxsize=256)
-def equation_of(root: Root) -> Expr:
-    """Return the residual at the root, whose subterms are then those of the formula around it."""
-    return substitute(root.residual, {root.bound: root})
-
-
-def printed_nodes(exprs: Iterable[Basic]) -> Counter[Basic]:
-    """Count the places in which each subterm is used, on a page that defines each name once."""
-    uses = Counter(exprs)
-    pending, programs = list(uses), set()
-    for node in pending:
-        parts = node.args
-        if isinstance(node, Root):
-            parts = (equation_of(node), node.lower, node.upper)
-        elif isinstance(node, Program):
-            parts = () if node.args in programs else (node.objective, node.cost)
-            programs.add(node.args)
-        pending += [part for part in dict.fromkeys(parts) if part not in uses]
-        uses.update(parts)
-    return uses
-
-
-def worth_naming(uses: Counter[Basic]) -> set[Basic]:
-    """Return the subterms that must have a name, or that repeat enough to deserve one."""
-    named = {node for node in uses if isinstance(node, Root | Program | Stack)}
-    named |= {node.body for node in uses if isinstance(node, Named)}
-
-    @cache
-    def printed_size(node: Basic) -> int:
-        if node in named or isinstance(node, Named):
-            return 1
-        total = sum(map(printed_size, node.args)) + (not node.is_Mul)
-        if not _deserves_name(node, total, uses[node]):
-            return total
-        named.add(node)
-        return 1
-
-    for node in reversed(uses):
-        printed_size(node)
-    # A running sum is bulky, and shows twice if it is used once in a part that shows twice.
-    for node in (node for node, count in uses.items() if count > 1 and node not in named):
-        named.update(arg for arg in node.args if isinstance(arg, RunningSum))
-    return named
-
-
-def _deserves_name(node: Basic, size: int, uses: int) -> bool:
-    if not isinstance(node, Expr) or isinstance(node, Share | Lead | Within | Entry):
-        return False
-    if is_set(node):
-        return size > _LONGEST_INLINE_CONDITION or uses > 2
-    if isinstance(node, Piecewise | RunningSum) and uses > 1:
-        return True
-    return size >= _LEAST_SIZE and (uses - 1) * size >= _LEAST_SAVING
 
 
 def _customary_letters(expr: Basic) -> tuple[str, ...]:
@@ -222,7 +150,7 @@ def _customary_letters(expr: Basic) -> tuple[str, ...]:
     if is_set(expr):
         return ("K", "J", "I", *capitals)
     if isinstance(expr, RunningSum) and expr.key == INDEX:
-        return ("F" if expr.body == P else "G", *capitals)
+        return ("F" if isinstance(expr.body, Vector) and expr.body != X else "G", *capitals)
     if isinstance(expr, RunningSum) and expr.body == 1:
         return ("r", "R", *capitals)
     return capitals

@@ -78,6 +78,6 @@ def _one_symbol(new: str) -> str:
             break
     if not new or depth or not new.isascii() or re.search(r"[$%#&\\\x00-\x1f]", bare):
         raise SymlossError(
-            f"{new!r} is not a symbol. Give a name, or LaTeX with matched braces and no $, %, # or &."
+            f"{new!r} is no symbol. Give a name, or LaTeX with matched braces and no $%#&."
         )
     return f"{{{new}}}" if "_" in bare else new

@@ -12,11 +12,13 @@ from dataclasses import dataclass, field
 
 from sympy import Add, Basic, Expr, S, Symbol
 
+from symloss.algebra.given import Given
 from symloss.export.printing.arrangement import is_inverted
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.clauses import defining_clause, program_text
-from symloss.export.printing.naming import Names, printed_nodes, worth_naming
+from symloss.export.printing.naming import Names
 from symloss.export.printing.notation import BREAK, TIMES, unbroken
+from symloss.export.printing.survey import Survey
 from symloss.nodes import Extremum, Lead, Named, Optimum, Program, Root, Share, Stack, Within
 
 _JOINT = re.compile(f"(?=[{BREAK}{TIMES}])")
@@ -36,28 +38,33 @@ class Page:
     """An expression, and how to print it."""
 
     expr: Basic
-    make_printer: Callable[[Names, set[Basic], set[Basic]], PaperPrinter]
+    make_printer: Callable[[Names, Given, float], PaperPrinter]
+    given: Given
     width: float
-    letters: Mapping[Symbol, str] = field(default_factory=dict)
+    letters: Mapping[Symbol, str]
     reserved: Sequence[str] = ()
     """Letters that nothing may be named."""
+    wishes: Mapping[Basic, str] = field(default_factory=dict)
+    """What to call subterms if they turn out to need names."""
     left_side: Callable[[PaperPrinter], str] | None = None
 
-    def set(self) -> tuple[str, PaperPrinter]:
+    def typeset(self) -> tuple[str, PaperPrinter]:
         """Return the finished text, and the printer that set it."""
-        named: set[Basic] = worth_naming(printed_nodes([self.expr]))
-        spread: set[Basic] = set()
+        survey = Survey(self.expr)
+        named, spread = survey.worth_naming(), set[Basic]()
         while True:
-            names = Names([self.expr], self.letters, self.reserved)
-            printer = self.make_printer(names, named, spread)
+            names = Names(survey, self.letters, self.reserved)
+            for expr, label in self.wishes.items():
+                names.wish(expr, label)
+            printer = self.make_printer(names, self.given, self.width)
+            printer.named, printer.spread = named, spread
             clauses = list(self._clauses(printer))
-            named, spread = set(printer.named), set(printer.spread)
+            changes = len(named) + len(spread)
             for k, clause in enumerate(clauses):
                 margin = printer.under_where if k else ""
                 _shorten(printer, clause, self.width - printer.width(margin + ","))
-            if (named, spread) == (printer.named, printer.spread):
+            if len(named) + len(spread) == changes:
                 return printer.lines(self._lines(printer, clauses)), printer
-            named, spread = printer.named, printer.spread
 
     def _clauses(self, printer: PaperPrinter) -> Iterator[Clause]:
         head = "" if self.left_side is None else f"{self.left_side(printer)} = "
@@ -151,9 +158,8 @@ def _can_name(expr: Basic, clause: Clause) -> bool:
     return not (is_own or expr.is_Symbol or isinstance(expr, Named))
 
 
-def _preference(expr: Basic, width: float, room: float) -> tuple[bool, float]:
+def _preference(expr: Basic, width: float, room: float) -> tuple[bool, bool, float]:
     """Prefer a part that a reader sees as one thing, and that will fit or break when alone."""
     can_break = isinstance(expr, Add | Extremum) or expr.is_Integer
     is_unit = not (expr.is_Mul or expr.is_Pow or isinstance(expr, Within | Share | Lead))
-    is_unit = is_unit and isinstance(expr, Expr)
-    return can_break or (is_unit and width < 0.8 * room), width
+    return isinstance(expr, Expr), can_break or (is_unit and width < 0.8 * room), width

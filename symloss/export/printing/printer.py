@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
@@ -10,22 +11,20 @@ from typing import Any
 from sympy import (
     Abs,
     Add,
-    And,
     Basic,
     Expr,
     Function,
     Integer,
     LambertW,
-    Or,
     Piecewise,
     S,
     Symbol,
     exp,
 )
-from sympy.core.relational import Relational
 from sympy.core.symbol import Str
 from sympy.printing.printer import Printer
 
+from symloss.algebra.given import Given
 from symloss.export.printing.arrangement import (
     Power,
     Product,
@@ -39,11 +38,9 @@ from symloss.export.printing.arrangement import (
     norm_of,
     ordered_terms,
     product_of,
-    reads_backwards,
-    sides,
     size,
 )
-from symloss.export.printing.naming import Name, Names, bound_variables, is_set
+from symloss.export.printing.naming import Name, Names, bound_variables
 from symloss.export.printing.notation import (
     BREAK,
     TIMES,
@@ -53,6 +50,7 @@ from symloss.export.printing.notation import (
     level_of,
     unbroken,
 )
+from symloss.export.printing.survey import is_set
 from symloss.nodes import Aggregate, Coordinate, Named, RunningSum, Vector, is_vector
 
 _LONGEST_SUM_OVER_ONE_BAR = 30
@@ -60,24 +58,19 @@ _LONGEST_NUMERATOR = 6
 _DIGITS_IN_A_PIECE = 15
 _OPERATORS = (Aggregate, RunningSum, Piecewise)
 _OWN_FORMS = (Abs, LambertW, Piecewise, exp)
-_REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
-
-
-class Cases(Basic):
-    """Pairs of a value and its condition, which print as they are given."""
 
 
 class ArithmeticPrinter(Notation, Printer):
-    """Prints sums, products, powers, functions and conditions, and names in place of subterms."""
+    """Prints sums, products, powers and functions, and names in place of subterms."""
 
     printmethod = ""
 
-    def __init__(
-        self, names: Names, named: Iterable[Basic] = (), spread: Iterable[Basic] = ()
-    ) -> None:
+    def __init__(self, names: Names, given: Given, room: float = math.inf) -> None:
         Printer.__init__(self)
-        self.names, self.named = names, set(named)
-        self.spread = set(spread)
+        self.names, self.given, self.room = names, given, room
+        self.named: set[Basic] = set()
+        """The subterms that print as a name."""
+        self.spread: set[Basic] = set()
         """Fractions and numbers that are too long to keep whole."""
         self.index, self.depth = names.free_index, 0
         self.record: list[tuple[Basic, str]] = []
@@ -144,6 +137,12 @@ class ArithmeticPrinter(Notation, Printer):
 
     def _print_Pi(self, expr: Expr) -> str:
         return self.letter(Name("pi"))
+
+    def _print_Infinity(self, expr: Expr) -> str:
+        return self.signs["oo"]
+
+    def _print_NegativeInfinity(self, expr: Expr) -> str:
+        return "-" + self.signs["oo"]
 
     def _print_Exp1(self, expr: Expr) -> str:
         return "e"
@@ -223,7 +222,8 @@ class ArithmeticPrinter(Notation, Printer):
         for k, (base, exponent) in enumerate(product.top):
             is_shown = base not in self.named
             if self.inline:
-                is_bulky = is_shown and exponent is S.One and isinstance(base, _OPERATORS)
+                is_operator = is_shown and exponent is S.One and isinstance(base, _OPERATORS)
+                is_bulky = (is_operator or is_selector(base)) and not (k == 0 and product.bottom)
             elif base.is_Add and is_shown:
                 is_long = size(base) > _LONGEST_NUMERATOR
                 is_bulky = is_long and (has_fraction(base) or is_over_number)
@@ -245,7 +245,7 @@ class ArithmeticPrinter(Notation, Printer):
         texts = []
         for is_name, run in groupby(enumerate(powers, 1), lambda item: self._is_name(item[1][0])):
             factors = [self._factor(*power, is_last=k == len(powers)) for k, power in run]
-            texts += sorted(factors) if is_name else factors
+            texts += sorted(factors, key=str.swapcase) if is_name else factors
         return Printed(self.juxtaposed(texts, space), min(level_of(texts[-1]), Level.PRODUCT))
 
     def _is_name(self, expr: Expr) -> bool:
@@ -283,42 +283,3 @@ class ArithmeticPrinter(Notation, Printer):
     def _print_Abs(self, expr: Abs) -> str:
         (inner,) = expr.args
         return self.fenced(self._print(inner), "||")
-
-    def _print_Piecewise(self, expr: Piecewise | Cases) -> str:
-        with self.setting(inline=True):
-            rows = [
-                (
-                    self._print(value),
-                    self.words("otherwise")
-                    if test is S.true
-                    else self.words("if ") + self._print(test),
-                )
-                for value, test in expr.args
-            ]
-        return self.cases(rows)
-
-    _print_Cases = _print_Piecewise
-
-    def comparison(self, left: Expr, relation: str, right: Expr) -> str:
-        """Print a relation, with no minus sign if one side is 0, and its constant on the right."""
-        if right is S.Zero:
-            left, right = sides(left)
-        if reads_backwards(left, right):
-            left, relation, right = right, _REVERSED[relation], left
-        text = f"{self._print(left)}{BREAK}{self.signs[relation]} {self._print(right)}"
-        return Printed(text, Level.SUM)
-
-    def _print_Relational(self, expr: Relational) -> str:
-        return self.comparison(expr.lhs, expr.rel_op, expr.rhs)
-
-    def _print_And(self, expr: And | Or) -> str:
-        texts = (
-            self.fenced(self._print(part)) if isinstance(part, And | Or) else self._print(part)
-            for part in sorted(expr.args, key=lambda part: (size(part), part.sort_key()))
-        )
-        return Printed(self.between(type(expr).__name__.lower()).join(texts), Level.SUM)
-
-    _print_Or = _print_And
-
-    def _print_Not(self, expr: Basic) -> str:
-        return self.words("not ") + self.fenced(self._print(expr.args[0]))

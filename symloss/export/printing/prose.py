@@ -10,8 +10,7 @@ from typing import Any
 from symloss.algebra.definition import Definition
 from symloss.export.printing.escaping import latex_words
 from symloss.export.printing.formulas import TEXT_WIDTH, set_latex, to_text
-from symloss.export.printing.latex import TexPrinter
-from symloss.export.printing.naming import Names
+from symloss.export.printing.latex import plain_notation
 from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
 
 _TEXT_MARGIN = " " * 5
@@ -54,7 +53,7 @@ def prose_text(sections: Sections) -> str:
 def prose_latex(sections: Sections, width: Any, symbols: Any, *, paragraphs: bool) -> str:
     """Return the body of one display, or ``paragraphs`` of text with a display for each formula."""
     points, replaced, spelt = read_width(width), read_symbols(symbols), set[str]()
-    notation = TexPrinter(Names((), {}))
+    notation = plain_notation()
     room = points - notation.width(_LATEX_MARGIN)
     parts = []
     for heading, lines in _numbered(sections):

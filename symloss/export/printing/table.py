@@ -8,9 +8,8 @@ from typing import Any
 
 from symloss.algebra.definition import Definition
 from symloss.export.printing.formulas import set_latex
-from symloss.export.printing.latex import TexPrinter
+from symloss.export.printing.latex import plain_notation
 from symloss.export.printing.measuring import latex_width
-from symloss.export.printing.naming import Names
 from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
 
 Rows = Mapping[str, Sequence[Definition]]
@@ -23,7 +22,7 @@ _NARROWEST_BROKEN_CELL = 150.0
 def table_latex(headings: Sequence[str], rows: Rows, width: Any, symbols: Any) -> str:
     """Return a ``tabular`` with a column for each heading, or if they would not fit, a row."""
     points, replaced, spelt = read_width(width), read_symbols(symbols), set[str]()
-    notation = TexPrinter(Names((), {}))
+    notation = plain_notation()
 
     @cache
     def formula(definition: Definition, room: float) -> str:

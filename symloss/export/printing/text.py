@@ -27,6 +27,7 @@ class TextPrinter(PaperPrinter, StrPrinter):
         "iff": "means",
         "times": "*",
         "simplex": "simplex",
+        "oo": "oo",
     }
     indent, where, under_where, gap = "    ", "  where ", " " * len("  where "), " "
     least_named_width = 10
@@ -68,7 +69,9 @@ class TextPrinter(PaperPrinter, StrPrinter):
         return word + _script("_", below) + _script("^", above)
 
     def cases(self, rows: Sequence[tuple[str, str]]) -> str:
-        return f"cases({f';{BREAK}'.join(f'{value} {test}' for value, test in rows)})"
+        joints = (f";{BREAK}{value} " if value else BREAK for value, _ in rows)
+        body = "".join(joint + test for joint, (_, test) in zip(joints, rows, strict=True))
+        return f"cases({body[2:]})"
 
     def lines(self, lines: Sequence[str]) -> str:
         return "\n".join(lines)

@@ -1,0 +1,69 @@
+"""The shortest true statement of the equation that defines a root."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, Mul, S, Symbol, exp, log
+
+from symloss.algebra.decide import sign_of
+from symloss.algebra.given import Given
+from symloss.export.printing.arrangement import sides, size
+from symloss.nodes import (
+    Aggregate,
+    Binder,
+    Crossing,
+    ExtremeOver,
+    Extremum,
+    Named,
+    Root,
+    SumOver,
+    contains,
+    depends_on,
+    fresh,
+    substitute,
+)
+
+
+def balanced(residual: Expr) -> tuple[Expr, Expr]:
+    """Return the two sides of ``residual = 0``, with the simpler on the right."""
+    if isinstance(residual, log):
+        return residual.args[0], S.One
+    if not residual.is_Add:
+        return residual, S.Zero
+    left, right = sides(residual)
+    if size(left) < size(right) or left is S.Zero:
+        left, right = right, left
+    if right is S.One and left.is_Pow and isinstance(left.base, SumOver):
+        left = left.base if left.base.is_nonnegative else left
+    return left, right
+
+
+def stated_range(root: Root, given: Given) -> tuple[Expr, Expr]:
+    """Return the bracket; or all positive numbers, if its ends only make solving faster."""
+    if isinstance(root, Crossing) and root.bound.is_positive and contains(root.upper, Aggregate):
+        unknown = fresh(root.bound)
+        if _trend(substitute(root.residual, {root.bound: unknown}), unknown, given) == 1:
+            return S.Zero, S.Infinity
+    return root.lower, root.upper
+
+
+def _trend(expr: Expr, unknown: Symbol, given: Given) -> int | None:
+    """Return 1 if the form of ``expr`` shows that it never falls, -1 if it never rises."""
+    if not depends_on(expr, unknown):
+        return 0
+    if expr == unknown:
+        return 1
+    moving = [arg for arg in expr.args if depends_on(arg, unknown)]
+    if isinstance(expr, Add | Extremum | SumOver | ExtremeOver | Named | exp | log):
+        trends = {_trend(arg, unknown, given) for arg in moving}
+        return trends.pop() if len(trends) == 1 else None
+    if isinstance(expr, Binder) or len(moving) > 1:
+        return None
+    if expr.is_Mul:
+        factor = Mul(*(arg for arg in expr.args if arg not in moving))
+    elif expr.is_Pow and moving == [expr.base] and expr.base.is_nonnegative:
+        factor = expr.exp
+    else:
+        return None
+    trend = _trend(moving[0], unknown, given)
+    sign = trend and sign_of(factor, given)
+    return sign and trend and sign * trend
