@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -78,7 +78,7 @@ def _by_cases(node: Stack | Within) -> Expr:
 
 
 class Batch:
-    """The problems that a template poses at some inputs, which are arrays as in an ``Evaluator``."""
+    """The problems that a template poses at some inputs, shaped as for an ``Evaluator``."""
 
     def __init__(self, template: Template, inputs: Sequence[Any], n: int, precise: bool) -> None:
         self.template, self.n, self.precise = template, n, precise
@@ -88,29 +88,33 @@ class Batch:
         self.count = math.prod(self.shape)
         self.inputs = [self._flat(part) for part in inputs]
         self._rows: Any = None
-        self._selected: dict[Symbol, Any] = {}
+        self._selected: list[Any] = []
 
     def _flat(self, part: Any) -> Any:
-        shape = self.shape if part.size != part.shape[-1] else (1,)
         width = part.shape[-1]
-        part = part if shape != (1,) else part.reshape(1, width)
-        return np.broadcast_to(part, (*shape, width)).reshape(-1, width)
+        is_shared = part.size == width
+        return (part if is_shared else np.broadcast_to(part, (*self.shape, width))).reshape(
+            -1, width
+        )
 
     def at(self, rows: Any, values: Mapping[Symbol, Any]) -> Evaluator:
         """Return an evaluator for the problems numbered ``rows`` that knows ``values`` too."""
-        if rows is not self._rows:
-            self._rows = rows
-            self._selected = dict(zip(self.template.symbols, self._inputs(rows), strict=True))
-        return Evaluator({**self._selected, **values}, self.n, precise=self.precise)
+        inputs = dict(zip(self.template.symbols, self.inputs_at(rows), strict=True))
+        return Evaluator({**inputs, **values}, self.n, precise=self.precise)
 
-    def _inputs(self, rows: Any) -> list[Any]:
-        return [part if len(part) == 1 else part.take(rows, axis=0) for part in self.inputs]
+    def inputs_at(self, rows: Any) -> list[Any]:
+        """Return the inputs of the problems numbered ``rows``. A shared one keeps its one row."""
+        if rows is not self._rows:
+            whole = len(rows) == self.count and (rows == np.arange(self.count)).all()
+            self._rows = rows
+            self._selected = [a if whole or len(a) == 1 else a[rows] for a in self.inputs]
+        return self._selected
 
     def converted(self, precise: bool, rows: Any = None) -> Batch:
         """Return these problems, or some of them, in floats or in mpmath numbers."""
         convert = Evaluator({}, self.n, precise=precise).array
-        inputs = self.inputs if rows is None else self._inputs(rows)
-        flat = Template(self.template.problem, self.template.symbols, entrywise=False)
+        inputs = self.inputs if rows is None else self.inputs_at(np.asarray(rows))
+        flat = replace(self.template, entrywise=False)
         return Batch(flat, list(map(convert, inputs)), self.n, precise)
 
     def shaped(self, results: Any) -> Any:
@@ -120,11 +124,13 @@ class Batch:
 
     def solved(self, solve: Callable[[Batch], Any]) -> Any:
         """Return ``solve(self)``. An exact value holds many copies, so precise ones are kept."""
-        if not self.precise or sum(part.size for part in self.inputs) > _MOST_REMEMBERED_INPUTS:
+        entries = sum(part.size for part in self.inputs)
+        if not (self.precise and self.count and entries <= _MOST_REMEMBERED_INPUTS):
             return solve(self)
         inputs = tuple(tuple(map(tuple, part)) for part in self.inputs)
-        problem, symbols = self.template.problem, self.template.symbols
-        return _remembered(solve, Template(problem, symbols, False), inputs, self.n, mpmath.mp.prec)
+        return _remembered(
+            solve, replace(self.template, entrywise=False), inputs, self.n, mpmath.mp.prec
+        )
 
 
 @lru_cache(maxsize=256)

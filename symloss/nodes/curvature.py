@@ -7,16 +7,17 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, S, Symbol, exp, log
+from sympy import Abs, Basic, Expr, Piecewise, S, Symbol, exp, log
 
 from symloss.errors import SymlossError
-from symloss.nodes.aggregates import ProductOver, SumOver
-from symloss.nodes.base import Node, depends_on, is_vector, rebuilt, subexpressions
+from symloss.nodes.aggregates import ExtremeOver, ProductOver, RunningSum, SumOver
+from symloss.nodes.base import Node, contains, depends_on, is_vector, rebuilt, subexpressions
 from symloss.nodes.batch import Batch
 from symloss.nodes.calculus import derivative, differential, gradient
 from symloss.nodes.entries import Within
-from symloss.nodes.substitution import fresh
-from symloss.nodes.symbols import Coordinate, V, Vector
+from symloss.nodes.kinks import Extremum
+from symloss.nodes.substitution import Binder, fresh
+from symloss.nodes.symbols import INDEX, Coordinate, V, Vector
 from symloss.numeric.arithmetic import Floats, arithmetic_of
 from symloss.numeric.concave import Model
 
@@ -53,6 +54,15 @@ def derivatives_of(objective: Expr, point: Vector) -> Derivatives:
         return Derivatives(objective, slope, change=change)
     factors = tuple((derivative(entrywise, name), gradient(part, V)) for part, name in gauges)
     return Derivatives(objective, slope, derivative(entrywise, V), factors)
+
+
+def has_kinks(objective: Expr) -> bool:
+    """Say whether the objective is built from anything that can have a kink."""
+    sorts = (
+        isinstance(n, RunningSum) and n.key not in (INDEX, -INDEX)
+        for n in subexpressions(objective)
+    )
+    return contains(objective, Extremum, ExtremeOver, Abs, Piecewise, Binder) or any(sorts)
 
 
 def _through_logs(objective: Expr) -> Expr:

@@ -17,13 +17,16 @@ from sympy import And, Basic, Expr, Not, Or, Piecewise, S, Symbol
 from sympy.core.relational import Relational
 
 from symloss.errors import SymlossError
+from symloss.nodes.aggregates import Share
 from symloss.nodes.base import Node, is_vector
 from symloss.nodes.entries import Entry
+from symloss.nodes.kinks import Indicator, Lead
 from symloss.nodes.symbols import INDEX, Coordinate, N, Vector
 from symloss.numeric.arithmetic import bounded_exp
 
 _RECIPROCALS = {"cot": "tan", "sec": "cos", "csc": "sin"}
 _RECIPROCALS |= {f"{name}h": f"{other}h" for name, other in _RECIPROCALS.items()}
+_BRANCHING = frozenset({"Pow", "asin", "acos", "acosh", "LambertW"})
 _COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -65,7 +68,8 @@ class Evaluator:
     def array(self, value: Any) -> Any:
         """Convert numbers to this evaluator's kind of array."""
         if self.precise:
-            return _to_mpf(np.atleast_1d(np.asarray(value, dtype=object)))
+            with np.errstate(invalid="ignore"):
+                return _to_mpf(np.atleast_1d(np.asarray(value, dtype=object)))
         return np.atleast_1d(np.asarray(value, dtype=float))
 
     def mask(self, truths: Any) -> Any:
@@ -97,8 +101,15 @@ class Evaluator:
             # Numpy has fast paths for squares, roots and reciprocals, if the exponent is bare.
             return self(expr.base) ** float(expr.exp)
         args = [self(arg) for arg in expr.args]
-        if expr.is_Add or expr.is_Mul:
-            return reduce(operator.add if expr.is_Add else operator.mul, args)
+        if expr.is_Add:
+            return reduce(operator.add, args)
+        if expr.is_Mul:
+            product = reduce(operator.mul, args)
+            # Where a switch is off, the other factors need not be defined.
+            for factor, value in zip(expr.args, args, strict=True):
+                if isinstance(factor, Indicator | Lead | Share):
+                    product = np.where(value == 0, value, product)
+            return product
         if isinstance(expr, Relational):
             return _COMPARISONS[expr.rel_op](*args)
         if isinstance(expr, And | Or):
@@ -171,6 +182,11 @@ def _precise_function(name: str) -> Callable[..., Any]:
             value = function(*args)
         except ZeroDivisionError:
             return mpmath.inf
-        return value if isinstance(value, mpmath.mpf) else mpmath.nan
+        if isinstance(value, mpmath.mpf):
+            return value
+        # Rounding may have put the argument just past a branch point, as in sqrt(1 - 3*(1/3)).
+        is_near = name in _BRANCHING and abs(value.imag) ** 2 <= 64 * mpmath.eps
+        is_near = is_near and (name != "Pow" or args[1] == 0.5)
+        return value.real if is_near else mpmath.nan
 
     return lambda *args: np.frompyfunc(real_value, len(args), 1)(*args)

@@ -22,7 +22,7 @@ _MOST_STAND_INS = 4
 def solve_programs(batch: Batch) -> Solution:
     """Return each program's optimum and its point, or nan where an input is not valid."""
     numbers = Precise() if batch.precise else Floats()
-    cost = _cost(batch)
+    cost = cost_of(batch)
     valid = (cost >= 0).all(axis=1) & is_finite(cost).any(axis=1)
     centre = {batch.template.problem.bound: numbers.full(batch.n, 1) / batch.n}
     valid &= is_finite(batch.at(np.arange(len(cost)), centre)(batch.template.problem.objective))[
@@ -31,7 +31,7 @@ def solve_programs(batch: Batch) -> Solution:
     found = Solution(numbers.full(len(cost), np.nan), numbers.full(cost.shape, np.nan), ~valid)
 
     rough = batch.converted(precise=False) if batch.precise else batch
-    rough_cost = _cost(rough)
+    rough_cost = cost_of(rough)
     rows = np.flatnonzero(valid & ((rough_cost > 0) & is_finite(rough_cost)).all(axis=1))
     guess = maximise(partial(model_of, rough.converted(False, rows)), rough_cost[rows])
     starts = np.full(cost.shape, np.nan)
@@ -46,14 +46,15 @@ def solve_programs(batch: Batch) -> Solution:
     return found
 
 
-def _cost(batch: Batch) -> Any:
+def cost_of(batch: Batch) -> Any:
+    """Return the costs, one row a program."""
     cost = batch.at(np.arange(batch.count), {})(batch.template.problem.cost)
     return np.broadcast_to(cost, (batch.count, batch.n))
 
 
 def _solve_precisely(batch: Batch, start: Any) -> Solution:
     """Solve one program in mpmath numbers. A cost of 0 or inf is the limit of stand-ins for it."""
-    numbers, cost = Precise(), _cost(batch)
+    numbers, cost = Precise(), cost_of(batch)
     proper = (cost > 0) & is_finite(cost)
     if proper.all():
         return _certified(batch, cost, start)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from sympy import Expr, S
 
 from symloss.errors import SymlossError
@@ -82,5 +81,4 @@ class _Solved(Program):
         template, inputs = template_of(self)
         n = int(evaluate(self.args[3]).flat[0])
         batch = Batch(template, list(map(evaluate, inputs)), n, evaluate.precise)
-        found = batch.solved(solve_programs)
-        return batch.shaped(np.concatenate([found.value[:, None], found.point], axis=1))
+        return batch.shaped(batch.solved(solve_programs).packed())

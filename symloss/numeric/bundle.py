@@ -8,6 +8,7 @@ They are then the tied pieces at one point, and the steps are Newton's for the c
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,35 +108,62 @@ class _Step(Rows):
 def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
     """Climb from ``start``. A row whose bracket does not close is returned uncertified."""
     numbers = arithmetic_of(cost)
+    found = Solution(numbers.full(len(cost), np.nan), start.copy(), np.zeros(len(cost), bool))
+    for state, step, certified in _climbed(oracle, cost, start):
+        here = state.here
+        best = np.where(step.length <= numbers.eps**0.7, step.trial, here.point)
+        excess, rate = (
+            state.excess / here.magnitude,
+            state.own_curvature * here.point / here.magnitude,
+        )
+        value = (here.value + step.gain) / total(cost[state.rows] * here.point)
+        found[state.rows] = Solution(
+            value[:, 0], with_zeros(best, excess, state.cost, rate, numbers), certified
+        )
+    return found
+
+
+def tied_pieces(oracle: Oracle, cost: Any, optimum: Any) -> tuple[Any, Any]:
+    """Return the weights of the n planes that certify an optimum, and a way into each's piece."""
     count, n = cost.shape
-    found = Solution(numbers.full(count, np.nan), start.copy(), np.zeros(count, bool))
+    weights, offsets = np.full((count, n), np.nan), np.zeros((count, n, n))
+    for state, _, _ in _climbed(oracle, cost, optimum):
+        each = np.arange(len(state.rows))[:, None]
+        heaviest = np.argsort(-state.weights[:, : n + _SPARE_PLANES], axis=1)[:, :n]
+        weights[state.rows] = state.weights[each, heaviest]
+        ways = _into_pieces(state, each.repeat(n), heaviest.ravel())
+        offsets[state.rows] = ways.reshape(-1, n, n)
+    return weights, offsets
+
+
+def _climbed(oracle: Oracle, cost: Any, start: Any) -> Iterator[tuple[_Bundle, _Step, Any]]:
+    """Yield rows as they finish, with their last step and whether their brackets have closed."""
+    numbers = arithmetic_of(cost)
+    count, n = cost.shape
     state = _opened(model_near(oracle, start, np.arange(count), numbers), cost, numbers)
     for remaining in range(150 + 25 * n + numbers.bits // 4, -1, -1):
         if not len(state.rows):
             break
         step = _best_step(state, numbers)
-        excess = state.excess
-        narrow = (state.radius <= numbers.eps**0.75) & (
-            (step.length <= numbers.eps**0.7) | (step.force <= numbers.eps**0.8)
-        )
-        moved = abs(step.trial - state.here.point) > state.here.point * numbers.eps**0.6
-        sloped = abs(excess) * state.unit > state.scale * numbers.eps**0.7
-        settled = narrow[:, 0] & ~(moved & state.tiny & sloped).any(axis=1)
-        certified = settled & closes(excess, state.here, state.cost, numbers)
+        here, excess = state.here, state.excess
+        certified = _has_settled(state, step, numbers) & closes(excess, here, state.cost, numbers)
         # Rounding error may be too large for even a perfect bracket to close.
-        stalled = (step.gain <= state.here.magnitude * (64 * numbers.eps))[:, 0]
-        hopeless = stalled & ~closes(excess * 0, state.here, state.cost / 4, numbers)
+        stalled = (step.gain <= here.magnitude * (64 * numbers.eps))[:, 0]
+        hopeless = stalled & ~closes(excess * 0, here, state.cost / 2, numbers)
         if (over := certified | hopeless | ~is_finite(step.gain[:, 0]) | (remaining == 0)).any():
-            best = np.where(step.length <= numbers.eps**0.7, step.trial, state.here.point)
-            scale = state.here.magnitude
-            rate = state.own_curvature * state.here.point / scale
-            best = with_zeros(best, excess / scale, state.cost, rate, numbers)
-            value = (state.here.value + step.gain) / total(cost[state.rows] * state.here.point)
-            found[state.rows[over]] = Solution(value[:, 0], best, certified)[over]
+            yield state[over], step[over], certified[over]
             state, step = state[~over], step[~over]
         if len(state.rows):
             _probe(state, step, oracle, numbers)
-    return found
+
+
+def _has_settled(state: _Bundle, step: _Step, numbers: Floats) -> Any:
+    """Say where the point is as good as rounding allows, in its tiny entries' own digits too."""
+    still = (step.length <= numbers.eps**0.7) | (step.force <= numbers.eps**0.8)
+    moved = abs(step.trial - state.here.point) > state.here.point * numbers.eps**0.6
+    sloped = abs(state.excess) * state.unit > state.scale * numbers.eps**0.7
+    narrow = still & (state.radius <= numbers.eps**0.75)
+    return narrow[:, 0] & ~(moved & sloped & state.tiny).any(axis=1)
 
 
 def _opened(here: Model, cost: Any, numbers: Floats) -> _Bundle:

@@ -83,6 +83,10 @@ class Solution(Rows):
     point: Any
     certified: Any
 
+    def packed(self) -> Any:
+        """Return each value followed by its point."""
+        return np.concatenate([self.value[:, None], self.point], axis=1)
+
 
 def model_near(oracle: Oracle, points: Any, rows: Any, numbers: Floats) -> Model:
     """Return the models at ``points``, or beside any that is an apex, where slopes are 0/0."""

@@ -19,6 +19,7 @@ Residual = Callable[[np.ndarray, np.ndarray], tuple[Any, Any]]
 ``rows`` is the same array from call to call until some problems finish. A slope may be nan.
 """
 
+_PLAIN_STEPS = 16
 _TRUSTED_STEPS = 12
 """After this many steps, every other one cuts the bracket unless the root is already near."""
 
@@ -39,34 +40,75 @@ class _Search(Rows):
     """By what factor the next cut closes in on an end of the bracket."""
 
 
-def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) -> np.ndarray:
-    """Return, for each row, the least t in [lower, upper] beyond which the residual is >= 0.
+def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) -> tuple[Any, Any]:
+    """Find, for each row, the least t in [lower, upper] beyond which the residual is >= 0.
 
     The ends and the optional first guess are 1-D arrays, of floats or of mpmath numbers. The ends
-    may be infinite and are never evaluated. A root has full relative accuracy at any scale, and is
-    an end exactly if the sign never changes. A row that is undefined gives nan.
+    may be infinite, and the residual nan there. A root has full relative accuracy at any scale, and
+    is an end exactly if the sign never changes. A row that is undefined gives nan. Return the
+    roots, and the last slopes that were seen beside them.
     """
     numbers = arithmetic_of(lower)
-    count = len(lower)
-    roots = numbers.full(count, math.nan)
+    roots, slopes = (numbers.full(len(lower), math.nan) for _ in range(2))
     with np.errstate(all="ignore"):
-        roots[lower == upper] = lower[lower == upper]
-        memory = (np.zeros(count, int), numbers.full(count, math.inf), numbers.full(count, 2))
-        search = _Search(np.arange(count), lower, upper, lower, upper, *memory)
-        t = numbers.full(count, math.nan) if start is None else numbers.array(start)
-        if not (wide := lower < upper).all():
-            search, t = search[wide], t[wide]
-        if (unset := ~((search.lower < t) & (t < search.upper))).any():
-            t[unset] = _cut(search[unset], numbers)
-        for step in range(4 * numbers.bits + 200):
-            if not len(t):
-                return roots
-            value, slope = residual(t, search.rows)
-            trusted = step < _TRUSTED_STEPS or step % 2 == 0
-            t, done = _advance(search, t, value, slope, trusted, numbers)
-            if done.any():
-                roots[search.rows[done]] = t[done]
-                search, t = search[~done], t[~done]
+        rows = np.flatnonzero(lower <= upper)
+        if start is None and lower.dtype == float:
+            rows = _plain_newton(residual, rows, lower, upper, roots, slopes)
+        start = roots if start is None else numbers.array(start)
+        narrow = lower[rows] == upper[rows]
+        roots[rows[narrow]], rows = lower[rows[narrow]], rows[~narrow]
+        if len(rows):
+            _safeguarded(residual, rows, lower[rows], upper[rows], start[rows], roots, slopes)
+    return roots, slopes
+
+
+def _plain_newton(
+    residual: Residual, rows: Any, lower: Any, upper: Any, roots: Any, slopes: Any
+) -> Any:
+    """Take a few steps from the upper end with no safeguard. Return the rows that need more.
+
+    That is enough for most problems, and on short rows the safeguards cost more than the residual.
+    """
+    left, low, high = [rows[:0]], lower[rows], upper[rows]
+    t = np.where(high < math.inf, high, np.maximum(2 * low, 1))
+    for remaining in range(_PLAIN_STEPS, -1, -1):
+        if not len(rows):
+            break
+        value, slope = residual(t, rows)
+        before, t = t, np.minimum(np.maximum(t - value / slope, low), high)
+        # A step that is nan stops too.
+        stops = ~(abs(t - before) > abs(t) * 1e-12)
+        count = np.count_nonzero(stops)
+        if 2 * count < len(rows) and remaining:
+            continue
+        # Steps are short beside a pole too, but the value is not small there.
+        outward = np.where(value < 0, before == high, before == low) & is_finite(value)
+        sound = stops & (slope > 0) & (slope < math.inf) & ((abs(value) < 1e-6) | outward)
+        done = np.flatnonzero(sound)
+        roots[rows[done]], slopes[rows[done]] = t[done], slope[done]
+        left.append(rows[(stops | (remaining == 0)) & ~sound])
+        going = np.flatnonzero(~stops)
+        rows, t, low, high = rows[going], t[going], low[going], high[going]
+    return np.concatenate(left)
+
+
+def _safeguarded(
+    residual: Residual, rows: Any, lower: Any, upper: Any, t: Any, roots: Any, slopes: Any
+) -> None:
+    numbers, count = arithmetic_of(t), len(t)
+    memory = (np.zeros(count, int), numbers.full(count, math.inf), numbers.full(count, 2))
+    search = _Search(rows, lower, upper, lower, upper, *memory)
+    if (unset := ~((lower < t) & (t < upper))).any():
+        t[unset] = _cut(search[unset], numbers)
+    for step in range(4 * numbers.bits + 200):
+        value, slope = residual(t, search.rows)
+        trusted = step < _TRUSTED_STEPS or step % 2 == 0
+        t, done = _advance(search, t, value, slope, trusted, numbers)
+        if done.any():
+            roots[search.rows[done]], slopes[search.rows[done]] = t[done], slope[done]
+            search, t = search[~done], t[~done]
+        if not len(t):
+            return
     raise SymlossError("The search for a root does not converge. Check that its equation is sound.")
 
 

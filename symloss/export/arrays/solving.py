@@ -1,46 +1,79 @@
-"""Roots and optima in an array program: sub-programs, handed to the numeric solvers."""
+"""Roots and optima in an array program: sub-programs, handed to the functions in ``solvers``."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
 
-import numpy as np
+from sympy import Abs, Expr, Symbol, log
 
-from symloss.export.arrays.terms import CLASSES, Term, call
-from symloss.nodes import INDEX, Binder, Evaluator, N, Root, is_vector, owner, symbols_of
+from symloss.export.arrays import lowering, solvers
+from symloss.export.arrays.economies import economised
+from symloss.export.arrays.terms import (
+    CLASSES,
+    FALSE,
+    TRUE,
+    Kernel,
+    Term,
+    apply,
+    call,
+    named_input,
+    spread,
+)
+from symloss.nodes import Argmax, Binder, Root, SumOver, Vector, is_vector
+from symloss.nodes.batch import Template, template_of
+from symloss.nodes.curvature import derivatives_of
+from symloss.nodes.listing import listed
 from symloss.nodes.root import slope_of
-from symloss.numeric.roots import find_roots
-
-if TYPE_CHECKING:
-    from symloss.export.arrays.lowering import Lowering
 
 
-def lower_unsolved(node: Binder, lower: Lowering) -> Term:
+def lower_unsolved(node: Binder, lower: lowering.Lowering) -> Term:
     """Return the term for a ``Root``, an ``Optimum`` or an ``Argmax``."""
-    if isinstance(node, Root):
-        residual, captured = lower.function("residual", node.bound, node.residual, slope_of(node))
-        ends = lower(node.lower), lower(node.upper)
-        return call(root_of, residual, CLASSES, *ends, *captured, vector=is_vector(node))
-    symbols = sorted({owner(s) for s in symbols_of(node)} - {INDEX, N}, key=str)
+    is_root = isinstance(node, Root)
+    # An optimum and its point are one call.
+    template, inputs = template_of(node if is_root else Argmax(*node.args))
+    problem, text = template.problem, Term("text", detail=repr(listed(template)))
+    listing = Term("function", detail=Kernel("problem", (), (text,)))
+    operands = [spread(lower(part)) if is_vector(part) else lower(part) for part in inputs]
+    if is_root:
+        residual = problem.residual
+        kernels = (
+            _kernel("residual", template, lower.n, residual, slope_of(problem)),
+            _kernel("bracket", template, lower.n, problem.lower, problem.upper),
+            _kernel("residual_size", template, lower.n, _uncancelled(residual)),
+        )
+        is_inner = any(term.detail == "t" for term in lower.values.values())
+        watched = FALSE if is_inner or template.entrywise else TRUE
+        arguments = (listing, *kernels, watched, CLASSES, *operands)
+        return call(solvers.root_of, *arguments, vector=template.entrywise)
+    parts, n = derivatives_of(problem.objective, problem.bound), node.size or lower.n
+    objective = _kernel("objective", template, n, parts.value, parts.gradient, problem.cost)
+    solution = call(solvers.solution_of, listing, objective, CLASSES, *operands, vector=True)
+    if isinstance(node, Argmax):
+        return call(solvers.point_of, solution, vector=True)
+    return apply("entry", solution, 1)
 
-    def solve(xp: Any, index: Any, *values: Any) -> Any:
-        return Evaluator(dict(zip(symbols, values, strict=True)), len(index))(node)
 
-    solve.__name__ = f"solve_{type(node).__name__.lower()}_{hash(node) % 10**9}"
-    return call(solve, CLASSES, *map(lower, symbols), vector=is_vector(node))
+@lru_cache(maxsize=1024)
+def _uncancelled(expr: Expr) -> Expr:
+    """Return the size of the terms that make up ``expr``, which sets its rounding error."""
+    if expr.is_Add or expr.is_Mul or isinstance(expr, SumOver):
+        return expr.func(*map(_uncancelled, expr.args))
+    if isinstance(expr, log):
+        return _size(expr) + _uncancelled(expr.args[0]) / _size(expr.args[0])
+    return _size(expr)
 
 
-def root_of(xp: Any, residual: Any, index: Any, lower: Any, upper: Any, *captured: Any) -> Any:
-    """Solve ``residual(xp, n, index, t, *captured)``, which gives a value and a slope, for t."""
-    n = np.float64(len(index))
-    probe = residual(np, n, index, np.ones((1, 1)), *captured)[0]
-    shape = np.broadcast_shapes(np.shape(probe), np.shape(lower), np.shape(upper))
-    t = np.ones(shape)
+def _size(expr: Expr) -> Expr:
+    return expr if expr.is_extended_nonnegative else Abs(expr, evaluate=expr.is_Number)
 
-    def values(guesses: Any, rows: Any) -> Any:
-        t.flat[rows] = guesses
-        parts = residual(np, n, index, t, *captured)
-        return tuple(np.broadcast_to(part, shape).reshape(-1)[rows] for part in parts)
 
-    ends = (np.broadcast_to(end, shape).astype(float).reshape(-1) for end in (lower, upper))
-    return find_roots(values, *ends).reshape(shape)
+def _kernel(name: str, template: Template, n: int | None, *exprs: Expr) -> Term:
+    """Return a sub-program of the bound variable and the template's inputs."""
+    names: dict[Symbol, str] = {template.problem.bound: "t"}
+    names |= {symbol: f"c{k}" for k, symbol in enumerate(template.symbols, start=1)}
+    inputs = {
+        symbol: named_input(label, vector=isinstance(symbol, Vector), varies=True)
+        for symbol, label in names.items()
+    }
+    outputs = economised(map(lowering.Lowering(inputs, n), exprs))
+    return Term("function", detail=Kernel(name, tuple(inputs.values()), tuple(outputs)))

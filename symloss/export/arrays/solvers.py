@@ -1,0 +1,178 @@
+"""What an exported program calls to find a root or an optimum.
+
+Every back end solves in numpy. Torch and jax then take two Newton steps from the solution, with
+the steps' own values taken away again. That changes no digit, and gives the first and second
+derivatives that the implicit function theorem does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from symloss.nodes.batch import Batch, Template
+from symloss.nodes.curvature import has_kinks, model_of
+from symloss.nodes.listing import unlisted
+from symloss.nodes.maximising import cost_of, solve_programs
+from symloss.nodes.root import solve_roots
+from symloss.numeric.roots import find_roots
+from symloss.numeric.sensitivity import linearised
+
+Kernel = Callable[..., Any]
+
+_WORST_CANCELLATION = 2e-4
+"""A root is found again in more digits if its residual's terms are so much larger than its rise."""
+
+
+def root_of(
+    xp: Any,
+    problem: Kernel,
+    residual: Kernel,
+    bracket: Kernel,
+    size: Kernel,
+    watched: bool,
+    index: Any,
+    *inputs: Any,
+) -> Any:
+    """Return the root. ``residual`` gives a value and a slope, and ``size`` its terms' sizes."""
+    template, n = unlisted(problem(xp, None, index)), index.shape[-1]
+    kernels = (residual, bracket, size if watched else None)
+    if xp is np or not inputs:
+        return xp.asarray(_roots(template, n, *kernels, *inputs))
+    solve = partial(_roots, replace(template, entrywise=False), n, *kernels)
+    shape, inputs = _as_rows(xp, inputs, index, template.entrywise)
+    t = xp.on_host(solve, inputs[0][:, :1], *inputs)
+    run = (xp, xp.sum(0.0 * index + 1.0), index)
+    lower, upper = bracket(*run, t, *inputs)
+    value, slope = residual(*run, t, *map(xp.frozen, inputs))
+    # The theorem does not hold at a jump, where the root is taken to stay put, or beyond an end.
+    tolerance = xp.finfo(t.dtype).eps ** 0.5 * size(*run, t, *map(xp.frozen, inputs))
+    crosses = (abs(value) <= tolerance) & (slope > 0.0) & (slope < np.inf)
+    inputs = tuple(xp.where(crosses, part, xp.frozen(part)) for part in inputs)
+    moved = t
+    for _ in range(2):
+        value, _ = residual(*run, xp.where(crosses, moved, t), *inputs)
+        moved = moved - _infinitesimal(xp, value, crosses) / xp.where(crosses, slope, 1.0)
+    for end in (lower, upper):
+        rests = ~crosses & (abs(t - end) <= 4 * xp.finfo(t.dtype).eps * abs(t))
+        moved = moved + _infinitesimal(xp, end + 0.0 * t, rests)
+    return xp.reshape(moved, (*shape, *(() if template.entrywise else (1,))))
+
+
+def _roots(
+    template: Template, n: int, residual: Kernel, bracket: Kernel, size: Kernel | None, *inputs: Any
+) -> Any:
+    batch = _batch(template, n, inputs)
+    sizes = (np, np.float64(n), np.arange(1.0, n + 1))
+
+    def run(kernel: Kernel, t: Any, rows: Any) -> Any:
+        results = kernel(*sizes, t[:, None], *batch.inputs_at(rows))
+        parts = results if isinstance(results, tuple) else (results,)
+        return [np.broadcast_to(part, (len(rows), 1))[:, 0] for part in parts]
+
+    rows = np.arange(batch.count)
+    with np.errstate(all="ignore"):
+        lower, upper = run(bracket, np.ones(batch.count), rows)
+        roots, slopes = find_roots(partial(run, residual), lower, upper)
+        if size is not None:
+            # Where the slope is 0 or nan the root is at a jump or an end, which rounding leaves be.
+            rise = abs(roots) * slopes
+            doubted = np.flatnonzero(
+                (rise > 0) & (rise < run(size, roots, rows)[0] * _WORST_CANCELLATION)
+            )
+            if len(doubted):
+                roots[doubted] = solve_roots(batch.converted(True, doubted))
+    return batch.shaped(roots)
+
+
+def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs: Any) -> Any:
+    """Return each optimum, followed by its point. ``objective`` gives a value, gradient and cost."""
+    template = unlisted(problem(xp, None, index))
+    n = template.problem.size or index.shape[-1]
+    if xp is np or not inputs:
+        batch = _batch(template, n, inputs)
+        return xp.asarray(batch.shaped(solve_programs(batch).packed()))
+    shape, inputs = _as_rows(xp, inputs, index, entrywise=False)
+    count, pieces = inputs[0].shape[0], n if has_kinks(template.problem.objective) else 1
+    unknowns, eps = n + pieces, float(xp.finfo(index.dtype).eps)
+    widths = (1 + n, pieces, pieces * n, unknowns**2)
+    like = xp.broadcast_to(inputs[0][:, :1], (count, sum(widths)))
+    known = xp.on_host(partial(_linearised, template, n, pieces, eps), like, *inputs)
+    solution, weights, sources, inverse = (
+        known[:, end - width : end]
+        for end, width in zip(np.cumsum(widths).tolist(), widths, strict=True)
+    )
+    sources, inverse = (
+        xp.reshape(sources, (count, pieces, n)),
+        xp.reshape(inverse, (count, unknowns, unknowns)),
+    )
+    classes = (
+        xp.cumsum(0.0 * xp.frozen(solution[0, 1:]) + 1.0, axis=-1)
+        if n != index.shape[-1]
+        else index
+    )
+    repeated = [
+        xp.reshape(
+            xp.broadcast_to(part[:, None], (count, pieces, part.shape[1])), (-1, part.shape[1])
+        )
+        for part in inputs
+    ]
+    free = xp.any(inverse[:, :n] != 0.0, axis=-1)
+
+    def conditions(change: Any) -> tuple[Any, Any]:
+        """Return the ratio, and what the conditions for an optimum leave over, after a change."""
+        points = xp.reshape(sources + xp.where(free, change[:, :n], 0.0)[:, None], (-1, n))
+        results = objective(xp, classes[-1], classes, points, *repeated)
+        values, slopes, costs = (
+            xp.reshape(part + 0.0 * points, (count, pieces, n)) for part in results
+        )
+        shares, values, cost = weights + change[:, n:], values[..., 0], costs[:, 0]
+        spent = xp.sum(cost * (solution[:, 1:] + change[:, :n]), axis=-1, keepdims=True)
+        ratio = xp.sum(shares * values, axis=-1, keepdims=True) / spent
+        excess = (
+            xp.sum(shares[..., None] * xp.where(free[:, None], slopes, 0.0), axis=1) - ratio * cost
+        )
+        return ratio, xp.concat([excess, values], axis=-1)
+
+    change = 0.0 * inverse[:, 0]
+    at_rest = xp.frozen(conditions(change)[1])
+    for _ in range(2):
+        change = change + xp.sum(inverse * (conditions(change)[1] - at_rest)[:, None], axis=-1)
+    moved = xp.concat([conditions(change)[0], change[:, :n]], axis=-1)
+    return xp.reshape(solution + _infinitesimal(xp, moved, abs(moved) < np.inf), (*shape, 1 + n))
+
+
+def point_of(xp: Any, solution: Any) -> Any:
+    """Return the point from the result of ``solution_of``."""
+    return solution[..., 1:]
+
+
+def _batch(template: Template, n: int, inputs: Any) -> Batch:
+    return Batch(template, [np.atleast_1d(np.asarray(part, float)) for part in inputs], n, False)
+
+
+def _linearised(template: Template, n: int, pieces: int, eps: float, *inputs: Any) -> Any:
+    batch = _batch(template, n, inputs)
+    found = solve_programs(batch)
+    parts = linearised(partial(model_of, batch), cost_of(batch), found.point, pieces, eps)
+    flat = [part.reshape(batch.count, -1) for part in (found.packed(), *parts)]
+    return batch.shaped(np.concatenate(flat, axis=1))
+
+
+def _as_rows(xp: Any, inputs: Any, index: Any, entrywise: bool) -> tuple[Any, tuple[Any, ...]]:
+    """Return the inputs' common leading shape, and each input with one row a problem."""
+    parts = [part + 0.0 * index[: None if entrywise else 1] for part in inputs]
+    parts = [part[..., None] for part in parts] if entrywise else parts
+    shape = np.broadcast_shapes(*(tuple(part.shape[:-1]) for part in parts))
+    wide = (xp.broadcast_to(part, (*shape, part.shape[-1])) for part in parts)
+    return shape, tuple(xp.reshape(part, (-1, part.shape[-1])) for part in wide)
+
+
+def _infinitesimal(xp: Any, value: Any, where: Any) -> Any:
+    """Return zeros that have the derivatives of ``value`` where it is wanted, and none elsewhere."""
+    value = xp.where(where, value, 0.0)
+    return value - xp.frozen(value)
