@@ -3,6 +3,11 @@
 from symloss.api.formula import Formula
 from symloss.api.loss import Loss
 from symloss.api.making import dual_m_sum, from_risk, m_sum
+from symloss.api.regret import best_link, regret_bound
+from symloss.api.regret_bounds import RegretBound
+from symloss.api.regret_link import Link
+from symloss.api.regret_losses import Surrogate, Target
+from symloss.catalogue import links, surrogates, targets
 from symloss.catalogue.losses import (
     boosting,
     brier,
@@ -22,10 +27,15 @@ from symloss.errors import ImproperLossError, MissingExtraError, NotConcaveError
 __all__ = [
     "Formula",
     "ImproperLossError",
+    "Link",
     "Loss",
     "MissingExtraError",
     "NotConcaveError",
+    "RegretBound",
+    "Surrogate",
     "SymlossError",
+    "Target",
+    "best_link",
     "boosting",
     "brier",
     "cobb_douglas",
@@ -33,12 +43,16 @@ __all__ = [
     "constant",
     "dual_m_sum",
     "from_risk",
+    "links",
     "log_loss",
     "m_sum",
     "norm_loss",
     "pseudospherical",
     "ranked_probability",
+    "regret_bound",
     "spherical",
+    "surrogates",
+    "targets",
     "tsallis",
     "zero_one",
 ]

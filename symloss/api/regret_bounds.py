@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, Rational, S, Symbol, latex
 
 from symloss.api.regret_link import Link
 from symloss.api.regret_losses import Surrogate, Target
@@ -54,11 +54,13 @@ class RegretBound(Shown):
             growth = rf"\sqrt{{{surrogate}}}"
         elif self.rate != 1:
             growth = f"{surrogate}^{{{expression_latex(self.rate)}}}"
-        factor = expression_latex(self.constant)
+        # A fraction before a product is stacked, or its slash would seem to take the product too.
+        is_fraction = isinstance(self.constant, Rational)
+        factor = (latex if is_fraction else expression_latex)(self.constant)
         if not self.is_global:
             limit = rf"\quad \text{{as }} {surrogate} \to 0"
             return rf"{target} \le \left({factor} + o(1)\right) {growth} {limit}"
-        right = {0: "0", 1: growth}.get(self.constant, rf"{factor} \, {growth}")
+        right = {"0": "0", "1": growth}.get(factor, rf"{factor} \, {growth}")
         return rf"{target} \le {right}"
 
     def __repr__(self) -> str:
@@ -69,7 +71,7 @@ class RegretBound(Shown):
         factor = expression_text(self.constant)
         if not self.is_global:
             return f"target_regret <= ({factor} + o(1)) * {growth} as surrogate_regret -> 0"
-        right = {0: "0", 1: growth}.get(self.constant, f"{factor} * {growth}")
+        right = {"0": "0", "1": growth}.get(factor, f"{factor} * {growth}")
         return f"target_regret <= {right}"
 
     def _breach_in_latex(self) -> str:

@@ -37,8 +37,8 @@ def labels(n: Any) -> range:
 
 
 def rational(value: Any) -> Fraction:
-    """Return a user's number as a fraction."""
-    return to_fraction(read_number(value))
+    """Return a user's number as a fraction. True is 1."""
+    return to_fraction(read_number(int(value) if isinstance(value, bool) else value))
 
 
 def require_size(entries: int) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from symloss.api.regret_link import Link
@@ -93,24 +94,32 @@ def nearest(n: int) -> Link:
 
 def signs(k: int) -> Link:
     """The pattern of the signs of ``k`` scores, for the Lovász hinge."""
-    return Link(
+    rules = (
         (pattern, all_of(f"{sign}u{j} >= 0" for j, sign in enumerate(pattern, 1)))
         for pattern in sign_patterns(k)
     )
+    return Link(_last_otherwise(rules))
 
 
 def top_k(n: int, k: int) -> Link:
     """The set of the ``k`` labels with the largest scores."""
     sets = subsets(n, k)
     require_size(len(sets) * k * (n - k))
-    return Link(
+    rules = (
         (name, all_of(f"u{i} >= u{j}" for i in chosen for j in labels(n) if j not in chosen))
         for name, chosen in sets.items()
     )
+    return Link(_last_otherwise(rules))
 
 
 def _largest(scores: dict[int, str]) -> list[tuple[int, str]]:
-    return [
+    return _last_otherwise(
         (y, all_of(f"{own} >= {rival}" for j, rival in scores.items() if j != y))
         for y, own in scores.items()
-    ]
+    )
+
+
+def _last_otherwise(rules: Iterable[tuple[Any, str]]) -> list[tuple[Any, str]]:
+    """Spare a search for uncovered points, where the last rule is known to take all the rest."""
+    *earlier, (last, _) = rules
+    return [*earlier, (last, "True")]

@@ -67,10 +67,12 @@ class Tableau:
         if self._contradiction or not added:
             return self
         columns = self._along([inequality.row for inequality in added])
-        columns[_DRIFT, [inequality.strict for inequality in added]] -= self._denominator
-        self._table = fitted(np.concatenate([self._table, columns], axis=1))
+        self._table = np.concatenate([self._table, columns], axis=1)
         first = len(self._inequalities)
         self._inequalities += added
+        strict = [number for number, each in enumerate(added, first) if each.strict]
+        self._slacks[_DRIFT, strict] -= self._denominator
+        self._table = fitted(self._table)
         for number in range(first, len(self._inequalities)):
             if _LINE not in self._left_by:
                 break
@@ -168,7 +170,7 @@ class Tableau:
 
     def _restore_feasibility(self) -> None:
         for pivots in count():
-            gaps, drifts = self._slacks[:_FIRST_EDGE]
+            gaps, drifts = self._slacks[_VERTEX], self._slacks[_DRIFT]
             (broken,) = np.nonzero(np.where(gaps == 0, drifts, gaps) < 0)
             if not len(broken):
                 return

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from symloss.exact.duality import Inequality
 from symloss.exact.integers import primitive
 from symloss.regret.forms import Form, Jet, Kink, Probe, Term
+
+_MOST_RIVALS = 64
+"""Comparing m atoms with each other takes m**2 inequalities, which is too slow past this."""
 
 
 class Condition(ABC):
@@ -82,6 +85,8 @@ class Atom(Condition):
 class Junction(Condition):
     """Several conditions joined one way."""
 
+    parts: tuple[Condition, ...]
+
     def __init__(self, parts: Iterable[Condition]) -> None:
         flat: list[Condition] = []
         for part in parts:
@@ -128,7 +133,7 @@ class AnyOf(Junction):
     def cases(self) -> tuple[Condition, ...]:
         """The parts, each narrowed so that a search does not cover the same ground twice."""
         linear = [part for part in self.parts if isinstance(part, Atom) and not part.form.terms]
-        if len(linear) == len(self.parts) and _are_rivals(linear):
+        if len(linear) == len(self.parts) <= _MOST_RIVALS and _are_rivals(linear):
             # Asking which is largest settles an argmax in n cases; asking in turn takes 2**n.
             leads = _where_largest([atom.form for atom in linear])
             return tuple(map(AllOf, zip(linear, leads, strict=True)))
@@ -162,6 +167,7 @@ def compared(form: Form, strict: bool = False) -> Condition:
     return Atom(form, strict)
 
 
+@lru_cache(maxsize=256)
 def _where_in_force(term: Term) -> list[Condition]:
     if isinstance(term, Choice):
         failed = [condition.negation for condition in term.conditions]

@@ -105,7 +105,7 @@ def _greatest_ratio(
 ) -> Fraction:
     """Raise ``greatest`` to the ratio at each generator. Every vertex has an optimal one."""
     lift, d = surrogate.lift, surrogate.dimension
-    constant = generators[0][0]
+    constant = int(generators[0][0])
     inequalities = [Inequality((constant * row[0], *row[1:])) for row, _ in lift.inequalities]
     distances = _Distances(lift, inequalities)
     weights = [vertex.weights for vertex in surrogate.embedding.vertices]

@@ -7,12 +7,12 @@ from fractions import Fraction
 from symloss.errors import WitnessedError
 from symloss.exact.duality import Inequality
 from symloss.exact.integers import Point, Rational, divided, dot, primitive
-from symloss.exact.polyhedra import unit
+from symloss.exact.polyhedra import TooLargeError, unit
 from symloss.exact.simplex import Tableau
-from symloss.regret.certificate import needed_loss
 from symloss.regret.conditions import AllOf, AnyOf, Atom
 from symloss.regret.envelope import Vertex
 from symloss.regret.expressions import show, to_numbers
+from symloss.regret.flattening import flattened
 from symloss.regret.forms import Form, largest, values_at
 from symloss.regret.link import Rule, RuleList
 from symloss.regret.search import search
@@ -72,7 +72,11 @@ def best_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
     floor, _, best = search(tableau, AllOf(choices))
     assert best is not None
     denominator, *u = best.layers[0][: surrogate.dimension + 1]
-    return _link_within(1 / Fraction(floor.value), surrogate, regrets, divided(u, denominator))
+    link = _link_within(1 / Fraction(floor.value), surrogate, regrets, divided(u, denominator))
+    try:
+        return flattened(link, list(surrogate.embedding.level_sets))
+    except TooLargeError:
+        return link
 
 
 def _calibrated_regrets(target: LossTable, surrogate: Polyhedral) -> Regrets:
@@ -105,7 +109,7 @@ def _sufficient_constant(surrogate: Polyhedral, regrets: Regrets) -> Fraction:
     those has a weight of 1/n or more, and its best report will do.
     """
 
-    def constant_at(u: Point, level_set: tuple[Vertex, ...]) -> Fraction:
+    def constant_at(u: Point, level_set: tuple[Vertex, ...]) -> Rational:
         losses = values_at(surrogate.losses, u)
         return min(
             max((r / (dot(v.weights, losses) - v.risk) for v, r in costly.items()), default=0)
@@ -124,8 +128,7 @@ def _link_within(
     """Link ``u`` to the first report whose regret is within ``constant`` times that of ``u``."""
 
     def within(vertex: Vertex, regret: Rational) -> Atom:
-        level = Form([needed_loss(vertex, regret, constant)])
-        return Atom(surrogate.expected(vertex.weights) - level)
+        return Atom(surrogate.expected(vertex.weights) - Form([vertex.risk + regret / constant]))
 
     rules = tuple(
         Rule(report, AllOf(within(*pair) for pair in costly.items()))

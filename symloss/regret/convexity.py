@@ -5,11 +5,11 @@ from __future__ import annotations
 from fractions import Fraction
 
 from symloss.errors import WitnessedError
-from symloss.exact.integers import Point, dot
-from symloss.exact.polyhedra import TooLargeError, unit
+from symloss.exact.integers import Point
+from symloss.exact.polyhedra import TooLargeError
 from symloss.regret.conditions import Atom
 from symloss.regret.expressions import show, to_numbers
-from symloss.regret.forms import Form, Probe, largest, values_at
+from symloss.regret.forms import Form, largest, piece_beside, values_at
 from symloss.regret.search import find_point, settled
 
 MAX_PIECES = 64
@@ -40,7 +40,7 @@ def _as_maximum(form: Form, dimension: int, name: str) -> Form:
     pieces: list[Form] = []
     point: Point = (Fraction(0),) * dimension
     while len(pieces) < MAX_PIECES:
-        piece = _piece_beside(form, point)
+        piece = piece_beside(form, point)
         if any(values_at([form - piece], point)):
             raise NotConvexError(
                 f"{name} is not convex: it jumps at u = {show(point)}. {_REMEDY}",
@@ -65,13 +65,6 @@ def _as_maximum(form: Form, dimension: int, name: str) -> Form:
         f"{name} has more than {MAX_PIECES} linear pieces, and its spelling does not show it to be "
         "convex. Write it with sums, positive multiples, max, and abs of linear formulas."
     )
-
-
-def _piece_beside(form: Form, point: Point) -> Form:
-    """Return the linear piece in force at ``point + (s, s**2, ...)`` for all small ``s > 0``."""
-    axes = [unit(k, len(point) + 1) for k in range(1, len(point) + 1)]
-    value, *slopes = Probe((1, *point), *axes).value(form)
-    return Form((value - dot(slopes, point), *slopes))
 
 
 def _failing_chord(gap: Form, low: Point, beside: Point) -> tuple[Point, Point, Point]:

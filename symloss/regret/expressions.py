@@ -142,13 +142,17 @@ def from_condition(condition: Condition) -> Boolean:
     assert isinstance(condition, Atom)
     varying, factor = condition.form.shape()
     level = to_number(-factor * condition.form.linear[0])
-    left, relation = from_form(varying), ">" if condition.strict else ">="
-    return Rel(left, level, relation, evaluate=varying.is_constant)
+    claim = Rel(from_form(varying), level, ">" if condition.strict else ">=", evaluate=False)
+    if varying.is_constant:
+        return claim.doit()
+    starts_negative = not varying.terms and next(filter(None, varying.linear)) < 0
+    return claim.reversedsign if starts_negative else claim
 
 
 def require_cover(conditions: Iterable[Condition], dimension: int, fault: str) -> None:
     """Raise unless some condition holds at every point. ``fault`` has a place for a bare one."""
-    uncovered = AnyOf(conditions).negation
+    # The last is tried first, as it is usually True, which ends the search.
+    uncovered = AnyOf(reversed(list(conditions))).negation
     if probe := find_point(uncovered, dimension):
         point = settled(probe, dimension, uncovered)
         raise WitnessedError(fault.format(show(point)), to_numbers(point))

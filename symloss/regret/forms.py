@@ -9,7 +9,8 @@ from functools import cached_property
 from itertools import zip_longest
 from operator import mul
 
-from symloss.exact.integers import Rational, primitive
+from symloss.exact.integers import Point, Rational, dot, primitive
+from symloss.exact.polyhedra import unit
 
 Jet = tuple[Rational, ...]
 """A value and its rates of change, each infinitely less important than the one before."""
@@ -70,10 +71,9 @@ class Form:
     @cached_property
     def steepness(self) -> Rational:
         """A Lipschitz constant in the sup norm, if it is continuous."""
-        return sum(map(abs, self.linear[1:])) + sum(
-            abs(weight) * max(piece.steepness for piece in term.pieces)
-            for term, weight in self.terms.items()
-        )
+        steepest = [max(piece.steepness for piece in term.pieces) for term in self.terms]
+        slopes = [*self.linear[1:], *map(mul, self.terms.values(), steepest)]
+        return sum(max(slope, -slope) for slope in slopes)
 
     def with_piece(self, term: Term, piece: Form) -> Form:
         """Return this with ``piece`` in place of ``term``."""
@@ -130,6 +130,13 @@ def values_at(forms: Iterable[Form], u: Sequence[Rational]) -> tuple[Fraction, .
     whole = primitive((1, *u))
     probe = Probe(whole)
     return tuple(Fraction(probe.value(form)[0], whole[0]) for form in forms)
+
+
+def piece_beside(form: Form, point: Point) -> Form:
+    """Return the linear piece in force at ``point + (s, s**2, ...)`` for all small ``s > 0``."""
+    axes = [unit(k, len(point) + 1) for k in range(1, len(point) + 1)]
+    value, *slopes = Probe((1, *point), *axes).value(form)
+    return Form((value - dot(slopes, point), *slopes))
 
 
 def weighted_sum(weights: Iterable[Rational], forms: Iterable[Form]) -> Form:

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from sympy import Matrix
+
+import symloss as sl
+from symloss import links, surrogates, targets
+from symloss.exact import polyhedra
+from symloss.regret import progress, search
+
+HINGE = ["max(0, 1 + u1)", "max(0, 1 - u1)"]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: sl.Target([[0, 1], [1]]), "ragged: row 2"),
+        (lambda: sl.Target([[0, "a"], [1, 0]]), "a is not a rational number"),
+        (lambda: sl.Target([[0, None], [1, 0]]), "matrix of numbers"),
+        (lambda: sl.Target([[0, "sqrt(2)"], [1, 0]]), "not a rational number"),
+        (lambda: sl.Target(np.array([[0, np.nan], [1, 0]])), "nan"),
+        (lambda: sl.Target([[0, np.inf], [1, 0]]), "finite"),
+        (lambda: sl.Target([0, 1]), "matrix of numbers"),
+        (lambda: sl.Target("01"), "matrix of numbers"),
+        (lambda: sl.Target([]), "at least one row"),
+        (lambda: sl.Target([[0], [1]]), "two columns"),
+        (lambda: sl.Target([[0, 1], [1, 0]], ["a"]), "2 rows but 1 reports"),
+        (lambda: sl.Target([[0, 1], [1, 0]], ["a", "a"]), "Two reports are called 'a'"),
+        (lambda: sl.Target([[0, 1], [1, 0]], "ab"), "list of names"),
+        (lambda: sl.Surrogate("max(0, 1 - u1)"), "one formula for each label"),
+        (lambda: sl.Surrogate(HINGE[:1]), "at least two labels"),
+        (lambda: sl.Surrogate(["abs(u1)", "min(1, abs(u1))"]), "label 2 is not convex"),
+        (lambda: sl.Surrogate(["abs(u1)", "Piecewise((1, u1 > 0), (0, True))"]), "jumps"),
+        (lambda: sl.Surrogate(["abs(u1)", "Piecewise((1, Eq(u1, 3)), (0, True))"]), "jumps"),
+        (lambda: sl.Surrogate(["abs(u1)", "Piecewise((u1, u1 > 0))"]), "no value at"),
+        (lambda: sl.Surrogate(["abs(u1)", "max(u1, u2)"]), "label 2 is unbounded below"),
+        (lambda: sl.Surrogate(["abs(u1)", "abs(u1 - sqrt(2))"]), "not a rational number"),
+        (lambda: sl.Surrogate(["abs(u1)", "abs(x1)"]), "x1 is not a coordinate"),
+        (lambda: sl.Surrogate(["abs(u0)", "abs(u1)"]), "u0|from 1"),
+        (lambda: sl.Surrogate(["abs(u1)", "abs(u99999999)"]), "not a coordinate"),
+        (lambda: sl.Surrogate(["abs(u1)", "abs(u2)"], dimension=1), "whole number from 2"),
+        (lambda: sl.Surrogate(HINGE)([1, 2]), "must have 1 coordinates"),
+        (lambda: sl.Surrogate(HINGE).optimal_set([-1, 2]), "no distribution"),
+        (lambda: sl.Link([]), "empty"),
+        (lambda: sl.Link(["u1 > 0"]), "pairs"),
+        (lambda: sl.Link([("a", "u1 > 0", "b")]), "3 parts"),
+        (lambda: sl.Link([("a", "u1^2 > 1"), ("b", "True")]), "not piecewise linear"),
+        (lambda: sl.Link([("a", "u1 > 0"), ("b", "u1 < 0")]), r"covers u = \(0\)"),
+        (lambda: links.argmax(3)([1, 2]), "uses u3"),
+        (
+            lambda: sl.regret_bound(targets.zero_one(3), surrogates.hinge(), links.sign()),
+            "3 labels and the surrogate has 2",
+        ),
+        (lambda: sl.best_link(targets.zero_one(3), surrogates.hinge()), "3 labels"),
+        (
+            lambda: sl.regret_bound(targets.zero_one(), surrogates.hinge(), links.reject()),
+            "report 'abstain'",
+        ),
+        (
+            lambda: sl.regret_bound(targets.zero_one(), surrogates.hinge(), links.argmax(2)),
+            "uses u2",
+        ),
+        (
+            lambda: sl.regret_bound(surrogates.hinge(), targets.zero_one()),
+            "must be a symloss.Target",
+        ),
+        (lambda: targets.zero_one(1), "whole number from 2"),
+        (lambda: surrogates.bep(2.5), "whole number from 2"),
+        (lambda: surrogates.reject_hinge(0), "above 0"),
+        (lambda: surrogates.lovasz(2, lambda wrong: len(wrong) ** 2), "submodular"),
+        (lambda: targets.top_k(4, 4), "k must be"),
+        (lambda: targets.top_k(40, 20), "the limit is"),
+        (lambda: surrogates.weston_watkins(30).vertices, "limit on their product"),
+    ],
+)
+def test_bad_input_is_named(make, message):
+    with pytest.raises(sl.SymlossError, match=message):
+        make()
+
+
+def test_a_formula_that_is_not_convex_comes_with_a_chord_below_it():
+    def loss(u):
+        return min(abs(u[0]), abs(u[1] - 1))
+
+    with pytest.raises(sl.SymlossError) as caught:
+        sl.Surrogate(["min(abs(u1), abs(u2 - 1))", "0"])
+    first, middle, last = map(Matrix, caught.value.witness)
+    share = (middle - first).norm() / (last - first).norm()
+    assert (middle - first - share * (last - first)).is_zero_matrix
+    assert loss(middle) > (1 - share) * loss(first) + share * loss(last)
+
+
+def test_too_many_vertices_are_refused_with_the_size(monkeypatch):
+    monkeypatch.setattr(polyhedra, "MAX_VERTICES", 50)
+    with pytest.raises(sl.SymlossError, match=r"level sets reached \d+ of them.*limit is 50"):
+        _ = surrogates.weston_watkins(4).vertices
+
+
+def test_too_many_cases_are_refused_with_the_size(monkeypatch):
+    monkeypatch.setattr(search, "MAX_CASES", 20)
+    with pytest.raises(sl.SymlossError, match="reached 21 cases"):
+        sl.best_link(targets.abstain(8), surrogates.bep(8))
+
+
+def test_only_slow_work_shows_progress(monkeypatch, capsys):
+    quiet = surrogates.bep(4).vertices
+    assert capsys.readouterr() == ("", "")
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    assert surrogates.bep(4).vertices == quiet
+    assert "Vertices" in capsys.readouterr().err

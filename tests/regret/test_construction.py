@@ -1,0 +1,54 @@
+import pytest
+from sympy import Matrix, Rational
+
+import symloss as sl
+from symloss import surrogates, targets
+
+
+@pytest.mark.parametrize(
+    ("target", "surrogate", "constant"),
+    [
+        (targets.zero_one(2), surrogates.hinge(), 1),
+        (targets.abstain(4), surrogates.bep(4), 1),
+        (targets.abstain(3), surrogates.one_vs_all(3), Rational(1, 2)),
+        (targets.zero_one(3), targets.zero_one(3).surrogate(), 3),
+        (targets.zero_one(4), targets.zero_one(4).surrogate(), 4),
+    ],
+    ids=range(5),
+)
+def test_the_best_link_keeps_its_constant_when_typed_back_in(target, surrogate, constant):
+    link = sl.best_link(target, surrogate)
+    for same in (link, sl.Link(link.rules)):
+        bound = sl.regret_bound(target, surrogate, same)
+        assert (bound.constant, bound.verify()) == (constant, True)
+
+
+@pytest.mark.parametrize(
+    ("target", "surrogate"),
+    [
+        (targets.zero_one(3), surrogates.crammer_singer(3)),
+        (targets.zero_one(3), surrogates.one_vs_all(3)),
+        (targets.zero_one(3), surrogates.weston_watkins(3)),
+        (targets.structured(2, bool), surrogates.lovasz(2, bool)),
+        (targets.top_k(4, 2), surrogates.top_k(4, 2)),
+    ],
+    ids=range(5),
+)
+def test_no_link_comes_with_distributions_that_share_an_optimum_but_no_report(target, surrogate):
+    with pytest.raises(sl.SymlossError, match="No link is calibrated") as caught:
+        sl.best_link(target, surrogate)
+    u, distributions = caught.value.witness
+    suits_all = set(target.reports)
+    for p in distributions:
+        assert surrogate(u).dot(p) == surrogate.risk(p)
+        risks = target.matrix * Matrix(p)
+        suits_all &= {
+            r for r, risk in zip(target.reports, risks, strict=True) if risk == min(risks)
+        }
+    assert not suits_all
+
+
+def test_the_constructed_surrogate_embeds_the_target():
+    target = sl.Target([[0, 5, 1], [2, 0, 3], [1, 4, 0], [9, 9, 9]])
+    embedded = target.surrogate().embedded
+    assert sorted(embedded.matrix.tolist()) == sorted(target.matrix.tolist()[:3])
