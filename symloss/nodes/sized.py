@@ -31,6 +31,7 @@ from symloss.nodes.calculus import differential
 from symloss.nodes.entries import Named, Stack, Within
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum
 from symloss.nodes.optimum import Optimum, Program
+from symloss.nodes.restated import Restated
 from symloss.nodes.substitution import Binder, substitute, unnamed
 from symloss.nodes.symbols import INDEX, Coordinate, N, Vector, parameter, vector_parameter
 from symloss.nodes.unsolved import Unsolved, settled_value
@@ -263,7 +264,7 @@ def _stock(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
         if node in values:
             return values[node]
         if isinstance(node, Named):
-            return visit(node.body, in_condition)
+            return visit(node.stock if isinstance(node, Restated) else node.body, in_condition)
         if isinstance(node, Extremum):
             return node.stock(*(visit(arg, in_condition) for arg in node.args), evaluate=False)
         if isinstance(node, Lead):

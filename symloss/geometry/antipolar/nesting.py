@@ -70,6 +70,6 @@ def _entries(expr: Expr, n: int) -> tuple[Expr, ...]:
     @cache
     def keep(node: Basic) -> Basic:
         kept = mapped(node, keep)
-        return _Kept(*kept.args) if isinstance(kept, Named) else kept
+        return _Kept(kept.label, kept.body) if isinstance(kept, Named) else kept
 
     return write_entries(keep(expr), n)

@@ -2,28 +2,54 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from itertools import combinations
 
-from sympy import (
-    Add,
-    And,
-    Expr,
-    Piecewise,
-    S,
-)
+from sympy import Add, And, Expr, Piecewise, S
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import decide
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.shapes import match_quadric
+from symloss.geometry.antipolar.collecting import nonnegative
 from symloss.geometry.antipolar.dual import Dual
-from symloss.geometry.antipolar.faces import UndecidedError, label_of, stationary
-from symloss.nodes import Indicator, Minimum, Named, Stack
+from symloss.geometry.antipolar.faces import Face, Stationary, UndecidedError, label_of, stationary
+from symloss.nodes import Indicator, Minimum, Named, Stack, X
+from symloss.nodes.restated import Restated
 
 MOST_CLASSES = 6
 """A general quadric has 2**n - 1 faces, so with more classes it is left to later rules."""
 
 MOST_CLASSES_WITH_PARAMETERS = 3
+
+
+_MOST_COMPARED = 7
+
+
+@dataclass(frozen=True)
+class _Case:
+    """A face's stationary point, which counts where it lies ``inside`` the face."""
+
+    face: Face
+    point: Stationary
+    inside: Boolean
+
+    @property
+    def value(self) -> Expr:
+        value = Piecewise((self.point.value, self.inside), (S.Infinity, True))
+        return Named(label_of("lambda", self.face), value)
+
+    @property
+    def region(self) -> Boolean:
+        """Where it is the minimiser: inside, and with no other class cheap enough to help."""
+        thresholds = enumerate(self.point.thresholds or ())
+        others = (X.at(k + 1) - price for k, price in thresholds if k not in self.face)
+        return And(self.inside, *map(nonnegative, others))
+
+    def loss(self, n: int) -> Expr:
+        entries = dict(zip(self.face, self.point.loss, strict=True))
+        loss = Stack(*(entries.get(k, S.Zero) for k in range(n)))
+        return Named(label_of("g", self.face), Piecewise((loss, self.inside), (0, True)))
 
 
 def of_quadric(expr: Expr, given: Given) -> Dual | None:
@@ -39,20 +65,20 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
         points = {face: stationary(shape, face, given) for face in faces}
     except UndecidedError:
         return None
-    values, losses = [], []
-    for face, point in points.items():
-        if point is None or (inside := _undecided(point.tests, given)) is S.false:
-            continue
-        value = Piecewise((point.value, inside), (S.Infinity, True))
-        values.append(Named(label_of("lambda", face), value))
-        entries = dict(zip(face, point.loss, strict=True))
-        loss = Stack(*(entries.get(k, S.Zero) for k in range(n)))
-        losses.append(Named(label_of("g", face), Piecewise((loss, inside), (0, True))))
+    cases = [
+        _Case(face, point, inside)
+        for face, point in points.items()
+        if point is not None and (inside := _undecided(point.tests, given)) is not S.false
+    ]
+    values = [case.value for case in cases]
     least = Named("lambda", Minimum(*values))
     ties = [Indicator(least - value) for value in values]
-    mean = Add(*(tie * loss for tie, loss in zip(ties, losses, strict=True))) / Add(*ties)
+    mean = Add(*(tie * case.loss(n) for tie, case in zip(ties, cases, strict=True))) / Add(*ties)
+    if len(cases) > _MOST_COMPARED and all(case.point.thresholds is not None for case in cases):
+        regions = [(case.point.value, case.region) for case in cases[:-1]]
+        least = Restated("lambda", least.body, Piecewise(*regions, (cases[-1].point.value, True)))
     reason = (
-        "On each face the stationary ratio solves a quadratic; the least that lies in its face."
+        "On each face the stationary ratio solves a quadratic; take the least that lies in one."
     )
     return Dual(least, mean, (reason,))
 

@@ -22,8 +22,9 @@ from symloss.algebra.shapes import (
 from symloss.algebra.shapes.spelling import lowest_terms, settled, written
 from symloss.algebra.tidy import size, tidy
 from symloss.errors import SymlossError
+from symloss.geometry.antipolar.collecting import primitive
 from symloss.geometry.antipolar.dual import Dual
-from symloss.geometry.antipolar.faces import UndecidedError, primitive, stationary
+from symloss.geometry.antipolar.faces import UndecidedError, stationary
 from symloss.nodes import (
     Crossing,
     Named,

@@ -1,0 +1,67 @@
+"""Short forms of combinations of the prices ``X`` and one square root."""
+
+from __future__ import annotations
+
+from itertools import product
+
+from sympy import Add, Expr, GreaterThan, Mul, S, factor_terms, radsimp
+from sympy.logic.boolalg import Boolean
+from sympy.utilities.iterables import sift
+
+from symloss.algebra.shapes.spelling import lowest_terms
+from symloss.algebra.tidy_terms import is_small, short_constant, size
+from symloss.nodes import X, depends_on
+
+
+def nonnegative(expr: Expr) -> Boolean:
+    """Return the test that ``expr`` is not negative, in whole numbers where it can be."""
+    return GreaterThan(primitive(expr), 0, evaluate=False)
+
+
+def primitive(expr: Expr) -> Expr:
+    """Return a combination of terms in ``X``, divided by a positive number that they share."""
+    _, rest = collected(expr, factored=False).as_content_primitive(clear=True)
+    return rest
+
+
+def collected(expr: Expr, factored: bool = True) -> Expr:
+    """Give each term in ``X`` one short coefficient."""
+    terms: dict[Expr, Expr] = {}
+    for term in _multiplied_out(expr):
+        scale, rest = split_prices(term)
+        terms[rest] = terms.get(rest, S.Zero) + scale
+    total = Add(*(_short(scale) * rest for rest, scale in terms.items()))
+    return factor_terms(total, clear=True, fraction=False) if factored else total
+
+
+def _multiplied_out(expr: Expr) -> list[Expr]:
+    if expr.is_Add and depends_on(expr, X):
+        return [term for arg in expr.args for term in _multiplied_out(arg)]
+    if expr.is_Pow and expr.exp == 2 and depends_on(expr, X):
+        factors = [expr.base] * 2
+    elif expr.is_Mul:
+        factors = list(expr.args)
+    else:
+        return [expr]
+    return [Mul(*choice) for choice in product(*map(_multiplied_out, factors))]
+
+
+def split_prices(term: Expr) -> tuple[Expr, Expr]:
+    """Split a product into its constant and its factor in ``X``."""
+    moving, fixed = sift(Mul.make_args(term), lambda part: depends_on(part, X), binary=True)
+    return Mul(*fixed), Mul(*moving)
+
+
+def _short(constant: Expr) -> Expr:
+    if constant.is_number and not constant.is_Rational and is_small(constant):
+        return min((radsimp(constant.together()).expand(), constant), key=size)
+    return short_constant(lowest_terms(constant))
+
+
+def over_root(direction: Expr, root: Expr) -> Expr:
+    """Divide, leaving a constant and one fraction."""
+    scale, radical = split_prices(root)
+    terms = _multiplied_out(direction / scale)
+    constant = Add(*(term / radical for term in terms if split_prices(term)[1] == radical))
+    rest = Add(*(term for term in terms if split_prices(term)[1] != radical))
+    return _short(constant) + collected(rest) / radical
