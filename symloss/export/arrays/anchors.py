@@ -12,6 +12,7 @@ from symloss.export.arrays.scaling import spelt_out
 from symloss.export.arrays.terms import CLASSES, HALF, ONE, ZERO, Term, apply, constant, where
 
 _SIMPLE_DENOMINATOR = 6
+_FARTHEST = Fraction(3, 4)
 
 
 class _PoleExpander(Expander):
@@ -63,6 +64,15 @@ def bregman_remainder(risk: Term, truth: Term, report: Term) -> Term:
     gap, scale = truth - report, apply("total", truth)
     excess = apply("total", gap)
     step = where(2 * abs(excess) < scale, (gap - q * excess) / scale, p - q)
+
+    def with_fixed_pivot(term: Term) -> Term:
+        # The report chooses the class to divide by, or the choice would be a kink.
+        if term.op not in ("pivot", "ratios"):
+            return term
+        pivot = apply("pick", p, apply("peak", apply("sign", term.args[1]) * report))
+        return pivot if term.op == "pivot" else p / pivot
+
+    risk = terms.rewritten(risk, with_fixed_pivot)
     return -TangentExpander({p: Expansion(p, q, step)}.get)(risk).rest
 
 
@@ -135,7 +145,9 @@ class _Split:
             return Expansion(vector, ZERO, vector)
         value = apply("pick", vector, self.label)
         if kind == "normalised":
-            return Expansion(value, ONE, -self._total_of_others(vector))
+            # So far from the vertex, the parts would cancel: nan leaves them unused.
+            others = self._total_of_others(vector)
+            return Expansion(value, ONE, -where(others < _FARTHEST, others, terms.NAN))
         return fixed(ONE if self._is_one_at_top(term.detail) else value)
 
     def score_leaf(self, term: Term) -> Expansion | None:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ast
-import importlib
-import inspect
 from collections.abc import Iterable
 from functools import cache
+from importlib import resources
 from typing import NamedTuple
 
 _RUNTIME = "symloss.export.arrays.runtime."
@@ -52,7 +51,9 @@ def copied(wanted: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
 
 @cache
 def _statements(module: str) -> dict[str, _Statement]:
-    text = inspect.getsource(importlib.import_module(module))
+    # The file is read, not imported, since its framework may not be installed.
+    text = resources.files(_RUNTIME[:-1]).joinpath(f"{module.removeprefix(_RUNTIME)}.py")
+    text = text.read_text(encoding="utf-8")
     lines, found = text.splitlines(), {}
     for node in ast.parse(text).body:
         if isinstance(node, ast.Import | ast.ImportFrom):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from symloss.export.arrays import terms
 from symloss.export.arrays.local import Local, local_form
-from symloss.export.arrays.terms import NAN, ONE, TRUE, ZERO, Term, apply, where
+from symloss.export.arrays.terms import FALSE, NAN, ONE, TRUE, ZERO, Term, apply, where
 
 _LINEAR = frozenset(
     {"total", "entry", "pick", "cumulative", "tails", "before", "after"}
@@ -78,6 +78,8 @@ class Expander:
                 return self.sum(args)
             case "neg" | "stack":
                 return Expansion(*(apply(term.op, *parts) for parts in zip(*args, strict=True)))
+            case "spread":
+                return args[0]
             case "mul":
                 return reduce(self.product, args)._replace(value=value)
             case "div":
@@ -95,6 +97,15 @@ class Expander:
                 return self.kink(term.op, args)._replace(value=value)
         return self.function(term.op, args[0]) if local_form(term.op) else self.opaque(value)
 
+    def step(self, arg: Expansion) -> Term:
+        return arg.step
+
+    def with_leading_base(self, arg: Expansion) -> Expansion:
+        """Where the base is zero, let the slope stand for it, so that large logarithms cancel."""
+        is_zero = apply("==", arg.base, ZERO)
+        base, slope = where(is_zero, arg.slope, arg.base), where(is_zero, ZERO, arg.slope)
+        return arg._replace(base=base, slope=slope)
+
     def opaque(self, value: Term) -> Expansion:
         """Expand a value about which nothing more is known."""
         return fixed(value)
@@ -105,19 +116,22 @@ class Expander:
     def sum(self, args: list[Expansion]) -> Expansion:
         values, bases, slopes, rests = zip(*args, strict=True)
         base, slope = _exact_sum(bases), _exact_sum(slopes)
-        plain = Expansion(terms.add(*values), base, slope, terms.add(*rests))
-        if not (_may_cancel(bases, base) or (base is ZERO and _may_cancel(slopes, slope))):
-            return plain
-        is_better = _GAIN * _size((base, slope, *rests)) < _size(values)
-        return plain._replace(value=where(is_better, base + plain.step, plain.value))
+        value, rest = terms.add(*values), terms.add(*rests)
+        if _may_cancel(bases, base) or (base is ZERO and _may_cancel(slopes, slope)):
+            is_better = _GAIN * _size((base, slope, *rests)) < _size(values)
+            value = where(is_better, base + (slope + rest), value)
+        return Expansion(value, base, slope, rest)
 
     def product(self, left: Expansion, right: Expansion) -> Expansion:
         value = left.value * right.value
         if left.is_all_rest or right.is_all_rest:
             return all_rest(value)
         slope = left.base * right.slope + left.slope * right.base
-        rest = terms.add(left.base * right.rest, left.rest * right.base, left.step * right.step)
-        return Expansion(value, left.base * right.base, slope, rest)
+        rests = left.base * right.rest, left.rest * right.base, self.step(left) * self.step(right)
+        return self.from_rests(value, left.base * right.base, slope, rests)
+
+    def from_rests(self, value: Term, base: Term, slope: Term, rests: Iterable[Term]) -> Expansion:
+        return Expansion(value, base, slope, terms.add(*rests))
 
     def quotient(self, top: Expansion, bottom: Expansion, value: Term) -> Expansion:
         if bottom.is_fixed:
@@ -128,8 +142,8 @@ class Expander:
             return all_rest(value)
         base = top.base / bottom.base
         slope = (top.slope - base * bottom.slope) / bottom.base
-        rest = terms.add(top.rest, -base * bottom.rest, -slope * bottom.step) / bottom.value
-        return Expansion(value, base, slope, rest)
+        rests = top.rest, -base * bottom.rest, -slope * self.step(bottom)
+        return self.from_rests(value, base, slope, (rest / bottom.value for rest in rests))
 
     def power(self, base: Expansion, exponent: Expansion, value: Term) -> Expansion:
         if not exponent.is_fixed:
@@ -137,21 +151,25 @@ class Expander:
             step = Expansion(exponent.step, ZERO, exponent.slope, exponent.rest)
             moved = self.function("exp", self.product(step, self.function("log", base)))
             return self.product(still, moved)._replace(value=value)
-        if base.is_fixed or exponent.value is ZERO:
+        if base.step is ZERO or exponent.value is ZERO:
             return fixed(value)
         if exponent.value.number in (1, 2, 3):
             return reduce(self.product, [base] * int(exponent.value.number))._replace(value=value)
         if base.base is ZERO:
             return all_rest(value)
-        return self.smooth(base, value, local_form("pow")(base.base, base.step, exponent.value))
+        return self.smooth(
+            base, value, local_form("pow")(base.base, self.step(base), exponent.value)
+        )
 
     def function(self, op: str, arg: Expansion) -> Expansion:
         value = apply(op, arg.value)
-        if arg.is_fixed:
+        if op == "log":
+            if arg.is_all_rest:
+                return all_rest(value)
+            arg = self.with_leading_base(arg)
+        if arg.step is ZERO:
             return fixed(value)
-        if op == "log" and arg.base is ZERO:
-            return all_rest(value)
-        local = local_form(op)(arg.base, arg.step)
+        local = local_form(op)(arg.base, self.step(arg))
         found = self.smooth(arg, value, local)
         return found if op in ("exp", "expm1", "log1p") else self.refined(found, local, arg)
 
@@ -159,8 +177,12 @@ class Expander:
         """Expand a function of ``arg``, whose form near the base is ``local``."""
         slope = local.gain * arg.slope
         near = local.change if arg.slope is ZERO else local.gain * arg.rest + local.remainder
-        rest = where(local.is_near, near, terms.add(value, -local.base, -slope))
+        rest = where(local.is_near, near, self.far_rest(value, local.base, slope))
         return Expansion(value, local.base, slope, rest)
+
+    def far_rest(self, value: Term, base: Term, slope: Term) -> Term:
+        """Return the rest by subtraction. If that would lose the value, it is nan, and unused."""
+        return where(_GAIN * abs(value) < abs(base), NAN, terms.add(value, -base, -slope))
 
     def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
         """Take the value of a function from its parts where the base is one of its zeros."""
@@ -169,12 +191,7 @@ class Expander:
         return found._replace(value=value, base=base)
 
     def linear(self, op: str, arg: Expansion, *others: Term) -> Expansion:
-        def applied(part: Term) -> Term:
-            if part is ZERO or op in terms.REDUCTIONS:
-                return apply(op, part, *others)
-            return apply(op, terms.spread(part), *others)
-
-        return Expansion(*map(applied, arg))
+        return Expansion(*(part if part is ZERO else apply(op, part, *others) for part in arg))
 
     def kink(self, op: str, args: list[Expansion]) -> Expansion:
         """Expand the piece that is taken."""
@@ -215,13 +232,23 @@ class TangentExpander(Expander):
     def sum(self, args: list[Expansion]) -> Expansion:
         return Expansion(*(terms.add(*parts) for parts in zip(*args, strict=True)))
 
-    def product(self, left: Expansion, right: Expansion) -> Expansion:
-        found = super().product(left, right)
-        if left.is_fixed or right.is_fixed or left is right:
-            return found
-        is_near = (abs(left.step) <= abs(left.base)) & (abs(right.step) <= abs(right.base))
-        far = terms.add(found.value, -found.base, -found.slope)
-        return found._replace(rest=where(is_near, found.rest, far))
+    def step(self, arg: Expansion) -> Term:
+        if arg.rest is ZERO:
+            return arg.slope
+        return where(abs(arg.slope) <= abs(arg.base), arg.step, arg.value - arg.base)
+
+    def from_rests(self, value: Term, base: Term, slope: Term, rests: Iterable[Term]) -> Expansion:
+        """Add the rests, unless the step is so long that subtraction cancels less."""
+        rests = [rest for rest in rests if rest is not ZERO]
+        is_far = _GAIN * _size((value, base, slope)) < _size(rests) if len(rests) > 1 else FALSE
+        rest = where(is_far, self.far_rest(value, base, slope), terms.add(*rests))
+        return Expansion(value, base, slope, rest)
+
+    def far_rest(self, value: Term, base: Term, slope: Term) -> Term:
+        return terms.add(value, -base, -slope)
+
+    def with_leading_base(self, arg: Expansion) -> Expansion:
+        return arg
 
     def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
         return found

@@ -8,9 +8,17 @@ from typing import Any
 from symloss.algebra.definition import Definition
 from symloss.algebra.given import match_parameters, parameters_of
 from symloss.errors import SymlossError
+from symloss.export.arrays.blocks import BlockedCall
 from symloss.export.arrays.printing import Module
 from symloss.export.arrays.program import Program
-from symloss.export.arrays.runtime.calling import Call
+from symloss.optional import require
+
+RUNNERS = {
+    "numpy": ("symloss.export.arrays.runtime.calling", "Call"),
+    "torch": ("symloss.export.arrays.runtime.with_torch", "TorchCall"),
+    "jax": ("symloss.export.arrays.runtime.with_jax", "JaxCall"),
+}
+"""The module and the class that call the kernels, for each back end that has a source."""
 
 
 class LazyKernels(Mapping[str, Callable[..., Any]]):
@@ -46,10 +54,11 @@ class ArrayFunction:
     """
 
     backend = "numpy"
+    is_differentiable = False
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
-        self.program = Program(definition)
+        self.program = Program(definition, is_differentiable=self.is_differentiable)
         self.signature = self.program.signature
         self.kernels = LazyKernels(self.program)
         self.__name__ = definition.name
@@ -68,7 +77,7 @@ class ArrayFunction:
 
     def evaluate(self, points: tuple[Any, ...], labels: Any, parameters: list[Any]) -> Any:
         """Work out the formula, given the parameters in order of name."""
-        return Call(self.signature, self.kernels, points, labels, parameters).run()
+        return BlockedCall(self.signature, self.kernels, points, labels, parameters).run()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.definition,)
@@ -90,3 +99,28 @@ class ArrayFunction:
         if missing:
             raise SymlossError(f"Give a value to {', '.join(missing)}: call {self._usage()}.")
         return [values[symbol] for symbol in self.definition.parameters]
+
+
+class _TensorFunction(ArrayFunction):
+    is_differentiable = True
+
+    def __init__(self, definition: Definition) -> None:
+        require(self.backend, self.backend)
+        module, name = RUNNERS[self.backend]
+        self._runner = getattr(require(module, self.backend), name)
+        super().__init__(definition)
+
+    def evaluate(self, points: tuple[Any, ...], labels: Any, parameters: list[Any]) -> Any:
+        return self._runner(self.signature, self.kernels, points, labels, parameters).run()
+
+
+class TorchFunction(_TensorFunction):
+    """A formula as a differentiable function of tensors, which stay on their device."""
+
+    backend = "torch"
+
+
+class JaxFunction(_TensorFunction):
+    """A formula as a function of jax arrays. Inside a trace, an invalid row gives nan."""
+
+    backend = "jax"

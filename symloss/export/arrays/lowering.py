@@ -41,34 +41,6 @@ class Lowering:
             self._known[expr] = self._lower(expr)
         return self._known[expr]
 
-    def function(self, name: str, bound: Symbol, *exprs: Expr) -> tuple[Term, tuple[Term, ...]]:
-        """Return a sub-program for ``exprs``, and the values that it takes from this one.
-
-        It is called as ``name(xp, n, index, bound, *captured)``, and returns one array for each
-        expression, in a tuple if there are several. What does not depend on ``bound`` is worked
-        out once, outside it.
-        """
-        vector = isinstance(bound, nodes.Vector) or any(map(nodes.is_vector, exprs))
-        unknown = Term("input", detail=bound, vector=vector, varies=True)
-        results = list(map(Lowering({**self.values, bound: unknown}, self.n), exprs))
-        inside = {unknown: terms.named_input("t", vector=vector, varies=True)}
-        captured: dict[Term, Term] = {}
-
-        def local(term: Term) -> Term:
-            if term in inside:
-                return inside[term]
-            if term.op in ("number", "truth", "table", "function") or term in (SIZE, CLASSES):
-                return term
-            made = terms.named_input(f"c{len(captured)}", vector=term.vector, varies=term.varies)
-            return captured.setdefault(term, made)
-
-        for term in terms.in_order(*results):
-            if any(arg in inside for arg in term.args):
-                inside[term] = term.with_args(map(local, term.args))
-        outputs = tuple(map(local, results))
-        kernel = terms.Kernel(name, (inside[unknown], *captured.values()), outputs)
-        return Term("function", detail=kernel), tuple(captured)
-
     def denominator(self, base: Expr) -> Term:
         """Lower an expression that is divided by."""
         return self(base)
@@ -130,7 +102,7 @@ class Lowering:
         if name[1:] in _RECIPROCALS:
             return apply(f"a{_RECIPROCALS[name[1:]]}", ONE / args[0])
         if name in ("Max", "Min"):
-            return _extremum(1 if name == "Max" else -1, args)
+            return extremum(1 if name == "Max" else -1, args)
         if name == "LambertW":
             return _lambert(*args)
         raise SymlossError(f"{name} cannot be exported. Write the formula without it.")
@@ -145,7 +117,7 @@ class Lowering:
             case nodes.Aggregate():
                 return aggregate(_AGGREGATES[node.word], args[0])
             case nodes.Extremum():
-                return _extremum(node.sign, args)
+                return extremum(node.sign, args)
             case nodes.RunningSum():
                 return running_sum(*args)
             case nodes.Stack():
@@ -164,7 +136,7 @@ class Lowering:
             case nodes.Lead():
                 # One order for the pieces lets all their leads share the work.
                 pieces = list(map(self, sorted(node.args, key=sympy.default_sort_key)))
-                top = _extremum(1, pieces)
+                top = extremum(1, pieces)
                 return _tied(args[0], top) / terms.add(*(_tied(piece, top) for piece in pieces))
         raise SymlossError(f"{type(node).__name__} cannot be exported.")
 
@@ -187,7 +159,8 @@ def _atom(atom: Basic) -> Term:
     return constant(float(atom)) if atom.is_extended_real else NAN
 
 
-def _extremum(sign: int, pieces: list[Term]) -> Term:
+def extremum(sign: int, pieces: list[Term]) -> Term:
+    """Return the largest (``sign`` 1) or the smallest piece."""
     return reduce(lambda a, b: apply("maximum" if sign > 0 else "minimum", a, b), pieces)
 
 

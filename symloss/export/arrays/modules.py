@@ -5,11 +5,11 @@ from __future__ import annotations
 from symloss.algebra.definition import Definition
 from symloss.errors import SymlossError
 from symloss.export.arrays.copying import copied
+from symloss.export.arrays.functions import RUNNERS
 from symloss.export.arrays.printing import Module
 from symloss.export.arrays.program import Program
 
 _RUNTIME = "symloss.export.arrays.runtime"
-_CALLS = {"numpy": (f"{_RUNTIME}.calling", "Call")}
 _SUMMARIES = {
     "quick": "Return the formula, the rows that cancel, and the rows that are out of range.",
     "quick_observed": "Do the same for the observed class alone.",
@@ -24,13 +24,13 @@ def source(definition: Definition, backend: str = "numpy") -> str:
 
     The module of a closed form does not import symloss.
     """
-    if backend not in _CALLS:
-        raise SymlossError(f"There is no source for {backend!r}. Choose from {', '.join(_CALLS)}.")
-    program, module = Program(definition), Module()
+    if backend not in RUNNERS:
+        raise SymlossError(f"There is no source for {backend!r}. Choose from {', '.join(RUNNERS)}.")
+    program, module = Program(definition, is_differentiable=backend != "numpy"), Module()
     for stage in program.stages:
         module.add(program.kernel(stage), _SUMMARIES[stage])
     wanted = [(function.__module__, name) for name, function in module.functions.items()]
-    imports, support = copied([*wanted, (f"{_RUNTIME}.checks", "Signature"), _CALLS[backend]])
+    imports, support = copied([*wanted, (f"{_RUNTIME}.checks", "Signature"), RUNNERS[backend]])
     fields = "".join(
         f"    {key}={value!r},\n" for key, value in program.signature._asdict().items()
     )
@@ -43,7 +43,7 @@ def source(definition: Definition, backend: str = "numpy") -> str:
     )
     blocks = (
         "\n\n".join(head),
-        _entry(program, _CALLS[backend][1]),
+        _entry(program, RUNNERS[backend][1]),
         *module.blocks,
         "# What follows is the same for every formula.",
         *support,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+import math
 import re
 from functools import cached_property, partial, reduce
 
@@ -11,8 +12,11 @@ from sympy import And, Symbol
 from symloss import nodes
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import parameters_of
+from symloss.algebra.homogeneity import degree
 from symloss.errors import SymlossError
 from symloss.export.arrays import anchors, scaling, terms, watching
+from symloss.export.arrays.branches import sealed
+from symloss.export.arrays.economies import economised
 from symloss.export.arrays.exponentials import with_shifted_exponentials
 from symloss.export.arrays.poles import (
     NEAR,
@@ -24,7 +28,7 @@ from symloss.export.arrays.runtime.special import solved
 from symloss.export.arrays.stabilising import Singularities, StableLowering
 from symloss.export.arrays.lowering import Lowering
 from symloss.export.arrays.runtime.checks import Signature
-from symloss.export.arrays.selecting import observed, selected_early
+from symloss.export.arrays.selecting import observed
 from symloss.export.arrays.terms import Kernel, Term, apply
 
 LABEL = terms.named_input("y", vector=False, varies=True)
@@ -43,8 +47,8 @@ _RESERVED = frozenset({"n", "y"})
 class Program:
     """The kernels of one definition. Each is made when it is first wanted."""
 
-    def __init__(self, definition: Definition) -> None:
-        self.definition = definition
+    def __init__(self, definition: Definition, *, is_differentiable: bool = False) -> None:
+        self.definition, self.is_differentiable = definition, is_differentiable
         self.names = _identifiers(definition)
         self.domains = tuple(argument.domain for argument in definition.arguments)
         self.points = tuple(self._input(a.symbol, varies=True) for a in definition.arguments)
@@ -55,8 +59,14 @@ class Program:
         self.singularities = Singularities(definition.given, has_nearly_whole_exponent(expr))
         self.singularities.removable |= dict.fromkeys(poles_outside_exponents(expr))
         values = dict(zip(symbols, (*self.used, *self.parameters), strict=True))
-        self.lower = StableLowering(values, self.singularities)
-        self.term = self.lower(expr)
+        if _is_extension(definition):
+            # On the simplex the risk has its complements, and the sum of its entries, exactly.
+            self.used = (Term("normalised", *self.points),)
+            self.lower = StableLowering(values | {nodes.P: self.used[0]}, self.singularities)
+            self.term = apply("total", *self.points) * self.lower(definition.risk)
+        else:
+            self.lower = StableLowering(values, self.singularities)
+            self.term = self.lower(expr)
         if self.domains[-1] is Domain.SCORES:
             self.term = with_shifted_exponentials(self.term)
         self.signature = self._signature()
@@ -84,7 +94,10 @@ class Program:
             "allowed": ((), self._allowed),
         }[stage]
         points = () if stage == "allowed" else self.points
-        return Kernel(stage, (*points, *extra, *self.parameters), tuple(outputs()))
+        value, *doubts = outputs()
+        if self.is_differentiable and stage not in ("allowed", "on_face"):
+            value = sealed(value)
+        return Kernel(stage, (*points, *extra, *self.parameters), (value, *doubts))
 
     def _quick(self, label: Term | None = None) -> list[Term]:
         """Return the formula as it stands, where it may have cancelled, and where it is unsafe."""
@@ -97,18 +110,21 @@ class Program:
         if self.singularities.is_nearly_singular:
             inexact.append(terms.TRUE)
         if self._is_regret:
-            inexact.append(apply("total", abs(self.used[0] - self.used[1])) < _CLOSE)
-        outputs = (term, watching.any_of(inexact), self._unsafe(term) | self._invalid())
-        return [terms.rewritten(o, scaling.spelt_out, selected_early) for o in outputs]
+            inexact.append(self._are_close)
+        unsafe = self._unsafe(term) | self._invalid()
+        if self.is_differentiable:
+            unsafe |= watching.infinite_slope(term)
+        outputs = (term, watching.any_of(inexact), unsafe)
+        return economised(terms.rewritten(output, scaling.ratios_spelt_out) for output in outputs)
 
     def _careful(self) -> list[Term]:
         """Return the formula without cancellation, and where it is still unsafe."""
         term = self._regular(terms.rewritten(self.term, scaling.with_pivot))
         unsafe = self._unsafe(terms.rewritten(self.term, scaling.with_pivot), term)
         if self._is_regret:
-            risk = terms.rewritten(self.lower(self.definition.risk), scaling.unscaled)
-            remainder = anchors.bregman_remainder(self._regular(risk), *self.points)
-            term = terms.where(apply("==", remainder, remainder), remainder, term)
+            risk = self._regular(self.lower(self.definition.risk))
+            remainder = anchors.bregman_remainder(risk, *self.points)
+            term = terms.where(self._are_close & (abs(remainder) < math.inf), remainder, term)
         outputs, point = [term, unsafe], self.points[-1]
         if self.domains[-1] is Domain.UNIT:
             outputs = anchors.near_ends(outputs, point)
@@ -142,9 +158,11 @@ class Program:
         return term
 
     def _unsafe(self, term: Term, result: Term | None = None) -> Term:
-        tests = [watching.loss_of_range(term), apply("not_finite", result or term)]
-        for domain, point in zip(self.domains, self.points, strict=True):
-            if domain is Domain.SIMPLEX:
+        tests = [watching.loss_of_range(term)]
+        if result is not None or not watching.is_bounded(term):
+            tests.append(apply("not_finite", result or term))
+        for domain, point, used in zip(self.domains, self.points, self.used, strict=True):
+            if used is not point:
                 tests.append(apply("extreme", apply("total", point)))
             if watching.jumps(term):
                 tests.append(_on_boundary(domain, point))
@@ -161,6 +179,10 @@ class Program:
             if domain is Domain.UNIT:
                 tests.append(apply("above", point, 1))
         return watching.any_of(tests)
+
+    @property
+    def _are_close(self) -> Term:
+        return apply("total", abs(self.used[0] - self.used[1])) < _CLOSE
 
     @cached_property
     def _poles(self) -> list[Pole]:
@@ -203,6 +225,14 @@ class Program:
             vector_parameters=tuple(vector.name for vector in vectors),
             condition="" if self._condition == True else str(self._condition),  # noqa: E712
         )
+
+
+def _is_extension(definition: Definition) -> bool:
+    """Say whether this is the 1-homogeneous extension of a risk that is not homogeneous."""
+    risk = definition.risk
+    if definition.name != "homogenised" or risk is None or nodes.contains(risk, nodes.Binder):
+        return False
+    return degree(risk, nodes.P) != 1 and parameters_of(risk) == definition.parameters
 
 
 def _as_used(domain: Domain, point: Term) -> Term:

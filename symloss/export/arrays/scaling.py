@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from symloss.export.arrays.stabilising import LARGEST_TAME_EXPONENT
 from symloss.export.arrays.terms import ONE, ZERO, Term, apply, where
+
+_LARGEST_TAME_EXPONENT = 16
 
 
 def _given(point: Term) -> Term:
@@ -25,7 +26,7 @@ def as_given(term: Term) -> Term:
     if term.op not in _SCALED:
         return term
     point, exponent = term.args
-    if abs(exponent.number or 0) > LARGEST_TAME_EXPONENT:
+    if abs(exponent.number or 0) > _LARGEST_TAME_EXPONENT:
         return with_pivot(term)
     if term.op == "ratios":
         return _given(point)
@@ -41,11 +42,16 @@ def spelt_out(term: Term) -> Term:
     """Spell out a normalised point, or ratios to the pivot that keeps powers within range."""
     if term.op == "normalised":
         return term.args[0] / apply("total", term.args[0])
-    if term.op == "ratios":
-        point, exponent = term.args
-        given = point.args[0] if point.op in ("normalised", "div") else point
-        return given / _divisor(given, exponent)
-    return term
+    return ratios_spelt_out(term)
+
+
+def ratios_spelt_out(term: Term) -> Term:
+    """Spell out ratios alone."""
+    if term.op != "ratios":
+        return term
+    point, exponent = term.args
+    given = point.args[0] if point.op in ("normalised", "div") else point
+    return given / _divisor(given, exponent)
 
 
 _SCALED = ("ratios", "pivot")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from symloss.export.arrays.terms import CLASSES, Term, apply, spread
+from symloss.export.arrays.terms import CLASSES, Term, apply
 
 
 def pushed_down(term: Term, select: Callable[[Term], Term]) -> Term:
@@ -40,9 +40,9 @@ def selected_early(term: Term) -> Term:
 def running_sum(body: Term, key: Term) -> Term:
     """At each class, sum ``body`` over the classes whose ``key`` is no larger."""
     if key is CLASSES or -key is CLASSES:
-        return apply("cumulative" if key is CLASSES else "tails", spread(body))
+        return apply("cumulative" if key is CLASSES else "tails", body)
     order = apply("order", key)
-    sums = apply("cumulative", spread(_sorted(body, order)))
+    sums = apply("cumulative", _sorted(body, order))
     return apply("scatter", apply("level", sums, _sorted(key, order)), order)
 
 

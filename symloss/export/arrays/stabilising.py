@@ -18,12 +18,11 @@ from symloss import nodes
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
 from symloss.export.arrays import poles, terms
-from symloss.export.arrays.lowering import Lowering
+from symloss.export.arrays.lowering import Lowering, extremum
 from symloss.export.arrays.poles import NEAR, Pole
 from symloss.export.arrays.selecting import aggregate, entry_of
 from symloss.export.arrays.terms import CLASSES, ONE, ZERO, Term, apply, constant, where
 
-LARGEST_TAME_EXPONENT = 16
 _MOST_FACTORS = 8
 """A product of more factors than this is taken by logarithms."""
 
@@ -98,6 +97,9 @@ class StableLowering(Lowering):
         pairs = [term.as_coeff_Mul() for term in Add.make_args(rest)]
         if any(scale != -whole for scale, _ in pairs):
             return None
+        if isinstance(pairs[0][1], nodes.Extremum) and len(pairs) == 1:
+            pieces = (self(1 - piece) for piece in pairs[0][1].args)
+            return self(whole) * extremum(-pairs[0][1].sign, list(pieces))
         others = self._others([_bare(part) for _, part in pairs])
         return None if others is None else self(whole) * others
 
@@ -203,14 +205,14 @@ def _is_steep(exponent: Expr) -> bool:
 
 
 def _wild_exponent(expr: Expr, vector: Symbol) -> Expr | None:
-    """Return an exponent, symbolic or large, to which ``expr`` raises entries that it then adds."""
+    """Return an exponent, outside [0, 2] or symbolic, to which ``expr`` raises entries that it then adds."""
     for part in nodes.subexpressions(expr):
         if not isinstance(part, nodes.SumOver | Add):
             continue
         for factor in Mul.make_args(part.args[0]):
             if factor.is_Pow and nodes.depends_on(factor.base, vector):
                 exponent, inner = factor.exp, degree(factor.base, vector)
-                is_tame = exponent.is_Rational and abs(exponent) <= LARGEST_TAME_EXPONENT
+                is_tame = exponent.is_Rational and 0 <= exponent <= 2
                 if inner == 1 and not is_tame and not nodes.is_vector(exponent):
                     return exponent
     return None

@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 REDUCTIONS = frozenset(
-    {"total", "product", "largest", "smallest", "entry", "pick", "peak", "pivot"}
+    {"total", "dot", "product", "largest", "smallest", "entry", "pick", "peak", "pivot"}
 )
 """The operations that make a scalar from a vector."""
 
@@ -27,6 +27,7 @@ ARRANGEMENTS = frozenset({"normalised", "ratios"}) | frozenset(
 DOUBTS = frozenset({"below", "above", "not_positive", "not_finite", "extreme", "cancels"})
 """The tests that give one answer a row."""
 
+_NEED_VECTORS = ARRANGEMENTS - {"stack"}
 _MOST_EXACT_BITS = 2048
 _FOLDED_RANGE = 1e300
 
@@ -269,7 +270,7 @@ def either(first: Term, second: Term) -> Term:
 
 def spread(term: Term) -> Term:
     """Return ``term`` as a vector, repeating a scalar."""
-    return term if term.vector else term + Term("mul", ZERO, CLASSES)
+    return term if term.vector else Term("spread", term, CLASSES)
 
 
 def call(function: Callable[..., Any], *operands: Operand, vector: bool) -> Term:
@@ -307,6 +308,10 @@ def apply(op: str, *operands: Operand) -> Term:
         return repeated(args[0], SIZE) if repeated else args[0]
     if op == "total" and args[0].op == "neg":
         return -apply(op, -args[0])
+    if op == "spread" and (args[0].vector or not args[1].vector):
+        return args[0]
+    if op in _NEED_VECTORS:
+        return Term(op, spread(args[0]), *args[1:])
     if op in DOUBTS and args[0].op == "number":
         return FALSE
     if all(arg.op in ("number", "truth") for arg in args):

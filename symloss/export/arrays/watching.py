@@ -26,18 +26,28 @@ def cancellation(result: Term, point: Term, *, is_positive: bool) -> Term:
     """Find the rows in which a sum, or a logarithm near 1, has lost digits."""
     smooth = _smooth_terms(result)
     signs = _signs(result, point if is_positive else None)
+    mixed: set[Term] = set()
+    for term in smooth:
+        is_moved = term.op in terms.ARRANGEMENTS and term.op not in _POINTS
+        if term.vector and (is_moved or any(arg in mixed for arg in term.args)):
+            mixed.add(term)
+
+    def cancels(term: Term, size: Term) -> Term:
+        if term in mixed and is_positive:
+            return apply("cancels", term, size) & apply("above", Term("normalised", point), 0.75)
+        return apply("cancels", term, size, *((point,) if term.vector else ()))
+
     tests = []
     for term in smooth:
-        weights = (point,) if term.vector else ()
         if term.op == "add" and not signs[term]:
             # If the sum is small, its last term is about as large as the others together.
             size = terms.add(*(_magnitude(arg, signs) for arg in term.args[:-1]))
-            tests.append(apply("cancels", term, size, *weights))
+            tests.append(cancels(term, size))
         elif term.op == "log" and _is_probability(term.args[0]):
             tests.append(apply("above", term.args[0], 1 - WORST_CANCELLATION))
         elif term.op in ("log", "sin", "cos", "acos", "acosh"):
             size = ONE if term.op != "sin" else _magnitude(term.args[0], signs)
-            tests.append(apply("cancels", term, size, *weights))
+            tests.append(cancels(term, size))
     return any_of(tests)
 
 
@@ -59,6 +69,35 @@ def loss_of_range(result: Term) -> Term:
         if operand is not None and operand.varies and _may_leave_range(operand):
             watched.append(operand)
     return any_of([apply("extreme", term) for term in watched])
+
+
+def infinite_slope(result: Term) -> Term:
+    """Find the rows in which the result may be right, and yet a zero spoil its derivatives."""
+    points = []
+    for term in _smooth_terms(result):
+        if term.op in ("log", "div") or (term.op == "pow" and term.args[1].number not in (2, 3)):
+            operand = term.args[-1 if term.op == "div" else 0]
+            if operand.op in ("entry", "pick") and operand.args[0].op in _POINTS:
+                points.append(operand)
+            elif operand.vector:
+                points += (t for t in terms.in_order(operand) if t.op == "input" and t.varies)
+    return any_of([apply("==", apply("smallest", abs(point)), terms.ZERO) for point in points])
+
+
+def is_bounded(result: Term) -> bool:
+    """Say whether the result is finite at every point of the simplex that is within range."""
+
+    def is_tame(term: Term) -> bool:
+        if term.op == "pow":
+            return term.args[1].number in (2, 3)
+        is_plain = term.op in _KEEP_SIGN or term.op in ("add", "mul", "neg", "normalised")
+        return is_plain and (
+            term.op == "normalised" or all(arg.op != "input" for arg in term.args[:1] if arg.varies)
+        )
+
+    return all(map(is_tame, _smooth_terms(result))) and all(
+        term.op != "call" and term is not terms.NAN for term in terms.in_order(result)
+    )
 
 
 def jumps(result: Term) -> bool:

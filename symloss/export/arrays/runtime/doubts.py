@@ -67,7 +67,10 @@ def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:
     With ``weights``, look only at the class that has most. A small sum at any other class is a
     change of sign, where no method could keep the digits.
     """
-    flags = abs(result) < (WORST_CANCELLATION if _is_double(xp, result) else 2.0**-5) * size
+    ratio = WORST_CANCELLATION if _is_double(xp, result) else 2.0**-7
+    if xp is np and result.shape[-1] > 2 and result.min() >= ratio * np.max(size):
+        return np.False_
+    flags = abs(result) < ratio * size
     if xp is np and not flags.any():
         return np.False_
     if weights is not None:

@@ -6,11 +6,25 @@ from typing import Any
 
 import numpy as np
 
-_TIE_ULPS = 4
+TIE_ULPS = 4
+
+
+def _is_row_major(v: Any) -> bool:
+    return v.ndim == 2 and abs(v.strides[0]) > abs(v.strides[1])
 
 
 def total(xp: Any, v: Any) -> Any:
-    return xp.sum(v, axis=-1, keepdims=True)
+    if xp is not np:
+        return xp.sum(v, axis=-1, keepdims=True)
+    if _is_row_major(v) and len(v) > 16:
+        return v @ np.ones((v.shape[1], 1))
+    return np.add.reduce(v, axis=-1, keepdims=True)
+
+
+def dot(xp: Any, u: Any, v: Any) -> Any:
+    if xp is not np or (u.ndim == v.ndim and not _is_row_major(v)):
+        return total(xp, u * v)
+    return v @ u[:, None] if u.ndim == 1 else np.vecdot(u, v)[..., None]
 
 
 def product(xp: Any, v: Any) -> Any:
@@ -32,7 +46,16 @@ def entry(xp: Any, v: Any, position: Any) -> Any:
 
 def pick(xp: Any, v: Any, label: Any) -> Any:
     """Return the entry of each row that its label names, counting from 0."""
+    if xp is np and v.ndim == 2 and len(v) == len(label) and v.flags.forc:
+        row, column = (stride // v.itemsize for stride in v.strides)
+        if len(v) > 1:
+            return v.ravel("K").take(label * column + np.arange(0, row * len(v), row)[:, None])
     return gather(xp, v, label)
+
+
+def spread(xp: Any, scalar: Any, index: Any) -> Any:
+    """Repeat a scalar at every class."""
+    return scalar + 0.0 * index
 
 
 def stack(xp: Any, *entries: Any) -> Any:
@@ -41,7 +64,12 @@ def stack(xp: Any, *entries: Any) -> Any:
 
 
 def cumulative(xp: Any, v: Any) -> Any:
-    return xp.cumsum(v, axis=-1)
+    if xp is not np or _is_row_major(v) or v.size < 256 * v.shape[-1]:
+        return xp.cumsum(v, axis=-1)
+    sums = v.copy("F")
+    for column in range(1, v.shape[1]):
+        sums[:, column] += sums[:, column - 1]
+    return sums
 
 
 def tails(xp: Any, v: Any) -> Any:
@@ -105,5 +133,5 @@ def attains(xp: Any, piece: Any, top: Any) -> Any:
 
 def reaches(xp: Any, piece: Any, top: Any) -> Any:
     """Say where ``piece`` ties with the largest piece, as far as rounding can tell."""
-    slack = _TIE_ULPS * xp.finfo(top.dtype).eps
+    slack = TIE_ULPS * xp.finfo(top.dtype).eps
     return piece >= top * xp.where(top > 0.0, 1 - slack, 1 + slack)

@@ -91,8 +91,12 @@ def flushed(xp: Any, total: Any, size: Any) -> Any:
     """Return ``total``, or 0 where it is only the rounding error of terms of this ``size``."""
     is_noise = abs(total) < _NOISE_ULPS * xp.finfo(total.dtype).eps * size
     # The derivative is kept, as the total may be passing through zero.
-    zero = total - xp.frozen(total) if hasattr(type(xp), "frozen") else 0.0
-    return xp.where(is_noise, zero, total)
+    return xp.where(is_noise, total - frozen(xp, total), total)
+
+
+def frozen(xp: Any, value: Any) -> Any:
+    """Return ``value`` with no derivative."""
+    return xp.frozen(value) if hasattr(type(xp), "frozen") else value
 
 
 def nudged(xp: Any, step: Any, side: float) -> Any:

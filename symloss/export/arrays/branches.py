@@ -1,0 +1,54 @@
+"""Keep a branch that is not taken from putting nan into a derivative.
+
+Automatic differentiation multiplies the branch's derivative by zero, which gives nan if that
+derivative is infinite. So where an operation fails, it is given harmless operands instead, and its
+own result is passed on with no derivative.
+"""
+
+from __future__ import annotations
+
+from symloss.export.arrays import terms
+from symloss.export.arrays.terms import HALF, TWO, ZERO, Term, apply, where
+
+_CHOICES = frozenset({"where", "maximum", "minimum", "largest", "smallest"})
+_MAY_FAIL = frozenset(
+    {"div", "pow", "log", "log1p", "exp", "expm1", "exp_rest", "log_rest", "sinh", "cosh"}
+    | {"asin", "acos", "acosh", "atanh", "lambert", "lambert_lower"}
+)
+_PASS_FAILURE = frozenset({"mul", "sin", "cos", "tan", "tanh", "atan", "asinh", "erf", "erfc"})
+_HARMLESS = {"acosh": TWO, "lambert_lower": -HALF / 2}
+
+
+def sealed(result: Term) -> Term:
+    """Return ``result``, guarded wherever an operation may fail without its value being used."""
+    ordered = terms.in_order(result)
+    always_used = {result}
+    for term in reversed(ordered):
+        if term in always_used and term.op not in _CHOICES:
+            always_used.update(term.args)
+    may_fail: set[Term] = set()
+    new: dict[Term, Term] = {}
+    for term in ordered:
+        inherits = any(arg in may_fail for arg in term.args)
+        if inherits or term.op in _MAY_FAIL or term is terms.NAN:
+            may_fail.add(term)
+        is_risky = term.op in _MAY_FAIL or (inherits and term.op in _PASS_FAILURE)
+        # A root of a clipped value has an infinite slope on the whole of the clipped region.
+        is_clipped = _is_root(term) and term.args[0].op in _CHOICES
+        new[term] = term.with_args(new[arg] for arg in term.args)
+        if is_risky and new[term].args and (is_clipped or term not in always_used):
+            new[term] = _guarded(new[term])
+    return new[result]
+
+
+def _is_root(term: Term) -> bool:
+    return term.op == "pow" and (term.args[1].op != "number" or term.args[1].number % 1 != 0)
+
+
+def _guarded(term: Term) -> Term:
+    is_fine = abs(term) < float("inf")
+    if _is_root(term):
+        is_fine &= apply("!=", term.args[0], ZERO)
+    harmless = _HARMLESS.get(term.op, HALF)
+    operands = (arg if arg.op == "number" else where(is_fine, arg, harmless) for arg in term.args)
+    return where(is_fine, term.with_args(operands), apply("frozen", term))

@@ -1,0 +1,158 @@
+"""Call the kernels of a formula on arrays that carry derivatives."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from symloss.export.arrays.runtime.calling import Call, Kernels
+from symloss.export.arrays.runtime.checks import (
+    Signature,
+    check_parameter_shapes,
+    is_label,
+    is_valid,
+    layout,
+)
+from symloss.export.arrays.runtime.operations import largest, pick
+
+_FLOORS = {32: 1e-15, 64: 1e-90}
+"""By bits: the least ratio of two entries at which the derivatives of a formula stay in range."""
+
+_MASKED = 1e4
+
+
+class TensorCall:
+    """One call. A framework supplies ``xp``, and the way to choose between the kernels."""
+
+    def __init__(
+        self, signature: Signature, kernels: Kernels, points: Any, y: Any, parameters: Any
+    ) -> None:
+        self.signature, self.kernels = signature, kernels
+        arrays = list(map(self.converted, points, signature.letters))
+        labels = None if y is None else self.converted(y, "y")
+        values = list(map(self.converted, parameters, signature.parameters))
+        self.given = arrays, labels, values
+        self.shape, self.n = layout(signature, arrays, labels)
+        check_parameter_shapes(signature, values, self.n)
+        self.xp, self.dtype = self.namespace(arrays)
+        self.width = self.n if signature.per_class and y is None else 1
+        self.points = [
+            self._rows(self.xp.asarray(array[..., None] if domain == "unit" else array))
+            for array, domain in zip(arrays, signature.domains, strict=True)
+        ]
+        self.parameters = list(map(self.xp.asarray, values))
+        self.labels = []
+        self.is_allowed = self.xp.asarray(0.0) == 0.0
+        if "allowed" in kernels:
+            self.is_allowed = self.xp.all(self.kernel(self.xp, "allowed", [], self.parameters))
+        if labels is not None:
+            labels = self._rows(self.xp.placed(labels[..., None] * 1))
+            is_class = is_label(labels, self.n)
+            self.labels = [self.xp.as_labels(labels, is_class)]
+            self.is_allowed = self.is_allowed & is_class
+
+    def converted(self, value: Any, name: str) -> Any:
+        """Return ``value`` as one of the framework's arrays."""
+        raise NotImplementedError
+
+    def namespace(self, arrays: list[Any]) -> tuple[Any, Any]:
+        """Return the namespace to work in, and the type of the result."""
+        raise NotImplementedError
+
+    def values(self) -> Any:
+        """Return the value of each row."""
+        raise NotImplementedError
+
+    def run(self) -> Any:
+        """Work out every row, and return the result."""
+        xp, shape = self.xp, (*self.shape, self.n) if self.width > 1 else self.shape
+        value = self.values() if math.prod(shape) else self.points[0][:, :1]
+        if self.labels or "allowed" in self.kernels:
+            self.refuse_if(~self.is_allowed)
+            value = xp.where(self.is_allowed, value, math.nan)
+        value = xp.broadcast_to(value, (math.prod(self.shape), self.width))
+        return xp.finished(value.reshape(shape), self.dtype)
+
+    def refuse_if(self, flags: Any) -> None:
+        """Raise the error that numpy would. Inside a trace nothing is known, so nothing is raised."""
+        if self.xp.known_any(flags):
+            arrays, labels, values = self.given
+            to_host = self.xp.to_host
+            given = list(map(to_host, arrays)), None if labels is None else to_host(labels)
+            Call(self.signature, self.kernels, *given, list(map(to_host, values))).run()
+
+    def kernel(self, xp: Any, stage: str, inputs: list[Any], parameters: list[Any]) -> Any:
+        return self.kernels[stage](xp, *xp.sizes(self.n), *inputs, *parameters)
+
+    def quick(self, points: list[Any], labels: list[Any], parameters: list[Any]) -> list[Any]:
+        """Return the quick kernel's values, the rows that it doubts, and those that are unsafe."""
+        xp, count = self.xp, len(points[0])
+        stage = "quick_observed" if labels else "quick"
+        value, inexact, unsafe = self.kernel(xp, stage, points + labels, parameters)
+        unsafe = xp.broadcast_to(unsafe, (count, 1))
+        return [xp.broadcast_to(xp.asarray(value), (count, self.width)), unsafe | inexact, unsafe]
+
+    def careful(
+        self, xp: Any, points: list[Any], labels: list[Any], parameters: list[Any], unsafe: Any
+    ) -> Any:
+        """Return the careful kernel's values, and nan for an invalid row.
+
+        A row that is on the boundary, or out of range, takes its value from numpy's wide numbers,
+        and its derivatives from a point that is just inside.
+        """
+        pairs = list(zip(self.signature.domains, points, strict=True))
+        valid = reduce(xp.logical_and, (is_valid(xp, *pair) for pair in pairs))
+        self.refuse_if(~valid)
+        inside = [xp.where(unsafe, _just_inside(xp, *pair), pair[1]) for pair in pairs]
+        value, rare = self.kernel(xp, "careful", inside, parameters)
+        value = xp.broadcast_to(xp.asarray(value), (len(unsafe), self.n if labels else self.width))
+        for point, moved in zip(points, inside, strict=True):
+            rare = rare | xp.any(point != moved, axis=-1, keepdims=True)
+        rare = rare & valid
+        exact = xp.on_host_if(rare, self._exact_rows, value, *points, *parameters)
+        change = xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
+        value = xp.where(valid, xp.where(rare, exact + change, value), math.nan)
+        return pick(xp, value, labels[0]) if labels else value
+
+    def _exact_rows(self, flags: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
+        """Work out the flagged rows with numpy. A ``vmap`` puts more axes before every array."""
+        count, mapped = len(self.points), flags.ndim - 2
+        lead = np.broadcast_shapes(*(array.shape[:mapped] for array in (flags, *arrays)))
+        flags, *arrays = (np.broadcast_to(a, lead + a.shape[mapped:]) for a in (flags, *arrays))
+        out = np.zeros((*flags.shape[:-1], self.n if self.signature.per_class else 1))
+        is_shared = not any(any(value.strides[:mapped]) for value in arrays[count:])
+        for place in [()] if is_shared else map(tuple, np.argwhere(flags.any(axis=(-2, -1)))):
+            rows = flags[place][..., 0] != 0
+            points = [
+                array[place][rows][:, 0] if domain == "unit" else array[place][rows]
+                for array, domain in zip(arrays, self.signature.domains, strict=False)
+            ]
+            values = [value[place or (0,) * mapped] for value in arrays[count:]]
+            try:
+                found = Call(self.signature, self.kernels, points, None, values).run()
+                out[place][rows] = found.reshape(-1, out.shape[-1])
+            except ValueError:  # The parameters are not allowed, and a trace cannot raise.
+                out[place][rows] = math.nan
+        return out
+
+    def _rows(self, array: Any) -> Any:
+        width = array.shape[-1]
+        return self.xp.broadcast_to(array, (*self.shape, width)).reshape(-1, width)
+
+
+def _just_inside(xp: Any, domain: str, point: Any) -> Any:
+    still, limits = xp.frozen(point), xp.finfo(point.dtype)
+    if domain == "scores":
+        return xp.where(still == -math.inf, largest(xp, still) - _MASKED, point)
+    floor = _FLOORS[limits.bits]
+    if domain == "unit":
+        point = point - xp.where(still == 1.0, limits.eps, 0.0)
+    else:
+        floor = floor * xp.where(largest(xp, still) > 0.0, largest(xp, still), 1.0)
+    # Scaling keeps the derivative in the logarithm of an entry, which is what a softmax passes on.
+    is_normal = still >= limits.tiny / limits.eps
+    scale = xp.where(is_normal & (still < floor), floor / xp.where(is_normal, still, 1.0), 1.0)
+    return point * scale + xp.where(is_normal, 0.0, floor)

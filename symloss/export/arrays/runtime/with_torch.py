@@ -1,0 +1,151 @@
+"""Call the kernels of a formula on torch tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import torch
+
+from symloss.errors import SymlossError
+from symloss.export.arrays.runtime.checks import real_array
+from symloss.export.arrays.runtime.tensors import TensorCall
+
+
+class _OnHost(torch.autograd.Function):
+    """Runs a numpy function, with no derivative, even inside ``torch.func``'s transforms."""
+
+    @staticmethod
+    def forward(function: Callable[..., Any], *tensors: Any) -> Any:
+        return torch.as_tensor(np.asarray(function(*map(TorchArrays.to_host, tensors))))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        ctx.mark_non_differentiable(output)
+
+    @staticmethod
+    def vmap(info: Any, axes: Any, function: Any, *tensors: Any) -> Any:
+        pairs = zip(tensors, axes[1:], strict=True)
+        moved = (t[None] if axis is None else t.movedim(axis, 0) for t, axis in pairs)
+        return _OnHost.apply(function, *moved), 0
+
+
+class TorchArrays:
+    """torch, with the names that kernels use, for one type and one device."""
+
+    def __init__(self, dtype: Any, device: Any) -> None:
+        self.dtype, self.device = dtype, device
+
+    def __getattr__(self, name: str) -> Any:
+        renamed = {"max": "amax", "min": "amin", "broadcast_arrays": "broadcast_tensors"}
+        return getattr(torch, renamed.get(name, name))
+
+    def asarray(self, value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            return value.to(self.device, self.dtype)
+        return torch.tensor(value, dtype=self.dtype, device=self.device)
+
+    def where(self, condition: Any, chosen: Any, other: Any) -> Any:
+        # Between two Python numbers torch would choose in its default type.
+        chosen = self.asarray(chosen) if isinstance(chosen, float) else chosen
+        return torch.where(condition, chosen, other)
+
+    def maximum(self, a: Any, b: Any) -> Any:
+        return torch.maximum(self.asarray(a), self.asarray(b))
+
+    def minimum(self, a: Any, b: Any) -> Any:
+        return torch.minimum(self.asarray(a), self.asarray(b))
+
+    def exp(self, z: Any) -> Any:
+        return torch.exp(self.asarray(z))
+
+    def pow(self, base: Any, exponent: Any) -> Any:
+        return self.asarray(base) ** exponent
+
+    def flip(self, v: Any, axis: int) -> Any:
+        return torch.flip(v, (axis,))
+
+    def take_along_axis(self, v: Any, positions: Any, axis: int) -> Any:
+        rows = max(len(v), len(positions))
+        return torch.gather(v.expand(rows, -1), axis, positions.expand(rows, -1))
+
+    def sizes(self, n: int) -> tuple[Any, Any]:
+        index = torch.arange(1, n + 1, dtype=self.dtype, device=self.device)
+        return index[-1], index
+
+    def placed(self, value: Any) -> Any:
+        return value.to(self.device)
+
+    def as_labels(self, labels: Any, is_class: Any) -> Any:
+        return torch.where(is_class, labels, 0).long()
+
+    def finished(self, value: Any, dtype: Any) -> Any:
+        return value.to(dtype).contiguous()
+
+    def frozen(self, value: Any) -> Any:
+        return value.detach() if isinstance(value, torch.Tensor) else value
+
+    def known_any(self, flags: Any) -> bool | None:
+        """Say whether any flag is set, or return ``None`` inside ``vmap``."""
+        try:
+            return bool(flags.any())
+        except RuntimeError:
+            return None
+
+    @staticmethod
+    def to_host(tensor: Any) -> np.ndarray:
+        tensor = tensor.detach().cpu()
+        return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+
+    def on_host(self, function: Callable[..., Any], like: Any, *tensors: Any) -> Any:
+        """Return a numpy function's result, with the shape of ``like`` and no derivative."""
+        return self.asarray(_OnHost.apply(function, *(tensor.detach() for tensor in tensors)))
+
+    def on_host_if(self, flags: Any, function: Any, like: Any, *tensors: Any) -> Any:
+        if self.known_any(flags) is False:
+            return torch.zeros_like(like)
+        return self.on_host(function, like, flags, *tensors)
+
+
+class TorchCall(TensorCall):
+    """Only the rows that the quick kernel doubts go to the careful one, in double precision."""
+
+    def converted(self, value: Any, name: str) -> Any:
+        if isinstance(value, list | tuple) and any(map(torch.is_tensor, value)):
+            return torch.stack([torch.as_tensor(entry) for entry in value])
+        tensor = value if torch.is_tensor(value) else torch.tensor(real_array(value, name))
+        if tensor.is_complex():
+            raise SymlossError(f"{name} must hold real numbers, not {tensor.dtype}.")
+        return tensor
+
+    def namespace(self, arrays: list[Any]) -> tuple[Any, Any]:
+        dtype = reduce(torch.promote_types, (array.dtype for array in arrays))
+        dtype = dtype if dtype.is_floating_point else torch.get_default_dtype()
+        return TorchArrays(torch.promote_types(dtype, torch.float32), arrays[0].device), dtype
+
+    def values(self) -> Any:
+        xp, points, labels, parameters = self.xp, self.points, self.labels, self.parameters
+        value, doubt, unsafe = self.quick(points, labels, parameters)
+        any_doubt = xp.known_any(doubt)
+        if any_doubt is None:
+            return self.careful(xp, points, labels, parameters, unsafe)
+        if not any_doubt:
+            return value
+        rows, good = (torch.nonzero(flags[:, 0])[:, 0] for flags in (doubt, ~doubt))
+        if xp.known_any(unsafe):
+            # The unsafe rows must leave the graph, or they would put nan into its derivatives.
+            value = torch.zeros_like(value, memory_format=torch.contiguous_format)
+            if len(good):
+                taken = ([array[good] for array in arrays] for arrays in (points, labels))
+                value = value.index_copy(0, good, self.quick(*taken, parameters)[0])
+        exact = xp if xp.device.type == "mps" else TorchArrays(torch.float64, xp.device)
+        redone = self.careful(
+            exact,
+            [exact.asarray(point[rows]) for point in points],
+            [label[rows] for label in labels],
+            list(map(exact.asarray, self.given[2])),
+            unsafe[rows],
+        )
+        return value.index_copy(0, rows, xp.asarray(redone))
