@@ -5,11 +5,12 @@ In barycentric coordinates, a polynomial whose coefficients share a sign has tha
 
 from __future__ import annotations
 
+import random
 from collections.abc import Sequence
 from itertools import product
 from math import comb, inf, prod
 
-from flint import fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from symloss.algebra.decide.ranges import NONNEGATIVE, Range, exact
 from symloss.algebra.decide.rational import MOST_TERMS, Polynomial, fraction
@@ -18,6 +19,8 @@ from symloss.algebra.decide.signs import Signs, union
 _MOST_CLOSED_ENDS = 8
 _MOST_FREE_VARIABLES = 3
 _ELEVATIONS = (0, 4)
+_PROBES = 16
+_SHARES = (fmpq(1, 64), fmpq(1, 2), fmpq(63, 64))
 
 
 def polynomial_signs(
@@ -33,6 +36,8 @@ def polynomial_signs(
     if len(ranges) == 1 and not simplex:
         ((index, values),) = ranges.items()
         return _signs_on_line(polynomial, index, values)
+    if _changes_sign(polynomial, ranges, simplex):
+        return Signs.ANY
     free = [index for index, values in ranges.items() if values == Range()]
     if len(free) > _MOST_FREE_VARIABLES:
         return Signs.ANY
@@ -44,6 +49,27 @@ def polynomial_signs(
         if signs != Signs.ANY:
             break
     return signs
+
+
+def _changes_sign(polynomial: Polynomial, ranges: dict[int, Range], simplex: Sequence[int]) -> bool:
+    """Try a few points, which costs far less than a proof that fails."""
+    chance, seen = random.Random(0), Signs.NONE
+    ends = {index: _probes(values) for index, values in ranges.items()}
+    ends |= {index: [share / len(simplex) for share in _SHARES] for index in simplex}
+    point = [fmpq(0)] * len(polynomial.degrees())
+    for _ in range(_PROBES):
+        for index, options in ends.items():
+            point[index] = chance.choice(options)
+        seen |= Signs.of(polynomial(*point))
+        if Signs.NONZERO in seen:
+            return True
+    return False
+
+
+def _probes(values: Range) -> list[fmpq]:
+    if values == Range():
+        return [1 / (1 - share) - 1 / share for share in _SHARES]
+    return [_from_end(s if values.is_bounded else s / (1 - s), values) for s in _SHARES]
 
 
 def _signs_on_line(polynomial: Polynomial, index: int, values: Range) -> Signs:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterator
 from functools import lru_cache, reduce
 from math import inf
 
@@ -111,9 +112,7 @@ def _by_factors(expr: Expr, case: Case, effort: int) -> Signs:
     try:
         ring = Ring([expr, *gaps])
         top, bottom = (_on_simplex(part, ring, case) for part in ring.ratio(expr))
-        facts = [
-            (_on_simplex(operator.mul(*ring.ratio(g)), ring, case), case.gaps[g]) for g in gaps
-        ]
+        facts = [_fact(gap, ring, case) for gap in gaps]
     except TooLargeError:
         return Signs.ANY
     if bottom.is_zero():
@@ -121,6 +120,12 @@ def _by_factors(expr: Expr, case: Case, effort: int) -> Signs:
     common = top.gcd(bottom)
     above, below = (_of_product(part / common, ring, case, effort, facts) for part in (top, bottom))
     return above * below**-1
+
+
+def _fact(gap: Expr, ring: Ring, case: Case) -> tuple[Polynomial, Signs]:
+    top, bottom = (_on_simplex(part, ring, case) for part in ring.ratio(gap))
+    below = _of_product(bottom, ring, case, 0, []) & Signs.NONZERO
+    return (top, case.gaps[gap] * below) if below.is_sharp else (top * bottom, case.gaps[gap])
 
 
 def _of_product(polynomial: Polynomial, ring: Ring, case: Case, effort: int, facts: Facts) -> Signs:
@@ -186,15 +191,29 @@ def _of_polynomial(
     signs = polynomial_signs(
         polynomial, ranges, [*map(place, simplex)], len(simplex) < (case.n or 0)
     )
-    for k, (fact, known) in enumerate(facts):
-        own = dict(polynomial.terms())
-        for monomial, c in fact.terms():
-            if signs.is_sharp or not any(monomial) or monomial not in own or not effort:
-                continue
-            multiple, others = own[monomial] / c, facts[:k] + facts[k + 1 :]
-            rest = _of_polynomial(polynomial - multiple * fact, ring, case, effort - 1, others)
-            signs &= rest + known * Signs.of(multiple)
+    for k, (fact, known) in enumerate(facts if effort else ()):
+        others = facts[:k] + facts[k + 1 :]
+        for multiple in _multiples(polynomial, fact):
+            if signs.is_sharp:
+                return signs
+            share = known * _of_product(multiple, ring, case, 0, [])
+            if Signs.NONZERO not in share:
+                rest = polynomial - multiple * fact
+                signs &= share + _of_product(rest, ring, case, min(effort - 1, len(others)), others)
     return signs
+
+
+def _multiples(polynomial: Polynomial, fact: Polynomial) -> Iterator[Polynomial]:
+    """Yield multiples of a fact that remove one of its variables, or terms, from a polynomial."""
+    context, own = polynomial.context(), dict(polynomial.terms())
+    for monomial, c in fact.terms():
+        index = max(range(len(monomial)), key=monomial.__getitem__)
+        if sum(monomial) == 1 and fact.derivative(index) == c and polynomial.degrees()[index] > 0:
+            images = list(context.gens())
+            images[index] -= fact / c
+            yield (polynomial - polynomial.compose(*images)) / fact
+        elif any(monomial) and monomial in own:
+            yield context.constant(own[monomial] / c)
 
 
 def _by_entries(expr: Expr, case: Case, effort: int) -> Signs:

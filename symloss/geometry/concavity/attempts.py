@@ -10,6 +10,7 @@ from sympy import Expr, S
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.tidy import normal_form, size, tidy
 from symloss.geometry.concavity.domain import is_defined
+from symloss.geometry.concavity.flats import has_flat_segment
 from symloss.geometry.concavity.inquiry import Inquiry
 from symloss.geometry.concavity.proof import Proof
 from symloss.geometry.concavity.rules import Prover
@@ -38,6 +39,8 @@ def attempt(expr: Expr, given: Given, *, thorough: bool = False) -> Attempt:
         for spelling in _spellings(expr, given):
             if proof := prover.prove(spelling, S.One):
                 strict = strictness(proof, given)
+                if strict is None and has_flat_segment(expr, given):
+                    strict = False
                 if strict is not None or parameters_of(expr):
                     return Attempt(proof, strict)
                 best = best or Attempt(proof)

@@ -15,7 +15,7 @@ from symloss.geometry.concavity.inquiry import Inquiry, variable_in
 from symloss.geometry.concavity.means import CONCAVE, CONVEX, WORDS, Mean, Means, Prove
 from symloss.geometry.concavity.proof import Proof
 from symloss.geometry.concavity.structure import inner_parts, is_affine, leaves, replaced
-from symloss.nodes import Coordinate, P, derivative, substitute
+from symloss.nodes import Coordinate, P, SumOver, derivative, is_vector, substitute
 
 _INNER = Symbol("inner_", real=True)
 _TRENDS = {CONCAVE: "rises", CONVEX: "falls"}
@@ -47,6 +47,35 @@ class Compositions:
             return None
         outer = substitute(scale * expr, {first: _INNER, second: 1 - _INNER})
         return self._through_part(outer, first, Range(0, 1))
+
+    def of_alike_classes(self, expr: Expr, scale: Expr) -> Proof | None:
+        """A sum of f(p) may be concave though f is not: only one probability can pass 1/2.
+
+        With w = -f'', the Hessian is semidefinite if the 1/w of the other classes sum to at most
+        -1/w of that one. If t w(t) falls, the sum is largest when they are one class.
+        """
+        if not isinstance(expr, SumOver) or leaves(expr.body) != (P,) or self.inquiry.given.n == 2:
+            return None
+        outer = scale * replaced(expr.body, {P: _INNER})
+        arcs = None if is_vector(outer) else self._arcs(outer, Range(0, 1))
+        if not arcs or len(arcs) > 1:
+            return None
+        t = arcs[0].variable
+        half = Arc.between(arcs[0].expr, t, S.Zero, S.Half, self.inquiry)
+        bend = derivative(half.slope, t)
+        pair = bend + half.at(bend, 1 - t)
+        if not (
+            half.inquiry.shows(bend, Signs.NEGATIVE)
+            and _all_have([half, half], [pair, -derivative(t * bend, t)], Signs.NONPOSITIVE)
+        ):
+            return None
+        step = (
+            "f(t) = {} has f''(t) = {}; for t < 1/2 that is negative, t f''(t) does not fall, and "
+            "f''(t) + f''(1 - t) is not positive, so the Hessian of sum(f(p)) is negative "
+            "semidefinite along the simplex (Cauchy-Schwarz)"
+        )
+        pins = frozenset([P] if half.is_hardly_zero(pair) else [])
+        return Proof(pins=pins, tight=bool(pins)).then(step, half.expr, bend)
 
     def _arcs(self, outer: Expr, values: Range) -> list[Arc] | None:
         if values.low >= values.high:

@@ -15,15 +15,24 @@ from symloss.algebra.decide import Range, Signs, decide, range_of, signs_of
 from symloss.algebra.decide.facts import cases_of, joined, solve_for_quantity
 from symloss.algebra.decide.ranges import REALS
 from symloss.algebra.decide.rational import Ring, TooLargeError, rational
-from symloss.algebra.decide.signs import RELATIONS
+from symloss.algebra.decide.signs import RELATIONS, union
 from symloss.algebra.given import Given, parameters_of
 from symloss.geometry.concavity.attempts import Attempt, attempt
 from symloss.geometry.concavity.curves import is_finite
 from symloss.geometry.concavity.inquiry import lying_in
 from symloss.geometry.concavity.structure import moves
-from symloss.nodes import N, Vector, is_vector, owner, substitute, symbols_of
+from symloss.nodes import (
+    N,
+    Vector,
+    depends_on,
+    derivative,
+    is_vector,
+    owner,
+    substitute,
+    symbols_of,
+)
 
-MOST_CELLS = 60
+MOST_CELLS = 48
 """The most parts into which the range of the parameters is split."""
 
 _RELATION_FOR = {signs: name for name, signs in RELATIONS.items()}
@@ -41,6 +50,9 @@ class Cell:
     @property
     def condition(self) -> Boolean:
         return And(*(_relation(gap, signs) for gap, signs in self.cuts))
+
+    def signs(self, gap: Expr, given: Given) -> Signs:
+        return dict(self.cuts).get(gap) or signs_of(gap, given.also(self.condition))
 
     @property
     def is_proved(self) -> bool:
@@ -107,10 +119,22 @@ def _deciding_parts(expr: Expr, own: frozenset[Symbol], given: Given) -> Iterato
         yield from (vector for vector in vectors if signs_of(vector, given) == Signs.ANY)
         yield expr
     else:
-        for special in _at_special_points(expr, own, given):
-            yield from _deciding_parts(special, own, given)
-        for part in expr.args:
-            yield from _deciding_parts(part, own, given) if isinstance(part, Expr) else ()
+        for part in (*_at_special_points(expr, own, given), *_like_terms(expr, own)):
+            yield from filter(_is_simple, _deciding_parts(part, own, given))
+
+
+def _like_terms(expr: Expr, own: frozenset[Symbol]) -> list[Expr]:
+    """Return the coefficients of a sum, which hold only parameters, and what they multiply."""
+    found: dict[Expr, Expr] = {}
+    for term in expr.args if expr.is_Add else ():
+        scale, part = term.as_independent(*(symbols_of(term) - own), as_Add=False)
+        found[part] = found.get(part, S.Zero) + scale
+    return [*found.values(), *found]
+
+
+def _is_simple(gap: Expr) -> bool:
+    """Say whether ``gap`` is linear in each parameter; a guess is worth no more than that."""
+    return not any(depends_on(derivative(gap, symbol), symbol) for symbol in symbols_of(gap))
 
 
 def _factors(expr: Expr) -> list[Expr]:
@@ -128,7 +152,7 @@ def _at_special_points(expr: Expr, own: frozenset[Symbol], given: Given) -> Iter
     if len(variables) > _MOST_SPECIAL_POINTS:
         return
     ranges = [range_of(variable, given) for variable in variables]
-    options = [[e for e in (r.inner_point, r.low, r.high) if abs(e) != inf] for r in ranges]
+    options = [[e for e in (r.low, r.high, r.inner_point) if abs(e) != inf] for r in ranges]
     for point in product(*options):
         value = substitute(expr, dict(zip(variables, map(rational, point), strict=True)))
         if is_finite(value):
@@ -147,15 +171,25 @@ def _relation(gap: Expr, signs: Signs) -> Boolean:
 
 def union_of(chosen: list[Cell], cells: list[Cell], given: Given) -> Boolean:
     """Return a short condition for the ``chosen`` cells, with the singular values among them."""
-    void = {cell.cuts for cell in cells if cell.attempt is None}
-    union = _merged([cell.cuts for cell in chosen], void, 0, given)
-    holes = [cell.condition for cell in cells if cell.attempt is None]
-    condition = simplified(And(given.condition, union), given.n)
-    for hole in holes:
-        # A singular value between two ranges joins them; one at an end is left out.
-        filled = simplified(condition | (given.condition & hole), given.n)
-        condition = min(condition, filled, key=lambda option: len(Or.make_args(option)))
-    return condition
+    found = _shared_signs(chosen, cells, given)
+    if found is None:
+        void = {cell.cuts for cell in cells if cell.attempt is None}
+        found = _merged([cell.cuts for cell in chosen], void, 0, given)
+    return simplified(And(given.condition, found), given.n)
+
+
+def _shared_signs(chosen: list[Cell], cells: list[Cell], given: Given) -> Boolean | None:
+    """Return the signs that all the chosen cells have, if they rule out every other cell."""
+    gaps = dict.fromkeys(gap for cell in chosen for gap, _ in cell.cuts)
+    if any(map(is_vector, gaps)):
+        return None
+    shared = {gap: union(cell.signs(gap, given) for cell in chosen) for gap in gaps}
+    shared = {gap: signs for gap, signs in shared.items() if Signs.NONZERO not in signs}
+    for cell in cells:
+        is_other = cell.attempt is not None and cell not in chosen
+        if is_other and all(cell.signs(gap, given) & signs for gap, signs in shared.items()):
+            return None
+    return And(*(_relation(gap, signs) for gap, signs in shared.items()))
 
 
 def _merged(paths: list[tuple], void: set[tuple], depth: int, given: Given) -> Boolean:

@@ -50,6 +50,7 @@ class Prover:
             self._quadratic,
             compositions.of_one_part,
             compositions.of_two_classes,
+            compositions.of_alike_classes,
             compositions.of_several_parts,
         )
 
