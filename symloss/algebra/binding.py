@@ -67,7 +67,8 @@ def bound_condition(condition: Boolean, n: int | None, values: Values) -> Boolea
 def bound_expr(expr: Basic, given: Given, values: Values) -> Expr:
     """Put ``values`` into ``expr``, taking the limit at a removable singularity."""
     direct = {s: v for s, v in values.items() if isinstance(s, Vector) or symbols_of(v)}
-    expr = substitute(expr, direct)
+    # A stack of equal entries has told the number of classes, and may now collapse.
+    expr = substitute(expr, {s: v.func(*v.args) if v.args else v for s, v in direct.items()})
     given = Given(given.n, bound_condition(given.condition, given.n, direct))
     for symbol in sorted(values.keys() - direct.keys(), key=lambda s: s.name):
         expr = limit_at(expr, symbol, values[symbol], given)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, S, factor, factor_terms, log
+from sympy import Add, Basic, Expr, Mul, Piecewise, S, factor, factor_terms, log
 
 from symloss.algebra.given import Given
 from symloss.algebra.tidy_rules import cleaned, normal_form
 from symloss.algebra.tidy_terms import (
+    as_polynomial,
     is_constant,
     is_probability,
     is_small,
@@ -17,6 +18,7 @@ from symloss.algebra.tidy_terms import (
     short_constant,
     size,
     split_constant,
+    upright,
 )
 from symloss.nodes import (
     INDEX,
@@ -175,22 +177,13 @@ def _factored(total: Expr, given: Given) -> Expr:
     terms = _like_terms(total)
     total = Add(*(scale * rest for rest, scale in terms.items()))
     hidden: dict[Expr, Expr] = {}
-
-    def as_polynomial(node: Expr) -> Expr:
-        if node.is_Add or node.is_Mul:
-            return node.func(*map(as_polynomial, node.args))
-        if node.is_Pow and node.exp.is_Integer and (node.exp > 0 or is_constant(node)):
-            return as_polynomial(node.base) ** node.exp
-        plain = node.is_Rational or node.is_Symbol
-        return node if plain else hidden.setdefault(node, Dummy(real=True))
-
-    polynomial = as_polynomial(total)
+    polynomial = as_polynomial(total, hidden)
     forms = [polynomial]
     if total.is_Add and is_small(polynomial) and len(symbols_of(polynomial)) <= _MOST_GENERATORS:
         spellings = [polynomial, *_eliminations(polynomial, given.n)]
         forms += [factor(form) if _may_factor(form) else factor_terms(form) for form in spellings]
     shown = {dummy: _compact(node, given) for node, dummy in hidden.items()}
-    best = min((cleaned(_upright(form).xreplace(shown), given) for form in forms), key=size)
+    best = min((cleaned(upright(form).xreplace(shown), given) for form in forms), key=size)
     return Mul(*map(_with_logs_merged, Mul.make_args(best)))
 
 
@@ -209,13 +202,3 @@ def _eliminations(polynomial: Expr, n: int | None) -> list[Expr]:
         for p in coordinates
         if p in symbols_of(polynomial)
     ]
-
-
-def _upright(product: Expr) -> Expr:
-    """Move a leading minus sign into a factor, as in ``(1 - p) q`` for ``-(p - 1) q``."""
-    scale, factors = product.as_coeff_mul()
-    sums = [part for part in factors if part.is_Add and not is_constant(part)]
-    mixed = [part for part in sums if any(term.as_coeff_Mul()[0] < 0 for term in part.args)]
-    if scale > 0 or not mixed:
-        return Mul(scale, *factors)
-    return Mul(-scale, -mixed[0], *(part for part in factors if part != mixed[0]))

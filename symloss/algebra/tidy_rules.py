@@ -10,7 +10,7 @@ from math import comb, prod
 from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, Pow, S, exp, log, sign
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
-from symloss.algebra.given import Given
+from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.tidy_terms import (
     canonical_exponent,
     is_constant,
@@ -23,6 +23,7 @@ from symloss.nodes import (
     Binder,
     Entry,
     ExtremeOver,
+    Extremum,
     MaxOver,
     MinOver,
     N,
@@ -100,6 +101,10 @@ def _rewrite_once(node: Basic, given: Given, expand: bool) -> Basic:
             return _product(node, given)
         case ExtremeOver():
             return _extreme(node, given)
+        case Extremum() if len(node.args) == 2 and symbols_of(node) <= {N, *parameters_of(node)}:
+            first, second = node.args
+            pairs = ((first, second), (second, first))
+            return next((a for a, b in pairs if is_nonnegative(node.sign * (a - b), given)), node)
         case Share():
             _, scale, body = _affine_parts(node.args[0])
             direction = sign_of(scale, given)
@@ -149,10 +154,10 @@ def _multiplied_out(term: Expr) -> Expr:
 
 def _power(node: Expr, given: Given, expand: bool) -> Expr:
     base, exponent = node.base, canonical_exponent(node.exp)
-    if is_constant(base):
-        return base**exponent
     if base.is_Pow and is_nonnegative(base.base, given):
         return base.base ** (base.exp * exponent)
+    if is_constant(base):
+        return base**exponent
     if isinstance(base, exp):
         return exp(base.exp * exponent)
     if expand and base.is_Mul:
@@ -227,6 +232,8 @@ def _product(node: ProductOver, given: Given) -> Expr:
         return write_out(node, given.n)
     if body.is_Pow and not is_vector(body.exp) and is_positive(body.base, given):
         return ProductOver(body.base) ** body.exp
+    if body.is_Pow and is_positive(scale := split_scalar(body.base)[0], given):
+        return scale ** SumOver(body.exp) * ProductOver((body.base / scale) ** body.exp)
     scale, rest = split_scalar(body)
     return scale**N * ProductOver(rest)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from sympy import Add, Basic, Expr, Mul, S, cancel, expand_log, factor, log
+from sympy import Add, Basic, Dummy, Expr, Mul, S, cancel, expand_log, factor, log
 
 from symloss.nodes import Coordinate, Named, Node, P, Vector, subexpressions
 
@@ -65,7 +65,32 @@ def short_constant(expr: Expr) -> Expr:
         expr = min((expand_log(expr, factor=True), expr), key=size)
     if not any(node.is_Add for node in subexpressions(expr)):
         return expr
-    return min((factor(expr), expr), key=size)
+    hidden: dict[Expr, Expr] = {}
+    factored = upright(factor(as_polynomial(expr, hidden)))
+    shown = {dummy: node for node, dummy in hidden.items()}
+    return min((factored.xreplace(shown), upright(expr)), key=size)
+
+
+def as_polynomial(expr: Expr, hidden: dict[Expr, Expr]) -> Expr:
+    """Put a dummy, noted in ``hidden``, for each part that a polynomial cannot hold.
+
+    Constants may still divide.
+    """
+    if expr.is_Add or expr.is_Mul:
+        return expr.func(*(as_polynomial(arg, hidden) for arg in expr.args))
+    if expr.is_Pow and expr.exp.is_Integer and (expr.exp > 0 or is_constant(expr)):
+        return as_polynomial(expr.base, hidden) ** expr.exp
+    return expr if expr.is_Rational or expr.is_Symbol else hidden.setdefault(expr, Dummy(real=True))
+
+
+def upright(product: Expr) -> Expr:
+    """Move a leading minus sign into a factor, as in ``(1 - p) q`` for ``-(p - 1) q``."""
+    scale, factors = product.as_coeff_mul()
+    for k, part in enumerate(factors if scale < 0 else ()):
+        base, power = part.as_base_exp()
+        if base.is_Add and power.is_odd and any(t.as_coeff_Mul()[0] < 0 for t in base.args):
+            return Mul(-scale, *factors[:k], (-base) ** power, *factors[k + 1 :])
+    return product
 
 
 @lru_cache(maxsize=1 << 12)

@@ -21,6 +21,7 @@ from symloss.geometry import derive, normalise
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.link import conjugate
 from symloss.geometry.m_sum import combination
+from symloss.geometry.peak import maximum
 from symloss.geometry.risk import Properness, Risk
 from symloss.geometry.shift import shifted
 from symloss.geometry.substitution import risk_parameters, substituted
@@ -123,7 +124,7 @@ class Loss:
     @cached_property
     def maximiser(self) -> ImmutableMatrix | Expr:
         """A distribution of greatest risk; for symbolic n, its general entry."""
-        point = normalise.maximum(self._risk).point
+        point = maximum(self._risk).point
         if self.n is None:
             return exposed(point, None, {})
         return ImmutableMatrix([exposed(q, self.n, {}) for q in write_entries(point, self.n)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sympy import S
 
@@ -12,13 +12,14 @@ from symloss.errors import SymlossError
 from symloss.export.printing import expression_text
 from symloss.export.printing.prose import Line, Sections, prose_latex, prose_text
 from symloss.geometry.antipolar import antipolar
-from symloss.geometry.derive import derivation_steps, loss_of
-from symloss.geometry.normalise import maximum, normalisation
+from symloss.geometry.derive import derivation_steps
+from symloss.geometry.normalise import normalisation
+from symloss.geometry.peak import maximum
 from symloss.geometry.risk import Risk, Step
 from symloss.nodes import P, V, X, depends_on, is_vector
 
 _NOTEBOOK_WIDTH = 480
-_VECTORS = ("ell", "ell*", "g", "q")
+_VECTORS = ("ell", "g", "q")
 """The steps whose formula has a value for each class, even where these are all equal."""
 
 
@@ -55,7 +56,7 @@ def steps_of(risk: Risk) -> Steps:
     """Run the derivations of ``risk``, and return what they did."""
     return Steps(
         {
-            "Loss": [_line(step, risk) for step in derivation_steps(risk)],
+            "Loss": _loss_lines(risk),
             "Properness": [Line(_verdict(risk))],
             "Normalisation": _unless_refused(_normalisation_lines, risk),
             "Antipolar": _unless_refused(_antipolar_lines, risk),
@@ -63,12 +64,24 @@ def steps_of(risk: Risk) -> Steps:
     )
 
 
+def _loss_lines(risk: Risk) -> list[Line]:
+    # The operation that made the risk may have ended on the formula that the derivation starts on.
+    made = {step.expr for step in risk.steps}
+    steps = derivation_steps(risk)
+    return [
+        _line(step, risk)
+        for step in steps
+        if step in risk.steps or step.expr not in made or step.name == "ell"
+    ]
+
+
 def _verdict(risk: Risk) -> str:
     found = risk.properness
     kind = {True: "strictly proper", False: "proper, not strictly", None: "proper"}[found.strict]
     scope = "" if found.condition is S.true else f" for {expression_text(found.condition)}"
     status = "Proved" if found.status == "proved" else "Checked by a search, but not proved, to be"
-    return f"{status} {kind}{scope}: {found.reason.rstrip('.')}."
+    reason = found.reason.rstrip(".")
+    return f"{status} {kind}{scope}. {reason[:1].upper()}{reason[1:]}."
 
 
 def _normalisation_lines(risk: Risk) -> list[Line]:
@@ -81,12 +94,10 @@ def _antipolar_lines(risk: Risk) -> list[Line]:
     dual = antipolar(risk)
     steps = dual.steps
     if risk.origin is not None and risk.origin.operation == "antipolar":
-        steps = (
-            Step("The antipolar of an antipolar is the risk that it came from.", "L", dual.expr),
-        )
-    starred = (Step(step.rule, step.name + "*" * (step.name == "rho"), step.expr) for step in steps)
-    gradient = Step("The antipolar loss is its gradient.", "ell*", loss_of(dual))
-    return [_line(step, dual) for step in (*starred, gradient)]
+        steps = (Step("The antipolar of an antipolar is the first risk.", "rho", dual.expr),)
+    return [
+        _line(replace(step, name="rho*") if step.name == "rho" else step, dual) for step in steps
+    ]
 
 
 def _unless_refused(lines: Callable[[Risk], list[Line]], risk: Risk) -> list[Line]:

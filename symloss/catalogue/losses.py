@@ -9,6 +9,10 @@ from typing import Any
 
 from symloss.api.loss import Loss
 from symloss.api.making import from_risk
+from symloss.api.sources import from_weight
+from symloss.errors import SymlossError
+from symloss.nodes import P
+from symloss.reading import read_class_count, read_number
 
 
 def log_loss(n: int | None = None) -> Loss:
@@ -71,6 +75,17 @@ def norm_loss(alpha: Any = "alpha", n: int | None = None) -> Loss:
     """The normalised loss whose vectors lie on a ball of the alpha-norm, for alpha >= 1."""
     risk = "1 + n^(-1/alpha) - sum(p^(alpha/(alpha - 1)))^((alpha - 1)/alpha)"
     return _family(risk, "alpha >= 1", n, alpha=alpha)
+
+
+def beta_family(a: Any, b: Any, n: int | None = None, *, where: Any = None) -> Loss:
+    """The two-class loss with weight ``p1^(a - 1) p2^(b - 1)``, where that has elementary integrals.
+
+    It has if a or b is a whole number, or if their sum is.
+    """
+    if read_class_count(n) not in (None, 2):
+        raise SymlossError(f"The beta family has two classes, not {n}.")
+    powers = (read_number(value, allow_symbols=True) - 1 for value in (a, b))
+    return from_weight(P.at(1) ** next(powers) * P.at(2) ** next(powers), where=where)
 
 
 def _family(risk: str, where: str, n: int | None, **values: Any) -> Loss:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sympy import Add, Expr, Piecewise, S, Symbol, log
+from sympy import Add, Expr, Piecewise, S, Symbol, log, sign
 
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
@@ -91,29 +91,50 @@ def _of_separable(expr: Expr, given: Given) -> Conjugate | None:
 
 
 def _of_summand(summand: Expr, given: Given) -> Conjugate | None:
-    inside = given.also(_ENTRY < 1)
-    fall = normal_form(-derivative(summand, _ENTRY), inside)
-    if contains(fall, Lead, Piecewise) or not is_positive(derivative(fall, _ENTRY), inside):
+    fall = _expanded(-derivative(summand, _ENTRY), given)
+    ends = _range_of(fall, given)
+    if ends is None:
         return None
-    try:
-        floor = limit_from_above(fall, _ENTRY, given)
-        sparse = not floor.has(S.Infinity, S.NegativeInfinity)
-        offset = floor if sparse else fall.as_independent(_ENTRY, as_Add=True)[0]
-        rise = tidy(fall - offset, inside)
-        top = limit_from_above(substitute(rise, {_ENTRY: 1 - _ENTRY}), _ENTRY, given)
-    except SymlossError:
-        return None
-    scores, lift = (V - offset, S.Zero) if is_vector(offset) else (V, -offset)
+    floor, ceiling = ends
+    sparse = floor is not S.NegativeInfinity
+    offset = _expanded(floor, given) if sparse else fall.as_independent(_ENTRY, as_Add=True)[0]
+    rise = tidy(fall - offset, given)
+    last = ceiling if ceiling is S.Infinity else tidy(ceiling - offset, given)
+    lift = -Add(*(term for term in Add.make_args(offset) if not is_vector(term)))
+    scores = V - offset - lift
     entry = invert(rise, _ENTRY, _RISE, given)
     closed = None if entry is None else _closed_level(entry, scores, given)
-    level, point = closed or _level_by_root(entry, rise, top, scores, sparse, given)
+    level, point = closed or _level_by_root(entry, rise, last, scores, sparse, given)
     # Each class adds (v - level) q + f(q) to the level, and that is f(q) - q f'(q).
-    excess = normal_form(summand + _ENTRY * fall, inside)
+    excess = _expanded(summand + _ENTRY * fall, given)
     # A multiple of q adds up to its coefficient.
     ratios = (term / _ENTRY for term in Add.make_args(excess))
     flat = Add(*(r for r in ratios if not is_vector(r) and not depends_on(r, _ENTRY)))
-    rest = substitute(tidy(excess - flat * _ENTRY, inside), {_ENTRY: Named("q", point)})
+    rest = substitute(_expanded(excess - flat * _ENTRY, given), {_ENTRY: Named("q", point)})
     return Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
+
+
+def _expanded(expr: Expr, given: Given) -> Expr:
+    return substitute(normal_form(substitute(expr, {_ENTRY: P}), given), {P: _ENTRY})
+
+
+def _range_of(curve: Expr, given: Given) -> tuple[Expr, Expr] | None:
+    """Return the limits at 0 and 1 of a smooth curve that is proved to increase between them."""
+    if contains(curve, Lead, Piecewise, sign):
+        return None
+    if not is_positive(derivative(curve, _ENTRY), given.also(_ENTRY < 1)):
+        return None
+    ends = []
+    for near, infinity in ((_ENTRY, S.NegativeInfinity), (1 - _ENTRY, S.Infinity)):
+        try:
+            end = limit_from_above(substitute(curve, {_ENTRY: near}), _ENTRY, given)
+        except SymlossError:
+            return None
+        unbounded = end.has(S.Infinity, S.NegativeInfinity)
+        if end.has(S.NaN, S.ComplexInfinity) or (unbounded and contains(end, Piecewise, Stack)):
+            return None  # It is finite for some parameters or classes only.
+        ends.append(infinity if unbounded else end)
+    return ends[0], ends[1]
 
 
 def _closed_level(entry: Expr, scores: Expr, given: Given) -> tuple[Expr, Expr] | None:
@@ -144,9 +165,7 @@ def _level_by_root(
     # The highest score's entry lies between 1/n and 1.
     ends = (tidy(substitute(rise, {_ENTRY: 1 / N}), given), last)
     lower, upper = (MinOver(end - below) if is_vector(end) else end for end in ends)
-    depth = Crossing(
-        _LEVEL, SumOver(entries) - 1, lower, S.Infinity if last.has(S.Infinity) else upper
-    )
+    depth = Crossing(_LEVEL, SumOver(entries) - 1, lower, upper)
     return top - depth, substitute(entries, {_LEVEL: depth})
 
 
@@ -194,19 +213,11 @@ def _of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
 
 
 def _lone_entry(written: Expr, point: Expr, lead: Expr, given: Given) -> Expr:
-    inside = given.also(_ENTRY < 1)
     along = {P: derivative(point, _ENTRY)}
     fall = substitute(tidy(-differential(written, along), given), {P: point})
-    by_root = Root(_ENTRY, fall - lead, 0, 1)
-    if contains(fall, Lead, Piecewise) or not is_positive(derivative(fall, _ENTRY), inside):
-        return by_root
-    try:
-        floor = limit_from_above(fall, _ENTRY, given)
-        ceiling = limit_from_above(substitute(fall, {_ENTRY: 1 - _ENTRY}), _ENTRY, given)
-    except SymlossError:
-        return by_root
-    entry = invert(fall, _ENTRY, Maximum(floor, Minimum(ceiling, lead)), given)
-    return by_root if entry is None else entry
+    ends = _range_of(fall, given)
+    entry = ends and invert(fall, _ENTRY, Maximum(ends[0], Minimum(ends[1], lead)), given)
+    return Root(_ENTRY, fall - lead, 0, 1) if entry is None else entry
 
 
 def _by_definition(expr: Expr, given: Given) -> Conjugate:

@@ -12,7 +12,8 @@ from symloss.errors import SymlossError
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import loss_definition, loss_of, standard_form, with_classes
 from symloss.geometry.m_sum import inherited
-from symloss.geometry.normalise import maximum, named_constant
+from symloss.geometry.normalise import named_constant
+from symloss.geometry.peak import maximum
 from symloss.geometry.risk import Origin, Risk, Step
 from symloss.nodes import Maximum, P, Stack, sign_of_number
 

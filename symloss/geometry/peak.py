@@ -1,0 +1,244 @@
+"""The maximum of a risk over the simplex."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from sympy import Add, Expr, Piecewise, S, Symbol, cancel, factor_list, roots
+
+from symloss.algebra.decide import is_nonnegative
+from symloss.algebra.given import parameters_of
+from symloss.algebra.tidy import tidy
+from symloss.algebra.tidy_terms import is_small
+from symloss.algebra.values import exact_value
+from symloss.errors import SymlossError
+from symloss.geometry.antipolar import antipolar
+from symloss.geometry.derive import loss_definition, loss_of
+from symloss.geometry.link import conjugate
+from symloss.geometry.rational_peak import rational_peak
+from symloss.geometry.risk import Origin, Risk, Step
+from symloss.nodes import (
+    Argmax,
+    Binder,
+    Coordinate,
+    Entry,
+    Lead,
+    N,
+    Node,
+    Optimum,
+    P,
+    Program,
+    Q,
+    Root,
+    Stack,
+    SumOver,
+    V,
+    Vector,
+    Within,
+    contains,
+    cumulative,
+    depends_on,
+    derivative,
+    differential,
+    evaluate,
+    is_vector,
+    sign_of_number,
+    subexpressions,
+    substitute,
+    symbols_of,
+    unnamed,
+    write_entries,
+    write_out,
+)
+
+_LEVEL = Symbol("level_", positive=True)
+_MOST_CLASSES_GUESSED = 64
+_MOST_CLASSES_WRITTEN = 1000
+
+
+@dataclass(frozen=True)
+class Peak:
+    """The greatest value of a risk, a point that attains it, and how they were found."""
+
+    height: Expr
+    point: Expr
+    rule: str
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (
+            Step(self.rule, "q", self.point),
+            Step(
+                "The normalisation is 1 over the greatest risk (Corollary 38).",
+                "c",
+                1 / self.height,
+            ),
+        )
+
+
+def maximum(risk: Risk) -> Peak:
+    """Return the peak of ``risk``, from the first rule that applies."""
+    return _maximum(risk, risk.origin)
+
+
+@lru_cache(maxsize=256)
+def _maximum(risk: Risk, _origin: Origin | None) -> Peak:
+    return next(peak for rule in RULES if (peak := rule(risk)) is not None)
+
+
+def _at_uniform(expr: Expr, risk: Risk) -> Expr:
+    return _worked_out(substitute(unnamed(expr), {P: 1 / N}), risk)
+
+
+def _worked_out(expr: Expr, risk: Risk) -> Expr:
+    """Tidy an expression that no longer holds the probabilities."""
+    if risk.n is not None and contains(expr, Stack, Within) and not is_vector(expr):
+        expr = write_out(expr, risk.n)
+    return tidy(risk.given.sized(expr), risk.given)
+
+
+def _by_origin(risk: Risk) -> Peak | None:
+    """Use what the operation that made the risk did to its peak."""
+    match risk.origin:
+        case Origin("normalised", (part,)):
+            return replace(maximum(part), height=S.One)
+        case Origin("combination", (part,), (weight,)):
+            return replace(peak := maximum(part), height=tidy(weight * peak.height, risk.given))
+        case Origin("shifted", (part,), point):
+            return Peak(maximum(part).height, Stack(*point), "The shift put the maximum here.")
+        case Origin("antipolar", (primal,)):
+            point, height = _ray_of_loss(primal)
+            rule = "An antipolar peaks on the ray of the first loss at the uniform distribution."
+            return Peak(height, point, rule)
+    return None
+
+
+def _ray_of_loss(dual: Risk) -> tuple[Expr, Expr]:
+    """Return the maximiser and the maximum of the antipolar of ``dual`` (Corollaries 38, 39)."""
+    if dual.n is None or dual.n > _MOST_CLASSES_GUESSED:
+        loss = _at_uniform(loss_of(dual), dual)
+        total = _worked_out(N * _at_uniform(dual.expr, dual), dual)
+        return tidy(loss / total, dual.given), tidy(1 / total, dual.given)
+    entries = exact_value(loss_definition(dual), [(S.One,) * dual.n])
+    total = tidy(Add(*entries), dual.given)
+    point = Stack(*(tidy(entry / total, dual.given) for entry in entries))
+    return point, tidy(1 / total, dual.given)
+
+
+def _by_symmetry(risk: Risk) -> Peak | None:
+    """A concave function that treats the classes alike is greatest at the uniform point."""
+    tells_apart = any(
+        isinstance(node, Stack | Within | Entry | Coordinate) for node in subexpressions(risk.expr)
+    )
+    if tells_apart or any(isinstance(s, Vector) and s != P for s in symbols_of(risk.expr)):
+        return None
+    rule = "The risk is concave and symmetric, so it peaks at the uniform distribution."
+    return Peak(_at_uniform(risk.expr, risk), risk.given.sized(1 / N), rule)
+
+
+def _by_rational_point(risk: Risk) -> Peak | None:
+    """Round the numeric maximiser, and keep it if no partial loss there exceeds the risk."""
+    if risk.n is None or risk.n > _MOST_CLASSES_GUESSED or parameters_of(risk.expr):
+        return None
+    if contains(risk.expr, Binder):
+        return None
+    try:
+        found = rational_peak(risk, evaluate(_by_definition(risk).point, {}, risk.n))
+    except SymlossError:  # The solver or a limit gave up; a later rule may need neither.
+        return None
+    rule = "Some loss vector at this point nowhere exceeds the risk, so it is the maximiser."
+    return found and Peak(tidy(found[0], risk.given), found[1], rule)
+
+
+def _by_equal_steps(risk: Risk) -> Peak | None:
+    """A sum of g(F) over the cumulative probabilities peaks when each free F is at g's peak."""
+    constant, total = risk.expr.as_independent(P, as_Add=True)
+    scale, total = total.as_independent(P, as_Add=False)
+    if not isinstance(total, SumOver):
+        return None
+    n, body = risk.n or N, total.body
+    short = isinstance(body, Within) and body.args[1:] == (1, n - 1)
+    curve = scale * (body.args[0] if short else body).xreplace({cumulative(P): _LEVEL})
+    if is_vector(curve) or depends_on(curve, P):
+        return None
+    slope, inside = derivative(curve, _LEVEL), risk.given.also(_LEVEL < 1)
+    if not is_nonnegative(-derivative(slope, _LEVEL), inside) or contains(slope, Lead, Piecewise):
+        return None
+    if tidy(substitute(slope, {_LEVEL: S.Half}), risk.given) != 0:
+        return None
+    last = S.Zero if short else substitute(curve, {_LEVEL: 1})
+    height = constant + (n - 1) * substitute(curve, {_LEVEL: S.Half}) + last
+    rule = "Each term peaks where its cumulative probability is 1/2."
+    return Peak(tidy(height, risk.given), Within(S.Half, 1, 1) + Within(S.Half, n, n), rule)
+
+
+def _by_closed_dual(risk: Risk) -> Peak | None:
+    return next(_dual_peaks(risk, 0), None)
+
+
+def _by_one_root(risk: Risk) -> Peak | None:
+    """Roots within roots would be longer and slower than the definition."""
+    return next(_dual_peaks(risk, 1), None)
+
+
+def _dual_peaks(risk: Risk, most_roots: int) -> Iterator[Peak]:
+    """Read the peak off the conjugate at 0, and then off the antipolar at 1."""
+
+    def is_explicit(expr: Expr) -> bool:
+        count = sum(isinstance(node, Root) for node in subexpressions(expr))
+        return count <= most_roots and not contains(expr, Program)
+
+    found = conjugate(risk)
+    if is_explicit(found.value):
+        point, height = (substitute(unnamed(e), {V: S.Zero}) for e in (found.point, found.value))
+        if risk.n is not None and risk.n <= _MOST_CLASSES_WRITTEN:
+            point = Stack(*write_entries(point, risk.n))
+        rule = "The inverse link at equal scores is the maximiser."
+        yield Peak(_worked_out(height, risk), tidy(point, risk.given), rule)
+    with suppress(SymlossError):  # A risk that goes negative has no antipolar.
+        if is_explicit((dual := antipolar(risk)).expr):
+            point, height = _ray_of_loss(dual)
+            yield Peak(height, point, "The antipolar loss at 1 points at the maximiser.")
+
+
+def _by_level_slope(risk: Risk) -> Peak | None:
+    """With two classes, the peak is where the slope changes sign."""
+    if risk.n != 2 or contains(risk.expr, Program):
+        return None
+    at = {P: Stack(1 - _LEVEL, _LEVEL)}
+    slope = substitute(differential(write_out(risk.expr, 2), {P: Stack(-1, 1)}), at)
+    lone = _quadratic_zero(slope) or Root(_LEVEL, -tidy(slope, risk.given), 0, 1)
+    point = Stack(1 - lone, lone)
+    height = _worked_out(substitute(unnamed(risk.expr), {P: point}), risk)
+    return Peak(height, point, "The maximiser is where the slope of the risk changes sign.")
+
+
+def _quadratic_zero(slope: Expr) -> Expr | None:
+    """Return a zero in (0, 1) of a linear or quadratic factor of a rational function."""
+    if symbols_of(slope) != {_LEVEL} or contains(slope, Node) or not is_small(slope):
+        return None
+    if not slope.is_rational_function(_LEVEL):
+        return None
+    _, factors = factor_list(cancel(slope).as_numer_denom()[0], _LEVEL, polys=True)
+    zeros = (zero for part, _ in factors if part.degree() <= 2 for zero in roots(part))
+    return next((z for z in zeros if sign_of_number(z) == sign_of_number(1 - z) == 1), None)
+
+
+def _by_definition(risk: Risk) -> Peak:
+    program = (Q, substitute(risk.expr, {P: Q}), S.One, risk.n or N)
+    return Peak(Optimum(*program), Argmax(*program), "Maximise the risk over the simplex.")
+
+
+RULES: tuple[Callable[[Risk], Peak | None], ...] = (
+    _by_origin,
+    _by_symmetry,
+    _by_equal_steps,
+    _by_rational_point,
+    _by_closed_dual,
+    _by_level_slope,
+    _by_one_root,
+    _by_definition,
+)

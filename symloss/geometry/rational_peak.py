@@ -1,0 +1,68 @@
+"""Round a numeric maximiser to a rational point, and prove that the point is optimal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import permutations
+
+from sympy import Add, Expr, Piecewise, Rational, S, Symbol, sign
+
+from symloss.algebra.limits import limit_from_above
+from symloss.algebra.values import exact_value
+from symloss.exact.duality import EMPTY, Inequality
+from symloss.exact.integers import primitive
+from symloss.exact.simplex import Tableau
+from symloss.geometry.derive import loss_definition, loss_of
+from symloss.geometry.risk import Risk
+from symloss.nodes import Lead, P, Share, Stack, contains, sign_of_number, substitute, write_entries
+
+_LARGEST_DENOMINATOR = 10**5
+_MOST_CLASSES_AT_KINK = 5
+_STEP = Symbol("step_", positive=True)
+
+
+def rational_peak(risk: Risk, guess: Sequence[float]) -> tuple[Expr, Expr] | None:
+    """Return the height and the point, if some supergradient there nowhere exceeds the risk."""
+    point = [Rational(Fraction(float(q)).limit_denominator(_LARGEST_DENOMINATOR)) for q in guess]
+    if sum(point) != 1 or any(abs(float(a) - b) > 1e-10 for a, b in zip(point, guess, strict=True)):
+        return None
+    losses = list(exact_value(loss_definition(risk), [tuple(point)]))
+    height = Add(*(q * loss for q, loss in zip(point, losses, strict=True) if q != 0))
+    if _nowhere_positive([loss - height for loss in losses]):
+        return height, Stack(*point)
+    if len(point) > _MOST_CLASSES_AT_KINK or not contains(
+        loss_of(risk), Lead, Share, sign, Piecewise
+    ):
+        return None
+    excesses = {tuple(loss - height for loss in piece) for piece in _tied_losses(risk, point)}
+    return (height, Stack(*point)) if _some_mixture_is_nowhere_positive(list(excesses)) else None
+
+
+def _nowhere_positive(entries: Sequence[Expr]) -> bool:
+    return all(sign_of_number(entry) in (0, -1) for entry in entries)
+
+
+def _tied_losses(risk: Risk, point: Sequence[Expr]) -> Iterator[list[Expr]]:
+    """Yield the loss just off ``point``, as it is left for each of some points inside."""
+    n = len(point)
+    entries = write_entries(loss_of(risk), n)
+    for j, k in permutations(range(n), 2):
+        # Close to vertex j, a little towards k, and off every other plane of symmetry.
+        pull = [10**6 * (i == j) + 10**3 * (i == k) + i + 1 for i in range(n)]
+        near = [q + _STEP * (S(w) / sum(pull) - q) for q, w in zip(point, pull, strict=True)]
+        at = {P: Stack(*near)}
+        yield [limit_from_above(substitute(entry, at), _STEP, risk.given) for entry in entries]
+
+
+def _some_mixture_is_nowhere_positive(rows: Sequence[Sequence[Expr]]) -> bool:
+    if len(rows[0]) == 2:
+        # The risk rises towards the point from both sides.
+        return all(any(_nowhere_positive([row[y]]) for row in rows) for y in (0, 1))
+    if not all(entry.is_Rational for row in rows for entry in row):
+        return False
+    count = len(rows)
+    limits = [(0, *(-Fraction(e.p, e.q) for e in column)) for column in zip(*rows, strict=True)]
+    limits += [(0, *(int(j == k) for k in range(count))) for j in range(count)]
+    limits.append((-1, *[1] * count))
+    return Tableau(count, [Inequality(primitive(row)) for row in limits]).floor != EMPTY
