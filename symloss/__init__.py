@@ -7,8 +7,12 @@ from symloss.api.regret import best_link, regret_bound
 from symloss.api.regret_bounds import RegretBound
 from symloss.api.regret_link import Link
 from symloss.api.regret_losses import Surrogate, Target
-from symloss.catalogue import links, surrogates, targets
+from symloss.api.smooth_bounds import margin_bound
+from symloss.api.sources import from_loss, from_matrix, from_norm, from_set, from_weight
+from symloss.api.tables import latex_table
+from symloss.catalogue import links, margins, surrogates, targets
 from symloss.catalogue.losses import (
+    beta_family,
     boosting,
     brier,
     cobb_douglas,
@@ -36,16 +40,25 @@ __all__ = [
     "SymlossError",
     "Target",
     "best_link",
+    "beta_family",
     "boosting",
     "brier",
     "cobb_douglas",
     "concave_norm",
     "constant",
     "dual_m_sum",
+    "from_loss",
+    "from_matrix",
+    "from_norm",
     "from_risk",
+    "from_set",
+    "from_weight",
+    "latex_table",
     "links",
     "log_loss",
     "m_sum",
+    "margin_bound",
+    "margins",
     "norm_loss",
     "pseudospherical",
     "ranked_probability",

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
+from symloss.api.loss import Loss
 from symloss.api.regret_bounds import PolyhedralBound, RegretBound
 from symloss.api.regret_link import Link
 from symloss.api.regret_losses import Surrogate, Target
+from symloss.api.smooth_bounds import proper_bound, smooth_bound
 from symloss.errors import SymlossError
 from symloss.regret import construction
 
 
-def regret_bound(target: Target, surrogate: Surrogate, link: Link | None = None) -> RegretBound:
+def regret_bound(
+    target: Target, surrogate: Surrogate | Loss, link: Link | None = None
+) -> RegretBound:
     """Return how the target's regret grows with the surrogate's, under ``link``.
 
-    For a polyhedral surrogate the link defaults to ``best_link(target, surrogate)``.
+    For a polyhedral surrogate the link defaults to ``best_link(target, surrogate)``, and for a
+    proper ``Loss`` to the target's best report.
 
     >>> target = Target([[0, 1], [1, 0]], reports=["-1", "+1"])
     >>> hinge = Surrogate(["max(0, 1 + u1)", "max(0, 1 - u1)"])
@@ -22,11 +27,14 @@ def regret_bound(target: Target, surrogate: Surrogate, link: Link | None = None)
     target_regret <= 2 * surrogate_regret
     """
     _require(target, Target, "target")
+    if link is not None:
+        _require(link, Link, "link")
+    if isinstance(surrogate, Loss):
+        return proper_bound(target, surrogate, link)
     _require(surrogate, Surrogate, "surrogate")
-    if link is None:
-        link = best_link(target, surrogate)
-    _require(link, Link, "link")
-    return PolyhedralBound._between(target, surrogate, link)
+    if not surrogate.is_polyhedral:
+        return smooth_bound(target, surrogate, link)
+    return PolyhedralBound._between(target, surrogate, link or best_link(target, surrogate))
 
 
 def best_link(target: Target, surrogate: Surrogate) -> Link:

@@ -14,6 +14,7 @@ from sympy import Abs, Expr, Piecewise, Rational, S, Symbol, sign
 from symloss.algebra.decide import sample_parameters, sign_of
 from symloss.algebra.given import Given
 from symloss.nodes import (
+    Binder,
     Coordinate,
     Evaluator,
     ExtremeOver,
@@ -71,17 +72,29 @@ class SignOracle:
         return expr
 
     def _decide(self, expr: Expr) -> int | None:
+        if not symbols_of(expr) and contains(expr, Binder):
+            return _sign_of_solved(expr, self.given.n or 1)
         if expr.is_number:
             return sign_of_number(expr)
         if _vanishes(expr, self.given):
             return 0
-        if not symbols_of(expr):
-            return sign_of_number(expr.evalf(_PROBE_DIGITS))
         primitive = expr.as_content_primitive()[1]
         for quantity, known in self.assumed:
             if quantity in (primitive, -primitive):
                 return known if quantity == primitive else -known
         return sign_of(expr, self.given)
+
+
+def _sign_of_solved(number: Expr, n: int) -> int | None:
+    """Return the sign of a number that only a solver gives. Rounding error alone is a tie."""
+    (rough,), (fine,) = (digits_of(number, {}, n, k * _PROBE_DIGITS) for k in (1, 2))
+    if mpmath.isnan(fine):
+        return None
+    return int(mpmath.sign(fine)) if _is_settled(rough, fine) else 0
+
+
+def _is_settled(rough: Any, fine: Any) -> bool:
+    return mpmath.isinf(fine) or abs(rough - fine) < abs(fine) / 1000
 
 
 @lru_cache(maxsize=1 << 12)
@@ -97,7 +110,7 @@ def _vanishes(expr: Expr, given: Given) -> bool:
     for values, n in probes(expr, given):
         rough, fine = (digits_of(expr, values, n, k * _PROBE_DIGITS) for k in (1, 2))
         for first, second in zip(rough, fine, strict=True):
-            if mpmath.isinf(second) or abs(first - second) < abs(second) / 1000:
+            if _is_settled(first, second):
                 return False
             is_real_somewhere |= not mpmath.isnan(second)
     return is_real_somewhere
@@ -116,8 +129,8 @@ def probes(expr: Expr, given: Given) -> Iterator[tuple[dict[Symbol, Any], int]]:
     draw = random.Random(0)
     least = max([3, *positions])
     for n in [given.n] if given.n else [least, least + 2]:
-        samples = sample_parameters([expr], Given(n, given.condition), count) or [{}]
-        for k in range(count if symbols_of(expr) else 1):
+        samples = sample_parameters([expr], Given(n, given.condition), count)
+        for k in range(count if samples else 0):
             values = dict(samples[k % len(samples)])
             for vector in (P, Q, X, V):
                 # High powers reach the corners, where a kink may hide.

@@ -1,0 +1,1 @@
+"""Regret transfers of surrogates that are not polyhedral."""

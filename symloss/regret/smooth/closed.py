@@ -1,0 +1,215 @@
+"""Short forms of a function of one variable, given the signs of its factors on an interval."""
+
+from __future__ import annotations
+
+from functools import cmp_to_key
+
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Expr,
+    Mul,
+    Piecewise,
+    S,
+    Symbol,
+    atan,
+    count_ops,
+    exp,
+    expand,
+    expand_mul,
+    factor_terms,
+    log,
+    pi,
+    tan,
+    together,
+)
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
+
+from symloss.algebra.elimination import is_small
+from symloss.nodes import Root, contains, depends_on, mapped, symbols_of
+from symloss.regret.smooth.line import AT, RealLine, factored, inner
+
+
+def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
+    """Return the shortest of a few forms that equal ``function`` on the interval."""
+    forms = [_without_fractions(function)]
+    if not contains(function, Root, Piecewise):
+        bases = _Bases(low, high, line)
+        parted = bases.split(function)
+        forms += [bases.restored(parted), bases.restored(bases.gathered(parted))]
+        if is_small(parted):
+            grouped = bases.by_irrational_part(expand(parted))
+            forms += [
+                factored(forms[1]),
+                factored(grouped),
+                expand_mul(grouped, deep=False),
+                grouped,
+            ]
+    return min((_upright(form, inner(low, high)) for form in forms[::-1]), key=count_ops)
+
+
+def shortest_constant(value: Expr, line: RealLine) -> Expr:
+    """Return a short form of a constant, which may hold parameters."""
+    value = line.plain(value)
+    return shortest(value, S.Zero, S.One, line) if symbols_of(value) else value
+
+
+class _Bases:
+    """Symbols for the positive factors of a function, so that roots and logarithms split."""
+
+    def __init__(self, low: Expr, high: Expr, line: RealLine) -> None:
+        self._interval, self._line = (low, high), line
+        self._bases: dict[Symbol, Expr] = {}
+
+    def split(self, node: Basic) -> Basic:
+        """Split each root and logarithm over its factors, from the inside out."""
+        node = mapped(node, self.split)
+        if node.is_number:
+            return node
+        if isinstance(node, HyperbolicFunction | InverseHyperbolicFunction):
+            return self.split(node.rewrite(exp if isinstance(node, HyperbolicFunction) else log))
+        if isinstance(node, exp):
+            return exp(expand(node.args[0]))
+        if isinstance(node, Abs):
+            sign = self._sign(node.args[0])
+            return sign * node.args[0] if sign else node
+        if isinstance(node, atan) and isinstance(node.args[0], tan):
+            angle = node.args[0].args[0]
+            return angle if self._sign(pi / 2 - angle) == self._sign(pi / 2 + angle) == 1 else node
+        if isinstance(node, log) and (powers := self._positive_powers(node.args[0])):
+            return Add(*(exponent * log(base) for base, exponent in powers))
+        if node.is_Pow and not node.exp.is_Integer and (powers := self._positive_powers(node.base)):
+            return Mul(*(base ** (exponent * node.exp) for base, exponent in powers))
+        return node
+
+    def gathered(self, node: Expr) -> Expr:
+        """Put each sum over one denominator, and take out the lowest power of each base."""
+        if node.is_Add and (whole := self._as_base(node)) is not None:
+            return whole
+        node = mapped(node, self.gathered)
+        if not (node.is_Add and node.has(*self._bases)):
+            return node
+        constant, rest = node.as_independent(AT, *self._bases, as_Add=True)
+        forms = (self._over_one_denominator(node), constant + self._over_one_denominator(rest))
+        return min(forms, key=count_ops)
+
+    def _over_one_denominator(self, total: Expr) -> Expr:
+        top, bottom = together(total).as_numer_denom()
+        return self._over_common_powers(top) / bottom
+
+    def _over_common_powers(self, total: Expr) -> Expr:
+        if total.is_Mul:
+            return Mul(*map(self._over_common_powers, total.args))
+        if not total.is_Add:
+            return total
+        tables = [term.powsimp().as_powers_dict() for term in total.args]
+        common = S.One
+        for base in dict.fromkeys(base for table in tables for base in table if not base.is_number):
+            exponents = [S(table.get(base, 0)) for table in tables]
+            if all(
+                self._line.proved_sign(factored(e - exponents[0]), *self._interval) is not None
+                for e in exponents
+            ):
+                common *= base ** min(exponents, key=cmp_to_key(self._line.compare))
+        rest = Add(*(_with_plain_exponents(term / common) for term in total.args))
+        return _with_plain_exponents(common * factor_terms(rest))
+
+    def by_irrational_part(self, total: Expr) -> Expr:
+        """Group terms by their roots and logarithms, and factor the coefficient of each."""
+        groups: dict[Expr, Expr] = {}
+        for term in Add.make_args(total):
+            special = S.One
+            for part in Mul.make_args(term):
+                base, exponent = part.as_base_exp()
+                if base in self._bases:
+                    special *= base ** (exponent - exponent.as_coeff_Add()[0] // 1)
+                elif part.has(log) or not part.is_rational_function(AT, *self._bases):
+                    special *= part
+            groups[special] = groups.get(special, S.Zero) + term / special
+        terms = []
+        for special, coefficient in groups.items():
+            parts = Mul.make_args(factored(coefficient.xreplace(self._bases)))
+            powers = (part.as_base_exp() for part in parts)
+            terms.append(Mul(special, *((self._as_base(b) or b) ** e for b, e in powers)))
+        return self.restored(Add(*terms))
+
+    def restored(self, node: Expr) -> Expr:
+        """Put the bases back, joining like powers as in ``sqrt(1 - x**2)`` where that is shorter."""
+        if not node.is_Mul:
+            return self._bases.get(node) or mapped(node, self.restored)
+        alike: dict[Expr, list[Expr]] = {}
+        factors = []
+        for part in node.args:
+            base, exponent = part.as_base_exp()
+            if base in self._bases:
+                alike.setdefault(exponent, []).append(self._bases[base])
+            else:
+                factors.append(self.restored(part))
+        for exponent, bases in alike.items():
+            product = Mul(*bases)
+            factors.append(min(product, expand(product), key=count_ops) ** exponent)
+        return Mul(*factors)
+
+    def _sign(self, expr: Expr) -> int | None:
+        if symbols_of(expr) & set(self._bases) and expr.is_positive:
+            return 1
+        return self._line.proved_sign(expr.xreplace(self._bases), *self._interval)
+
+    def _as_base(self, expr: Expr) -> Expr | None:
+        """Write ``expr`` as a rational multiple of a base, if it is one."""
+        content, primitive = expr.as_content_primitive()
+        for symbol, base in self._bases.items():
+            if base in (primitive, -primitive):
+                return (content if base == primitive else -content) * symbol
+        return None
+
+    def _positive_powers(self, expr: Expr) -> list[tuple[Expr, Expr]] | None:
+        """Factor ``expr``, which is positive, into powers of positive bases."""
+        powers = []
+        for part in Mul.make_args(factored(expr)):
+            base, exponent = (part, S.One) if part.is_Rational else part.as_base_exp()
+            sign = self._sign(base)
+            if not sign or (sign < 0 and not exponent.is_Integer):
+                return None
+            base = sign * base
+            if not (base.is_number or base in self._bases):
+                base = base.xreplace(self._bases)
+                symbol = Symbol(f"base{len(self._bases)}_", positive=True)
+                if self._as_base(base) is None:
+                    self._bases[symbol] = base
+                base = self._as_base(base) or symbol
+            powers.append((base, exponent))
+        return powers
+
+
+def _with_plain_exponents(product: Expr) -> Expr:
+    powers = (part.as_base_exp() for part in Mul.make_args(product.powsimp(combine="exp")))
+    return Mul(*(base ** factored(exponent) for base, exponent in powers))
+
+
+def _without_fractions(node: Expr) -> Expr:
+    """Write ``(1/2 - x/2) y`` as ``(1 - x) y/2``."""
+    node = mapped(node, _without_fractions) if depends_on(node, AT) or node.has(Root) else node
+    if node.is_Pow and node.base.is_Add and node.exp.is_Integer:
+        content, primitive = node.base.primitive()
+        return content**node.exp * primitive**node.exp
+    if not node.is_Mul:
+        return node
+    return Mul(*(part for arg in node.args for part in (arg.primitive() if arg.is_Add else [arg])))
+
+
+def _upright(expr: Expr, point: Expr) -> Expr:
+    """Turn round each factor that is plainly negative, as in ``(1 - x)`` for ``-(x - 1)``."""
+    if isinstance(expr, Root):
+        return expr
+    if not expr.is_Mul:
+        return mapped(expr, lambda arg: _upright(arg, point))
+    sign, factors = 1, []
+    for part in expr.args:
+        base, exponent = part.as_base_exp()
+        value = base.xreplace({AT: point})
+        if base.is_Add and exponent.is_Integer and value.is_Rational and value < 0:
+            sign, part = sign * (-1) ** int(exponent % 2), (-base) ** exponent
+        factors.append(_upright(part, point))
+    return expr if sign == 1 and tuple(factors) == expr.args else Mul(sign, *factors)

@@ -1,0 +1,111 @@
+"""How far a linear form can change for each unit of Bregman regret, close to a distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from sympy import Add, Dummy, Expr, Matrix, S
+from sympy.polys.matrices import DomainMatrix
+from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
+
+from symloss.nodes import P, derivative, evaluate, substitute, symbols_of
+from symloss.regret.smooth.line import UndecidableError, factored
+
+Numbers = tuple[Expr, ...]
+
+MOST_COUPLED_LABELS = 6
+"""The most labels, where the risk is no sum of one term a label."""
+
+
+class Curvature:
+    """Minus the Hessian of a Bayes risk, M, on the directions ``e_i - e_n`` of the simplex.
+
+    ``gradient`` holds the risk's partial derivatives in p1..pn, but for a term common to them all.
+    """
+
+    def __init__(self, gradient: Sequence[Expr]) -> None:
+        self.n = len(gradient)
+        self.coordinates = P.coordinates(self.n)
+        slopes = [
+            [derivative(gradient[-1] - g, p) for p in self.coordinates] for g in gradient[:-1]
+        ]
+        total = Add(*self.coordinates)
+        self.matrix = Matrix(
+            [
+                [factored(slope - row[-1]).xreplace({total: 1}) for slope in row[:-1]]
+                for row in slopes
+            ]
+        )
+
+    @cached_property
+    def spreads(self) -> list[Expr] | None:
+        """The reciprocals of the diagonal, if M comes from a diagonal matrix on all the labels."""
+        pairs = combinations(range(self.n - 1), 2)
+        shared = {self.matrix[pair] for pair in pairs}
+        if len(shared) != 1:
+            return None
+        (last,) = shared
+        diagonal = [*(factored(self.matrix[k, k] - last) for k in range(self.n - 1)), last]
+        return None if S.Zero in diagonal else [1 / entry for entry in diagonal]
+
+    def direction(self, form: Numbers, point: Numbers) -> list[Expr]:
+        """Return the move x with ``M x = form``, which changes the form most for its regret."""
+        at = dict(zip(self.coordinates, point, strict=True))
+        if self.spreads is not None:
+            spreads = [substitute(spread, at) for spread in self.spreads]
+            mean = Add(*(h * d for h, d in zip(spreads, form, strict=True))) / Add(*spreads)
+            return [h * (d - mean) for h, d in zip(spreads, form, strict=True)]
+        if self.n > MOST_COUPLED_LABELS:
+            raise UndecidableError(
+                f"The labels of this risk are coupled, and there are over {MOST_COUPLED_LABELS}. "
+                "Use fewer labels."
+            )
+        matrix = self.matrix.applyfunc(lambda entry: substitute(entry, at))
+        moves = _solved(matrix, Matrix([d - form[-1] for d in form[:-1]]))
+        return [*moves, -Add(*moves)]
+
+    def reach(self, form: Numbers, point: Numbers) -> Expr:
+        """Return ``form' M^-1 form``: half the square of the local constant."""
+        return factored(
+            Add(*(d * x for d, x in zip(form, self.direction(form, point), strict=True)))
+        )
+
+    def float_reach(self, form: Numbers, points: np.ndarray) -> np.ndarray:
+        """Return ``reach`` in floats, for each row of ``points``."""
+        entries = [
+            np.broadcast_to(evaluate(e, {P: points}, self.n), len(points)) for e in self.matrix
+        ]
+        matrices = np.stack(entries, axis=-1).reshape(-1, self.n - 1, self.n - 1)
+        reduced = np.array([float(d - form[-1]) for d in form[:-1]])
+        return np.linalg.pinv(matrices, rcond=0.0) @ reduced @ reduced
+
+    @property
+    def has_parameters(self) -> bool:
+        return any(symbols_of(entry) - set(self.coordinates) for entry in self.matrix)
+
+
+def _solved(matrix: Matrix, right: Matrix) -> list[Expr]:
+    """Solve a linear system, with a symbol standing for each root and function in it."""
+    hidden: dict[Expr, Expr] = {}
+
+    def as_ratio(node: Expr) -> Expr:
+        if node.is_Add or node.is_Mul:
+            return node.func(*map(as_ratio, node.args))
+        if node.is_Pow and node.exp.is_Rational:
+            whole, part = divmod(node.exp, 1)
+            root = hidden.setdefault(node.base**part, Dummy()) if part else S.One
+            return as_ratio(node.base) ** whole * root
+        return node if node.is_Rational or node.is_Symbol else hidden.setdefault(node, Dummy())
+
+    system = DomainMatrix.from_Matrix(matrix.row_join(right).applyfunc(as_ratio)).to_field()
+    try:
+        solution = system[:, :-1].lu_solve(system[:, -1:]).to_Matrix()
+    except DMNonInvertibleMatrixError:
+        raise UndecidableError(
+            "The Bayes risk is flat in some direction on a boundary between two reports, so the "
+            "square-root theorem does not apply. Use a strictly proper loss."
+        ) from None
+    return [entry.xreplace({dummy: node for node, dummy in hidden.items()}) for entry in solution]

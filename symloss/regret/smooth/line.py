@@ -1,0 +1,283 @@
+"""Functions of one real variable: their values at ends, their zeros, signs and inverses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cmp_to_key
+from itertools import pairwise
+from typing import NamedTuple
+
+import mpmath
+from sympy import (
+    Add,
+    CRootOf,
+    Expr,
+    Mul,
+    Poly,
+    Rational,
+    S,
+    Symbol,
+    Tuple,
+    count_ops,
+    exp,
+    factor,
+    factor_terms,
+    floor,
+    log,
+)
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
+
+from symloss.algebra.decide import Signs, signs_of
+from symloss.algebra.elimination import irreducible_factors, is_small
+from symloss.algebra.given import Given
+from symloss.algebra.inversion import invert
+from symloss.algebra.limits import limit_from_above
+from symloss.algebra.series.radicals import tidy_number
+from symloss.algebra.series.signs import SignOracle, digits_of
+from symloss.errors import SymlossError
+from symloss.nodes import (
+    Crossing,
+    Root,
+    contains,
+    depends_on,
+    derivative,
+    mapped,
+    substitute,
+    symbols_of,
+)
+
+AT = Symbol("at_", real=True)
+"""The variable of every function here."""
+STEP = Symbol("step_", positive=True)
+
+_MOST_DERIVATIVES = 4
+_SCANNED_POINTS = 120
+_SCANNED_DIGITS = 30
+
+
+class UndecidableError(SymlossError):
+    """A bound depends on a fact that could be neither proved nor refuted."""
+
+
+class Cell(NamedTuple):
+    """An open interval on which a function has one sign, but for zeros that it does not cross."""
+
+    low: Expr
+    high: Expr
+    sign: int
+
+
+class RealLine:
+    """Exact calculus under ``given``. ``is_proved`` turns false once a search stands in for it."""
+
+    def __init__(self, given: Given) -> None:
+        self.given, self.is_proved = given, True
+        self._oracle = SignOracle(given)
+        self._zeros: dict[tuple[Expr, Expr, Expr], list[Expr]] = {}
+
+    def sign(self, number: Expr) -> int:
+        """Return the sign of a constant, which may hold parameters."""
+        sign = self._oracle.of(number)
+        if sign is None and symbols_of(number):
+            sign = self._oracle.of(factored(number))
+        if sign is None:
+            raise UndecidableError(
+                f"The bound depends on the sign of {number}, which is not known. State it with "
+                "where=, or put numbers in place of the parameters."
+                if symbols_of(number)
+                else "The loss must be real and finite at every report, and this one is not."
+            )
+        return sign
+
+    def compare(self, first: Expr, second: Expr) -> int:
+        """Return the sign of ``first - second``. Either may be infinite."""
+        if first == second:
+            return 0
+        if first.is_infinite or second.is_infinite:
+            return self.sign(first if first.is_infinite else -second)
+        return self.sign(first - second)
+
+    def ordered(self, points: Iterable[Expr]) -> list[Expr]:
+        """Sort points, and keep the first of any that are equal."""
+        rising = sorted(dict.fromkeys(points), key=cmp_to_key(self.compare))
+        return rising[:1] + [b for a, b in pairwise(rising) if self.compare(a, b)]
+
+    def limit(self, function: Expr, point: Expr, side: int) -> Expr:
+        """Return the limit at ``point`` from above (``side`` 1) or from below (-1)."""
+        path = substitute(function, {AT: approach(point, side)})
+        value = limit_from_above(path, STEP, self.given)
+        return self.plain(value)
+
+    def plain(self, value: Expr) -> Expr:
+        """Shorten a constant. One that is 0 or 1 in disguise becomes so."""
+        if value.is_Atom:
+            return value
+        for whole in (S.Zero, S.One):
+            if self._oracle.vanishes(value - whole):
+                return whole
+        if contains(value, Root):
+            return value
+        if value.is_Add or value.is_Mul or value.is_Pow or isinstance(value, log):
+            value = mapped(value, lambda part: self.plain(part) if part.has(Add) else part)
+        return min(tidy_number(value), factored(value), key=count_ops)
+
+    def cells(self, function: Expr, low: Expr, high: Expr) -> list[Cell]:
+        """Split an interval wherever ``function``, which is smooth on it, changes sign."""
+        cells: list[Cell] = []
+        for start, end in pairwise([low, *self.zeros(function, low, high), high]):
+            sign = self._sign_between(function, start, end)
+            if cells and cells[-1].sign == sign:
+                start = cells.pop().low
+            cells.append(Cell(start, end, sign))
+        return cells
+
+    def zeros(self, function: Expr, low: Expr, high: Expr, depth: int = 0) -> list[Expr]:
+        """Return the zeros inside an interval, in order; none if the function is 0 throughout."""
+        key = function, low, high
+        if key not in self._zeros:
+            found = []
+            if self.proved_sign(function, low, high) is None:
+                for part in Mul.make_args(factored(function)):
+                    base, exponent = part.as_base_exp()
+                    if depends_on(base, AT) and not exponent.is_negative:
+                        found += self._zeros_of_factor(base, low, high, depth)
+            self._zeros[key] = self.ordered(found)
+        return self._zeros[key]
+
+    def inverse(self, function: Expr, value: Expr, low: Expr, high: Expr) -> Expr | None:
+        """Solve ``function = value`` in closed form, where the function is monotone."""
+        if contains(Tuple(function, low, high), Root):
+            return None
+        # ``invert`` wants a positive unknown.
+        if low.is_nonnegative:
+            point, span = STEP, (low, high)
+        elif high.is_nonpositive:
+            point, span = -STEP, (-high, -low)
+        elif low.is_infinite and high.is_infinite:
+            point, span = log(STEP), (S.Zero, high)
+        else:
+            point = high - STEP if low.is_infinite else low + STEP
+            span = (S.Zero, high - low)
+        step = invert(substitute(function, {AT: point}), STEP, value, self.given, span)
+        return None if step is None else substitute(point, {STEP: step})
+
+    def crossing(self, function: Expr, low: Expr, high: Expr, last_sign: int) -> Expr:
+        """Return the one zero of a function that is monotone on the interval."""
+        zero = self.inverse(function, S.Zero, low, high)
+        if zero is None or zero.has(S.NaN, S.ComplexInfinity):
+            return Crossing(AT, last_sign * function, low, high)
+        return self.plain(zero)
+
+    def _within(self, low: Expr, high: Expr) -> Given:
+        ends = [(low, low < AT), (high, high > AT)]
+        given = self.given
+        for end, condition in ends:
+            given = given if end.is_infinite or contains(end, Root) else given.also(condition)
+        return given
+
+    def proved_sign(self, function: Expr, low: Expr, high: Expr) -> int | None:
+        if not depends_on(function, AT):
+            return self.sign(function)
+        if contains(function, Root):
+            return None
+        within = self._within(low, high)
+        signs = signs_of(function, within)
+        return signs.units[0] if signs.is_sharp and signs != Signs.NONE else None
+
+    def _sign_between(self, function: Expr, low: Expr, high: Expr) -> int:
+        sign = self.proved_sign(function, low, high)
+        return self.sign(substitute(function, {AT: inner(low, high)})) if sign is None else sign
+
+    def _zeros_of_factor(self, function: Expr, low: Expr, high: Expr, depth: int) -> list[Expr]:
+        if self.proved_sign(function, low, high) is not None:
+            return []
+        if contains(function, Root):
+            return self._scanned(function, low, high)
+        polynomials = irreducible_factors(function, AT) if symbols_of(function) == {AT} else None
+        if polynomials is not None and all(p.domain.is_ZZ or p.domain.is_QQ for p in polynomials):
+            found = (z for p in polynomials for z in self._zeros_of_polynomial(p, low, high))
+            return [zero for zero in found if self.sign(substitute(function, {AT: zero})) == 0]
+        slope = derivative(function, AT)
+        if depth == _MOST_DERIVATIVES or not is_small(slope):
+            return self._scanned(function, low, high)
+        # By Rolle's theorem there is at most one zero between two of the derivative's.
+        stops = [low, *self.zeros(slope, low, high, depth + 1), high]
+        signs = [self.sign(self.limit(function, stop, 1)) for stop in stops[:-1]]
+        signs.append(self.sign(self.limit(function, high, -1)))
+        found = [stop for stop, sign in zip(stops[1:-1], signs[1:-1], strict=True) if sign == 0]
+        return found + self._crossings(function, stops, signs)
+
+    def _crossings(self, function: Expr, stops: list[Expr], signs: list[int]) -> list[Expr]:
+        pairs = zip(pairwise(stops), pairwise(signs), strict=True)
+        return [self.crossing(function, *ends, b) for ends, (a, b) in pairs if a * b < 0]
+
+    def _zeros_of_polynomial(self, polynomial: Poly, low: Expr, high: Expr) -> list[Expr]:
+        found = []
+        for number, ((start, end), _) in enumerate(polynomial.intervals()):
+            zero = polynomial.root(number)
+            if not zero.has(CRootOf):
+                found.append(zero)
+            else:
+                sign = self.sign(polynomial.eval(end))
+                found.append(Crossing(AT, sign * polynomial.as_expr(), start, end))
+        return [z for z in found if self.compare(low, z) < 0 and self.compare(z, high) < 0]
+
+    def _scanned(self, function: Expr, low: Expr, high: Expr) -> list[Expr]:
+        """Look for changes of sign on a grid, which proves nothing about the points between."""
+        if symbols_of(function + inner(low, high)) - {AT}:
+            raise UndecidableError(
+                "The shape of this loss cannot be worked out for all values of its parameters. "
+                "Put numbers in place of them."
+            )
+        self.is_proved = False
+        grid = _grid(low, high)
+        values = {AT: [[point] for point in grid]}
+        rough, fine = (digits_of(function, values, 1, k * _SCANNED_DIGITS) for k in (1, 2))
+        settled = [
+            (point, int(mpmath.sign(b)))
+            for point, a, b in zip(grid, rough, fine, strict=True)
+            if abs(a - b) < abs(b) / 2
+        ]
+        pairs = pairwise(settled)
+        return [Crossing(AT, b * function, s, t) for (s, a), (t, b) in pairs if a != b]
+
+
+def approach(point: Expr, side: int) -> Expr:
+    """Return a path to ``point`` from one side, as ``STEP`` falls to 0."""
+    return -side / STEP if point.is_infinite else point + side * STEP
+
+
+def inner(low: Expr, high: Expr) -> Expr:
+    """Return a point between two others; a rational one, if they are numbers."""
+    if low.is_infinite and high.is_infinite:
+        return Rational(1, 7)
+    if low.is_infinite or high.is_infinite:
+        low, high = (high - 2, high) if low.is_infinite else (low, low + 2)
+    middle = (low + high) / 2
+    if middle.is_Rational or not middle.is_number:
+        return middle
+    places = 10 ** max(0, 1 - int(mpmath.floor(mpmath.log10((high - low).evalf(5)))))
+    return floor(middle.evalf(15 + len(str(places))) * places) / S(places)
+
+
+def _grid(low: Expr, high: Expr) -> list[Expr]:
+    """Return rational points of an interval, crowded towards each finite end."""
+    reach = range(-_SCANNED_POINTS // 2, _SCANNED_POINTS // 2)
+    if low.is_infinite and high.is_infinite:
+        return _grid(low, S.Zero) + _grid(S.Zero, high)
+    odds = [mpmath.exp(mpmath.sinh(k / 20)) for k in reach]
+    with mpmath.workdps(_SCANNED_DIGITS):
+        start, end = (digits_of(point, {}, 1, _SCANNED_DIGITS)[0] for point in (low, high))
+        if low.is_infinite or high.is_infinite:
+            points = [end - z if low.is_infinite else start + z for z in odds]
+        else:
+            points = [(start + z * end) / (1 + z) for z in odds]
+        return sorted(Rational(mpmath.nstr(point, 12)) for point in points)
+
+
+def factored(expr: Expr) -> Expr:
+    """Factor an expression that is small enough, with hyperbolic functions as exponentials."""
+    if contains(expr, Root):
+        return expr
+    expr = expr.replace(lambda node: isinstance(node, HyperbolicFunction), lambda f: f.rewrite(exp))
+    return factor(expr) if is_small(expr) else factor_terms(expr)

@@ -1,0 +1,104 @@
+"""The best report of a smooth surrogate of several variables, in closed form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sympy import Add, Expr, Matrix, Rational, S, Symbol, Tuple, expand_log, factor_terms, log
+
+from symloss.algebra.given import Given
+from symloss.algebra.series.signs import SignOracle
+from symloss.nodes import P, derivative, substitute, symbols_of
+from symloss.regret.smooth.curves import surrogate_curve
+from symloss.regret.smooth.envelope import WEIGHT, lower_envelope
+from symloss.regret.smooth.line import AT, RealLine, UndecidableError, factored
+
+
+class Problem:
+    """The expected loss of a surrogate, in its ``variables`` and the coordinates of ``P``."""
+
+    def __init__(self, losses: Sequence[Expr], variables: Sequence[Symbol]) -> None:
+        self.losses, self.variables = losses, variables
+        self.p = P.coordinates(len(losses))
+        self.jacobian = Matrix([[derivative(loss, u) for u in variables] for loss in losses])
+        self.gradient = self.jacobian.T * Matrix(self.p)
+        self.hessian = Matrix([[derivative(g, u) for u in variables] for g in self.gradient])
+
+    def at(self, matrix: Matrix, u: Sequence[Expr]) -> Matrix:
+        """Put in a value for the report."""
+        values = dict(zip(self.variables, u, strict=True))
+        return matrix.applyfunc(lambda entry: substitute(entry, values))
+
+    def minimiser(self) -> list[Expr]:
+        """Return a report that is stationary for every p: the first rule's that proves to be."""
+        oracle = SignOracle(Given(len(self.p)))
+        for rule in (_coordinate_by_coordinate, _by_one_newton_step, _linear_in_logarithms):
+            u = rule(self)
+            if u is not None and all(map(oracle.vanishes, self.at(self.gradient, u))):
+                return [self._shortened(entry) for entry in u]
+        raise UndecidableError(
+            "The best report of this surrogate has no closed form that could be found. If you know "
+            "its Bayes risk, pass from_risk(...) as the surrogate."
+        )
+
+    def proper_loss(self, u: Sequence[Expr]) -> list[Expr]:
+        """Return the losses of the best report ``u``."""
+
+        def split(logarithm: Expr) -> Expr:
+            return expand_log(log(factor_terms(self._shortened(logarithm.args[0]).powsimp())))
+
+        losses = self.at(Matrix(self.losses), u)
+        return [
+            self._shortened(loss.replace(lambda e: isinstance(e, log), split)) for loss in losses
+        ]
+
+    def _shortened(self, expr: Expr) -> Expr:
+        forms = (form.xreplace({Add(*self.p): 1}) for form in (expr, factored(expr)))
+        return min(forms, key=Expr.count_ops)
+
+
+def _coordinate_by_coordinate(problem: Problem) -> list[Expr] | None:
+    """Solve a one-against-the-rest problem: each variable has two losses, shared among labels."""
+    u = []
+    for column, variable in enumerate(problem.variables):
+        parts = [
+            Add(*(term for term in Add.make_args(loss) if variable in symbols_of(term)))
+            for loss in problem.losses
+        ]
+        kinds = list(dict.fromkeys(parts))
+        if len(kinds) != 2 or symbols_of(Tuple(*problem.jacobian[:, column])) - {variable}:
+            return None
+        if sum(part == kinds[0] for part in parts) < sum(part == kinds[1] for part in parts):
+            kinds.reverse()
+        line = RealLine(Given())
+        first, second = (substitute(kind, {variable: AT}) for kind in kinds)
+        curve = surrogate_curve((first, second), S.Zero, line)
+        (_, _, branch), *others = lower_envelope(curve, S.Zero, S.One, line)
+        if others or not branch.is_arc:
+            return None
+        weight = Add(*(p for p, part in zip(problem.p, parts, strict=True) if part == kinds[1]))
+        u.append(substitute(branch.general.x, {WEIGHT: weight}))
+    return u
+
+
+def _by_one_newton_step(problem: Problem) -> list[Expr] | None:
+    """Solve a quadratic problem whose Hessian is the same for every label."""
+    origin = [S.Zero] * len(problem.variables)
+    inverse = _inverse_at_centre(problem)
+    return None if inverse is None else list(-inverse * problem.at(problem.gradient, origin))
+
+
+def _linear_in_logarithms(problem: Problem) -> list[Expr] | None:
+    """Try ``u = K log p``, as for softmax. The implicit function theorem gives K at the centre."""
+    inverse = _inverse_at_centre(problem)
+    if inverse is None:
+        return None
+    slopes = -inverse * problem.at(problem.jacobian, [S.Zero] * inverse.rows).T / len(problem.p)
+    centred = [log(p) - Add(*map(log, problem.p)) / len(problem.p) for p in problem.p]
+    return list((slopes * Matrix(centred)).expand(log=False))
+
+
+def _inverse_at_centre(problem: Problem) -> Matrix | None:
+    uniform = dict.fromkeys(problem.p, Rational(1, len(problem.p)))
+    hessian = problem.at(problem.hessian, [S.Zero] * len(problem.variables)).xreplace(uniform)
+    return hessian.pinv() if all(entry.is_Rational for entry in hessian) else None
