@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from sympy import Expr, Rational, S, Symbol, latex
 
+from symloss.api.plotting import plot_bound
 from symloss.api.regret_link import Link
 from symloss.api.regret_losses import Surrogate, Target
 from symloss.api.regret_values import Shown, Witness
@@ -62,6 +63,17 @@ class RegretBound(Shown):
             return rf"{target} \le \left({factor} + o(1)\right) {growth} {limit}"
         right = {"0": "0", "1": growth}.get(factor, rf"{factor} \, {growth}")
         return rf"{target} \le {right}"
+
+    def plot(
+        self,
+        what: str = "transfer",
+        ax: Any = None,
+        *,
+        label: str | None = None,
+        reach: float | None = None,
+    ) -> Any:
+        """Draw the ``"transfer"``, or a polyhedral bound's ``"link"``; return the axes."""
+        return plot_bound(self, what, ax, label, reach)
 
     def __repr__(self) -> str:
         if not self.consistent:

@@ -9,9 +9,10 @@ from typing import Any
 from sympy import S
 from sympy.logic.boolalg import Boolean
 
+from symloss.api.plotting import plot_link
 from symloss.api.regret_values import Shown, listed, rational_point
 from symloss.errors import SymlossError
-from symloss.export.printing import expression_latex, expression_text, latex_words
+from symloss.export.printing import expression_text, rules_latex
 from symloss.reading import read_condition
 from symloss.regret.expressions import (
     dimension_of,
@@ -70,18 +71,13 @@ class Link(Shown):
             )
         return self._compiled.report_at(Probe((1, *point)))
 
-    def latex(self) -> str:
-        """Return the rules as LaTeX cases."""
-        cases = r" \\ ".join(
-            f"{latex_words(report)} & "
-            + (
-                r"\text{otherwise}"
-                if claim is S.true
-                else rf"\text{{if }} {expression_latex(claim)}"
-            )
-            for report, claim in self.rules
-        )
-        return rf"\psi(u) = \begin{{cases}} {cases} \end{{cases}}"
+    def latex(self, **options: Any) -> str:
+        """Return the rules as LaTeX cases. The options are those of ``Formula.latex``."""
+        return rules_latex(self.rules, **options)
+
+    def plot(self, ax: Any = None, *, reach: float | None = None) -> Any:
+        """Draw the report of each point within ``reach`` of 0, and return the matplotlib axes."""
+        return plot_link(self.rules, self._compiled.dimension, ax, reach)
 
     def __repr__(self) -> str:
         return "\n".join(

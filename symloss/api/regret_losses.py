@@ -10,6 +10,7 @@ from typing import Any
 from sympy import Expr, ImmutableMatrix, Symbol
 
 from symloss.api.loss import Loss
+from symloss.api.plotting import plot_level_sets, plot_surrogate
 from symloss.api.regret_link import Link
 from symloss.api.regret_values import (
     Numbers,
@@ -22,7 +23,7 @@ from symloss.api.regret_values import (
 from symloss.api.sources import from_matrix
 from symloss.errors import SymlossError
 from symloss.exact.integers import Point, divided
-from symloss.export.printing import expression_latex, expression_text, latex_words
+from symloss.export.printing import expression_latex, expression_text, labelled_latex, latex_words
 from symloss.nodes import substitute
 from symloss.reading import read_formula
 from symloss.reading.numbers import read_matrix
@@ -109,6 +110,10 @@ class Target(Shown):
         )
         labels = "".join(f" & y = {label}" for label in range(1, self.n + 1))
         return rf"\begin{{array}}{{l|{'c' * self.n}}}{labels} \\ \hline {rows} \end{{array}}"
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the level sets, for two or three labels, and return the matplotlib axes."""
+        return plot_level_sets(self, ax)
 
     def __repr__(self) -> str:
         pairs = zip(self.reports, self._table.rows, strict=True)
@@ -213,10 +218,13 @@ class Surrogate(Shown):
         is_optimal = self._polyhedral.at_most(weights, self._polyhedral.bayes_risk(weights))
         return OptimalSet(vertices, rays, lines, is_optimal)
 
-    def latex(self) -> str:
-        """Return the formulas as aligned LaTeX equations."""
-        lines = (f"L_{{{y}}}(u) &= {expression_latex(e)}" for y, e in enumerate(self._exprs, 1))
-        return r"\begin{aligned} " + r" \\ ".join(lines) + r" \end{aligned}"
+    def latex(self, **options: Any) -> str:
+        """Return the formulas as LaTeX cases. The options are those of ``Formula.latex``."""
+        return labelled_latex(self._exprs, **options)
+
+    def plot(self, what: str | None = None, ax: Any = None, *, reach: float | None = None) -> Any:
+        """Draw the ``"level_sets"``, or each label's ``"loss"``, and return the matplotlib axes."""
+        return plot_surrogate(self, what, ax, reach)
 
     def __repr__(self) -> str:
         return "\n".join(f"L{y}(u) = {expression_text(e)}" for y, e in enumerate(self._exprs, 1))

@@ -16,6 +16,16 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _SERIES = "symloss-series"
 
+_LONGEST_LABEL = 90
+_MATHTEXT = {
+    r"\\[lr]Vert": r"\\|",
+    r"\\[lr]vert": "|",
+    r"\\[bB]igg?[lr]": "",
+    r"\\([lg]e)\b": r"\\\1q",
+    r"\\sum": r"\\Sigma",
+    r"\\prod": r"\\Pi",
+}
+
 _JUMP = 20
 """A step is a jump if it is this many times the steps on either side."""
 
@@ -59,6 +69,20 @@ def show_legend(ax: Any, **placement: Any) -> None:
 def literal(text: str) -> str:
     """Return a name that matplotlib shows as it is, and does not hide from a legend."""
     return re.sub("^_", " _", text).replace("$", r"\$")
+
+
+def mathtext(latex: str) -> str | None:
+    """Return a short formula as matplotlib reads it, or ``None`` if it does not suit a legend."""
+    for command, known in _MATHTEXT.items():
+        latex = re.sub(command, known, latex)
+    if len(latex) > _LONGEST_LABEL or r"\text" in latex:
+        return None
+    parser = require("matplotlib.mathtext", "plot").MathTextParser("path")
+    try:
+        parser.parse(f"${latex}$")
+    except ValueError:
+        return None
+    return f"${latex}$"
 
 
 def draw_curve(ax: Any, x: np.ndarray, y: np.ndarray, label: str) -> None:

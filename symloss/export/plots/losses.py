@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import numpy as np
@@ -13,38 +12,23 @@ from symloss.export.plots.canvas import (
     axes_for,
     count_series,
     draw_curve,
+    mathtext,
     next_style,
     show_legend,
     trim_poles,
 )
 from symloss.export.plots.triangle import Triangle, grid
 from symloss.export.printing import to_latex
-from symloss.optional import require
 
 # Points crowd at the ends, where a loss is steepest.
 _LONE = np.sin(np.linspace(0, np.pi / 2, 401)) ** 2
 _PAIRS = np.stack([1 - _LONE, _LONE], axis=-1)
-_LONGEST_LABEL = 90
-_MATHTEXT = {
-    r"\\[lr]Vert": r"\\|",
-    r"\\[lr]vert": "|",
-    r"\\[bB]igg?[lr]": "",
-    r"\\([lg]e)\b": r"\\\1q",
-}
 
 
 def default_label(risk: Definition, ax: Any) -> str:
     """Return the risk's formula if matplotlib can set it in a legend, and otherwise a number."""
-    latex = to_latex(risk)
-    for command, known in _MATHTEXT.items():
-        latex = re.sub(command, known, latex)
-    if len(latex) <= _LONGEST_LABEL and r"\text" not in latex:
-        try:
-            require("matplotlib.mathtext", "plot").MathTextParser("path").parse(f"${latex}$")
-            return f"${latex}$"
-        except ValueError:
-            pass  # It uses a command that matplotlib lacks.
-    return f"loss {1 + (0 if ax is None else count_series(axes_for(ax, ternary=True)))}"
+    earlier = 0 if ax is None else count_series(axes_for(ax, ternary=True))
+    return mathtext(to_latex(risk)) or f"loss {earlier + 1}"
 
 
 def plot_risk(risk: Definition, ax: Any, label: str) -> Any:

@@ -88,15 +88,10 @@ def plot_link(
     return ax
 
 
-def plot_transfer(
-    surrogate: np.ndarray, target: np.ndarray, ax: Any, label: str, mark: Sequence[float] = ()
-) -> Any:
+def plot_transfer(surrogate: np.ndarray, target: np.ndarray, ax: Any, label: str) -> Any:
     """Draw the most target regret that goes with each surrogate regret."""
     ax = axes_for(ax)
-    style = next_style(ax, label)
-    ax.plot(surrogate, target, **style)
-    if mark:
-        ax.plot(*mark, "o", color=style["color"], clip_on=False)
+    ax.plot(np.where(np.isfinite(surrogate), surrogate, np.nan), target, **next_style(ax, label))
     ax.set(xlabel="surrogate regret", ylabel="target regret")
     ax.margins(0.02)
     show_legend(ax)

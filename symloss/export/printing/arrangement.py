@@ -8,8 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
-from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, Rational, S, Symbol, exp
+from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, Rational, S, Symbol, cancel, exp
 
 from symloss.nodes import (
     INDEX,
@@ -38,11 +39,21 @@ from symloss.nodes import (
     symbols_of,
 )
 
+_LONGEST_EXPONENTS = 24
+_LONGEST_UNDER_A_SHARED_ROOT = 5
 _SELECTORS = (Indicator, Lead, Share, Within)
 
 IsNamed = Callable[[Basic], bool]
 Power = tuple[Expr, Expr]
 """A base and its exponent."""
+
+
+class Norm(NamedTuple):
+    """``norm(vector, order)**power``."""
+
+    vector: Vector
+    order: Expr
+    power: Expr
 
 
 @dataclass
@@ -57,9 +68,11 @@ class Product:
         """Multiply by a power. A negative number in the exponent puts it below the bar."""
         if is_inverted(base):
             exponent = -exponent
-        if exponent.is_Rational and exponent.p < 0:
+        norm = plain_norm_of(base, exponent)
+        shown = exponent if norm is None else norm.power
+        if shown.is_Rational and shown.p < 0:
             self.bottom.append((base, -exponent))
-        else:
+        elif exponent is not S.Zero:
             self.top.append((base, exponent))
 
 
@@ -80,7 +93,7 @@ def ordered_terms(total: Expr) -> list[Expr]:
 def product_of(term: Expr, is_named: IsNamed) -> Product:
     """Split a term into its ordered factors. A named subterm is never looked into."""
     product = Product(S.One)
-    pending = list(Mul.make_args(term))
+    pending, exponents = list(Mul.make_args(term)), dict[Expr, Expr]()
     for factor in pending:
         if factor is not term and is_named(factor):
             product.take(factor, S.One)
@@ -96,7 +109,10 @@ def product_of(term: Expr, is_named: IsNamed) -> Product:
             if base.is_Add and abs(exponent) is S.One and (base is term or not is_named(base)):
                 scale = common_factor(base) * (-1 if _reads_better_negated(base) else 1)
                 base, product.coefficient = base / scale, product.coefficient * scale**exponent
-            product.take(base, exponent)
+            exponents[base] = exponents.get(base, S.Zero) + exponent
+    for base, exponent in exponents.items():
+        product.take(base, exponent)
+    _gather_unit_vector(product, is_named)
     _gather_roots(product)
     for powers in (product.top, product.bottom):
         powers.sort(key=lambda power: _factor_key(*power, is_named))
@@ -110,13 +126,17 @@ def is_inverted(expr: Basic) -> bool:
 
 def absorb_sign(product: Product, is_named: IsNamed) -> None:
     """Turn ``-(a - b) c`` into ``(b - a) c``, unless that difference is known to be positive."""
-    for powers in (product.top, product.bottom):
-        for k, (base, exponent) in enumerate(powers):
-            is_difference = base.is_Add and any(map(is_negative, base.args)) and _varies(base)
-            is_in_view = exponent is S.One and not is_named(base)
-            if is_difference and is_in_view and not _reads_better_negated(-base):
-                powers[k], product.coefficient = (-base, exponent), -product.coefficient
-                return
+    differences = [
+        (powers, k, base)
+        for powers in (product.top, product.bottom)
+        for k, (base, exponent) in enumerate(powers)
+        if base.is_Add and exponent is S.One and not is_named(base)
+        if any(map(is_negative, base.args)) and not _reads_better_negated(-base)
+        if _varies(base) or not all(map(_is_monomial, base.args))
+    ]
+    if differences:
+        powers, k, base = differences[0]
+        powers[k], product.coefficient = (-base, S.One), -product.coefficient
 
 
 def common_factor(total: Expr) -> Rational:
@@ -149,8 +169,9 @@ def reads_backwards(left: Expr, right: Expr) -> bool:
     return (left.is_Number, not _varies(left)) > (right.is_Number, not _varies(right))
 
 
-def norm_of(base: Expr, exponent: Expr) -> tuple[Vector, Expr, Expr] | None:
-    """Match ``sum(p**a)**(b/a)``, returning p, a and b, if b is no worse to read than b/a."""
+@lru_cache(maxsize=1 << 10)
+def norm_of(base: Expr, exponent: Expr) -> Norm | None:
+    """Match ``sum(p**a)**exponent``, unless it is an integer power of the sum."""
     if not (isinstance(base, SumOver) and base.body.is_Pow) or exponent.is_Integer:
         return None
     entry, order = base.body.args
@@ -160,11 +181,21 @@ def norm_of(base: Expr, exponent: Expr) -> tuple[Vector, Expr, Expr] | None:
         return None
     if _varies(order) or (order.is_number and not order > 1):
         return None
-    power = exponent * order
-    if not power.is_Rational:
-        power = min(power, Add(*(term * order for term in Add.make_args(exponent))), key=size)
-    is_simple = power.is_Integer if exponent.is_Rational else size(power) <= size(exponent)
-    return (vector, order, power) if is_simple or power == 1 - order else None
+    return Norm(vector, order, _product_of_exponents(exponent, order))
+
+
+def plain_norm_of(base: Expr, exponent: Expr) -> Norm | None:
+    """Match a power of a norm, if it is no harder to read than the power of the sum."""
+    norm = norm_of(base, exponent)
+    if norm is None or exponent.is_Rational:
+        return norm if norm and norm.power.is_Integer else None
+    return norm if size(norm.power) <= size(exponent) else None
+
+
+def _product_of_exponents(first: Expr, second: Expr) -> Expr:
+    if first.is_Rational or size(first) + size(second) > _LONGEST_EXPONENTS:
+        return first * second
+    return min(first * second, cancel(first * second), key=size)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -276,6 +307,19 @@ def _is_coefficient(total: Expr) -> bool:
     return not _varies(total) or (is_offset and not is_vector(total))
 
 
+def _gather_unit_vector(product: Product, is_named: IsNamed) -> None:
+    """Write ``p**b / norm(p)**b`` as one power."""
+    powers = [*product.top, *((base, -exponent) for base, exponent in product.bottom)]
+    for base, exponent in powers:
+        norm = None if is_named(base) else norm_of(base, exponent)
+        own = next((e for other, e in product.top if norm and other == norm.vector), S.One)
+        if norm and own is not S.One and _product_of_exponents(norm.power, 1 / own) == -1:
+            for side in (product.top, product.bottom):
+                side[:] = [power for power in side if power[0] not in (base, norm.vector)]
+            product.top.append((norm.vector * base ** (-1 / norm.order), own))
+            return
+
+
 def _gather_roots(product: Product) -> None:
     """Undo sympy's habits of splitting a root over a product, and of writing 1/√3 as √3/3."""
     for base, exponent in product.top:
@@ -298,7 +342,7 @@ def _gather_roots(product: Product) -> None:
 
 
 def _is_plain(base: Expr) -> bool:
-    return bool(base.is_Atom or isinstance(base, Named))
+    return size(base) <= _LONGEST_UNDER_A_SHARED_ROOT and not has_operator(base)
 
 
 def _reads_better_negated(total: Expr) -> bool:

@@ -157,13 +157,16 @@ class PaperPrinter(ConditionPrinter):
 
     def _print_Lead(self, expr: Lead) -> str:
         self.notes[_TIES] = None
-        own, *rivals = expr.args
         terms = [term for arg in expr.args for term in ordered_terms(arg) if term is not S.Zero]
+        is_least = 2 * sum(map(is_negative, terms)) > len(terms)
+        kind, sign, relation = (Minimum, -1, "<") if is_least else (Maximum, 1, ">")
+        own, *rivals = (sign * arg for arg in expr.args)
         with self.setting(inline=True):
-            if 2 * sum(map(is_negative, terms)) > len(terms):
-                test = self.comparison(-own, "<", Minimum(*(-rival for rival in rivals)))
+            if len(rivals) == 1:
+                test = self.comparison(own, relation, *rivals)
             else:
-                test = self.comparison(own, ">", Maximum(*rivals))
+                self.named.add(best := kind(own, *rivals))
+                test = f"{self._print(own)} = {self._print(best)}"
         return self.fenced(unbroken(test), "[]")
 
     def _print_Extremum(self, expr: Extremum) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from sympy import Basic, Eq, Expr, Heaviside, MatrixBase, Max, Min, S, Tuple, sympify
 from sympy.core.symbol import Str
@@ -15,9 +16,10 @@ from symloss.algebra.given import Given
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.conditions import Cases
 from symloss.export.printing.latex import TexPrinter
-from symloss.export.printing.naming import Name
+from symloss.export.printing.naming import Name, Names
 from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
 from symloss.export.printing.page import Page
+from symloss.export.printing.survey import Survey
 from symloss.export.printing.text import TextPrinter
 from symloss.nodes import (
     INDEX,
@@ -37,6 +39,8 @@ from symloss.nodes import (
 )
 from symloss.nodes.base import rebuilt
 from symloss.nodes.sized import Sized, class_count, unexposed
+
+Printer = TypeVar("Printer", bound=PaperPrinter)
 
 TEXT_WIDTH = 88
 """Characters in a line of text."""
@@ -100,6 +104,23 @@ def expression_text(expr: Any, **options: Any) -> str:
 def expression_latex(expr: Any, **options: Any) -> str:
     """Return any expression or condition as LaTeX. The options are those of ``to_latex``."""
     return to_latex(definition_of(expr), **options)
+
+
+def blank(kind: type[Printer]) -> Printer:
+    """Return a printer for setting words and lines round formulas that are printed already."""
+    return kind(Names(Survey(S.Zero), {}), Given())
+
+
+def inline(expr: Expr, printer: Any) -> str:
+    """Return ``expr`` on one line, for use in a sentence."""
+    page = Page(expr, partial(_inline_printer, printer), Given(), math.inf, {})
+    return page.typeset()[0]
+
+
+def _inline_printer(kind: Any, *args: Any) -> PaperPrinter:
+    printer = kind(*args)
+    printer.inline = True
+    return printer
 
 
 def labelled_latex(formulas: Sequence[Expr], **options: Any) -> str:

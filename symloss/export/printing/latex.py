@@ -10,14 +10,12 @@ from typing import Any, ClassVar
 from sympy import Expr, LambertW, S, exp
 from sympy.printing.latex import LatexPrinter
 
-from symloss.algebra.given import Given
 from symloss.export.printing.arrangement import has_operator, size
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.escaping import latex_letter, latex_words
 from symloss.export.printing.measuring import latex_width
-from symloss.export.printing.naming import Name, Names
+from symloss.export.printing.naming import Name
 from symloss.export.printing.notation import BREAK, Level, Printed, level_of
-from symloss.export.printing.survey import Survey
 
 _LONGEST_EXPONENT_OF_E = 9
 _FENCES = {
@@ -36,6 +34,7 @@ _COMMANDS = {
 _OPERATORS = {"argmax": r"\operatorname*{arg\,max}", "argmin": r"\operatorname*{arg\,min}"}
 _TALL = re.compile(r"\\frac|\\begin|\\left|\\bigg")
 _BIG_SIGN = re.compile(r"\\sum|\\prod|\\Big")
+_TWO_TEXTS = re.compile(r"(\\text\{[^{}]*)\}\\ \\text\{")
 _WORD = re.compile(r"\\mathit|\{\\text")
 
 
@@ -74,6 +73,9 @@ class TexPrinter(PaperPrinter, LatexPrinter):
 
     def words(self, text: str) -> str:
         return latex_words(text) + " " * text.endswith(" ")
+
+    def joined(self, pieces: Sequence[str]) -> str:
+        return _TWO_TEXTS.sub(r"\1 ", r"\ ".join(pieces))
 
     def between(self, words: str) -> str:
         return BREAK + self.words(f" {words} ")
@@ -171,8 +173,3 @@ def _script(mark: str, text: str) -> str:
 
 def _is_one_fraction(text: str) -> bool:
     return re.fullmatch(r"\\frac(\{(?:[^{}]|\{[^{}]*\})*\}){2}", text) is not None
-
-
-def plain_notation() -> TexPrinter:
-    """Return a printer for setting words and lines round formulas that are printed already."""
-    return TexPrinter(Names(Survey(S.Zero), {}), Given())

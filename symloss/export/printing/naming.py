@@ -13,6 +13,7 @@ from symloss.export.printing.survey import Survey, is_set
 from symloss.nodes import (
     INDEX,
     Argmax,
+    Extremum,
     N,
     Optimum,
     Root,
@@ -59,6 +60,7 @@ class Names:
         self._stems = {name.stem for name in self._letters.values()} | {N.name, "e", "pi"}
         self._reserved = set(reserved)
         self._given: set[Name] = set()
+        self._indexed: set[str] = set()
         for symbol in sorted(free - set(self._letters), key=lambda symbol: symbol.name):
             self.of_symbol(symbol)
         # A set takes a capital, whatever its indicator is called.
@@ -98,26 +100,36 @@ class Names:
         """Return the name of a subterm, giving it one if this is its first use."""
         if expr not in self.subterms:
             wish = self._wishes.get(expr)
-            if wish is not None and wish.stem not in self._stems and self._is_free(wish):
-                self._given.add(wish)
+            if (
+                wish is not None
+                and wish.stem not in self._stems
+                and self._is_free(wish, is_vector(expr))
+            ):
+                self._give(wish, is_vector(expr))
                 self.subterms[expr] = wish
             else:
                 spares = (stem for stem in _customary_letters(expr) if stem not in self._wished)
                 self.subterms[expr] = self._claim(spares)
         return self.subterms[expr]
 
-    def _is_free(self, name: Name) -> bool:
-        # With subscripts, s_1 could be read as an entry of s.
+    def _is_free(self, name: Name, is_indexed: bool = True) -> bool:
+        # Beside a vector s, the name s_1 would be read as an entry of it.
+        if name in self._given or name.stem in self._indexed:
+            return False
         if name.subscript:
-            return name not in self._given and Name(name.stem) not in self._given
-        taken = self._reserved | {other.stem for other in self._given}
-        return name.stem not in taken
+            return True
+        has_kin = is_indexed and any(other.stem == name.stem for other in self._given)
+        return not has_kin and name.stem not in self._reserved
+
+    def _give(self, name: Name, is_indexed: bool = True) -> Name:
+        self._given.add(name)
+        if is_indexed and not name.subscript:
+            self._indexed.add(name.stem)
+        return name
 
     def _claim(self, stems: Iterable[str]) -> Name:
         names = itertools.chain(map(Name, stems), self._numbered())
-        name = next(name for name in names if name.stem not in self._stems and self._is_free(name))
-        self._given.add(name)
-        return name
+        return self._give(next(n for n in names if n.stem not in self._stems and self._is_free(n)))
 
     def _numbered(self) -> Iterator[Name]:
         stems = ("Z" * length for length in itertools.count(1))
@@ -147,6 +159,8 @@ def _customary_letters(expr: Basic) -> tuple[str, ...]:
         return ("q", "u", "z", "s")
     if isinstance(expr, Stack):
         return ("w", "c", "b", "d", "u", "g", "h")
+    if isinstance(expr, Extremum):
+        return ("m", "M", *capitals)
     if is_set(expr):
         return ("K", "J", "I", *capitals)
     if isinstance(expr, RunningSum) and expr.key == INDEX:

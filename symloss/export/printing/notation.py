@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import ClassVar
 
@@ -48,6 +48,11 @@ def level_of(text: str) -> Level:
     if isinstance(text, Printed):
         return text.level
     return Level.NEGATED if text.startswith("-") else Level.ATOM
+
+
+def split_words(text: str) -> list[str]:
+    """Split at spaces, and inside a word that might not fit a line."""
+    return _WORD.findall(text)
 
 
 def unbroken(text: str) -> str:
@@ -123,15 +128,24 @@ class Notation(ABC):
     def lines(self, lines: Sequence[str]) -> str:
         """Stack lines, flush left."""
 
-    def wrapped(self, sentence: str, width: float) -> list[str]:
+    def joined(self, pieces: Sequence[str]) -> str:
+        """Join words and formulas, which are set already, by spaces."""
+        return " ".join(pieces)
+
+    def wrapped(self, words: str, width: float) -> list[str]:
         """Set plain words in lines that fit."""
+        return self.flowed([self.words(word) for word in split_words(words)], width)
+
+    def flowed(self, pieces: Iterable[str], width: float) -> list[str]:
+        """Fill lines with words and formulas that are set already."""
         lines: list[str] = []
-        for word in _WORD.findall(sentence):
-            if lines and self.width(self.words(f"{lines[-1]} {word}")) <= width:
-                lines[-1] += f" {word}"
+        for piece in pieces:
+            longer = self.joined([*lines[-1:], piece])
+            if lines and self.width(longer) <= width:
+                lines[-1] = longer
             else:
-                lines.append(word)
-        return [self.words(line) for line in lines]
+                lines.append(piece)
+        return lines
 
     def between(self, words: str) -> str:
         """Set words between two formulas. A line may break before them."""

@@ -35,8 +35,8 @@ from symloss.export.printing.arrangement import (
     is_inverted,
     is_negative,
     is_selector,
-    norm_of,
     ordered_terms,
+    plain_norm_of,
     product_of,
     size,
 )
@@ -228,7 +228,7 @@ class ArithmeticPrinter(Notation, Printer):
                 is_long = size(base) > _LONGEST_NUMERATOR
                 is_bulky = is_long and (has_fraction(base) or is_over_number)
             else:
-                is_operator = isinstance(base, _OPERATORS) and not norm_of(base, exponent)
+                is_operator = isinstance(base, _OPERATORS) and not plain_norm_of(base, exponent)
                 is_bulky = is_selector(base) or (is_shown and is_operator)
             if is_bulky:
                 return len(product.top) - k
@@ -261,7 +261,7 @@ class ArithmeticPrinter(Notation, Printer):
         return self._call(base, closed=True) if is_call else self.fenced(text)
 
     def _power(self, base: Expr, exponent: Expr) -> str:
-        norm = None if base in self.named else norm_of(base, exponent)
+        norm = None if base in self.named else plain_norm_of(base, exponent)
         if norm is not None:
             vector, order, exponent = norm
             text = self.norm(self.letter(self.names.of_symbol(vector)), self.small(order))

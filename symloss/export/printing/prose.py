@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from symloss.algebra.definition import Definition
-from symloss.export.printing.escaping import latex_words
-from symloss.export.printing.formulas import TEXT_WIDTH, set_latex, to_text
-from symloss.export.printing.latex import plain_notation
+from symloss.export.printing.formulas import TEXT_WIDTH, blank, set_latex, to_text
+from symloss.export.printing.latex import TexPrinter
 from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
+from symloss.export.printing.sentences import phrases, wrapped
+from symloss.export.printing.text import TextPrinter
 
 _TEXT_MARGIN = " " * 5
 _LATEX_MARGIN = r"\qquad "
@@ -32,14 +33,13 @@ Sections = Mapping[str, Sequence[Line]]
 
 def prose_text(sections: Sections) -> str:
     """Return numbered lines for a terminal."""
-    blocks = []
+    notation, blocks = blank(TextPrinter), []
     for heading, lines in _numbered(sections):
         block = [heading]
         for number, line in lines:
             opening = f"{number}.".rjust(len(_TEXT_MARGIN) - 1) + " "
-            block += textwrap.wrap(
-                line.sentence, TEXT_WIDTH, initial_indent=opening, subsequent_indent=_TEXT_MARGIN
-            )
+            first, *rest = wrapped(line.sentence, notation, TEXT_WIDTH - len(_TEXT_MARGIN))
+            block += [opening + first, *(_TEXT_MARGIN + more for more in rest)]
             if line.formula is not None:
                 margin = _TEXT_MARGIN + "  "
                 text = to_text(
@@ -53,16 +53,16 @@ def prose_text(sections: Sections) -> str:
 def prose_latex(sections: Sections, width: Any, symbols: Any, *, paragraphs: bool) -> str:
     """Return the body of one display, or ``paragraphs`` of text with a display for each formula."""
     points, replaced, spelt = read_width(width), read_symbols(symbols), set[str]()
-    notation = plain_notation()
+    notation = blank(TexPrinter)
     room = points - notation.width(_LATEX_MARGIN)
     parts = []
     for heading, lines in _numbered(sections):
         parts.append(rf"\paragraph{{{heading}}}" if paragraphs else rf"\textbf{{{heading}}}")
         for number, line in lines:
             if paragraphs:
-                parts.append(f"{number}.~{_running_text(line.sentence)}")
+                parts.append(f"{number}.~{_running_text(line.sentence, notation, room)}")
             else:
-                first, *rest = notation.wrapped(line.sentence, room)
+                first, *rest = wrapped(line.sentence, notation, room)
                 parts += [rf"\text{{{number}. }} {first}", *(rf"\quad\ {more}" for more in rest)]
             if line.formula is not None:
                 latex, names = set_latex(line.formula, room, replaced, line.left_side)
@@ -81,7 +81,10 @@ def _numbered(sections: Sections) -> Iterable[tuple[str, Iterable[tuple[int, Lin
         count += len(lines)
 
 
-def _running_text(sentence: str) -> str:
-    """Return words for a paragraph, in which only signs are set as mathematics."""
-    words = ((word, latex_words(word)) for word in sentence.split())
-    return " ".join(word if tex == rf"\text{{{word}}}" else f"${tex}$" for word, tex in words)
+def _running_text(sentence: str, notation: TexPrinter, room: float) -> str:
+    """Return words for a paragraph, in which only formulas and signs are mathematics."""
+    pieces = []
+    for text, is_set in phrases(sentence, notation, room):
+        latex = text if is_set else notation.words(text)
+        pieces.append(text if latex == rf"\text{{{text}}}" else f"${latex}$")
+    return " ".join(pieces)

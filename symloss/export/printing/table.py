@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 from symloss.algebra.definition import Definition
-from symloss.export.printing.formulas import set_latex
-from symloss.export.printing.latex import plain_notation
+from symloss.export.printing.formulas import blank, set_latex
+from symloss.export.printing.latex import TexPrinter
 from symloss.export.printing.measuring import latex_width
 from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
 
@@ -16,13 +16,13 @@ Rows = Mapping[str, Sequence[Definition]]
 
 _BETWEEN_COLUMNS = 12.0
 _WIDEST_NAME = 70.0
-_NARROWEST_BROKEN_CELL = 150.0
+_NARROWEST_BROKEN_CELL = 110.0
 
 
 def table_latex(headings: Sequence[str], rows: Rows, width: Any, symbols: Any) -> str:
     """Return a ``tabular`` with a column for each heading, or if they would not fit, a row."""
     points, replaced, spelt = read_width(width), read_symbols(symbols), set[str]()
-    notation = plain_notation()
+    notation = blank(TexPrinter)
 
     @cache
     def formula(definition: Definition, room: float) -> str:
