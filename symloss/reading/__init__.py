@@ -7,9 +7,10 @@ from symloss.reading.formulas import (
     read_risk,
     read_with_given,
 )
-from symloss.reading.numbers import read_matrix, read_number, read_vector
+from symloss.reading.numbers import is_sequence, read_matrix, read_number, read_vector
 
 __all__ = [
+    "is_sequence",
     "read_class_count",
     "read_condition",
     "read_formula",

@@ -10,13 +10,13 @@ from typing import Any, Protocol
 from sympy import And, Expr, Integer, Lt, Ne, S, Symbol
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from symloss.nodes import N, Stack, is_vector, substitute, symbols_of
-from symloss.reading.faults import MAX_WRITTEN_OUT, Fault
+from symloss.nodes import MaxOver, N, Share, Stack, is_vector, substitute, symbols_of
+from symloss.reading.faults import MAX_LENGTH, MAX_WRITTEN_OUT, Fault, too_long
 from symloss.reading.functions import FUNCTIONS
 from symloss.reading.ranges import Range, is_position, range_of
 from symloss.reading.sums import AGGREGATES, Inseparable, aggregate, as_limit, entrywise
 from symloss.reading.survey import Survey
-from symloss.reading.terms import Term
+from symloss.reading.terms import Term, call, number
 
 Scope = Mapping[str, Expr]
 """The value of each index that is in force."""
@@ -40,13 +40,15 @@ class Aggregator:
     def __init__(self, builder: _Builder) -> None:
         self.builder, self.facts = builder, builder.facts
         self.open: list[Symbol] = []
-        self.written = 0
+        self.written = self.size = 0
 
     def build(self, term: Term, scope: Scope) -> Expr:
         if term.value == "mean":
             if len(term.parts) > 1:
                 raise Fault("A mean runs over all the classes. Divide a sum instead.")
             return self.build(replace(term, value="sum"), scope) / N
+        if term.value in ("argmax", "argmin"):
+            raise Fault(f"{term.value} can stand only in a test, as in [y = {term.value}(p)].")
         span = range_of(term, scope, self.facts.vectors)
         if not span.indices:
             return self._over_vector(term, span, scope)
@@ -58,6 +60,15 @@ class Aggregator:
             if self.open:
                 raise
             return self._written_out(term, span, scope)
+
+    def share(self, choice: Term, scope: Scope) -> Expr:
+        """Return the vector that is 1 at an argmax or argmin, with ties sharing equally."""
+        sign = 1 if choice.value == "argmax" else -1
+        signed = call("*", number(sign), choice.parts[0])
+        largest = self.build(replace(choice, value="max", parts=(signed, *choice.parts[1:])), scope)
+        if not isinstance(largest, MaxOver):
+            raise Fault(f"This {choice.value} must run over all the classes.", choice.at)
+        return Share(largest.body)
 
     def for_each_class(self, term: Term, index: str, *, is_condition: bool = False) -> Any:
         """Build ``term`` as a vector over ``index``, or as a condition on every entry."""
@@ -145,6 +156,9 @@ class Aggregator:
         points = list(self._points(span, scope))
         if not points and term.value in ("max", "min"):
             raise Fault(f"This {term.value} runs over no class. Check its limits.")
+        self.size += len(points) * sum(1 for _ in term.walk())
+        if self.size > MAX_LENGTH:
+            raise too_long()
         values = [self.builder.expression(term.parts[0], point) for point in points]
         return FUNCTIONS[_COMBINATIONS[term.value]].apply(*values)
 

@@ -24,7 +24,7 @@ def enclosed(opening: Token, items: Sequence[Term], commas: Sequence[Token]) -> 
         return call(function, *items, at=at)
     if len(items) > 1 or bracket in _INTERVALS:
         return Term("list", bracket, tuple(items), commas[0].at if commas else at)
-    if bracket == "[" and items[0].is_call(*RELATIONS):
+    if bracket == "[" and items[0].is_call(*RELATIONS, "in", "and", "or", "not"):
         return call("indicator", items[0], at=at)
     return items[0]
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from symloss.reading.faults import MAX_NESTING, Fault
+from symloss.reading.faults import MAX_NESTING, Fault, too_deep
 from symloss.reading.spelling import RELATIONS
-from symloss.reading.terms import too_deep
 from symloss.reading.words import ENDS_OPERAND, STARTS_OPERAND, Token
 
 _CLOSING = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", "<": ">", "cases": r"\end{cases}"}

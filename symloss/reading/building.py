@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -24,11 +25,11 @@ from symloss.nodes import (
 )
 from symloss.nodes.sized import class_count, unexposed
 from symloss.reading.aggregating import Aggregator, Scope
-from symloss.reading.faults import MAX_CLASSES, MAX_LENGTH, NOWHERE, Fault
+from symloss.reading.faults import MAX_CLASSES, NOWHERE, Fault, too_deep
 from symloss.reading.functions import FUNCTIONS, require_real
 from symloss.reading.parsing import Statement
 from symloss.reading.survey import Survey, split_coordinate
-from symloss.reading.terms import Term, call, too_deep
+from symloss.reading.terms import Term, call, number
 
 CONSTANTS = {
     **dict.fromkeys(("e", "E"), S.Exp1),
@@ -37,6 +38,7 @@ CONSTANTS = {
     **dict.fromkeys(("True", "true"), S.true),
     **dict.fromkeys(("False", "false"), S.false),
 }
+_ALL_CLASSES = ("Y", "C", "K", "N", "I", "X", "Omega", "classes")
 _DEEPEST = 100
 
 
@@ -49,11 +51,11 @@ class Builder:
     vectors: Mapping[str, Vector]
     scalars: Mapping[str, Expr]
     n: int | None
-    steps: int = 0
     depth: int = 0
 
     def __post_init__(self) -> None:
         self.aggregator = Aggregator(self)
+        self.parts: dict[tuple[str, Expr | None], Expr] = {}
 
     def expression(self, term: Term, scope: Scope) -> Expr:
         value = self._build(term, scope)
@@ -70,11 +72,8 @@ class Builder:
         return value
 
     def _build(self, term: Term, scope: Scope) -> Any:
-        self.steps += 1
         self.depth += 1
         try:
-            if self.steps > MAX_LENGTH:
-                raise Fault(f"Written out, the formula has over {MAX_LENGTH:,} terms. Shorten it.")
             if self.depth > _DEEPEST:
                 raise too_deep()
             return getattr(self, f"_{term.kind}")(term, scope)
@@ -119,8 +118,10 @@ class Builder:
         index, value = self.statement.definitions[name]
         if index and position is None:
             raise Fault(f"{name} is defined with an index. Write {name}_{index}.")
-        built = self.expression(value, {index: position} if index else {})
-        return built if index or position is None else self._at(built, position)
+        key = name, position if index else None
+        if key not in self.parts:
+            self.parts[key] = self.expression(value, {index: position} if index else {})
+        return self.parts[key] if index or position is None else self._at(self.parts[key], position)
 
     def _entry(self, term: Term, scope: Scope) -> Expr:
         base, label = term.parts
@@ -181,6 +182,10 @@ class Builder:
         if name == "where" and len(parts) == 3:
             pairs = ((parts[1], parts[0]), (parts[2], Term("name", "True")))
             return self._piecewise(tuple(Term("list", "(", pair) for pair in pairs), scope)
+        if name == "indicator" and (share := self._chosen(parts, scope)) is not None:
+            return share
+        if name == "abs" and (described := self._set_named(parts[0])):
+            return self.expression(Term("over", "sum", (number(1), *described.parts)), {})
         if name == "in":
             return self._membership(*parts, scope)
         if name not in FUNCTIONS:
@@ -193,6 +198,17 @@ class Builder:
         read = self.condition if function.takes_conditions else self.expression
         return require_real(function.apply(*[read(part, scope) for part in parts]))
 
+    def _chosen(self, tests: tuple[Term, ...], scope: Scope) -> Expr | None:
+        """Read ``[y = argmax(p)]``."""
+        if len(tests) != 1 or not tests[0].is_call("=", "!=", "in"):
+            return None
+        for position, choice in itertools.permutations(tests[0].parts):
+            if choice.kind == "over" and choice.value in ("argmax", "argmin"):
+                share = self.aggregator.share(choice, scope)
+                value = self._at(share, self.expression(position, scope))
+                return 1 - value if tests[0].value == "!=" else value
+        return None
+
     def _piecewise(self, pairs: tuple[Term, ...], scope: Scope) -> Expr:
         if any(pair.kind != "list" or len(pair.parts) != 2 for pair in pairs):
             raise Fault("Give each case as (value, condition), as in Piecewise((0, a < 0), ...).")
@@ -202,8 +218,23 @@ class Builder:
         cases = [Tuple(self.expression(pairs[k].parts[0], scope), tests[k]) for k in live]
         return require_real(Piecewise(*cases) if cases else S.NaN)
 
+    def _set_named(self, name: Term) -> Term | None:
+        """Return the index and the tests of ``K = {i: test}``, if that is what a name stands for."""
+        _, value = self.statement.definitions.get(name.value, ("", name))
+        is_set = name.kind == "name" and value.kind == "list" and value.value in ("{", r"\{")
+        return value if is_set and value.parts[0].kind == "name" else None
+
     def _membership(self, member: Term, values: Term, scope: Scope) -> Boolean:
-        """Read ``a in (0, 1]`` and ``a in {1, 2}``."""
+        """Read ``a in (0, 1]``, ``a in {1, 2}`` and ``i in K``."""
+        if described := self._set_named(values):
+            index, *tests = described.parts
+            return self.condition(
+                call("and", *tests), {index.value: self.expression(member, scope)}
+            )
+        if values.kind == "name":
+            if values.value not in (_ALL_CLASSES if member.value in scope else ("R",)):
+                raise Fault(f"Say what {values.value} is, as in 'where S = {{i: p_i > 1/n}}'.")
+            return S.true
         if values.kind == "list" and values.value in ("{", r"\{"):
             return Or(*(self.condition(call("=", member, item), scope) for item in values.parts))
         if values.kind != "list" or len(values.parts) != 2 or len(values.value) != 2:

@@ -29,6 +29,14 @@ class Fault(SymlossError):
         self.at = at
 
 
+def too_deep(at: int = NOWHERE) -> Fault:
+    return Fault(f"The formula is nested more than {MAX_NESTING} deep. Flatten it.", at)
+
+
+def too_long() -> Fault:
+    return Fault(f"In full, the formula has over {MAX_LENGTH:,} terms. Write it with sums.")
+
+
 @contextmanager
 def pointing_into(source: object) -> Iterator[None]:
     """Show the place of any ``Fault`` with a caret, if ``source`` is text."""

@@ -33,7 +33,7 @@ from symloss.reading.building import Builder
 from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
 from symloss.reading.from_sympy import term_of
 from symloss.reading.parsing import Statement, parse
-from symloss.reading.survey import survey
+from symloss.reading.survey import split_coordinate, survey
 from symloss.reading.terms import Term, number
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
@@ -176,12 +176,14 @@ def _builder(
 
 
 def _renamed(vectors: Mapping[str, Vector], statement: Statement) -> Mapping[str, Vector]:
-    """Let ``L(q) = ...`` say what the variable is called."""
+    """Let ``L(q) = ...`` say what the variable is called. An antipolar's is x."""
     named = _ARGUMENT.fullmatch(statement.argument.removesuffix("\\right"))
-    stems = {name.rstrip("0123456789") for name in statement.body.names()}
-    if named is None or named[1] not in stems or stems & vectors.keys():
+    letter = "x" if named is None else named[1]
+    roots = (statement.body, *(value for _, value in statement.definitions.values()))
+    stems = {split_coordinate(name)[0] for root in roots for name in root.names()}
+    if letter not in stems or stems & vectors.keys():
         return vectors
-    return {named[1]: next(iter(vectors.values()))}
+    return {letter: next(iter(vectors.values()))}
 
 
 def _condition(builder: Builder, term: Term) -> Boolean:
@@ -195,6 +197,8 @@ def _is_index(name: str, body: Term, vectors: Collection[str]) -> bool:
     """Tell the y of ``p_y`` or ``[y = 1]`` from that of ``y_i`` or ``(y - p)^2``."""
     picked = [term.parts[0].value for term in body.walk() if term.kind == "entry"]
     names = body.names()
+    if any(term.value in ("argmax", "argmin") for term in body.walk()):
+        return True
     has_whole_vector = any(names.count(vector) > picked.count(vector) for vector in vectors)
     is_number = name in names and name not in picked and not has_whole_vector
     return is_number or name in body.subscripts()
@@ -206,7 +210,7 @@ def _require_variable(expr: Expr, builder: Builder) -> None:
         return
     if any(node in (S.Infinity, S.NegativeInfinity) for node in subexpressions(expr)):
         raise Fault("The formula must be finite. Infinity can only be the order of a norm.")
-    stems = {name.rstrip("0123456789") for name in builder.facts.names}
+    stems = {split_coordinate(name)[0] for name in builder.facts.names}
     parameters = parameters_of(expr)
     if stems & builder.vectors.keys() or not parameters:
         return

@@ -14,10 +14,18 @@ from symloss.nodes import Node, symbols_of
 from symloss.nodes.sized import Sized
 from symloss.reading.applications import call_of
 from symloss.reading.arithmetic import checked, decimal_value, too_large
-from symloss.reading.faults import MAX_DIGITS, MAX_LENGTH, MAX_NESTING, NOWHERE, Fault
+from symloss.reading.faults import (
+    MAX_DIGITS,
+    MAX_LENGTH,
+    MAX_NESTING,
+    NOWHERE,
+    Fault,
+    too_deep,
+    too_long,
+)
 from symloss.reading.parsing import parse
 from symloss.reading.spelling import FUNCTIONS
-from symloss.reading.terms import Term, call, number, too_deep
+from symloss.reading.terms import Term, call, number
 
 _CONSTANTS = (S.Exp1, S.Pi, S.Infinity, S.NegativeInfinity, S.true, S.false)
 _OPERATORS = {sympy.Add: "+", sympy.Mul: "*", sympy.Pow: "^"}
@@ -34,13 +42,13 @@ def term_of(expr: Basic) -> Term:
         if depth > MAX_NESTING:
             raise too_deep()
         if count > MAX_LENGTH:
-            raise Fault(f"The expression has over {MAX_LENGTH:,} terms. Write it with sums.")
+            raise too_long()
         if isinstance(node, Symbol | sympy.IndexedBase | sympy.Idx):
             return _name(str(node.name))
         if isinstance(node, Node | Sized):
             names = sorted(symbol.name for symbol in symbols_of(node))
             return Term("own", node, tuple(Term("name", name) for name in names))
-        if node.is_Atom:
+        if not node.args:
             return number(constant_value(node))
         return _compound(node, [visit(arg, depth + 1) for arg in node.args])
 

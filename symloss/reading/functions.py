@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import Abs, And, Expr, LambertW, Not, Or, Piecewise, Rel, S, log
+from sympy import Abs, And, Expr, LambertW, Not, Or, Piecewise, Rel, S, Tuple, log
 from sympy.logic.boolalg import Boolean
 
 from symloss.nodes import (
@@ -16,9 +16,12 @@ from symloss.nodes import (
     Minimum,
     MinOver,
     SumOver,
+    contains,
     cumulative,
     is_vector,
+    subexpressions,
 )
+from symloss.nodes.aggregates import OverClasses
 from symloss.reading.arithmetic import add, exponential, multiply, power
 from symloss.reading.faults import Fault
 from symloss.reading.spelling import RELATIONS, TRIGONOMETRIC
@@ -69,6 +72,10 @@ def _vector(expr: Expr, user: str) -> Expr:
 
 
 def _compare(relation: str, left: Expr, right: Expr) -> Boolean:
+    # Sympy would lift the inner cases out of their sum.
+    sums = (node for node in subexpressions(Tuple(left, right)) if isinstance(node, OverClasses))
+    if any(contains(node, Piecewise) for node in sums):
+        raise Fault("A condition cannot hold a sum of cases. Write them with max, min or abs.")
     return Rel(left, right, "==" if relation == "=" else relation)
 
 

@@ -30,7 +30,7 @@ def read_vector(
     values: Any, *, allow_infinite: bool = False, allow_symbols: bool = False
 ) -> tuple[Expr, ...]:
     """Read a sequence, a one-dimensional array or a sympy column of numbers."""
-    if not _is_sequence(values):
+    if not is_sequence(values):
         kind = type(values).__name__
         raise SymlossError(f"Expected a list of numbers, such as [0.2, '4/5'], but got a {kind}.")
     if getattr(values, "is_Matrix", False) and 1 not in values.shape:
@@ -45,7 +45,8 @@ def read_vector(
     return tuple(entries)
 
 
-def _is_sequence(values: Any) -> bool:
+def is_sequence(values: Any) -> bool:
+    """Say whether ``values`` has entries in order, and is not text."""
     if hasattr(values, "shape"):
         return values.shape != ()
     return isinstance(values, Iterable) and not isinstance(values, str | bytes | Set | Mapping)
@@ -55,6 +56,6 @@ def read_matrix(rows: Any) -> tuple[tuple[Expr, ...], ...]:
     """Read the rows of a nested list, an array, a data frame or a sympy matrix."""
     rows = rows.to_numpy() if hasattr(rows, "to_numpy") else rows
     rows = rows.tolist() if getattr(rows, "is_Matrix", False) else rows
-    if not _is_sequence(rows):
+    if not is_sequence(rows):
         raise SymlossError("Expected a list of rows, such as [[0, 1], [1, 0]].")
     return tuple(read_vector(row, allow_symbols=True) for row in rows)

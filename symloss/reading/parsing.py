@@ -6,10 +6,11 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 
 from lark import Lark, UnexpectedToken
 
-from symloss.reading.faults import MAX_LENGTH, Fault
+from symloss.reading.faults import MAX_LENGTH, Fault, too_long
 from symloss.reading.phrases import Phrases, finished
 from symloss.reading.terms import Term
 from symloss.reading.tokens import tokenise
@@ -67,8 +68,28 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         if name in definitions or name in variables:
             raise Fault(f"{name} already has a meaning. Choose another name.", remark.at)
         definitions[name] = index, remark.parts[1]
+    if definitions:
+        _check_expansion(body, definitions)
     argument = left["bound"] or left["arguments"] or "" if left else ""
     return Statement(body, argument, definitions, tuple(conditions))
+
+
+def _check_expansion(body: Term, definitions: dict[str, tuple[str, Term]]) -> None:
+    """Refuse named parts that are circular, or that would be too long written out."""
+    uses = {name: definitions.keys() & value.names() for name, (_, value) in definitions.items()}
+    sizes: dict[str, int] = {}
+
+    def size(value: Term) -> int:
+        return sum(sizes.get(term.value, 1) if term.kind == "name" else 1 for term in value.walk())
+
+    try:
+        for name in TopologicalSorter(uses).static_order():
+            sizes[name] = min(size(definitions[name][1]), MAX_LENGTH + 1)
+    except CycleError as error:
+        name = min(error.args[1])
+        raise Fault(f"{name} is defined by itself. Give one of the parts another name.") from None
+    if size(body) > MAX_LENGTH:
+        raise too_long()
 
 
 def _defined(left: Term) -> tuple[str, str]:

@@ -59,7 +59,9 @@ def _declare(found: Range, index: Term, values: Term, vectors: Collection[str]) 
         found.conditions.extend((call("<=", limits[0], index), call("<=", index, limits[1])))
     elif values.kind == "list":
         found.conditions.append(call("or", *(call("=", index, item) for item in values.parts)))
-    elif values.kind != "name" and values != number(1):
+    elif values.kind == "name":
+        found.conditions.append(call("in", index, values))
+    elif values != number(1):
         raise Fault("Give both limits, as in sum_{i=2}^n.", values.at)
 
 
@@ -95,4 +97,4 @@ def _implied(over: Term, conditions: list[Term], bound: Collection[str]) -> list
     used = over.parts[0].subscripts()
     if not new:
         raise Fault("This sum has no index of its own. Give it a new letter.", over.at)
-    return [name for name in new if name in used] or new[:1]
+    return [name for name in new if name in (*used, "i", "j")] or new[:1]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from symloss.reading.faults import Fault
+from symloss.reading.spelling import GREEK
 from symloss.reading.terms import Term, call, number
 from symloss.reading.words import Token
 
@@ -59,6 +60,9 @@ def _passes_to_base(
     if tower[0].kind != "name" or tower[0].value == "e":
         return False
     below, above = tower[0].value, tower[1].value
+    is_one_name = script.term == number(0) or len(str(script.term.value)) > 1
+    if is_one_name or (len(above) > 1 and above not in GREEK):
+        return False
     message = f"This subscript may belong to {below} or to {above}."
     raise Fault(f"{message} Write {below}_i^{above} or {below}^({above}_i).", script.mark.at)
 

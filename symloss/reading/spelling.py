@@ -76,6 +76,7 @@ RESERVED_FUNCTIONS = _table(
         **{name: name for name in ("abs", "erf", "erfc", "lambertw", "log2", "log10")},
         **{name: name for name in _CIRCULAR},
         **{f"a{name}": f"a{name} ar{name} arc{name}" for name in _CIRCULAR},
+        **{name: name for name in ("argmax", "argmin")},
         "log": "log ln",
     }
 )
@@ -107,7 +108,7 @@ FUNCTIONS = RESERVED_FUNCTIONS | _table(
 )
 """Every function. Those that are not reserved are functions only before a bracket."""
 
-AGGREGATES = ("sum", "prod", "max", "min", "mean")
+AGGREGATES = ("sum", "prod", "max", "min", "mean", "argmax", "argmin")
 RELATIONS = ("<", "<=", ">", ">=", "=", "!=")
 
 _GREEK_WORDS = (

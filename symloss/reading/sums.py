@@ -123,10 +123,10 @@ class _Sum:
                 raise Inseparable
             under = self._on_diagonal if isinstance(condition, Eq | Ne) else self._in_order
             return under(self._settled(body, condition), condition, *others)
-        if kink := self._kink(body):
+        if (kink := self._kink(body)) is not None:
             gap = kink.args[0] - (kink.args[1] if isinstance(kink, Extremum) else 0)
             return self.of(body, [gap >= 0]) + self.of(body, [gap < 0])
-        if test := next((node for node in subexpressions(body) if self._is_test(node)), None):
+        for test in filter(self._is_test, subexpressions(body)):
             return self.of(body, [test]) + self.of(body, [~test])
         return Add(*(scale * SumOver(vector) for scale, vector in self._separated(body)))
 

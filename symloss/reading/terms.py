@@ -8,7 +8,7 @@ from typing import Any
 
 from sympy import S
 
-from symloss.reading.faults import MAX_NESTING, NOWHERE, Fault
+from symloss.reading.faults import MAX_NESTING, NOWHERE, too_deep
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -72,7 +72,3 @@ def call(function: str, *arguments: Term, at: int | None = None) -> Term:
 
 def number(value: Any, at: int = NOWHERE) -> Term:
     return Term("number", S(value), at=at)
-
-
-def too_deep(at: int = NOWHERE) -> Fault:
-    return Fault(f"The formula is nested more than {MAX_NESTING} deep. Flatten it.", at)

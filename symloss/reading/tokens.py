@@ -133,8 +133,8 @@ class _Scanner:
             self.side = "OPEN" if size[1] else "_CLOSE" if size[2] else ""
         elif LAYOUT.fullmatch(text):
             self.spaced = True
-        elif text[1:].lower() in FUNCTIONS:
-            self._emit("WORD", text[1:], at)
+        elif (word := re.sub(r"\W", "", text)).lower() in FUNCTIONS:
+            self._emit("WORD", word, at)
         elif (name := letter_name(text)) in GREEK:
             self._emit("NAME", name, at)
         else:

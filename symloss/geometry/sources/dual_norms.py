@@ -1,0 +1,120 @@
+"""Dual norms in closed form, at a point ``P`` of the simplex."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+from sympy import Abs, Add, Expr, ImmutableMatrix, Mul, Rational, hessian, sqrt
+
+from symloss.algebra.decide import is_proved
+from symloss.algebra.given import Given
+from symloss.algebra.shapes import match_linear, match_power_sum
+from symloss.exact.polyhedra import Cone, unit
+from symloss.geometry.derive import standard_form
+from symloss.nodes import (
+    Coordinate,
+    Maximum,
+    MaxOver,
+    P,
+    SumOver,
+    V,
+    depends_on,
+    substitute,
+    symbols_of,
+    write_out,
+)
+
+MAX_FACETS = 2000
+_MOST_MATRIX_CLASSES = 30
+
+
+def dual_norm(norm: Expr, given: Given) -> Expr | None:
+    """Return the dual of a norm in ``V``, if a rule knows its shape."""
+    rules = (_of_lattice_shape, _of_ellipsoid, _of_polytope)
+    return next((dual for rule in rules if (dual := rule(norm, given)) is not None), None)
+
+
+def _of_lattice_shape(norm: Expr, given: Given) -> Expr | None:
+    """Conjugate the exponent of a weighted power norm, by Hölder's inequality."""
+    if not _holds_only_sizes(norm):
+        return None
+    shape = standard_form(substitute(norm, {V: P}), given)
+    if (weights := match_linear(shape, given)) is not None:
+        return MaxOver(P / weights)
+    scale, rest = shape.as_independent(P, as_Add=False)
+    if isinstance(rest, MaxOver) and not depends_on(rest.body / P, P):
+        return SumOver(P**2 / rest.body) / scale
+    found = match_power_sum(shape, given)
+    if found is None or found.linear != 0 or not is_proved(found.exponent >= 1, given):
+        return None
+    conjugate = found.exponent / (found.exponent - 1)
+    return SumOver(found.weights ** (1 - conjugate) * P**conjugate) ** (1 / conjugate) / found.scale
+
+
+def _holds_only_sizes(expr: Expr) -> bool:
+    """Say whether each entry of ``V`` is inside an absolute value or an even power."""
+    if not depends_on(expr, V):
+        return True
+    if isinstance(expr, Abs) or (expr.is_Pow and expr.exp.is_even):
+        entries = [factor for factor in Mul.make_args(expr.args[0]) if depends_on(factor, V)]
+        if all(entry.is_Symbol for entry in entries):
+            return True
+    return not expr.is_Symbol and all(map(_holds_only_sizes, expr.args))
+
+
+def _of_ellipsoid(norm: Expr, given: Given) -> Expr | None:
+    """The dual of ``sqrt(x' A x)`` has the inverse matrix."""
+    if given.n is None or given.n > _MOST_MATRIX_CLASSES:
+        return None
+    x, square = V.coordinates(given.n), write_out(norm, given.n) ** 2
+    if not square.is_polynomial(*x) or (given.n > 4 and symbols_of(square) - set(x)):
+        return None
+    p, inverse = ImmutableMatrix(P.coordinates(given.n)), (hessian(square, x) / 2).inv()
+    return sqrt((p.T * inverse * p)[0].expand())
+
+
+def _of_polytope(norm: Expr, given: Given) -> Expr | None:
+    """The dual of a maximum of linear forms is the maximum over the vertices of its ball."""
+    if given.n is None or given.n > _MOST_MATRIX_CLASSES:
+        return None
+    x, p = V.coordinates(given.n), P.coordinates(given.n)
+    forms = _linear_pieces(write_out(norm, given.n))
+    rows = [[form.coeff(entry) for entry in x] for form in forms or ()]
+    if not rows or not all(entry.is_Rational for row in rows for entry in row):
+        return None
+    limits = [(1, *(-Fraction(entry.p, entry.q) for entry in row)) for row in rows]
+    cone = Cone(given.n + 1, "the norm's ball", [unit(0, given.n + 1), *limits])
+    vertices = [[Rational(entry, ray[0]) for entry in ray[1:]] for ray in cone.rays.values()]
+    useful = [
+        v for v in vertices if not any(u != v and min(np.subtract(u, v)) >= 0 for u in vertices)
+    ]
+    return Maximum(*(np.dot(vertex, p) for vertex in useful))
+
+
+def _linear_pieces(expr: Expr) -> set[Expr] | None:
+    """Return linear forms whose maximum is ``expr``, if it is built from them."""
+    if _is_linear(expr):
+        return {expr}
+    if isinstance(expr, Abs) and _is_linear(expr.args[0]):
+        return {expr.args[0], -expr.args[0]}
+    scale, rest = expr.as_coeff_Mul()
+    if scale > 0 and scale != 1:
+        pieces = _linear_pieces(rest)
+        return pieces and {scale * piece for piece in pieces}
+    if not (expr.is_Add or isinstance(expr, Maximum)):
+        return None
+    parts = [pieces for arg in expr.args if (pieces := _linear_pieces(arg))]
+    if len(parts) < len(expr.args) or (expr.is_Add and math.prod(map(len, parts)) > MAX_FACETS):
+        return None
+    return (
+        {Add(*chosen) for chosen in itertools.product(*parts)}
+        if expr.is_Add
+        else set().union(*parts)
+    )
+
+
+def _is_linear(expr: Expr) -> bool:
+    return all(isinstance(term.as_coeff_Mul()[1], Coordinate) for term in Add.make_args(expr))

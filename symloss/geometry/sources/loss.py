@@ -1,0 +1,201 @@
+"""The risk of a given loss, which must be proper."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import mpmath
+import numpy as np
+from sympy import Abs, Add, Expr, Piecewise, Rational, S, piecewise_fold, sign
+from sympy.core.relational import Relational
+
+from symloss.algebra.given import Given
+from symloss.algebra.tidy import cleaned, normal_form, size, tidy
+from symloss.errors import ImproperLossError, NotConcaveError, SymlossError
+from symloss.geometry.derive import loss_of, make_risk
+from symloss.geometry.risk import Risk, Step
+from symloss.geometry.sources.probing import Setting, settings, shown
+from symloss.nodes import (
+    Coordinate,
+    Entry,
+    ExtremeOver,
+    Extremum,
+    MaxOver,
+    MinOver,
+    P,
+    RunningSum,
+    Share,
+    Stack,
+    SumOver,
+    Vector,
+    contains,
+    depends_on,
+    is_vector,
+    mapped,
+    subexpressions,
+    substitute,
+    write_entries,
+    write_out,
+)
+from symloss.nodes.aggregates import OverClasses
+
+Point = tuple[Rational, ...]
+
+_DIGITS = 80
+_NEGLIGIBLE = 10.0**-60
+_POINTS = 120
+_MOST_TESTS = 6
+_SLOPE_POINTS = 4
+_STEP_DIGITS = (2, 4, 8, 16, 28)
+
+
+def risk_of_loss(loss: Expr, given: Given) -> Risk:
+    """Return the Bayes risk of a loss vector in ``P``, or refuse it with a witness."""
+    try:
+        risk = make_risk(_expected(loss, given), given)
+    except NotConcaveError as error:
+        _refuse_if_beaten(loss, given, error.witness)
+        raise ImproperLossError(f"The loss is not proper. {error}", error.witness) from None
+    derived = loss_of(risk)
+    _refuse_if_beaten(loss, risk.given)
+    step = Step("The Bayes risk is the expected loss of the honest report.", "L", risk.expr)
+    risk = replace(risk, steps=(step,))
+    if not _are_equal(loss, derived, risk.given):
+        for setting in settings(loss, risk.given):
+            _refuse_pairs(loss, setting, _downhill_pairs(loss, derived, setting))
+        reason = f"{risk.properness.reason}; a search found no report that beats the honest one"
+        risk = replace(risk, properness=replace(risk.properness, status="checked", reason=reason))
+    # At a kink the given loss may break ties otherwise than by the mean.
+    is_smooth = not contains(loss, Abs, sign, Piecewise, Extremum, ExtremeOver, RunningSum)
+    own = cleaned(loss, risk.given)
+    return replace(risk, loss=own) if is_smooth and size(own) < size(derived) else risk
+
+
+def _expected(loss: Expr, given: Given) -> Expr:
+    """Return the expected loss of the honest report."""
+    expected = SumOver(P * loss)
+    if given.n is not None and contains(loss, Stack):
+        expected = write_out(expected, given.n)
+        tests = {node for node in subexpressions(expected) if isinstance(node, Relational)}
+        return tidy(piecewise_fold(expected) if len(tests) <= _MOST_TESTS else expected, given)
+    forms = [expected, _with_order_swapped(expected, given)]
+    expected = min((tidy(form, given) for form in forms), key=size)
+    for share in (node for node in subexpressions(loss) if isinstance(node, Share)):
+        side, score = share.args[0].as_coeff_Mul()
+        extreme = (MaxOver if side > 0 else MinOver)(score)
+        expected = normal_form(expected, given).xreplace({SumOver(score * share): extreme})
+    return expected
+
+
+def _with_order_swapped(expected: Expr, given: Given) -> Expr:
+    """Sum over the outcome first, where the loss holds a running sum."""
+    swaps = {
+        SumOver(P * node): SumOver(node.body * RunningSum(P, -node.key))
+        for node in subexpressions(normal_form(expected, given))
+        if isinstance(node, RunningSum)
+    }
+    return normal_form(expected, given).xreplace(swaps) if swaps else expected
+
+
+def at_each_outcome(expr: Expr, outcome: Vector, given: Given) -> Expr:
+    """Return the loss vector of a formula that holds the outcome as a one-hot vector.
+
+    With two classes and no sum, p is the lone probability, and the outcome is the label 0 or 1.
+    """
+    if is_vector(expr):
+        if given.n != 2:
+            raise SymlossError("A loss in the label y and a bare p has two classes. Use p_y.")
+        return Stack(*(Entry(substitute(expr, {outcome: label}), 2) for label in (0, 1)))
+
+    def visit(node: Expr) -> Expr:
+        if not depends_on(node, outcome):
+            return node
+        if isinstance(node, SumOver) and _is_entrywise_in(node.body, outcome):
+            cold, hot = (substitute(node.body, {outcome: value}) for value in (0, 1))
+            return SumOver(cold) + hot - cold
+        if isinstance(node, OverClasses | Coordinate):
+            raise SymlossError("A one-hot y can stand in plain sums only. Write the loss with p_y.")
+        return mapped(node, visit)
+
+    return visit(expr)
+
+
+def _is_entrywise_in(expr: Expr, vector: Vector) -> bool:
+    gathering = (
+        node for node in subexpressions(expr) if isinstance(node, OverClasses | Coordinate)
+    )
+    return not any(depends_on(node, vector) for node in gathering)
+
+
+def _are_equal(first: Expr, second: Expr, given: Given) -> bool:
+    gap = first - second
+    if given.n is None or not contains(gap, Stack):
+        return tidy(gap, given) == 0
+    p = P.coordinates(given.n)
+    entries = (entry.xreplace({p[0]: 1 - Add(*p[1:])}) for entry in write_entries(gap, given.n))
+    return all(tidy(entry, given) == 0 for entry in entries)
+
+
+def _refuse_if_beaten(loss: Expr, given: Given, chord: tuple[Point, ...] = ()) -> None:
+    """Try every pair of some simple points, and the ends of a chord against its midpoint."""
+    for setting in settings(loss, given):
+        points = _simple_points(setting.n)
+        grid = np.array(points, dtype=float)
+        expected = grid @ _vectors(loss, setting, grid).T  # Rows are truths, columns are reports.
+        honest = expected.diagonal()[:, None]
+        truths, reports = np.nonzero(honest - expected > 1e-9 * np.abs(honest))
+        pairs = [(points[t], points[r]) for t, r in zip(truths[:8], reports[:8], strict=True)]
+        if chord and len(chord[0]) == setting.n:
+            middle = tuple((a + b) / 2 for a, b in zip(*chord, strict=True))
+            pairs += [(tuple(end), middle) for end in chord]
+        _refuse_pairs(loss, setting, pairs)
+
+
+def _simple_points(n: int) -> list[Point]:
+    """Return points inside the simplex, those with small denominators first."""
+    chance = np.random.default_rng(0)
+    tops = [4 + k if k < _POINTS // 2 else 2 ** (k % 12 + 2) for k in range(_POINTS)]
+    count = min(_POINTS, 4 + 20_000 // n)
+    weights = (chance.integers(1, top, n).tolist() for top in tops[:count])
+    return list(dict.fromkeys(_normalised(w) for w in ([1] * n, *weights)))
+
+
+def _normalised(weights: Any) -> Point:
+    total = sum(weights)
+    return tuple(Rational(weight, total) for weight in weights)
+
+
+def _vectors(loss: Expr, setting: Setting, points: Any, *, precise: bool = False) -> Any:
+    values = setting.at(loss, P, points, precise=precise)
+    return np.broadcast_to(values if is_vector(loss) else values[..., None], np.shape(points))
+
+
+def _downhill_pairs(loss: Expr, derived: Expr, setting: Setting) -> Iterator[tuple[Point, Point]]:
+    """Where the loss is not the risk's gradient, it does too well under a truth close by."""
+    for report in _simple_points(setting.n)[-_SLOPE_POINTS:]:
+        with mpmath.workdps(_DIGITS):
+            own, wanted = (_vectors(e, setting, report, precise=True) for e in (loss, derived))
+            gap = own - wanted
+        low, high = int(np.argmin(gap)), int(np.argmax(gap))
+        if gap[high] - gap[low] > _NEGLIGIBLE:
+            for step in (report[high] / 10**digits for digits in _STEP_DIGITS):
+                moves = {low: step, high: -step}
+                yield tuple(q + moves.get(k, S.Zero) for k, q in enumerate(report)), report
+
+
+def _refuse_pairs(loss: Expr, setting: Setting, pairs: Any) -> None:
+    """Raise at the first (truth, report) at which the report wins, to many digits."""
+    for truth, report in pairs:
+        with mpmath.workdps(_DIGITS):
+            vectors = _vectors(loss, setting, [truth, report], precise=True)
+            honest, other = vectors @ [mpmath.mpf(q.p) / q.q for q in truth]
+            gain = honest - other
+        if gain > _NEGLIGIBLE * (1 + abs(honest)):
+            raise ImproperLossError(
+                f"The loss is not proper: when the truth is {shown(truth)}, reporting "
+                f"{shown(report)} beats the honest report by {float(gain):.3g}. Lower is better, "
+                f"so negate a score; or give from_risk a risk to get a proper loss.{setting}",
+                (truth, report),
+            )

@@ -1,0 +1,146 @@
+"""Lagrange's rule for a set of the form ``sum f(x_i) <= c``, with f convex and decreasing."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, S, Symbol, exp, log
+
+from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
+from symloss.algebra.given import Given
+from symloss.algebra.inversion import invert
+from symloss.algebra.tidy import normal_form, tidy
+from symloss.nodes import (
+    Crossing,
+    Maximum,
+    Minimum,
+    N,
+    Named,
+    P,
+    ProductOver,
+    Stack,
+    SumOver,
+    Vector,
+    Within,
+    X,
+    contains,
+    depends_on,
+    derivative,
+    subexpressions,
+    substitute,
+    symbols_of,
+    write_entries,
+)
+from symloss.nodes.aggregates import OverClasses
+
+_PRICE = Symbol("price_", positive=True)
+_SLOPE = Vector("slope_", positive=True)
+
+
+def support_point(excess: Expr, given: Given) -> Expr | None:
+    """Return the x >= 0 that minimises ``<p, x>`` subject to ``excess <= 0``, in ``P``."""
+    summand = _summand(excess, given)
+    if summand is None:
+        return None
+    summand, edge = _active_part(summand, given)
+    within = given if edge is S.Infinity else given.also(edge > X)
+    steepness = -derivative(summand, X)
+    if not (is_positive(steepness, within) and is_positive(-derivative(steepness, X), within)):
+        return None
+    if edge is not S.Infinity and tidy(substitute(steepness, {X: edge}), given) != 0:
+        return None
+    free = invert(steepness, X, _SLOPE, given, (S.Zero, edge))
+    if free is None:
+        return None
+    point = _unclipped(substitute(free, {_SLOPE: P * _PRICE}), summand, given)
+    if point is not None and (is_nonnegative(point, given) or _fits(summand, edge, given)):
+        return point
+    return _by_root(free, summand, steepness)
+
+
+def _summand(excess: Expr, given: Given) -> Expr | None:
+    """Return an entrywise f for which the set is ``sum f(x) <= 0``."""
+    level, moving = excess.as_independent(*_entries(excess), as_Add=True)
+    while (undone := _undone(moving, -level, given)) is not None:
+        moving, level = undone[0], -undone[1]
+    weights: dict[Expr, Expr] = {S.One: level / given.sized(N)}
+    for term in Add.make_args(moving):
+        scale, rest = term.as_independent(*_entries(term), as_Add=False)
+        entries = _entries(rest)
+        if isinstance(rest, SumOver) and entries == {X} and _is_entrywise(rest.body):
+            kernel = rest.body
+        elif len(entries) == 1 and X not in entries and given.n is not None:
+            (entry,) = entries
+            kernel, scale = substitute(rest, {entry: X}), Within(scale, *[entry.position] * 2)
+        else:
+            return None
+        weights[kernel] = weights.get(kernel, S.Zero) + scale
+    if given.n is not None:
+        listed = {k: w for k, w in weights.items() if contains(w, Within)}
+        weights |= {kernel: Stack(*write_entries(w, given.n)) for kernel, w in listed.items()}
+    return Add(*(weight * kernel for kernel, weight in weights.items()))
+
+
+def _entries(expr: Expr) -> set[Symbol]:
+    return {symbol for symbol in symbols_of(expr) if depends_on(symbol, X)}
+
+
+def _is_entrywise(body: Expr) -> bool:
+    gathering = (node for node in subexpressions(body) if isinstance(node, OverClasses))
+    return not any(depends_on(node, X) for node in gathering)
+
+
+def _undone(left: Expr, right: Expr, given: Given) -> tuple[Expr, Expr] | None:
+    """Strip one monotone function from the left of ``left <= right``."""
+    scale, inner = left.as_independent(*_entries(left), as_Add=False)
+    side = sign_of(scale, given)
+    if not side:
+        return None
+    bound = right / scale
+    if isinstance(inner, log):
+        return side * inner.args[0], side * exp(bound)
+    if not is_positive(bound, given):
+        return None
+    if isinstance(inner, ProductOver):
+        return side * SumOver(log(inner.body)), side * log(bound)
+    if inner.is_Pow and not depends_on(inner.exp, X) and is_nonnegative(inner.base, given):
+        turn = sign_of(inner.exp, given)
+        return (side * turn * inner.base, side * turn * bound ** (1 / inner.exp)) if turn else None
+    return None
+
+
+def _active_part(summand: Expr, given: Given) -> tuple[Expr, Expr]:
+    """Return f where it is not flat, and the end of that range, for f that holds ``(h - x)+``."""
+    hinges = [n for n in subexpressions(summand) if isinstance(n, Maximum) and depends_on(n, X)]
+    if len(hinges) != 1 or len(hinges[0].args) != 2 or hinges[0].args[0] != 0:
+        return summand, S.Infinity
+    line = hinges[0].args[1]
+    slope = derivative(line, X)
+    is_only_use = not depends_on(summand.xreplace({hinges[0]: _PRICE}), X)
+    if depends_on(slope, X) or sign_of(slope, given) != -1 or not is_only_use:
+        return summand, S.Infinity
+    return summand.xreplace({hinges[0]: line}), -substitute(line, {X: 0}) / slope
+
+
+def _unclipped(free: Expr, summand: Expr, given: Given) -> Expr | None:
+    """Solve for the multiplier in closed form, letting entries be negative."""
+    total = normal_form(SumOver(substitute(summand, {X: free})), given)
+    if any(isinstance(n, OverClasses) and depends_on(n, _PRICE) for n in subexpressions(total)):
+        return None
+    price = invert(total, _PRICE, S.Zero, given, (S.Zero, S.Infinity))
+    return None if price is None else tidy(substitute(free, {_PRICE: price}), given)
+
+
+def _fits(summand: Expr, edge: Expr, given: Given) -> bool:
+    """Say whether no point with a negative entry can meet the condition, whatever the others."""
+    if edge is S.Infinity:
+        return False
+    least, at_zero = (substitute(summand, {X: end}) for end in (edge, S.Zero))
+    return is_nonnegative(tidy(given.sized(SumOver(least)) - least + at_zero, given), given)
+
+
+def _by_root(free: Expr, summand: Expr, steepness: Expr) -> Expr:
+    """A higher price lowers every entry, so it raises the sum."""
+    at_zero = substitute(steepness, {X: 0})
+    is_clipped = not at_zero.has(S.ComplexInfinity, S.Infinity, S.NaN)
+    point = substitute(free, {_SLOPE: Minimum(P * _PRICE, at_zero) if is_clipped else P * _PRICE})
+    price = Crossing(_PRICE, SumOver(substitute(summand, {X: point})), 0, S.Infinity)
+    return substitute(point, {_PRICE: Named("mu", price)})

@@ -1,0 +1,57 @@
+"""Settings at which to try a formula numerically, in search of a reason to refuse it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sympy import Basic, Rational, Symbol
+
+from symloss.algebra.decide import sample_parameters
+from symloss.algebra.given import Given
+from symloss.errors import SymlossError
+from symloss.nodes import Coordinate, evaluate, is_vector, symbols_of
+
+_PARAMETER_SAMPLES = 4
+_MORE_CLASSES = (0, 1, 3)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A number of classes and values of the parameters."""
+
+    n: int
+    values: dict[Symbol, Any]
+
+    def at(self, expr: Basic, vector: Symbol, points: Any, *, precise: bool = False) -> Any:
+        """Evaluate ``expr`` with each row of ``points`` for ``vector``."""
+        value = evaluate(expr, {**self.values, vector: points}, self.n, precise=precise)
+        return np.broadcast_to(value, np.shape(points)[:-1] + value.shape[-1:] * is_vector(expr))
+
+    def __str__(self) -> str:
+        """Return a sentence to end an error with, if the fault may lie in these values."""
+        chosen = [f"{symbol} = {value}" for symbol, value in self.values.items()]
+        if not chosen:
+            return ""
+        return f" That is at {', '.join(chosen)}. If that is ruled out, say so in where=."
+
+
+def settings(expr: Basic, given: Given) -> list[Setting]:
+    """Return a few settings that ``given`` allows, the smallest first."""
+    least = max([2, *(s.position for s in symbols_of(expr) if isinstance(s, Coordinate))])
+    found = [
+        Setting(n, values)
+        for n in ([given.n] if given.n else [least + more for more in _MORE_CLASSES])
+        for sized in [Given(n, Given(n).sized(given.condition))]
+        for values in sample_parameters([expr], sized, _PARAMETER_SAMPLES)
+    ]
+    if not found:
+        raise SymlossError(f"Found no values with {given.condition}. Give the parameters values.")
+    return found
+
+
+def shown(point: Any) -> str:
+    """Return a point as it stands in a message."""
+    entries = [str(x) if isinstance(x, Rational) else f"{x:.6g}" for x in point[:12]]
+    return f"({', '.join(entries)}{', ...' * (len(point) > 12)})"

@@ -1,0 +1,163 @@
+"""The risk of a superprediction set: the least expected loss of its points.
+
+The set is the part of the non-negative orthant where a condition in ``X`` holds.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from sympy import Add, And, Eq, Expr, Ne, Or, S, Symbol, to_nnf
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symloss.algebra.decide import is_positive, is_proved, sign_of
+from symloss.algebra.given import Given
+from symloss.algebra.homogeneity import degree
+from symloss.algebra.tidy import cleaned, tidy
+from symloss.errors import SymlossError
+from symloss.geometry.antipolar.rules import by_definition, by_structure
+from symloss.geometry.concavity import assess
+from symloss.geometry.derive import make_risk, standard_form
+from symloss.geometry.risk import Properness, Risk, Step
+from symloss.geometry.sources.multipliers import support_point
+from symloss.geometry.sources.probing import Setting, settings, shown
+from symloss.nodes import (
+    Binder,
+    Maximum,
+    MaxOver,
+    Minimum,
+    MinOver,
+    Named,
+    P,
+    Root,
+    SumOver,
+    X,
+    contains,
+    substitute,
+)
+
+_SCALE = Symbol("scale_", positive=True)
+_RAYS = 200
+_MARGIN = 1e-6
+_LOG_SCALES = np.arange(-40.0, 41.0)
+
+
+def risk_of_set(condition: Boolean, given: Given) -> Risk:
+    """Return the support function of a set that is convex and closed upward."""
+    clauses = [c for c in And.make_args(to_nnf(condition, False)) if not is_proved(c, given)]
+    excess = Maximum(*map(_excess, clauses)) if clauses else S.NegativeOne
+    for setting in settings(excess, given):
+        _check(excess, setting)
+    gauges = [_homogeneous_gauge(clause, given) for clause in clauses]
+    if None not in gauges:
+        return _from_antigauge(standard_form(substitute(Minimum(*gauges), {X: P}), given), given)
+    if (point := support_point(excess, given)) is not None:
+        return _from_support_point(point, given)
+    gauge = Root(_SCALE, substitute(excess, {X: P / _SCALE}), 0, S.Infinity)
+    return _from_antigauge(gauge, given)
+
+
+def _excess(condition: Boolean) -> Expr:
+    """Return a scalar that is at most 0 just in the closure of the set."""
+    if isinstance(condition, And | Or):
+        return (Maximum if isinstance(condition, And) else Minimum)(*map(_excess, condition.args))
+    if condition is S.false:
+        return S.One
+    if not isinstance(condition, Relational) or isinstance(condition, Eq | Ne):
+        raise SymlossError("A set is given by inequalities, as in 'sum(exp(-x)) <= 1'.")
+    return MaxOver(condition.lts - condition.gts)
+
+
+def _check(excess: Expr, setting: Setting) -> None:
+    """Refuse a set that is seen to be empty, everything, not closed upward, or not convex."""
+
+    def holds(points: np.ndarray) -> np.ndarray:
+        return setting.at(excess, X, points) <= 0
+
+    def refuse(fault: str) -> SymlossError:
+        return SymlossError(f"{fault} A superprediction set is convex and closed upward.{setting}")
+
+    chance, n = np.random.default_rng(0), setting.n
+    count = min(_RAYS, 4 + 4000 // n)
+    rays = np.exp(chance.normal(size=(count, n)) * np.geomspace(0.02, 3, count)[:, None])
+    inside = holds(np.exp(_LOG_SCALES)[:, None, None] * rays)
+    if inside.all() or not inside.any():
+        size = "every" if inside.any() else "no"
+        raise refuse(f"The condition holds at {size} x > 0.")
+    rays, inside = rays[inside.any(axis=0)], inside[:, inside.any(axis=0)]
+    high = _LOG_SCALES[inside.argmax(axis=0)]
+    low = high - 1
+    for _ in range(40):
+        middle = (low + high) / 2
+        is_in = holds(np.exp(middle)[:, None] * rays)
+        low, high = np.where(is_in, low, middle), np.where(is_in, middle, high)
+    # A ray that starts in the set has no edge, so any plain point of it will do.
+    plain = _LOG_SCALES[np.where(inside, np.abs(_LOG_SCALES)[:, None], np.inf).argmin(axis=0)]
+    edge = np.exp(np.where(inside[0], plain, high))[:, None] * rays
+    edge = edge[holds(edge)]
+
+    def fails(points: np.ndarray) -> np.ndarray:
+        # Rounding must not decide, so the point has to be outside when moved up a little too.
+        return (setting.at(excess, X, points * (1 + _MARGIN)) > 1e-12) & ~holds(points)
+
+    for rise in (0.1, 1.0, 30.0):
+        for lift in (np.eye(n)[chance.integers(n, size=len(edge))], 1.0):
+            above = edge + rise * lift * np.maximum(edge.max(axis=1, keepdims=True), 1)
+            for k in np.flatnonzero(fails(above))[:1]:
+                raise refuse(f"The set holds {shown(edge[k])} but not {shown(above[k])}, above it.")
+    for shift in range(1, min(len(edge), 30)):
+        other = np.roll(edge, shift, axis=0)
+        for k in np.flatnonzero(fails((edge + other) / 2))[:1]:
+            ends = f"{shown(edge[k])} and {shown(other[k])}"
+            raise refuse(f"The set is not convex: it holds {ends} but not their midpoint.")
+
+
+def _homogeneous_gauge(clause: Boolean, given: Given) -> Expr | None:
+    """Return the largest t with x/t in the set, if the clause has terms of just two degrees."""
+    if not isinstance(clause, Relational):
+        return None
+    groups: dict[Expr | None, Expr] = {}
+    for term in Add.make_args(clause.gts - clause.lts):
+        order = degree(term, X)
+        groups[order] = groups.get(order, S.Zero) + term
+    if len(groups) != 2 or None in groups:
+        return None
+    (first, above), (second, below) = groups.items()
+    if is_positive(below, given):
+        (second, below), (first, above) = groups.items()
+    if not (is_positive(above, given) and is_positive(-below, given)):
+        return None
+    if sign_of(first - second, given) != 1:
+        return None
+    ratio = -above / below if first != 0 else -below / above
+    return MinOver(cleaned(ratio ** (1 / (first - second if first != 0 else second)), given))
+
+
+def _from_antigauge(gauge: Expr, given: Given) -> Risk:
+    """The risk is the antipolar of the set's antigauge, which is a function of ``P``."""
+    is_explicit = not contains(gauge, Root)
+    convex = assess(gauge, given) if is_explicit else Properness("checked", None, "")
+    known = given.also(convex.condition)
+    dual = (by_structure(gauge, known) if is_explicit else None) or by_definition(gauge)
+    expr, loss = (substitute(given.sized(part), {X: P}) for part in (dual.value, dual.loss))
+    step = Step("The Bayes risk is the antipolar of the set's antigauge.", "L", expr)
+    reason = "the risk is the support function of a set"
+    verdict = Properness(convex.status, dual.strict, _qualified(reason, convex), convex.condition)
+    if contains(expr, Binder, Named):
+        return Risk(expr, given, verdict, loss=loss, homogeneous=True, steps=(step,))
+    return Risk(standard_form(expr, given), given, verdict, steps=(step,))
+
+
+def _qualified(reason: str, convex: Properness) -> str:
+    return reason if convex.status == "proved" else f"{reason} that a search found to be convex"
+
+
+def _from_support_point(point: Expr, given: Given) -> Risk:
+    rule = "The loss is the point of the set at which p is normal to it, by Lagrange's rule."
+    expr = SumOver(P * point)
+    if contains(point, Root):
+        verdict = Properness("proved", None, "the risk is the support function of a set")
+        return Risk(expr, given, verdict, loss=point, homogeneous=True, steps=(Step(rule),))
+    return replace(make_risk(tidy(expr, given), given), steps=(Step(rule),))

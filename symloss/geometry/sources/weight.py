@@ -1,0 +1,258 @@
+"""The two-class risk whose second derivative is minus a given weight."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cmp_to_key
+
+import numpy as np
+from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor, roots, sign
+from sympy.core.relational import Relational
+
+from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
+from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.limits import limit_from_above
+from symloss.algebra.tidy import size, tidy
+from symloss.errors import SymlossError
+from symloss.geometry.derive import loss_of, make_risk, standard_form
+from symloss.geometry.risk import Properness, Risk, Step
+from symloss.geometry.sources.integration import MAX_DEGREE, antiderivative, degree_of
+from symloss.geometry.sources.probing import settings
+from symloss.geometry.weight import LONE
+from symloss.nodes import (
+    Extremum,
+    P,
+    Stack,
+    depends_on,
+    mapped,
+    subexpressions,
+    substitute,
+    symbols_of,
+)
+
+MAX_PIECES = 20
+_MOST_FACTORED = 300
+_GRID = np.linspace(0, 1, 1010)[1:-1]  # A prime number of cells misses simple fractions.
+_INSTEAD = "Give from_risk a risk whose second derivative is minus the weight."
+
+
+def risk_of_weight(weight: Expr, given: Given) -> Risk:
+    """Integrate a weight in p1 and p2 twice. The risk is 0 at each end where it is finite."""
+    if not parameters_of(weight):
+        _refuse_negative(weight, given)
+    inside = given.also(LONE < 1)
+    along = _with_roots_split(substitute(given.sized(weight), {P: Stack(1 - LONE, LONE)}), inside)
+    _refuse_poles(along)
+    cuts = _cuts(along, inside)
+    pieces, slopes = _joined_pieces(along, cuts, inside)
+    start, end = _end_heights(pieces[0], pieces[-1], inside)
+
+    def by_cases(curves: Iterable[Expr]) -> Expr:
+        forms = (_in_both_probabilities(curve, along, given) for curve in curves)
+        return Piecewise(*zip(forms, [*(P.at(2) < cut for cut in cuts), True], strict=True))
+
+    expr = by_cases(curve - start * (1 - LONE) - end * LONE for curve in pieces)
+    risk = _assessed(expr, weight, along, given)
+    # Each partial loss is the tangent's height at one end.
+    pairs = list(zip(pieces, slopes, strict=True))
+    first = by_cases(curve - LONE * slope - start for curve, slope in pairs)
+    second = by_cases(curve + (1 - LONE) * slope - end for curve, slope in pairs)
+    is_shorter = size(Stack(first, second)) < size(loss_of(risk))
+    rule = "Integrate the weight twice and negate it. The risk is 0 at each end where it is finite."
+    steps = (Step(rule, "L", risk.expr),)
+    return replace(risk, loss=Stack(first, second) if is_shorter else None, steps=steps)
+
+
+def _assessed(expr: Expr, weight: Expr, along: Expr, given: Given) -> Risk:
+    """Return the risk with its verdict, which the weight's sign gives where it is known."""
+    inside = given.also(LONE < 1)
+    bases = (node.base for node in subexpressions(along) if node.is_Pow)
+    if is_positive(along, inside) and all(sign_of(base, inside) for base in bases):
+        verdict = Properness("proved", True, "the weight is positive")
+        return Risk(standard_form(expr, given), given, verdict)
+    try:
+        risk = make_risk(expr, given)
+    except SymlossError:
+        _refuse_negative(weight, given)
+        raise
+    verdict = Properness("proved", risk.properness.strict, "the weight is not negative")
+    return replace(risk, properness=verdict) if is_nonnegative(along, inside) else risk
+
+
+def _refuse_negative(weight: Expr, given: Given) -> None:
+    for setting in settings(weight, given):
+        values = setting.at(weight, P, np.stack([1 - _GRID, _GRID], axis=-1))
+        for k in np.flatnonzero(~(values >= -1e-12))[:1]:
+            fault = "not real" if np.isnan(values[k]) else f"negative, {values[k]:.3g},"
+            raise SymlossError(
+                f"The weight is {fault} at p = {_GRID[k]:.3g}. A proper loss needs a weight "
+                f"that is at least 0 all over (0, 1).{setting}"
+            ) from None
+
+
+def _with_roots_split(expr: Basic, inside: Given) -> Basic:
+    """Write a root of a product or a quotient as a product of roots, where signs are known."""
+    expr = mapped(expr, lambda arg: _with_roots_split(arg, inside))
+    if not expr.is_Pow or expr.exp.is_Integer or not _is_plain(expr.base.as_numer_denom()[0]):
+        return expr
+    powers = factor(expr.base).as_powers_dict()
+    signs = {base: sign_of(base, inside) for base in powers}
+    if (len(powers) == 1 and 1 in powers.values()) or not all(signs.values()):
+        return expr
+    return Mul(*((signs[base] * base) ** (power * expr.exp) for base, power in powers.items()))
+
+
+def _is_plain(expr: Expr) -> bool:
+    """Say whether ``expr`` is a polynomial that is small enough to factor or solve."""
+    return bool(expr.is_polynomial(LONE)) and degree_of(expr, LONE) <= MAX_DEGREE
+
+
+def _switches(weight: Expr) -> Iterator[Expr]:
+    """Yield the expressions whose signs choose between the weight's branches."""
+    for node in subexpressions(weight):
+        if isinstance(node, Abs | sign):
+            yield node.args[0]
+        elif isinstance(node, Relational):
+            yield node.lhs - node.rhs
+        elif isinstance(node, Extremum):
+            yield from (a - b for k, a in enumerate(node.args) for b in node.args[:k])
+
+
+def _cuts(weight: Expr, inside: Given) -> list[Expr]:
+    """Return the points of (0, 1) at which the weight changes branch, in order."""
+    cuts = set()
+    for switch in _switches(weight):
+        if not depends_on(switch, LONE) or sign_of(switch, inside) is not None:
+            continue
+        top = switch.as_numer_denom()[0]
+        curve = Poly(top, LONE) if _is_plain(top) else None
+        if curve is None or curve.degree() > 2:
+            raise SymlossError(f"Cannot find where the weight changes branch. {_INSTEAD}")
+        real = (root for root in roots(curve) if root.is_real is not False)
+        cuts |= {root for root in real if _order(0, root, inside) < 0 < _order(1, root, inside)}
+    if len(cuts) >= MAX_PIECES:
+        raise SymlossError(f"The weight has over {MAX_PIECES} pieces. {_INSTEAD}")
+    return sorted(cuts, key=cmp_to_key(lambda a, b: _order(a, b, inside)))
+
+
+def _order(first: Expr, second: Expr, given: Given) -> int:
+    side = sign_of(first - second, given)
+    if side is None:
+        raise SymlossError(f"Say in where= whether {second} lies below or above {first}.")
+    return side
+
+
+def _branch(expr: Basic, point: Expr, given: Given) -> Basic:
+    """Return the formula that ``expr`` follows on the piece that holds ``point``."""
+    expr = mapped(expr, lambda arg: _branch(arg, point, given))
+    if not depends_on(expr, LONE):
+        return expr
+
+    def side(gap: Expr) -> int:
+        return _order(substitute(gap, {LONE: point}), S.Zero, given)
+
+    if isinstance(expr, Abs | sign):
+        return side(expr.args[0]) * (expr.args[0] if isinstance(expr, Abs) else S.One)
+    if isinstance(expr, Relational):
+        return expr.func(side(expr.lhs - expr.rhs), 0)
+    if isinstance(expr, Extremum):
+        return max(expr.args, key=cmp_to_key(lambda a, b: expr.sign * side(a - b)))
+    return expr
+
+
+def _joined_pieces(weight: Expr, cuts: list[Expr], inside: Given) -> tuple[list[Expr], list[Expr]]:
+    """Return the risk and its slope on each piece, both continuous across the cuts."""
+    pieces: list[Expr] = []
+    slopes: list[Expr] = []
+    for start, end in zip([S.Zero, *cuts], [*cuts, S.One], strict=True):
+        within = inside.also(start < LONE).also(end > LONE)
+        branch = _branch(weight, (start + end) / 2, inside)
+        slope = -_integral(branch, within)
+        piece = LONE * slope + _integral(LONE * branch, within)
+        if pieces:
+            rise, turn = (gap.subs(LONE, start) for gap in (pieces[-1] - piece, slopes[-1] - slope))
+            if (rise + turn).has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
+                raise _pole()
+            piece, slope = piece + rise + turn * (LONE - start), slope + turn
+        pieces.append(piece)
+        slopes.append(slope)
+    return pieces, slopes
+
+
+def _integral(function: Expr, within: Given) -> Expr:
+    found = antiderivative(function, LONE, within)
+    if found is None:
+        hint = " It may help to give the parameters values, or signs in where=."
+        raise SymlossError(
+            "No elementary antiderivative of the weight was found: it has none, or is beyond the "
+            f"rules, which stop at degree {MAX_DEGREE}. "
+            f"{_INSTEAD}{hint * bool(symbols_of(function) - {LONE})}"
+        )
+    return found
+
+
+def _refuse_poles(weight: Expr) -> None:
+    """Raise if a polynomial denominator vanishes inside (0, 1)."""
+    for base, power in weight.as_powers_dict().items():
+        if base.free_symbols == {LONE} and _is_plain(base) and power.is_Rational and power <= -1:
+            curve = Poly(base, LONE)
+            ends = sum(curve.eval(end) == 0 for end in (0, 1))
+            if curve.domain.is_Numerical and curve.count_roots(0, 1) > ends:
+                raise _pole()
+
+
+def _pole() -> SymlossError:
+    return SymlossError(
+        "The weight has a pole inside (0, 1), so the loss would be infinite. "
+        "Poles can be only at 0 and 1."
+    )
+
+
+def _end_heights(first: Expr, last: Expr, inside: Given) -> list[Expr]:
+    """Return the limits of the risk at 0 and at 1, with 0 in place of an infinite one."""
+    heights = []
+    for near_end in (first, last.subs(LONE, 1 - LONE)):
+        try:
+            height = limit_from_above(expand(near_end, multinomial=False), LONE, inside)
+        except SymlossError:
+            height = S.NaN
+        if height.has(S.NaN, Piecewise):
+            raise SymlossError(
+                "Whether the risk is finite at 0 and 1 depends on the parameters. Bound them in "
+                "where=: near an end, the weight p^a needs a > -2."
+            )
+        heights.append(S.Zero if height.has(S.Infinity, S.NegativeInfinity) else height)
+    return heights
+
+
+def _in_both_probabilities(curve: Expr, weight: Expr, given: Given) -> Expr:
+    """Write a function of the lone probability in p1 and p2, as briefly as may be."""
+    p1, p2 = P.coordinates(2)
+    bases = (node.base for node in subexpressions(weight) if node.is_Pow and _is_plain(node.base))
+    spellings = {LONE: p2, 1 - LONE: p1, LONE - 1: -p1}
+    typed = {base.expand(): base for base in bases}
+
+    def visit(node: Basic) -> Basic:
+        return spellings[node] if node in spellings else mapped(typed.get(node, node), visit)
+
+    return min((tidy(visit(form), given) for form in (curve, _gathered(curve))), key=size)
+
+
+def _gathered(curve: Expr) -> Expr:
+    """Collect the rational coefficient of each logarithm or radical, and factor it."""
+    groups: dict[Expr, Expr] = {}
+    for term in Add.make_args(expand(curve, multinomial=False, deep=False, power_exp=False)):
+        rational = special = S.One
+        for base, power in term.as_powers_dict().items():
+            if power.is_Rational and base.is_rational_function(LONE) and base.has(LONE):
+                rational *= base ** (power // 1)
+                special *= (base.expand() if _is_plain(base) else base) ** (power % 1)
+            elif (base**power).has(LONE):
+                special *= base**power
+            else:
+                rational *= base**power
+        groups[special] = groups.get(special, S.Zero) + rational
+    return Add(
+        *(special * (factor(c) if size(c) < _MOST_FACTORED else c) for special, c in groups.items())
+    )

@@ -1,0 +1,176 @@
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+
+import symloss as sl
+
+POINT = np.array([0.2, 0.3, 0.5])
+EXACT = [sp.Rational(k, 10) for k in (2, 3, 5)]
+F = np.cumsum(POINT)
+
+
+def losses_at(loss, point):
+    return loss.to_numpy()(np.asarray(point, dtype=float))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("-log(p_y)", -np.log(POINT)),
+        ("-sum_i y_i log p_i", -np.log(POINT)),
+        ("sum((p - y)^2)", 1 - 2 * POINT + POINT @ POINT),
+        ("sum_i (p_i - [i = y])^2", 1 - 2 * POINT + POINT @ POINT),
+        ("(1 - p_y)^2 + sum_{j != y} p_j^2", 1 - 2 * POINT + POINT @ POINT),
+        ("y - p_y/norm(p)", [1, 2, 3] - POINT / np.linalg.norm(POINT)),
+        ("1/p_y + sum(log(p))", 1 / POINT + np.log(POINT).sum()),
+        ("[y != argmax(p)]", [1, 1, 0]),
+        ("sum_k (sum_{j <= k} p_j - [y <= k])^2", ((F - np.triu(np.ones(3))) ** 2).sum(axis=1)),
+        (["-log(p1)", "1 - log(p2)", "-log(p3)"], [0, 1, 0] - np.log(POINT)),
+    ],
+)
+def test_proper_loss_comes_back_unchanged(text, expected):
+    assert_allclose(losses_at(sl.from_loss(text), POINT), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("text", ["(y - p)^2", ["p^2", "(1 - p)^2"]])
+def test_lone_probability_is_that_of_label_one(text):
+    assert_allclose(losses_at(sl.from_loss(text), [0.3, 0.7]), [0.49, 0.09])
+
+
+@pytest.mark.parametrize(
+    ("text", "partial"),
+    [
+        ("1 - p_y", lambda q: 1 - q),
+        ("log(p_y)", sp.log),
+        ("-(1 - p_y)^2 log(p_y)", lambda q: -((1 - q) ** 2) * sp.log(q)),
+        ("-log(p_y) - 1e-12 p_y", lambda q: -sp.log(q) - q / 10**12),
+        ("(1 - p_y)^2", lambda q: (1 - q) ** 2),  # Proper for two classes only.
+    ],
+)
+def test_improper_loss_is_refused_with_a_report_that_beats_the_truth(text, partial):
+    with pytest.raises(sl.ImproperLossError) as caught:
+        sl.from_loss(text)
+    truth, report = caught.value.witness
+    assert sum(truth) == sum(report) == 1
+    gain = sum(p * (partial(p) - partial(q)) for p, q in zip(truth, report, strict=True))
+    assert sp.N(gain, 50) > 0
+
+
+WEIGHTS = [
+    *("4", "1/(p*(1-p))", "(p*(1-p))**(-3/2)", "p**3*(1-p)**1.11", "1/sqrt(p-p**2)"),
+    *("sqrt(p/(1-p))", "1/(sqrt(p)*(1-p))", "p**(-1/3)*(1-p)**(-2/3)", "1/(1+p**2)**2"),
+    *("(p**2+(1-p)**2)**(-3/2)", "sqrt(1+p**2)", "1/(2-p**2)", "p*exp(-2*p)", "2**p"),
+    *("sin(pi*p)**2", "-log(p*(1-p))", "log(p)**2", "exp(-(p-1/2)**2)", "atan(p)"),
+    *("Abs(p-1/2)", "Min(p, 1-p)", "Piecewise((0, p < 1/4), (1/p, True))"),
+]
+
+
+@pytest.mark.parametrize("text", WEIGHTS)
+def test_partial_losses_are_integrals_of_the_weight(text):
+    weight, t = sp.lambdify(sp.Symbol("p"), sp.sympify(text), "mpmath"), 0.7
+    first = mpmath.quad(lambda s: s * weight(s), [0, 0.25, 0.5, t])
+    second = mpmath.quad(lambda s: (1 - s) * weight(s), [t, 1])
+    loss = sl.from_weight(text)
+    assert loss.properness.status == "proved"
+    assert_allclose(losses_at(loss, [1 - t, t]), [float(first), float(second)], rtol=1e-7)
+
+
+def test_weight_keeps_its_parameters():
+    family = sl.from_weight("p^a", where="a > -2")
+    assert family.subs(a=-1)(["1/4", "3/4"]) == sl.from_weight("1/p")(["1/4", "3/4"])
+
+
+def test_beta_family_holds_the_named_losses():
+    point = [0.3, 0.7]
+    assert_allclose(losses_at(sl.beta_family(0, 0), point), -np.log(point))
+    assert_allclose(losses_at(sl.beta_family(1, 1), point), losses_at(sl.brier(), point) / 4)
+    assert_allclose(sl.beta_family(1, 0).risk.to_numpy()(point), -0.7 * np.log(0.7))
+
+
+@pytest.mark.parametrize(
+    ("text", "slack"),
+    [
+        ("sum(exp(-x)) <= 1", lambda x: 1 - np.exp(-x).sum()),
+        ("sum(exp(-x)) <= 5/2", lambda x: 2.5 - np.exp(-x).sum()),
+        ("prod(x) >= 2", lambda x: x.prod() - 2),
+        ("sum(sqrt(x)) >= 1", lambda x: np.sqrt(x).sum() - 1),
+        ("norm(max(0, 1 - x), 2) <= 1", lambda x: 1 - (np.maximum(0, 1 - x) ** 2).sum()),
+        ("1/(1+x1) + 2/(1+x2) + 1/(1+x3) <= 2", lambda x: 2 - ([1, 2, 1] / (1 + x)).sum()),
+        ("x1 + 2 x2 >= 1 and x2 + x3 >= 1", lambda x: [x[0] + 2 * x[1] - 1, x[1] + x[2] - 1]),
+        ("x1 x2 (1 + x3) >= 1", lambda x: x[0] * x[1] * (1 + x[2]) - 1),
+    ],
+)
+def test_loss_of_a_set_is_its_cheapest_point(text, slack):
+    constraint = {"type": "ineq", "fun": slack}
+    best = minimize(
+        POINT.dot, np.ones(3), bounds=[(1e-14, 9)] * 3, constraints=constraint, tol=1e-13
+    )
+    assert_allclose(losses_at(sl.from_set(text), POINT), best.x, atol=1e-5)
+
+
+def test_sets_of_named_losses_give_closed_forms_for_any_n():
+    assert sl.from_set("sum(exp(-x)) <= 1") == sl.log_loss()
+    assert sl.from_set("norm(max(0, 1 - x), 2) <= 1")(EXACT) == sl.spherical()(EXACT)
+
+
+@pytest.mark.parametrize(
+    ("text", "norm"),
+    [
+        ("norm(x, 3)", lambda x: np.linalg.norm(x, 3)),
+        ("sqrt(x1^2 + 2 x2^2 + 3 x3^2)", lambda x: np.sqrt([1, 2, 3] @ x**2)),
+        ("sqrt(sum(x^2) + x1 x2)", lambda x: np.sqrt(x @ x + x[0] * x[1])),
+        ("|x1| + |x1 - x2| + |x2 + x3|", lambda x: np.abs([x[0], x[0] - x[1], x[1] + x[2]]).sum()),
+        ("norm(x, 2) + norm(x, 4)", lambda x: np.linalg.norm(x) + np.linalg.norm(x, 4)),
+        ("norm(x, 2) + |x1 + x2|", lambda x: np.linalg.norm(x) + abs(x[0] + x[1])),
+    ],
+)
+def test_risk_of_a_norm_is_the_support_function_of_its_moved_ball(text, norm):
+    def size(z):  # On the plane <p, x> = 1.
+        return norm(np.array([*z, (1 - POINT[:2] @ z) / POINT[2]]))
+
+    least = minimize(size, [0.4, 0.9], method="Nelder-Mead", tol=1e-12).fun
+    loss = sl.from_norm(text, centre=[2, 3, 4])
+    assert POINT @ losses_at(loss, POINT) == pytest.approx(POINT @ [2, 3, 4] - 1 / least)
+
+
+@pytest.mark.parametrize("alpha", [1, 2, "3/2", "oo"])
+def test_default_centre_gives_the_norm_losses(alpha):
+    own, named = sl.from_norm(f"norm(x, {alpha})"), sl.norm_loss(alpha)
+    assert_allclose(losses_at(own, POINT), losses_at(named, POINT))
+
+
+def test_loss_of_a_matrix_is_its_best_row():
+    loss = sl.from_matrix([[0, 1, 1], [1, 0, 1], [1, 1, 0], ["c", "c", "c"]])
+    assert list(loss.subs(c="2/5")(EXACT)) == [sp.Rational(2, 5)] * 3
+    assert list(loss.subs(c="3/5")(EXACT)) == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("make", "source", "cause"),
+    [
+        (sl.from_loss, ["-log(p)"], "one for each"),
+        (sl.from_weight, "p - 1/2", "negative"),
+        (sl.from_weight, "1/(p - 1/2)^2", "pole"),
+        (sl.from_weight, "exp(1/p)", "No elementary"),
+        (sl.from_weight, "p^a", "depends on the parameters"),
+        (sl.from_set, "sum(x^2) >= 1", "not convex"),
+        (sl.from_set, "x1 >= 1 or x2 >= 1", "not convex"),
+        (sl.from_set, "sum(x) <= 1", "above it"),
+        (sl.from_set, "x1 - x2 >= 1", "above it"),
+        (sl.from_set, "sum(x) <= -1", "at no x"),
+        (sl.from_set, "sum(x) = 1", "inequalities"),
+        (sl.from_set, "sum(x)", "not a condition"),
+        (sl.from_norm, "sum(x^2)", "does not scale"),
+        (sl.from_norm, "norm(x, 1/2)", "triangle"),
+        (sl.from_norm, "|x1|", "not a positive number"),
+        (sl.from_matrix, [[0, 1], [1]], "ragged"),
+        (sl.from_matrix, [], "a row"),
+        (sl.from_matrix, [[0, float("nan")]], "nan"),
+    ],
+)
+def test_bad_source_is_refused_with_its_cause(make, source, cause):
+    with pytest.raises(sl.SymlossError, match=cause):
+        make(source)

@@ -1,0 +1,206 @@
+import contextlib
+
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from symloss.errors import SymlossError
+from symloss.reading import read_condition, read_risk
+from symloss.reading.faults import MAX_CLASSES, MAX_LENGTH, MAX_NESTING
+
+# The text, what the message says, and what the caret points at.
+PLACED = [
+    ("1 - sum(p^2", "never closed", "(p^2"),
+    ("1 - sum(p^2))", "closes nothing", ")"),
+    ("(1 - p]", "do not match", "]"),
+    ("1 + foo(p)", "Unknown function 'foo'", "foo(p)"),
+    (r"\Foo{p}", "Unknown command", r"\Foo{p}"),
+    ("0,5*p", "decimal comma", ",5*p"),
+    ("0{,}5 p", "decimal comma", ",}5 p"),
+    ("(0,5)*p", "decimal comma", ",5)*p"),
+    ("max(p1, 0,5)", "decimal comma", ",5)"),
+    ("1/2p", "above the line or below", "p"),
+    ("1/p(1-p)", "above the line or below", "(1-p)"),
+    ("√p(1-p)", "inside sqrt or outside", "(1-p)"),
+    ("p log 1/p", "inside log or outside", "/p"),
+    (r"\prod_i p_i / 2", "inside the product or outside", "/ 2"),
+    ("sum_i(sqrt(p_i))^2", "inside the sum or outside", "2"),
+    (r"\sum_i p_i - p_i^2", "No sum here runs over the index i", "i^2"),
+    ("1 - sum(i*p)", "index or a parameter", "sum(i*p)"),
+    ("1 - ap^2", "one name or a product", "ap^2"),
+    ("sum(p^a_i)", "may belong to p or to a", "_i)"),
+    ("-∑ pi log pi", "pi is the constant", "∑ pi log pi"),
+    ("1 + p0", "Classes count 1", "p0"),
+    ("p + log(0)", "no value", "log(0)"),
+    ("p + sqrt(-1)", "not a real number", "sqrt(-1)"),
+    ("p + * 2", "cannot stand here", "* 2"),
+    ("p 2", "operator is missing", "2"),
+    ("p1 + p3 + ... + p9", "dots", "... + p9"),
+    (r"\sum_{i<j} 1/(p_i + p_j)", "Give n", r"\sum_{i<j} 1/(p_i + p_j)"),
+    ("open('f', 'w')", "Cannot read the character", "'f', 'w')"),
+]
+
+
+@pytest.mark.parametrize(("text", "cause", "place"), PLACED)
+def test_error_names_its_cause_and_points_at_its_place(text, cause, place):
+    with pytest.raises(SymlossError, match=cause) as caught:
+        read_risk(text)
+    *_, line, caret = str(caught.value).splitlines()
+    assert line[caret.index("^") :] == place
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("",), "empty"),
+        ((None,), "Cannot read"),
+        (("q*(1 - q)",), "but no p"),
+        (("p - sum(p^2)",), "one for each class"),
+        (("p(1 - p)", 3), "one for each class"),
+        (("p1 p3", 2), "there are 2 classes"),
+        (("p > 0",), "is a condition"),
+        (("oo p",), "finite"),
+        (("A where A = B, B = A",), "defined by itself"),
+        (("p", None, "p > 0.5"), "cannot restrict"),
+        (("a p", None, "a"), "not a condition"),
+        (("a p", None, "1 > 2"), "never hold"),
+        *((("1", n), "number of classes") for n in (1, 0, -2, 2.5, True, "k", MAX_CLASSES + 1)),
+    ],
+)
+def test_error_names_its_cause(arguments, cause):
+    with pytest.raises(SymlossError, match=cause):
+        read_risk(*arguments)
+
+
+DOUBLING = "A0 where " + ", ".join(f"A{k} = sin(A{k + 1}) + A{k + 1}" for k in range(22))
+TOO_LARGE = [
+    "9**9**9",
+    "1e999999999",
+    "1e-999999999",
+    "1e" + "9" * 50,
+    "1" * 5000,
+    "((9^9999)^9999)^9999",
+    "((p^9999)^9999)^9999",
+    "(2p)^9999",
+    "2^(p + 10^9)",
+    "exp(exp(exp(100)))",
+    "exp(p + 10^9 log(2))",
+    "cosh(10^100)",
+    "9^999*" * 500 + "p",
+    "p+" * MAX_LENGTH + "p",
+    "(" * (MAX_NESTING + 1) + "p" + ")" * (MAX_NESTING + 1),
+    "p^" * 5000 + "p",
+    "-" * 5000 + "log " * 5000 + "p",
+    "p" + "9" * 5000,
+    r"\sum_{k=1}^{10^9} p^k",
+    DOUBLING,
+    sympy.Pow(9, 10**9, evaluate=False),
+    sympy.Float("1e-999999"),
+]
+
+
+@pytest.mark.parametrize("source", TOO_LARGE, ids=range(len(TOO_LARGE)))
+def test_input_past_a_limit_is_refused(source):
+    with pytest.raises(SymlossError):
+        read_risk(source)
+
+
+def test_long_and_deep_input_within_the_limits_is_read():
+    assert read_risk(" - ".join(f"p{k}^2" for k in range(1, 2001)))[1].n == 2000
+    depth = MAX_NESTING // 2 - 1
+    assert read_risk("sqrt(1 + " * depth + "p" + ")" * depth)[1].n == 2
+    assert read_risk("12^1.23456789 p")[0].as_coeff_Mul()[0] == 12
+
+
+PIECES = [
+    r"p",
+    r"p1",
+    r"p_i",
+    r"p_j",
+    r"p_n",
+    r"w_i",
+    r"a",
+    r"i",
+    r"n",
+    r"e",
+    r"0",
+    r"1",
+    r"2",
+    r"0.5",
+    r"oo",
+    r"+",
+    r"-",
+    r"*",
+    r"/",
+    r"^",
+    r"_",
+    r",",
+    r";",
+    r"(",
+    r")",
+    r"[",
+    r"]",
+    r"{",
+    r"}",
+    r"|",
+    r"||",
+    r"<",
+    r">",
+    r"=",
+    r"<=",
+    r"!=",
+    r"&",
+    r"@",
+    r"...",
+    r"sum",
+    r"sum(",
+    r"max(",
+    r"min(",
+    r"prod(",
+    r"norm(",
+    r"log",
+    r"sqrt(",
+    r"abs(",
+    r"cumsum(",
+    r"Piecewise(",
+    r"range(",
+    r"for",
+    r"in",
+    r"if",
+    r"else",
+    r"where",
+    r"not",
+    r"\sum_i",
+    r"\sum_{i<j}",
+    r"\sum_{",
+    r"\prod_j",
+    r"\max_i",
+    r"\frac",
+    r"\sqrt",
+    r"\{",
+    r"\}",
+    r"\left(",
+    r"\right.",
+    r"\langle",
+    r"\rangle",
+    r"\begin{cases}",
+    r"\end{cases}",
+    r"\\",
+    r"\text{if}",
+    r"\mathbb{1}",
+    r"²",
+    r"ᵢ",
+    r"½",
+    r".sum()",
+    r"argmax(",
+    r"True",
+]
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*PIECES, " "]), max_size=9).map("".join) | st.text(max_size=8))
+def test_no_other_exception_escapes(text):
+    for read in (read_risk, read_condition):
+        with contextlib.suppress(SymlossError):
+            read(text)
