@@ -81,7 +81,9 @@ def _gathered(node: Expr, combine: type, n: int) -> Expr:
     kept = []
     for part in combine.make_args(node) if combine in (Add, Mul) else node.args:
         if len(positions := _positions(part)) == 1 and not is_vector(part):
-            group = groups.setdefault(_outline(part), {})
+            group = groups.setdefault(
+                _outline(part.as_base_exp()[0] if combine is Mul else part), {}
+            )
             group.setdefault(positions[0], []).append(part)
         else:
             kept.append(part)
@@ -128,6 +130,12 @@ def _unified(parts: Sequence[Basic]) -> Basic | None:
             return None
         negative = all(part.could_extract_minus_sign() for part in parts)
         return -Stack(*(-part for part in parts)) if negative else Stack(*parts)
+    if len({part.is_Pow for part in parts}) > 1 and not any(p.is_Add or p.is_Mul for p in parts):
+        bases, exponents = zip(
+            *(part.args if part.is_Pow else (part, S.One) for part in parts), strict=True
+        )
+        base, exponent = _unified(bases), _unified(exponents)
+        return None if base is None or exponent is None else base**exponent
     for combine in (Add, Mul):
         if any(isinstance(part, combine) for part in parts):
             rows = [_constant_first(combine, part) for part in parts]

@@ -156,6 +156,8 @@ def _power(node: Expr, given: Given, expand: bool) -> Expr:
     base, exponent = node.base, canonical_exponent(node.exp)
     if base.is_Pow and is_nonnegative(base.base, given):
         return base.base ** (base.exp * exponent)
+    if base is S.Zero and is_positive(exponent, given):
+        return base
     if is_constant(base):
         return base**exponent
     if isinstance(base, exp):

@@ -201,11 +201,11 @@ def _of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
     if given.n != 2 or contains(expr, Binder):
         return None
     written = write_out(expr, 2)
-    first, second = V.coordinates(2)
+    lead = Named("d", V.at(2) - V.at(1))
     # Solving for each, rather than taking one from 1, keeps the digits of the smaller.
     point = Stack(
-        _lone_entry(written, Stack(_ENTRY, 1 - _ENTRY), first - second, given),
-        _lone_entry(written, Stack(1 - _ENTRY, _ENTRY), second - first, given),
+        _lone_entry(written, Stack(_ENTRY, 1 - _ENTRY), -lead, given),
+        _lone_entry(written, Stack(1 - _ENTRY, _ENTRY), lead, given),
     )
     q = Named("q", point)
     gain = Piecewise((V * q, q > 0), (0, True)) if contains(point, Root) else V * q
@@ -217,7 +217,7 @@ def _lone_entry(written: Expr, point: Expr, lead: Expr, given: Given) -> Expr:
     fall = substitute(tidy(-differential(written, along), given), {P: point})
     ends = _range_of(fall, given)
     entry = ends and invert(fall, _ENTRY, Maximum(ends[0], Minimum(ends[1], lead)), given)
-    return Root(_ENTRY, fall - lead, 0, 1) if entry is None else entry
+    return Root(_ENTRY, fall - lead, 0, 1) if entry is None else tidy(entry, given)
 
 
 def _by_definition(expr: Expr, given: Given) -> Conjugate:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sympy import Add, Expr, Piecewise, S, Symbol, cancel, factor_list, roots
+from sympy import Add, Expr, Piecewise, S, Symbol, cancel, factor_list, roots, sign
 
 from symloss.algebra.decide import is_nonnegative
 from symloss.algebra.given import parameters_of
@@ -210,6 +210,8 @@ def _by_level_slope(risk: Risk) -> Peak | None:
         return None
     at = {P: Stack(1 - _LEVEL, _LEVEL)}
     slope = substitute(differential(write_out(risk.expr, 2), {P: Stack(-1, 1)}), at)
+    if contains(slope, Lead, Piecewise, sign):
+        return None  # The program's solver finds a kink far sooner than bisection does.
     lone = _quadratic_zero(slope) or Root(_LEVEL, -tidy(slope, risk.given), 0, 1)
     point = Stack(1 - lone, lone)
     height = _worked_out(substitute(unnamed(risk.expr), {P: point}), risk)

@@ -1,0 +1,100 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy
+from numpy.testing import assert_allclose
+
+import symloss as sl
+
+CASES = json.loads((Path(__file__).parents[1] / "cases" / "m_sums.json").read_text())
+LOG, BRIER = sl.log_loss(), sl.brier()
+GRID = np.random.default_rng(0).dirichlet(np.ones(3), 30)
+
+
+def risk_at(loss, points=GRID):
+    return loss.risk.to_numpy()(points)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_reference_values(case):
+    parts = [sl.from_risk(risk, case["n"]) for risk in case["inner"]]
+    total, dual = (combine(case["outer"], parts) for combine in (sl.m_sum, sl.dual_m_sum))
+    assert_allclose(list(map(float, total(case["point"]))), list(map(float, case["m_sum_loss"])))
+    assert_allclose(float(dual.risk(case["point"])), float(case["dual_m_sum_value"]))
+
+
+def test_sums_and_scalings():
+    total = sum([3 * LOG, BRIER / 2]) + 1
+    assert_allclose(risk_at(total), 3 * risk_at(LOG) + risk_at(BRIER) / 2 + 1)
+    assert (total.properness.status, total.properness.strict) == ("proved", True)
+    assert (0 * LOG).properness.strict is False
+
+
+def test_an_outer_risk_is_made_homogeneous_and_may_be_a_loss():
+    parts = [LOG, BRIER, sl.spherical()]
+    inner = np.stack([risk_at(part) for part in parts], axis=-1)
+    want = inner.sum(axis=1) - (inner**2).sum(axis=1) / inner.sum(axis=1)
+    assert_allclose(risk_at(sl.m_sum(BRIER, parts)), want)
+    assert_allclose(risk_at(sl.m_sum("1 - sum(p^2)", parts)), want)
+
+
+def test_an_m_sum_keeps_its_parameters_and_prints_named_parts():
+    mix = sl.m_sum("p1^t p2^(1 - t)", [sl.tsallis(), LOG], where="0 < t < 1")
+    assert mix.n is None
+    assert "where" in repr(mix)
+    fixed = mix.subs(a=2, t="1/2")
+    assert_allclose(risk_at(fixed), np.sqrt(risk_at(BRIER) * risk_at(LOG)))
+    assert_allclose(mix.to_numpy()(GRID, a=2, t=0.5), fixed.to_numpy()(GRID))
+
+
+def test_a_dual_m_sum_is_the_best_split():
+    point, shares = np.array([0.3, 0.7]), np.linspace(0, 1, 401)
+    first = point * np.stack(np.meshgrid(shares, shares), axis=-1)
+    parts = [BRIER, sl.cobb_douglas([1, 3])]
+    f, g = (part.homogenised.to_numpy() for part in parts)
+    best = np.sqrt(f(first) * g(point - first)).max()
+    dual = sl.dual_m_sum("sqrt(p1 p2)", parts)
+    assert best <= risk_at(dual, point) <= best * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("combine", [sl.m_sum, sl.dual_m_sum])
+def test_the_antipolar_of_either_sum_meets_its_definition(combine):
+    total, x = combine("sqrt(p1 p2)", [BRIER, sl.cobb_douglas([1, 3])]), np.array([2.0, 3.0])
+    lone = np.linspace(0.01, 0.99, 300)
+    grid = np.stack([1 - lone, lone], axis=-1)
+    least = (grid @ x / risk_at(total, grid)).min()
+    assert_allclose(total.antipolar().homogenised.to_numpy()(x), least, rtol=1e-4)
+
+
+@pytest.mark.parametrize("loss", [LOG, BRIER, sl.zero_one(), LOG.antipolar()], ids=repr)
+def test_a_shift_moves_the_peak_and_keeps_its_height(loss):
+    target = np.array([0.5, 0.3, 0.2])
+    moved, height = loss.shifted(target), risk_at(loss, np.ones(3))
+    assert_allclose(risk_at(moved, target), height)
+    assert risk_at(moved).max() <= height
+    assert moved.to_numpy()(GRID).min() >= 0
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sl.brier(2) + sl.brier(3), "2 and 3 classes"),
+        (lambda: sl.m_sum("p1 + p2", [sl.brier(2), sl.brier(3)]), "2 and 3 classes"),
+        (lambda: sl.m_sum("sqrt(p1 p2)", [LOG, BRIER, LOG]), "2 arguments"),
+        (lambda: sl.dual_m_sum("min(p1, p2, p3)", [LOG, BRIER]), "3 arguments"),
+        (lambda: sl.m_sum("sqrt(p1 p2)", [LOG, sl.from_risk("-sum(p^2)")]), "[Aa]dd"),
+        (lambda: sl.m_sum("sqrt(p1 p2)", LOG), "list"),
+        (lambda: -2 * LOG, "negative"),
+        (lambda: LOG - BRIER, "negative"),
+        (lambda: LOG * BRIER, "m_sum"),
+        (lambda: LOG / 0, "divided by 0"),
+        (lambda: (sympy.Symbol("t") * LOG).subs(t=-1), "t > 0"),
+        (lambda: LOG.shifted([1, 0]), "inside"),
+        (lambda: sl.brier(3).shifted([0.5, 0.5]), "classes"),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises(sl.SymlossError, match=message):
+        call()

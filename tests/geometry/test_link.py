@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import symloss as sl
+
+RISKS = {
+    "-sum(p log p)": "closed",
+    "1 - sum(p^2)": "closed",
+    "1 - p1^2 - p2^2/2 - p3^2/3 + p1": "closed",
+    "2 sqrt(p1 p2)": "closed",
+    "p1 + 2 p2": "closed",
+    "1 - sum(p^(3/2))": "implicit",
+    "1 - sum(p^3)": "implicit",
+    "sum(sqrt(p))": "implicit",
+    "-p1 log p1 - 2 p2 log p2 - 3 p3 log p3": "implicit",
+    "sum(sin(pi p) - p log p)": "implicit",
+    "1 - norm(p, 3)": "implicit",
+    "sum(sqrt(p))^2": "implicit",
+    "min(p1, p2) + 2 p1 p2": "implicit",
+    "sum(cumsum(p) (1 - cumsum(p)))": "numeric",
+}
+
+
+@pytest.fixture(params=RISKS)
+def loss(request):
+    loss = sl.from_risk(request.param)
+    assert loss.inverse_link.kind == RISKS[request.param]
+    return loss
+
+
+def scores(loss):
+    return 2 * np.random.default_rng(0).normal(size=(20, loss.n or 3))
+
+
+def test_the_inverse_link_maximises_the_score_plus_the_risk(loss):
+    v, risk = scores(loss), loss.risk.to_numpy()
+    q = loss.inverse_link.to_numpy()(v)
+    rivals = np.random.default_rng(1).dirichlet(np.full(v.shape[1], 0.5), 2000)
+    best = (v * q).sum(axis=1) + risk(q)
+    assert_allclose(q.sum(axis=1), 1)
+    assert np.all(best >= (v @ rivals.T + risk(rivals)).max(axis=1) - 1e-10)
+    assert_allclose(loss.fenchel_young.to_numpy()(v), best[:, None] - v, atol=1e-9)
+
+
+def test_the_inverse_link_undoes_the_link(loss):
+    if loss.properness.strict:
+        p = np.random.default_rng(2).dirichlet(np.ones(loss.n or 3), 10)
+        assert_allclose(loss.inverse_link.to_numpy()(loss.link.to_numpy()(p)), p, atol=1e-9)
+
+
+def test_huge_scores_lose_no_digits_and_minus_infinity_masks_a_class(loss):
+    inverse, v = (
+        loss.inverse_link.to_numpy(),
+        np.round(scores(loss) * 8) / 8 + [2**-6, *[0] * ((loss.n or 3) - 1)],
+    )
+    assert_allclose(inverse(v + 2.0**40), inverse(v), atol=1e-9)
+    v[:, 0] = -np.inf
+    assert np.all(inverse(v)[:, 0] == 0)
+    assert_allclose(inverse(v).sum(axis=1), 1)
+    assert np.isfinite(loss.fenchel_young.to_numpy()(v)[:, 1:]).all()
+
+
+def test_sparsemax_with_a_masked_class():
+    inverse = sl.from_risk("(1 - sum(p^2))/2").inverse_link
+    assert_allclose(inverse.to_numpy()([0, 0.5, -np.inf]), [0.25, 0.75, 0])
+    assert [float(q) for q in inverse([0, 0.5, -np.inf])] == [0.25, 0.75, 0]
+
+
+@pytest.mark.parametrize("a", [0.5, 2.5])
+def test_a_free_exponent_gives_the_link_on_both_sides_of_one(a):
+    v = [0, 5, 4.5]
+    want = sl.tsallis(a).inverse_link.to_numpy()(v)
+    assert_allclose(sl.tsallis().inverse_link.to_numpy()(v, a=a), want, atol=1e-12)

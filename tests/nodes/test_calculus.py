@@ -1,0 +1,66 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sympy import Piecewise, Rational, Symbol, exp, log, oo
+
+from symloss.nodes import (
+    INDEX,
+    Entry,
+    MaxOver,
+    Minimum,
+    N,
+    Named,
+    P,
+    ProductOver,
+    Root,
+    RunningSum,
+    Stack,
+    SumOver,
+    Within,
+    X,
+    cumulative,
+    evaluate,
+    gradient,
+    substitute,
+    write_out,
+)
+
+F, T = cumulative(P), Symbol("t", positive=True)
+POINT = np.array([0.2, 0.3, 0.5])
+EXPRESSIONS = [
+    ProductOver(P) ** (1 / N),
+    MaxOver(P / INDEX),
+    SumOver(Within((1 - F) * log(1 - F), 1, N - 1)),
+    Minimum(P.at(1), 2 * P.at(2)),
+    SumOver(Piecewise((P**2, Rational(1, 4) > P), (P * SumOver(P**3), True))),
+    SumOver(Stack(1, 2, P.at(1)) * P**2) + Entry(P, N),
+    Named("D", SumOver(P * RunningSum(P**2, -P))),
+    SumOver((P - SumOver(P**2)) ** 2),
+]
+
+
+@pytest.mark.parametrize("expr", EXPRESSIONS, ids=str)
+def test_the_gradient_matches_differences(expr):
+    ahead, behind = (evaluate(expr, {P: POINT + h * np.eye(3)}, 3) for h in (1e-6, -1e-6))
+    assert_allclose(evaluate(gradient(expr, P), {P: POINT}, 3), (ahead - behind) / 2e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("expr", EXPRESSIONS, ids=str)
+def test_the_written_out_form_has_the_same_value_in_stock_sympy(expr):
+    written = write_out(expr, 3).doit().subs(dict(zip(P.coordinates(3), POINT, strict=True)))
+    assert_allclose(float(written), evaluate(expr, {P: POINT}, 3))
+
+
+def test_roots_that_differ_only_in_their_unknown_are_equal():
+    first, second = (
+        Root(t, 1 - SumOver(exp(-X / t)), 0, oo) for t in (T, Symbol("u", positive=True))
+    )
+    assert first == second == pickle.loads(pickle.dumps(first))
+
+
+def test_substituting_a_root_into_a_root_captures_nothing():
+    y = Symbol("y", positive=True)
+    root = Root(T, T**2 - y, 0, oo)
+    assert_allclose(evaluate(substitute(root, {y: root}), {y: 16}, 1), 2)
