@@ -14,11 +14,11 @@ from sympy.logic.boolalg import Boolean
 from symloss.algebra.decide import Range, Signs, decide, range_of, signs_of
 from symloss.algebra.decide.facts import cases_of, joined, solve_for_quantity
 from symloss.algebra.decide.ranges import REALS
-from symloss.algebra.decide.rational import Ring, TooLargeError, rational
+from symloss.algebra.decide.rational import rational
 from symloss.algebra.decide.signs import RELATIONS, union
 from symloss.algebra.given import Given, parameters_of
 from symloss.geometry.concavity.attempts import Attempt, attempt
-from symloss.geometry.concavity.curves import is_finite
+from symloss.geometry.concavity.curves import factors_of, is_finite
 from symloss.geometry.concavity.inquiry import lying_in
 from symloss.geometry.concavity.structure import moves
 from symloss.nodes import (
@@ -110,7 +110,7 @@ def _deciding_parts(expr: Expr, own: frozenset[Symbol], given: Given) -> Iterato
     if expr.is_Mul or expr.is_Pow or isinstance(expr, log):
         parts = expr.args if expr.is_Mul else [expr.args[0] - int(isinstance(expr, log))]
     else:
-        parts = _factors(expr) if expr.is_Add else [expr]
+        parts = (expr.is_Add and factors_of(expr)) or [expr]
     if len(parts) > 1 or parts[0] not in (expr, -expr):
         for part in ordered(parts):
             yield from _deciding_parts(part, own, given)
@@ -135,15 +135,6 @@ def _like_terms(expr: Expr, own: frozenset[Symbol]) -> list[Expr]:
 def _is_simple(gap: Expr) -> bool:
     """Say whether ``gap`` is linear in each parameter; a guess is worth no more than that."""
     return not any(depends_on(derivative(gap, symbol), symbol) for symbol in symbols_of(gap))
-
-
-def _factors(expr: Expr) -> list[Expr]:
-    try:
-        ring = Ring([expr])
-        found = [ring.expression(f) for part in ring.ratio(expr) for f, _ in part.factor()[1]]
-    except TooLargeError:
-        return [expr]
-    return found or [expr]
 
 
 def _at_special_points(expr: Expr, own: frozenset[Symbol], given: Given) -> Iterator[Expr]:

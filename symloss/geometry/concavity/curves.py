@@ -114,7 +114,7 @@ def _resolved(arc: Arc, kink: Expr, outer: Inquiry) -> list[Arc]:
             Arc(arc.expr.xreplace({kink: branch}), arc.variable, arc.low, arc.high, arc.inquiry)
         ]
     for switch in switches(kink):
-        for root in _roots(switch, arc):
+        for root in (root for factor in factors_of(switch) for root in roots_of(factor, arc)):
             gaps = [gap for gap in (root - arc.low, arc.high - root) if not gap.is_infinite]
             if all(outer.shows(gap, Signs.POSITIVE) for gap in gaps):
                 ends = pairwise((arc.low, root, arc.high))
@@ -139,23 +139,24 @@ def _branch(kink: Expr, inquiry: Inquiry) -> Expr | None:
     return signs.units[0] * kink.args[0] if isinstance(kink, Abs) else kink.func(signs.units[0])
 
 
-def _roots(switch: Expr, arc: Arc) -> list[Expr]:
-    """Return the zeros of the factors of ``switch`` that are linear or quadratic."""
-    t = arc.variable
+def factors_of(expr: Expr) -> list[Expr]:
+    """Return the irreducible factors of the numerator and the denominator."""
     try:
-        ring = Ring([switch])
-        factors = [ring.expression(factor) for factor, _ in ring.ratio(switch)[0].factor()[1]]
+        ring = Ring([expr])
+        return [ring.expression(f) for part in ring.ratio(expr) for f, _ in part.factor()[1]]
     except TooLargeError:
+        return [expr]
+
+
+def roots_of(factor: Expr, arc: Arc) -> list[Expr]:
+    """Return the zeros of a factor, if it is linear or quadratic in the arc's variable."""
+    slope = derivative(factor, arc.variable)
+    bend = derivative(slope, arc.variable)
+    if slope == 0 or depends_on(bend, arc.variable) or contains(factor, *KINKS):
         return []
-    roots = []
-    for factor in factors:
-        slope = derivative(factor, t)
-        bend = derivative(slope, t)
-        if slope == 0 or depends_on(bend, t):
-            continue
-        b, c = arc.at(slope, S.Zero), arc.at(factor, S.Zero)
-        if bend == 0:
-            roots.append(-c / b)
-        elif arc.inquiry.shows(b**2 - 2 * bend * c, Signs.POSITIVE):
-            roots += [(side * sqrt(b**2 - 2 * bend * c) - b) / bend for side in (-1, 1)]
-    return roots
+    b, c = arc.at(slope, S.Zero), arc.at(factor, S.Zero)
+    if bend == 0:
+        return [-c / b]
+    if not arc.inquiry.shows(b**2 - 2 * bend * c, Signs.POSITIVE):
+        return []
+    return [(side * sqrt(b**2 - 2 * bend * c) - b) / bend for side in (-1, 1)]

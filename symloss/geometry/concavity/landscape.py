@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, Symbol
+from sympy import Add, Basic, Expr, Symbol
 
 from symloss.algebra.given import parameters_of
 from symloss.nodes import (
     INDEX,
+    Aggregate,
     Binder,
     Coordinate,
     Entry,
@@ -28,7 +29,9 @@ from symloss.nodes import (
     Within,
     contains,
     differential,
+    mapped,
     subexpressions,
+    substitute,
     symbols_of,
 )
 
@@ -49,6 +52,28 @@ def treats_classes_alike(expr: Basic) -> bool:
     """Say whether the classes that ``expr`` does not name can be permuted."""
     listed = contains(expr, Stack, Within, RunningSum, Entry, Binder) or INDEX in symbols_of(expr)
     return not listed and not any(isinstance(symbol, Vector) for symbol in parameters_of(expr))
+
+
+def is_symmetric(expr: Basic) -> bool:
+    """Say whether all the classes can be permuted."""
+    return treats_classes_alike(expr) and not last_named_class(expr)
+
+
+def on_groups(expr: Expr, groups: list[tuple[Expr, Expr]]) -> Expr:
+    """Write a symmetric risk where groups of classes share a probability, given with their sizes."""
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        node = mapped(node, visit)
+        if not isinstance(node, Aggregate):
+            return node
+        entries = [(substitute(node.body, {P: entry}), size) for entry, size in groups]
+        if isinstance(node, SumOver):
+            return Add(*(entry * size for entry, size in entries))
+        exponents = isinstance(node, ProductOver)
+        return node.combine(*(entry**size if exponents else entry for entry, size in entries))
+
+    return visit(expr)
 
 
 def block_sizes(expr: Expr, n: int) -> tuple[int, ...]:

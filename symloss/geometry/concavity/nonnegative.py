@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
-from sympy import Basic, Expr, Integer, S, Symbol
+from sympy import Expr, Integer, S, Symbol
 
 from symloss.algebra.decide import Signs, sample_parameters, signs_of
 from symloss.algebra.definition import Argument, Definition, Domain
@@ -15,19 +15,16 @@ from symloss.algebra.limits import limit_from_above
 from symloss.algebra.tidy import tidy
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
-from symloss.geometry.concavity.landscape import Landscape, last_named_class, treats_classes_alike
+from symloss.geometry.concavity.landscape import Landscape, is_symmetric, on_groups
 from symloss.geometry.concavity.proof import shown
 from symloss.geometry.concavity.refutation import class_counts, setting_of
 from symloss.geometry.risk import Risk
 from symloss.nodes import (
-    ExtremeOver,
+    Maximum,
     N,
     P,
-    ProductOver,
     Stack,
-    SumOver,
     Vector,
-    mapped,
     substitute,
     unnamed,
 )
@@ -46,13 +43,25 @@ def require_nonnegative(risk: Risk, purpose: str) -> None:
 
     ``purpose`` names what needs it, as in ``"The antipolar"``.
     """
-    if risk.origin is not None and risk.origin.operation in _KEEPS_SIGN:
+    if _keeps_sign(risk):
         return
     if fault := _fault(unnamed(risk.expr), risk.given):
         subject = purpose[:1].upper() + purpose[1:]
         raise SymlossError(
             f"{subject} needs a risk that is positive inside the simplex, but {fault}"
         )
+
+
+def least_lift(risk: Risk) -> Expr:
+    """Return the least constant whose sum with a risk, at fixed n, is nowhere negative."""
+    expr = unnamed(risk.expr)
+    if _keeps_sign(risk) or signs_of(expr, risk.given) in Signs.NONNEGATIVE:
+        return S.Zero
+    return Maximum(0, *(-value for value in _vertex_values(expr, risk.given)))
+
+
+def _keeps_sign(risk: Risk) -> bool:
+    return risk.origin is not None and risk.origin.operation in _KEEPS_SIGN
 
 
 @lru_cache(maxsize=256)
@@ -78,7 +87,7 @@ def _is_zero_at_centre(expr: Expr, given: Given) -> bool:
 def _settings(expr: Expr, given: Given) -> Iterator[tuple[Expr, Given, str]]:
     """Yield the risk as it is, if its vertices have formulas; else at sample sizes and vectors."""
     vectors = [symbol for symbol in parameters_of(expr) if isinstance(symbol, Vector)]
-    if _is_symmetric(expr) or (given.n is not None and not vectors):
+    if is_symmetric(expr) or (given.n is not None and not vectors):
         yield expr, given, ""
         return
     for n in class_counts(expr, given)[:3]:
@@ -87,10 +96,6 @@ def _settings(expr: Expr, given: Given) -> Iterator[tuple[Expr, Given, str]]:
             entries = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in values.items()}
             setting = setting_of({**({} if given.n else {N: n}), **values})
             yield known.sized(substitute(expr, entries)), known, f"for {setting}, "
-
-
-def _is_symmetric(expr: Expr) -> bool:
-    return treats_classes_alike(expr) and not last_named_class(expr)
 
 
 def _negative_vertex(expr: Expr, given: Given) -> str | None:
@@ -120,8 +125,9 @@ def _negative_vertex(expr: Expr, given: Given) -> str | None:
 
 
 def _vertex_values(expr: Expr, given: Given) -> list[Expr]:
-    if _is_symmetric(expr):
-        return [limit_from_above(given.sized(_near_vertex(expr)), _DISTANCE, given)]
+    if is_symmetric(expr):
+        near = on_groups(expr, [(1 - (N - 1) * _DISTANCE, S.One), (_DISTANCE, N - 1)])
+        return [limit_from_above(given.sized(near), _DISTANCE, given)]
     n = given.n or 2
     definition = Definition("risk", expr, (Argument(P, Domain.SIMPLEX, "p"),), given)
     vertices = (tuple(Integer(j == k) for j in range(n)) for k in _low_vertices(expr, given, n))
@@ -136,20 +142,3 @@ def _low_vertices(expr: Expr, given: Given, n: int) -> list[int]:
     landscapes = (Landscape(expr, v, (1,) * n) for v in sample_parameters(expr, given, 2))
     with np.errstate(all="ignore"):
         return sorted({int(scanned[land.heights(points).argmin()]) for land in landscapes})
-
-
-def _near_vertex(expr: Expr) -> Expr:
-    """Write a symmetric risk at the point where all the classes but one have a small probability."""
-    entries = (1 - (N - 1) * _DISTANCE, _DISTANCE)
-
-    @cache
-    def visit(node: Basic) -> Basic:
-        node = mapped(node, visit)
-        if not isinstance(node, SumOver | ProductOver | ExtremeOver):
-            return node
-        one, rest = (substitute(node.body, {P: entry}) for entry in entries)
-        if isinstance(node, ExtremeOver):
-            return node.combine(one, rest)
-        return one + (N - 1) * rest if isinstance(node, SumOver) else one * rest ** (N - 1)
-
-    return visit(expr)

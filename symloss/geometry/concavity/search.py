@@ -106,7 +106,7 @@ class _Search:
             len(groups)
         )
         for k in tops[excess[tops] > 0][: self.rechecks]:
-            yield sagging_at(self.landscape, points[k], _short(directions[k, -1], points[k]))
+            yield sagging_at(self.landscape, points[k], short_step(directions[k, -1], points[k]))
 
     def _climbed(self, groups: np.ndarray) -> np.ndarray:
         def score(points: np.ndarray) -> np.ndarray:
@@ -129,7 +129,7 @@ class _Search:
             ends = list(zip(path[-1], directions, strict=True))
             if feature.is_kink:
                 for point, direction in ends[: self.rechecks]:
-                    step = _short(direction, point)
+                    step = short_step(direction, point)
                     for offset in (
                         _JUMP_OFFSETS[: None if feature.may_jump else 1] if step.any() else ()
                     ):
@@ -146,6 +146,7 @@ class _Search:
         return np.concatenate([path, around])[::stride].transpose(1, 0, 2)
 
 
-def _short(direction: np.ndarray, point: np.ndarray) -> np.ndarray:
+def short_step(direction: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """Return a step so short that only the curvature or the kink at ``point`` counts."""
     step = direction / np.abs(direction / point).max() * _SHORT_STEP
     return step if np.isfinite(step).all() else np.zeros_like(step)

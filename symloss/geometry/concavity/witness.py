@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import groupby, islice
-from typing import Any
 
 import numpy as np
 from flint import arb, ctx, fmpq
-from sympy import Rational, Symbol
+from sympy import Rational, Symbol, log
 
 from symloss.algebra.decide.ranges import exact
 from symloss.algebra.decide.rational import rational
 from symloss.geometry.concavity.balls import Number, UndecidedError, enclosure
 from symloss.geometry.concavity.landscape import Landscape
-from symloss.nodes import P
+from symloss.nodes import P, SumOver
 
 Point = tuple[Fraction, ...]
 
@@ -86,19 +85,32 @@ def sagging_at(
     """
 
     def tried(digits: int, stretch: float) -> Fault | None:
-        middle = _rounded(landscape, centre, digits, 1, step)
-        move = _rounded(landscape, step * stretch, digits, 0, step)
-        ends = (
-            tuple(c + (offset + side) * d for c, d in zip(middle, move, strict=True))
-            for side in (-1, 1)
-        )
-        return _checked(landscape, *ends)
+        ends = _segment(landscape, centre, step * stretch, digits, offset)
+        gap = _sag(landscape, *ends)
+        if not (gap.is_finite() and gap > 0):
+            return None
+        return Fault(landscape, tuple(sorted(ends)), gap.mid().str(3, radius=False))
 
     found = tried(_ALL_DIGITS, 1)
     if found is None:
         return None
     plainer = (tried(*choice) for choice in _plainer_choices(centre, step))
     return next(filter(None, islice(plainer, _TIDYING_WORK // landscape.cost)), found)
+
+
+def sag_ratio(landscape: Landscape, centre: np.ndarray, step: np.ndarray) -> float:
+    """Return how many times further than the Shannon entropy the risk rises above a chord."""
+    ends = _segment(landscape, centre, step, _ALL_DIGITS, Fraction(0))
+    entropy = replace(landscape, expr=-SumOver(P * log(P)))
+    return float(_sag(landscape, *ends) / _sag(entropy, *ends))
+
+
+def _segment(
+    landscape: Landscape, centre: np.ndarray, step: np.ndarray, digits: int, offset: Fraction
+) -> list[Point]:
+    middle, move = _rounded(landscape, centre, digits, 1), _rounded(landscape, step, digits, 0)
+    pairs = list(zip(middle, move, strict=True))
+    return [tuple(c + (offset + side) * d for c, d in pairs) for side in (-1, 1)]
 
 
 def _plainer_choices(centre: np.ndarray, step: np.ndarray) -> Iterator[tuple[int, float]]:
@@ -109,13 +121,10 @@ def _plainer_choices(centre: np.ndarray, step: np.ndarray) -> Iterator[tuple[int
             yield digits, max(reach * 0.7 / 2.2**shrink, 1)
 
 
-def _rounded(
-    landscape: Landscape, row: np.ndarray, digits: int, total: int, ranking: Any = None
-) -> Point:
+def _rounded(landscape: Landscape, row: np.ndarray, digits: int, total: int) -> Point:
     """Round each entry but the one of most weight, which makes up the ``total``."""
     entries = [_fraction(float(entry), digits) for entry in row]
-    weights = np.abs(row if total or ranking is None else ranking) * landscape.counts
-    last = int(weights.argmax())
+    last = int((np.abs(row) * landscape.counts).argmax())
     entries[last] = Fraction(0)
     rest = sum(entry * size for entry, size in zip(entries, landscape.sizes, strict=True))
     entries[last] = Fraction(total - rest, landscape.sizes[last])
@@ -130,19 +139,17 @@ def _fraction(number: float, digits: int) -> Fraction:
     return simple if abs(simple - decimal) < abs(decimal) / 10**14 else decimal
 
 
-def _checked(landscape: Landscape, first: Point, second: Point) -> Fault | None:
+def _sag(landscape: Landscape, first: Point, second: Point) -> arb:
+    """Return how far the midpoint is below the chord, or nan if that is not known."""
     if min(*first, *second) <= 0:
-        return None
+        return arb.nan()
     middle = tuple((a + b) / 2 for a, b in zip(first, second, strict=True))
     try:
         heights = [_height(landscape, point) for point in (first, second, middle)]
     except UndecidedError:
-        return None
+        return arb.nan()
     with ctx.workprec(_precision(middle)):
-        gap = arb((heights[0] + heights[1]) / 2 - heights[2])
-    if not (gap.is_finite() and gap > 0):
-        return None
-    return Fault(landscape, tuple(sorted((first, second))), gap.mid().str(3, radius=False))
+        return arb((heights[0] + heights[1]) / 2 - heights[2])
 
 
 def _precision(point: Point) -> int:

@@ -1,0 +1,134 @@
+"""Find the sharpness by a theorem, or else on a line that a global search cannot beat."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from sympy import And, Expr, Float, Piecewise, S, oo, radsimp
+from sympy.logic.boolalg import Boolean
+
+from symloss.algebra.decide import is_proved, sample_parameters
+from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.tidy import size, tidy
+from symloss.errors import SymlossError
+from symloss.geometry.concavity.conditions import simplified
+from symloss.geometry.concavity.landscape import Landscape, block_sizes, is_symmetric, on_groups
+from symloss.geometry.concavity.refutation import class_counts
+from symloss.geometry.mixability.families import RULES
+from symloss.geometry.mixability.lines import SHARE, sharpness_between, sharpness_of_curve
+from symloss.geometry.mixability.survey import TOLERANCE, beyond_floor, has_kink, summit_of
+from symloss.geometry.risk import Risk
+from symloss.nodes import Binder, Evaluator, N, contains, unnamed
+
+DIGITS = 8
+"""The digits of a constant that only a search in several dimensions can find."""
+
+_MOST_CLASSES_SINGLED_OUT = 6
+_MOST_SYMBOLIC_CLASSES = 200
+_LARGEST_RATIONALISED = 60
+_GROWTH = 1000
+
+
+def mixability(risk: Risk) -> Expr:
+    """Return the largest eta for which the loss is eta-mixable: 0 if none, oo if it is linear."""
+    return _reciprocal(_sharpness(risk.given.sized(unnamed(risk.expr)), risk.given), risk.given)
+
+
+def _reciprocal(sharpness: Expr, given: Given) -> Expr:
+    if isinstance(sharpness, Piecewise):
+        pieces, left = [], given
+        for piece, test in sharpness.args:
+            pieces.append((_reciprocal(piece, given), _solved(test, left)))
+            left = left.also(~test)
+        return Piecewise(*pieces)
+    if sharpness in (S.Zero, oo) or contains(sharpness, Binder, Float):
+        return oo if sharpness == 0 else 1 / sharpness
+    found = tidy(1 / sharpness, given)
+    if found.is_number and size(found) <= _LARGEST_RATIONALISED:
+        return min(found, radsimp(found.expand()).expand(), key=size)
+    return found
+
+
+def _solved(test: Boolean, given: Given) -> Boolean:
+    if test is S.true:
+        return test
+    parts = And.make_args(simplified(test & given.condition, given.n))
+    return And(*(part for part in parts if not is_proved(part, given)))
+
+
+@lru_cache(maxsize=128)
+def _sharpness(expr: Expr, given: Given) -> Expr:
+    for rule in RULES:
+        if (found := rule(expr, given)) is not None:
+            return found
+    if given.n is None or parameters_of(expr):
+        return _with_symbols(expr, given)
+    landscape = Landscape(expr, {}, block_sizes(expr, given.n))
+    if has_kink(landscape) or oo in _towards_faces(expr, given):
+        return oo
+    summit = summit_of(landscape)
+    for first, second in summit.groups(landscape):
+        found = sharpness_between(expr, given, first, second)
+        if found is not None and summit.sharpness <= float(found) * (1 + TOLERANCE):
+            return found
+    return _numeric(landscape)
+
+
+def _towards_faces(expr: Expr, given: Given) -> Iterator[Expr | None]:
+    """Yield the sharpness on lines from a vertex to the middle of the opposite face."""
+    n = given.n or 0
+    for k in range(1 if is_symmetric(expr) else min(n, _MOST_CLASSES_SINGLED_OUT)):
+        yield sharpness_between(expr, given, {k}, set(range(n)) - {k})
+
+
+def _with_symbols(expr: Expr, given: Given) -> Expr:
+    """Take the sharpness of an edge, if the search beats it at no sample of n and the parameters."""
+    found = sharpness_between(expr, given, {0}, {1})
+    if found == oo or (found is not None and given.n == 2):
+        return found
+    counts = [n for n in class_counts(expr, given) if n <= _MOST_SYMBOLIC_CLASSES]
+    if found is not None and all(
+        _is_unbeaten(found, expr, Given(n, given.condition)) for n in counts
+    ):
+        return found
+    if given.n is not None and oo in _towards_faces(expr, given):
+        return oo
+    if given.n is None and is_symmetric(expr):
+        to_face = on_groups(expr, [(SHARE, S.One), ((1 - SHARE) / (N - 1), N - 1)])
+        if sharpness_of_curve(to_face, given) == oo:
+            return oo
+    names = [symbol.name for symbol in (*([] if given.n else [N]), *parameters_of(expr))]
+    raise SymlossError(
+        f"No formula in {', '.join(names)} was found for the mixability constant of this loss. "
+        f"Give values first, as in .subs({names[0]}=...)."
+    )
+
+
+def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given) -> bool:
+    n = given.n or 2
+    samples = sample_parameters(expr, given, 3)
+    for values in samples:
+        landscape = Landscape(expr, values, block_sizes(expr, n))
+        bound = Evaluator(values, n)(sharpness).item() * (1 + TOLERANCE)
+        if has_kink(landscape) or not summit_of(landscape).sharpness <= bound:
+            return False
+    return bool(samples)
+
+
+def _numeric(landscape: Landscape) -> Expr:
+    summit = summit_of(landscape, polished=True)
+    first, previous, last = beyond_floor(landscape, summit)
+    if last > _GROWTH * previous > _GROWTH**2 * first > _GROWTH**3 * summit.sharpness > 0:
+        return oo
+    if last > 0 and np.isclose(previous, last, rtol=10.0 ** -(DIGITS + 1)):
+        if (
+            np.isclose(summit.sharpness, last, rtol=1e-3)
+            and landscape.dimension == len(landscape.sizes) - 1
+        ):
+            return Float(max(last, summit.sharpness), DIGITS)
+    raise SymlossError(
+        "The mixability constant cannot be decided: the search for the sharpest point of the risk "
+        f"does not settle. The constant is at most {1 / max(summit.sharpness, last):.3g}."
+    )

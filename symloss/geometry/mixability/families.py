@@ -1,0 +1,129 @@
+"""The sharpness of the risks for which it is a theorem, at every number of classes."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, Piecewise, S, Symbol, log, oo
+
+from symloss.algebra.decide import Signs, decide, is_nonnegative, is_proved, signs_of
+from symloss.algebra.given import Given
+from symloss.algebra.shapes import match_power_sum, match_product, match_separable
+from symloss.algebra.tidy import tidy
+from symloss.geometry.concavity.structure import is_affine, leaves, replaced, split_fixed
+from symloss.geometry.mixability.lines import SHARE, sharpness_of_curve
+from symloss.nodes import (
+    MaxOver,
+    N,
+    P,
+    Root,
+    SumOver,
+    Within,
+    cumulative,
+    derivative,
+    is_vector,
+    substitute,
+)
+
+_ODDS = Symbol("odds_", positive=True)
+
+
+def of_linear_risk(expr: Expr, given: Given) -> Expr | None:
+    return S.Zero if is_affine(expr) else None
+
+
+def of_product(expr: Expr, given: Given) -> Expr | None:
+    """A power of one probability, between 0 and 1, bends without bound as that falls to 0."""
+    shape = match_product(expr, given)
+    if shape is None or signs_of(shape.scale, given) not in Signs.NONZERO:
+        return None
+    return oo if is_proved((shape.exponents > 0) & (shape.exponents < 1), given) else None
+
+
+def of_power_mean(expr: Expr, given: Given) -> Expr | None:
+    """In the variables ``p**a / sum(p**a)``, a power mean bends as a sum of powers does."""
+    shape = match_power_sum(expr, given)
+    if shape is None or shape.weights != 1:
+        return None
+    a = shape.exponent
+    return _scaled_peak(shape.scale * (1 - a), (a - 1) / a, given)
+
+
+def of_sum_of_powers(expr: Expr, given: Given) -> Expr | None:
+    shape = match_separable(expr, given)
+    term = shape and shape.sole
+    if term is None or term.exponent is None or is_vector(term.weights) or is_vector(term.exponent):
+        return None
+    a = term.exponent
+    return _scaled_peak(term.weights * a * (1 - a), a - 1, given)
+
+
+def of_weighted_entropy(expr: Expr, given: Given) -> Expr | None:
+    """The eigenvalues interlace the weights, and tend to each as its class becomes rare."""
+    shape = match_separable(expr, given)
+    term = shape and shape.sole
+    if term is None or term.kernel != P * log(P) or not is_nonnegative(-term.weights, given):
+        return None
+    return MaxOver(-term.weights)
+
+
+def _scaled_peak(scale: Expr, power: Expr, given: Given) -> Expr | None:
+    """Return ``scale`` times the supremum of ``t (1 - t)**power + (1 - t) t**power``.
+
+    That is the sharpness on an edge, and by Cauchy-Schwarz merging two classes never lowers it.
+    The peak is at t = 1/2 for powers up to 3. Beyond, Descartes' rule gives one below 1/2.
+    """
+    scale, power = tidy(scale, given), tidy(power, given)
+    if not is_nonnegative(scale, given) or (power.is_Integer and power > 3):
+        return None  # A polynomial's peak may come out in radicals.
+    residual = power * _ODDS - 1 - power * _ODDS ** (power - 1) + _ODDS**power
+    odds = Root(_ODDS, residual, 0, 1)
+    peaks = [(oo, power < 0), (scale * 2**-power, power <= 3)]
+    peaks.append((scale * (odds + odds**power) / (1 + odds) ** (power + 1), S.true))
+    verdicts = ((peak, test, decide(test, given)) for peak, test in peaks)
+    return Piecewise(*((peak, test if known is None else known) for peak, test, known in verdicts))
+
+
+def of_alike_classes(expr: Expr, given: Given) -> Expr | None:
+    """For ``sum(f(p))`` the eigenvalues interlace the values of ``-p f''(p)``.
+
+    If those rise with p, merging classes never lowers the largest; if they fall, it tends to
+    their limit at 0. Either way, the sharpness is that of an edge.
+    """
+    shape = match_separable(expr, given)
+    if shape is None:
+        return None
+    summand = substitute(Add(*(term.weights * term.kernel for term in shape.curved)), {P: SHARE})
+    if is_vector(summand):
+        return None
+    slope = derivative(SHARE * derivative(derivative(summand, SHARE), SHARE), SHARE)
+    if Signs.NONZERO in signs_of(slope, given.also(SHARE < 1)):
+        return None
+    return sharpness_of_curve(summand + substitute(summand, {SHARE: 1 - SHARE}), given)
+
+
+def of_thresholds(expr: Expr, given: Given) -> Expr | None:
+    """A sum of one two-class risk over the n - 1 cumulative probabilities is n - 1 times as sharp.
+
+    Merging classes loses Fisher information, and on the edge from first to last class none is lost.
+    """
+    curve = S.Zero
+    for scale, part in map(split_fixed, Add.make_args(expr)):
+        body = part.body if isinstance(part, SumOver) else part
+        if isinstance(body, Within) and body.args[1:] == (1, given.sized(N - 1)):
+            body = body.args[0]
+        if isinstance(part, SumOver) and leaves(body) == (cumulative(P),):
+            curve += scale * replaced(body, {cumulative(P): SHARE})
+        elif not is_affine(part):
+            return None
+    found = None if is_vector(curve) else sharpness_of_curve(curve, given)
+    return found if found in (None, oo) else given.sized(N - 1) * found
+
+
+RULES = (
+    of_linear_risk,
+    of_product,
+    of_power_mean,
+    of_sum_of_powers,
+    of_weighted_entropy,
+    of_thresholds,
+    of_alike_classes,
+)

@@ -1,0 +1,157 @@
+"""The exact sharpness of a two-class risk, and of any risk on a line between groups of classes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from math import ceil, floor, log10
+
+import numpy as np
+from sympy import Expr, Mul, Rational, S, Symbol, oo
+
+from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of
+from symloss.algebra.decide.rational import rational
+from symloss.algebra.given import Given
+from symloss.algebra.limits import limit_from_above
+from symloss.algebra.tidy import size, tidy
+from symloss.errors import SymlossError
+from symloss.geometry.concavity.curves import (
+    Arc,
+    arcs_of,
+    factors_of,
+    is_finite,
+    roots_of,
+    slope_jumps,
+)
+from symloss.geometry.concavity.inquiry import Inquiry
+from symloss.geometry.concavity.landscape import is_symmetric, on_groups
+from symloss.nodes import (
+    Crossing,
+    Maximum,
+    N,
+    P,
+    depends_on,
+    derivative,
+    evaluate,
+    substitute,
+    symbols_of,
+    write_out,
+)
+
+SHARE = Symbol("share_", positive=True)
+"""The probability of the first of two classes, or of two groups of them."""
+
+MOST_WRITTEN_CLASSES = 40
+
+_SMALL = Symbol("small_", positive=True)
+_GRID = 1 / (1 + np.exp(-np.linspace(-14, 14, 4002)))
+_MOST_PEAKS = 4
+_DIGITS = 40
+
+
+def sharpness_between(expr: Expr, given: Given, first: set[int], second: set[int]) -> Expr | None:
+    """Return the sharpness on the line between the uniform distributions on two sets of classes.
+
+    It is a lower bound on the sharpness of the whole risk.
+    """
+    rest = given.sized(N - len(first) - len(second))
+    groups = [(SHARE / len(first), len(first)), ((1 - SHARE) / len(second), len(second))]
+    if is_symmetric(expr):
+        curve = on_groups(expr, [*groups, (_SMALL, rest)] if rest != 0 else groups)
+    elif given.n is not None and given.n <= MOST_WRITTEN_CLASSES:
+        entries = dict.fromkeys(P.coordinates(given.n), _SMALL)
+        for classes, (entry, _) in zip((first, second), groups, strict=True):
+            entries |= {P.at(k + 1): entry for k in classes}
+        curve = substitute(write_out(expr, given.n), entries)
+    else:
+        return None
+    curve = _limit(given.sized(curve), given.also(SHARE < 1))
+    return sharpness_of_curve(curve, given) if is_finite(curve) else None
+
+
+def sharpness_of_curve(curve: Expr, given: Given) -> Expr | None:
+    """Return the supremum of ``-t (1 - t) f''(t)``, for a concave f of ``SHARE``."""
+    arcs = arcs_of(curve, SHARE, Range(0, 1), Inquiry(given))
+    if arcs is None:
+        return None
+    jumps = [sign_of(jump, given) for jump in slope_jumps(arcs)]
+    if -1 in jumps:
+        return oo
+    bends = [-SHARE * (1 - SHARE) * derivative(arc.slope, SHARE) for arc in arcs]
+    values = [
+        _limit(arc.at(bend, near), given)
+        for arc, bend in zip(arcs, bends, strict=True)
+        for near in (arc.low + _SMALL, arc.high - _SMALL)
+    ]
+    if oo in values:
+        return oo
+    for arc, bend in zip(arcs, bends, strict=True):
+        peaks = _stationary_points(arc, bend, given)
+        if peaks is None:
+            return None
+        values += [arc.at(_tidied(bend, arc), peak) for peak in peaks]
+    return _greatest(values, given) if set(jumps) <= {0} and all(map(is_finite, values)) else None
+
+
+def _tidied(expr: Expr, arc: Arc) -> Expr:
+    return min(expr, tidy(expr, arc.inquiry.given), key=size)
+
+
+def _limit(expr: Expr, given: Given) -> Expr:
+    try:
+        return limit_from_above(expr, _SMALL, given) if depends_on(expr, _SMALL) else expr
+    except SymlossError:
+        return S.NaN
+
+
+def _greatest(values: list[Expr], given: Given) -> Expr:
+    if not any(map(symbols_of, values)):
+        # The peaks of a symmetric risk tie, which no number of digits would settle.
+        return max(sorted(values, key=size), key=lambda value: value.evalf(_DIGITS).round(_DIGITS))
+    kept: list[Expr] = []
+    for value in dict.fromkeys(values):
+        if not any(is_nonnegative(other - value, given) for other in kept):
+            kept = [other for other in kept if not is_nonnegative(value - other, given)] + [value]
+    return Maximum(*kept)
+
+
+def _stationary_points(arc: Arc, bend: Expr, given: Given) -> list[Expr] | None:
+    """Return points inside the arc that include every local maximum of ``bend``."""
+    slope = derivative(bend, SHARE)
+    if Signs.NONZERO not in arc.inquiry.signs(slope):
+        return []
+    points, changing = [], []
+    for factor in factors_of(slope):
+        if depends_on(factor, SHARE) and Signs.NONZERO in arc.inquiry.signs(factor):
+            roots = roots_of(factor, arc)
+            inside = [r for r in roots if is_positive((r - arc.low) * (arc.high - r), given)]
+            outside = [r for r in roots if is_nonnegative((arc.low - r) * (arc.high - r), given)]
+            points += inside
+            if not 0 < len(roots) == len(inside) + len(outside):
+                changing.append(factor)
+    if not changing:
+        return points
+    if symbols_of(bend + arc.low + arc.high) != {SHARE}:
+        return None
+    return points + list(_peaks_on_grid(arc, bend, min(Mul(*changing), slope, key=size)))
+
+
+def _peaks_on_grid(arc: Arc, bend: Expr, residual: Expr) -> Iterator[Expr]:
+    """Yield the zeros of ``residual`` at which ``bend`` is highest."""
+    grid = float(arc.low) + float(arc.high - arc.low) * _GRID
+    heights, values = (evaluate(part, {SHARE: grid[:, None]}, 2) for part in (bend, residual))
+    turns = np.flatnonzero((values[:-1] > 0) != (values[1:] > 0))
+    for k in turns[np.argsort(-heights[turns])][:_MOST_PEAKS]:
+        middle = Fraction(grid[k : k + 2].mean())
+        simple = rational(middle.limit_denominator(24))
+        if grid[k] <= simple <= grid[k + 1] and sign_of(arc.at(residual, simple), Given()) == 0:
+            yield simple
+            continue
+        # A short bracket, with short ends, that holds no other zero.
+        others = [float(arc.low), float(arc.high), *grid[turns[turns != k]]]
+        room = max(min(abs(middle - other) for other in others), grid[k + 1] - grid[k])
+        scale = 10 ** ceil(-log10(room / 4))
+        ends = Rational(floor(grid[k] * scale), scale), Rational(ceil(grid[k + 1] * scale), scale)
+        low, high = (sign_of(arc.at(residual, end), Given()) or 0 for end in ends)
+        if low * high == -1:
+            yield Crossing(SHARE, _tidied(high * residual, arc), *ends)
