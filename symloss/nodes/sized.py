@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
+from itertools import count
 from typing import Any
 
 from sympy import (
@@ -26,12 +27,13 @@ from sympy import (
 
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import Aggregate, RunningSum, SumOver
-from symloss.nodes.base import Node, contains, owner, rebuilt, subexpressions, symbols_of
+from symloss.nodes.base import Node, contains, is_vector, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.calculus import differential
 from symloss.nodes.entries import Named, Stack, Within
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum
 from symloss.nodes.optimum import Optimum, Program
 from symloss.nodes.restated import Restated
+from symloss.nodes.root import Root
 from symloss.nodes.substitution import Binder, substitute, unnamed
 from symloss.nodes.symbols import INDEX, Coordinate, N, Vector, parameter, vector_parameter
 from symloss.nodes.unsolved import Unsolved, settled_value
@@ -95,19 +97,24 @@ class Sized(Expr):
         return exposed(write_out(body, n), n)
 
     def diff(self, *symbols: Any, **options: Any) -> Expr:
-        # While n is a symbol no coordinate is a free symbol, so sympy would answer 0.
-        if self.size is not None or not any(map(self._coordinate, symbols)):
+        # Sympy would list every coordinate first; and while n is a symbol, find none and answer 0.
+        if not symbols or type(symbols[0]) is not Symbol or options.get("evaluate") is False:
             return super().diff(*symbols, **options)
         first, *rest = map(S, symbols)
         if rest and rest[0].is_Integer:
-            return self.diff(*[first] * rest[0], *rest[1:])
+            orders = [*[first] * rest[0], *rest[1:]]
+            return self.diff(*orders) if orders else self
         changed = self._eval_derivative(first)
+        if changed is None:
+            return super().diff(*symbols, **options)
         return changed.diff(*rest) if rest else changed
 
     def _eval_derivative(self, symbol: Symbol) -> Any:
-        if isinstance(symbol, Vector) or self.args[1].has(symbol):
+        if symbol.name in self.vectors or self.args[1].has(symbol):
             return None
         entry = self._coordinate(symbol)
+        if entry is None and symbol not in symbols_of(self.body):
+            return S.Zero
         if entry is None:
             direction = {parameter(symbol.name): S.One}
         else:
@@ -185,8 +192,13 @@ def exposed(
         return Vector(name) if isinstance(symbol, Vector) else Symbol(name)
 
     values = {symbol: plain(symbol) for symbol in symbols_of(expr) - {INDEX}}
-    if per_class or _is_index_free(expr):
-        return Sized(_renamed(unnamed(expr), values), size, per_class)
+    if n is None and not per_class and _is_general_entry(expr):
+        taken = {value.name for value in values.values()}
+        values[INDEX] = next(
+            Symbol(name) for name in map("i".__mul__, count(1)) if name not in taken
+        )
+    elif per_class or _is_index_free(expr):
+        return Sized(_renamed(unnamed(expr), values), size, per_class or is_vector(expr))
     return _stock(expr, values)
 
 
@@ -226,11 +238,20 @@ def _wrapped(body: Expr, n: Expr, per_class: bool) -> Expr:
 
 def _is_index_free(expr: Basic) -> bool:
     """Say whether ``expr`` holds something that stock sympy has no node for."""
-    return any(
-        isinstance(node, Node | Vector)
-        and not isinstance(node, Extremum | Indicator | Lead | Named)
+    return any(map(_lacks_stock_form, subexpressions(expr)))
+
+
+def _is_general_entry(expr: Basic) -> bool:
+    """Say whether ``expr`` varies with the class only through its number."""
+    return is_vector(expr) and all(
+        node == INDEX or isinstance(node, Within) or not _lacks_stock_form(node)
         for node in subexpressions(expr)
     )
+
+
+def _lacks_stock_form(node: Basic) -> bool:
+    is_kink_or_name = isinstance(node, Extremum | Indicator | Lead | Named)
+    return isinstance(node, Node | Vector) and not is_kink_or_name
 
 
 def _coordinate_named(name: str, vectors: Mapping[str, Vector]) -> Coordinate | None:
@@ -267,6 +288,10 @@ def _stock(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
             return visit(node.stock if isinstance(node, Restated) else node.body, in_condition)
         if isinstance(node, Extremum):
             return node.stock(*(visit(arg, in_condition) for arg in node.args), evaluate=False)
+        if isinstance(node, Within):
+            body, first, last, index = (visit(arg, in_condition) for arg in (*node.args, INDEX))
+            test = Eq(index, first) if first == last else (first <= index) & (index <= last)
+            return Piecewise((body, test), (0, True))
         if isinstance(node, Lead):
             own, *rivals = node.args
             tied = 1 + Add(*(Indicator(rival - own) for rival in rivals))
@@ -289,6 +314,9 @@ def _shown(body: Expr) -> Expr:
         while name in taken:
             name += name[0]
         letters[bound] = Symbol(name)
+    for node in subexpressions(body):
+        if isinstance(node, Coordinate) and node.vector in letters:
+            letters[node] = Symbol(f"{letters[node.vector]}{node.position}")
 
     def call(node: Basic, visit: Callable[[Basic], Any]) -> Basic | None:
         if not isinstance(node, Node):
@@ -300,6 +328,8 @@ def _shown(body: Expr) -> Expr:
             name, args = "cumsum", args[:1]
         elif isinstance(node, Extremum):
             name = node.stock.__name__
+        elif isinstance(node, Root):
+            name = "zero_of"
         elif isinstance(node, Program):
             name = "max_on_simplex" if isinstance(node, Optimum) else "argmax_on_simplex"
             cost = S.One if node.cost is S.One else SumOver(node.cost * node.bound)

@@ -22,6 +22,8 @@ _MATHTEXT = {
     r"\\[lr]vert": "|",
     r"\\[bB]igg?[lr]": "",
     r"\\([lg]e)\b": r"\\\1q",
+    r"\\(max|min)(?![a-z])": r"\\mathrm{\1}",
+    r"\\log": r"\\,\\log",
     r"\\sum": r"\\Sigma",
     r"\\prod": r"\\Pi",
 }
@@ -37,7 +39,7 @@ def axes_for(ax: Any, *, ternary: bool = False) -> Any:
         if ternary:
             require("mpltern", "plot")
         figure = require("matplotlib.pyplot", "plot").figure(figsize=(5, 4))
-        figure.subplots_adjust(left=0.14, right=0.9 if ternary else 0.96, bottom=0.14, top=0.9)
+        figure.subplots_adjust(left=0.16, right=0.9 if ternary else 0.96, bottom=0.14, top=0.9)
         return figure.add_subplot(projection="ternary" if ternary else None)
     if not isinstance(ax, axes.Axes):
         raise SymlossError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
@@ -110,8 +112,8 @@ def trim_poles(ax: Any) -> None:
             bottoms.append(np.nanmin(y))
     if tops:
         low, high = min(0.0, *bottoms), max(tops)
-        margin = 0.05 * (high - low or 1.0)
-        ax.set_ylim(low - margin * (low < 0 or high <= 0), high + margin)
+        margin = 0.03 * (high - low or 1.0)
+        ax.set_ylim(low - margin, high + margin)
 
 
 def fill_region(ax: Any, coordinates: Sequence[np.ndarray], k: int) -> None:

@@ -71,7 +71,7 @@ def plot_superprediction_set(loss: Definition, ax: Any, label: str) -> Any:
             edge = _PAIRS / np.maximum(risks, 0)[:, None]
         edges["its antipolar"] = edge[::-1]
         reach = max(reach, 1.5 / height)
-    ax = axes_for(ax)
+    ax, lowest = axes_for(ax), lowest - 0.02 * reach
     if count_series(ax):
         lowest, reach = min(lowest, ax.get_xlim()[0]), max(reach, ax.get_xlim()[1])
     for name, edge in edges.items():

@@ -79,7 +79,7 @@ def plot_link(
         ax.set(ylabel=r"report $\psi(u)$", ylim=(-0.5, len(reports) - 0.5))
         points = np.stack([points[0], linked(points[0])])
     else:
-        _fill_cells(ax, mesh, linked(*mesh), reports)
+        _fill_cells(ax, mesh, linked(*mesh), reports, points)
         ax.set(ylabel="$u_2$", ylim=(-reach, reach), aspect="equal")
     ax.set(xlabel="$u_1$", xlim=(-reach, reach))
     if len(marks):
@@ -104,18 +104,21 @@ def _line(reach: float) -> np.ndarray:
 
 
 def _fill_cells(
-    ax: Any, mesh: Sequence[np.ndarray], which: np.ndarray, names: Sequence[str]
+    ax: Any, mesh: Sequence[np.ndarray], which: np.ndarray, names: Sequence[str], marks: np.ndarray
 ) -> None:
     """Fill and outline each report's region, and name each of its parts at its deepest point."""
     from scipy import ndimage  # Slow to import.
 
+    is_clear = np.ones(which.shape, dtype=bool)
+    for x, y in marks.T:
+        is_clear.flat[np.argmin(np.hypot(mesh[0] - x, mesh[1] - y))] = False
     for k in np.unique(which):
         inside = which == k
         shade = [(COLOURS[k % len(COLOURS)], 0.3)]
         ax.contourf(*mesh, inside, levels=[0.5, 1.5], colors=shade)
         if not inside.all():
             ax.contour(*mesh, inside, levels=[0.5], colors="black", linewidths=0.8)
-        depth = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
+        depth = ndimage.distance_transform_edt(np.pad(inside & is_clear, 1))[1:-1, 1:-1]
         parts, count = ndimage.label(inside)
         spots = ndimage.maximum_position(depth, parts, range(1, count + 1))
         for spot in (spot for spot in spots if depth[spot] > 2 or spot == spots[0]):

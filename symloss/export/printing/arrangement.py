@@ -85,7 +85,7 @@ def is_negative(expr: Expr) -> bool:
 def ordered_terms(total: Expr) -> list[Expr]:
     """Order a sum from simple to complex, but a polynomial in parameters by falling degree."""
     terms = Add.make_args(total)
-    if not _varies(total) and all(map(_is_monomial, terms)):
+    if _is_polynomial(total):
         return sorted(terms, key=lambda term: (-_degree(term), _spelling(term)))
     return sorted(terms, key=simplicity)
 
@@ -132,10 +132,10 @@ def absorb_sign(product: Product, is_named: IsNamed) -> None:
         for k, (base, exponent) in enumerate(powers)
         if base.is_Add and exponent is S.One and not is_named(base)
         if any(map(is_negative, base.args)) and not _reads_better_negated(-base)
-        if _varies(base) or not all(map(_is_monomial, base.args))
+        if _varies(base) or powers is product.top or not _is_polynomial(base)
     ]
     if differences:
-        powers, k, base = differences[0]
+        powers, k, base = min(differences, key=lambda difference: _is_polynomial(difference[2]))
         powers[k], product.coefficient = (-base, S.One), -product.coefficient
 
 
@@ -216,7 +216,7 @@ def has_fraction(expr: Expr) -> bool:
 def _varies(expr: Basic) -> bool:
     """Say whether ``expr`` depends on an argument or on the class, not on parameters alone."""
     if isinstance(expr, Symbol):
-        return isinstance(expr, Vector | Coordinate) or expr.name.startswith("_")
+        return isinstance(expr, Vector | Coordinate) or expr.name.endswith("_")
     return isinstance(expr, Named | Binder | Within | Stack) or any(map(_varies, expr.args))
 
 
@@ -226,6 +226,11 @@ def has_operator(expr: Basic) -> bool:
     if isinstance(expr, Named | Root | Program | Stack):
         return False
     return isinstance(expr, Aggregate | RunningSum) or any(map(has_operator, expr.args))
+
+
+def _is_polynomial(total: Expr) -> bool:
+    """Say whether a sum is a polynomial in the parameters alone."""
+    return not _varies(total) and all(map(_is_monomial, Add.make_args(total)))
 
 
 def _is_monomial(term: Expr) -> bool:
@@ -280,7 +285,7 @@ def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:
     if isinstance(base, Entry) and base.args[0].is_Symbol:
         return _Place.ARGUMENT
     if base.is_Symbol and _varies(base):
-        is_argument = owner(base) in (P, Q, V, X) or base.name.startswith("_")
+        is_argument = owner(base) in (P, Q, V, X) or base.name.endswith("_")
         return _Place.ARGUMENT if is_argument else _Place.WEIGHT
     if is_named(base) or isinstance(base, Named | Symbol):
         return _Place.WEIGHT if is_vector(base) else _Place.PARAMETER

@@ -158,7 +158,7 @@ class PaperPrinter(ConditionPrinter):
     def _print_Lead(self, expr: Lead) -> str:
         self.notes[_TIES] = None
         terms = [term for arg in expr.args for term in ordered_terms(arg) if term is not S.Zero]
-        is_least = 2 * sum(map(is_negative, terms)) > len(terms)
+        is_least = 2 * sum(map(is_negative, terms)) + any(map(is_negative, expr.args)) > len(terms)
         kind, sign, relation = (Minimum, -1, "<") if is_least else (Maximum, 1, ">")
         own, *rivals = (sign * arg for arg in expr.args)
         with self.setting(inline=True):

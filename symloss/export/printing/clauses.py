@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from sympy import Basic, Expr, Piecewise, S, sign
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import BooleanFunction
 
 from symloss.export.printing.arrangement import size
 from symloss.export.printing.classes import PaperPrinter
@@ -64,7 +66,7 @@ def program_text(printer: PaperPrinter, program: Program) -> str:
         else:
             spent = printer._print(SumOver(cost * point))
         gained = printer._print(objective)
-    return f"{printer.operator(f'{prefix}min', below)} {printer.fraction(spent, gained)}"
+    return printer.operator(f"{prefix}min", below) + BREAK + printer.fraction(spent, gained)
 
 
 def _entry_clause(printer: PaperPrinter, expr: Basic) -> str:
@@ -73,7 +75,7 @@ def _entry_clause(printer: PaperPrinter, expr: Basic) -> str:
         return f"{printer.name_of(expr)} = {printer.fenced(members, '{}', breakable=True)}"
     if isinstance(expr, Root):
         return _root_clause(printer, expr)
-    relation = "=" if isinstance(expr, Expr) else printer.signs["iff"]
+    relation = printer.signs["iff"] if isinstance(expr, Relational | BooleanFunction) else "="
     return f"{printer.reference(expr)} {relation} {printer.in_full(expr)}"
 
 

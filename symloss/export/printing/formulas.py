@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from sympy import Basic, Eq, Expr, Heaviside, MatrixBase, Max, Min, S, Tuple, sympify
+from sympy import Expr, Heaviside, MatrixBase, Max, Min, S, Tuple, sympify
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 
@@ -15,29 +15,26 @@ from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.conditions import Cases
+from symloss.export.printing.entries import by_class, by_position, with_scaled_weights
 from symloss.export.printing.latex import TexPrinter
 from symloss.export.printing.naming import Name, Names
-from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
+from symloss.export.printing.options import (
+    check_options,
+    check_symbols_used,
+    read_symbols,
+    read_width,
+)
 from symloss.export.printing.page import Page
 from symloss.export.printing.survey import Survey
 from symloss.export.printing.text import TextPrinter
 from symloss.nodes import (
-    INDEX,
-    Binder,
-    Coordinate,
-    Entry,
-    Named,
-    Node,
     P,
-    Stack,
     V,
-    Within,
     X,
     contains,
     depends_on,
     is_vector,
 )
-from symloss.nodes.base import rebuilt
 from symloss.nodes.sized import Sized, class_count, unexposed
 
 Printer = TypeVar("Printer", bound=PaperPrinter)
@@ -45,7 +42,7 @@ Printer = TypeVar("Printer", bound=PaperPrinter)
 TEXT_WIDTH = 88
 """Characters in a line of text."""
 
-_MOST_CASES = 4
+_SPARE_POINTS = 2
 _FUNCTION_NAMES = {
     "loss": "ell",
     "risk": "L",
@@ -73,6 +70,7 @@ def to_latex(
     width: float | str = "page",
     symbols: Mapping[str, str] | None = None,
     left_side: bool | str = False,
+    **unknown: Any,
 ) -> str:
     """Return the body of a display that fits ``width``.
 
@@ -80,6 +78,7 @@ def to_latex(
     ``symbols`` maps printed names to other names or to LaTeX. ``left_side`` puts the function and
     its arguments first, under its customary name or the one that is given.
     """
+    check_options(left_side, unknown)
     latex, spelt = set_latex(definition, read_width(width), read_symbols(symbols), left_side)
     check_symbols_used(symbols or {}, spelt)
     return latex
@@ -90,7 +89,7 @@ def set_latex(
 ) -> tuple[str, set[str]]:
     """Return LaTeX for options that have been read, and the names that it holds."""
     printer = partial(TexPrinter, symbols=symbols)
-    page = _page(definition, printer, width, left_side)
+    page = _page(definition, printer, width - _SPARE_POINTS, left_side)
     page.reserved = [*page.reserved, *(tex.lstrip("\\") for tex in symbols.values())]
     latex, used = page.typeset()
     return latex, used.spelt
@@ -125,7 +124,7 @@ def _inline_printer(kind: Any, *args: Any) -> PaperPrinter:
 
 def labelled_latex(formulas: Sequence[Expr], **options: Any) -> str:
     """Return a surrogate, which has one formula for each label, as LaTeX that fits."""
-    return _cases_latex("L", _by_position(formulas), True, options)
+    return _cases_latex("L", by_position(formulas), True, options)
 
 
 def rules_latex(rules: Iterable[tuple[str, Boolean]], **options: Any) -> str:
@@ -151,9 +150,9 @@ def definition_of(expr: Any, n: int | None = None) -> Definition:
 
 
 def _page(definition: Definition, printer: Any, width: float, left_side: bool | str) -> Page:
-    expr = definition.given.sized(definition.expr)
+    expr = with_scaled_weights(definition.given.sized(definition.expr))
     if definition.per_class:
-        expr = _by_class(expr, definition.given.n)
+        expr = by_class(expr, definition.given.n)
     page = Page(expr, printer, definition.given, width, definition.letters)
     if isinstance(expr, Cases) and definition.per_class:
         stem = left_side if isinstance(left_side, str) else _customary_name(definition)
@@ -183,41 +182,3 @@ def _left_side(definition: Definition, name: Name, printer: PaperPrinter) -> str
     head = printer.letter(name, printer.index if definition.per_class else "")
     arguments = ", ".join(printer.letter(Name.of(letter)) for letter in letters)
     return f"{head}({arguments})" if letters else head
-
-
-def _by_class(expr: Expr, n: int | None) -> Expr:
-    """Return a list of cases, if there are few classes and the formula treats them differently."""
-    if n is None or (n > _MOST_CASES and not isinstance(expr, Stack)) or not _singles_out(expr):
-        return expr
-    return _by_position([_at(expr, k) for k in range(1, n + 1)])
-
-
-def _by_position(entries: Sequence[Basic]) -> Cases:
-    return Cases(*(Tuple(e, Eq(INDEX, k, evaluate=False)) for k, e in enumerate(entries, start=1)))
-
-
-def _singles_out(expr: Basic) -> bool:
-    if isinstance(expr, Stack):
-        return contains(expr, Coordinate)
-    if isinstance(expr, Within):
-        return expr.args[1] == expr.args[2] and expr.args[1].is_Integer
-    return _is_entrywise(expr) and any(map(_singles_out, expr.args))
-
-
-def _is_entrywise(expr: Basic) -> bool:
-    is_opaque = isinstance(expr, Binder | Named) or (
-        isinstance(expr, Node) and expr.shape != "entrywise"
-    )
-    return is_vector(expr) and not is_opaque and bool(expr.args)
-
-
-def _at(expr: Basic, position: int) -> Basic:
-    """Return one entry of ``expr``, and leave its aggregates as they are."""
-    if isinstance(expr, Within) and expr.args[1].is_Integer and expr.args[2].is_Integer:
-        body, first, last = expr.args
-        return _at(body, position) if first <= position <= last else S.Zero
-    if _is_entrywise(expr):
-        return rebuilt(expr, lambda arg: _at(arg, position))
-    if isinstance(expr, Binder | Named) and is_vector(expr):
-        return Expr.__new__(Entry, expr, S(position))  # Unreduced, so that it keeps one name.
-    return Entry(expr, position) if is_vector(expr) else expr

@@ -74,6 +74,11 @@ class TexPrinter(PaperPrinter, LatexPrinter):
     def words(self, text: str) -> str:
         return latex_words(text) + " " * text.endswith(" ")
 
+    def grouped(self, formula: str) -> str:
+        if _BIG_SIGN.search(formula):
+            return rf"{{\textstyle {formula}}}"
+        return f"{{{formula}}}" if formula.startswith("-") else formula
+
     def joined(self, pieces: Sequence[str]) -> str:
         return _TWO_TEXTS.sub(r"\1 ", r"\ ".join(pieces))
 

@@ -17,7 +17,7 @@ _ITALIC_LOWER = (5.3, 4.3, 4.4, 5.3, 4.7, 6.0, 5.2, 5.8, 3.5, 4.7, 5.6, 3.2, 8.8
 _ITALIC_LOWER += (6.1, 4.9, 5.1, 4.9, 4.8, 4.7, 3.7, 5.8, 5.3, 7.5, 5.8, 5.3, 5.1)
 _ITALIC = {
     **dict(zip(ascii_lowercase, _ITALIC_LOWER, strict=True)),
-    **dict.fromkeys(ascii_uppercase, 8.5),
+    **dict.fromkeys(ascii_uppercase, 8.7),
     "K": 9.3,
     "H": 9.2,
     "N": 9.2,

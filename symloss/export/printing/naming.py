@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sympy import Basic, Symbol
@@ -111,6 +111,16 @@ class Names:
                 spares = (stem for stem in _customary_letters(expr) if stem not in self._wished)
                 self.subterms[expr] = self._claim(spares)
         return self.subterms[expr]
+
+    def in_order(self, subterms: Sequence[Basic]) -> list[Basic]:
+        """Bring named subterms with the same stem together, in order of subscript."""
+        stems = list(dict.fromkeys(self.subterms[expr].stem for expr in subterms))
+
+        def place(expr: Basic) -> tuple[int, int, str]:
+            stem, subscript = self.subterms[expr]
+            return stems.index(stem), len(subscript), subscript
+
+        return sorted(subterms, key=place)
 
     def _is_free(self, name: Name, is_indexed: bool = True) -> bool:
         # Beside a vector s, the name s_1 would be read as an entry of it.

@@ -128,6 +128,10 @@ class Notation(ABC):
     def lines(self, lines: Sequence[str]) -> str:
         """Stack lines, flush left."""
 
+    def grouped(self, formula: str) -> str:
+        """Keep a formula from acting on the words before it."""
+        return formula
+
     def joined(self, pieces: Sequence[str]) -> str:
         """Join words and formulas, which are set already, by spaces."""
         return " ".join(pieces)

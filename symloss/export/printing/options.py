@@ -19,6 +19,15 @@ _POINTS = {"pt": 1.0, "in": 72.27, "cm": 28.45, "mm": 2.845, "em": 10.0}
 _LENGTH = re.compile(rf"\s*(\d+\.?\d*)\s*({'|'.join(_POINTS)})\s*")
 
 
+def check_options(left_side: Any, unknown: Collection[str]) -> None:
+    """Refuse an option that does not exist, or a left side that is not a name."""
+    for name in unknown:
+        raise SymlossError(f"There is no option {name}. There are width, symbols and left_side.")
+    is_name = isinstance(left_side, str) and re.fullmatch(r"[^\W\d_]\w*\*?", left_side)
+    if not (is_name or isinstance(left_side, bool)):
+        raise SymlossError(f'left_side is True, False or a name such as "H", not {left_side!r}.')
+
+
 def read_width(width: Any) -> float:
     """Return a width in points."""
     points = math.nan

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from sympy import Add, Basic, Expr, S, Symbol
 
@@ -72,7 +73,7 @@ class Page:
         defined = 0
         while pending := list(printer.names.subterms)[defined:]:
             defined += len(pending)
-            for expr in pending:
+            for expr in printer.names.in_order(pending):
                 printer.record = []
                 yield Clause(expr, defining_clause(printer, expr), printer.record)
 
@@ -104,8 +105,9 @@ def filled(printer: PaperPrinter, margin: str, text: str, width: float) -> list[
     first, *pieces = _JOINT.split(text)
     lines, used = [margin + first], printer.width(margin + first)
     hanging = (printer.under_where if margin else "") + printer.indent
-    for piece in pieces:
-        extra = printer.width(f"x {piece[1:]}") - printer.width("x")
+    for before, piece in pairwise([first, *pieces]):
+        last = "," if before.endswith(",") else "x"
+        extra = printer.width(f"{last} {piece[1:]}") - printer.width(last)
         if used + extra <= width:
             lines[-1] += f" {piece[1:]}"
             used += extra
@@ -141,7 +143,9 @@ def _shorten(printer: PaperPrinter, clause: Clause, room: float) -> None:
         if printer.width(line) <= room:
             continue
         parts = [(e, text) for e, text in clause.record if text in line and _can_name(e, clause)]
-        parts = [(e, text) for e, text in parts if printer.width(text) >= printer.least_named_width]
+        # Small parts take names only when spreading the formula out has not been enough.
+        least = printer.least_named_width / (2 if clause.expr in printer.spread else 1)
+        parts = [(e, text) for e, text in parts if printer.width(text) >= least]
         parts.sort(
             key=lambda part: _preference(part[0], printer.width(part[1]), room), reverse=True
         )

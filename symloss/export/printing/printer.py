@@ -48,6 +48,7 @@ from symloss.export.printing.notation import (
     Notation,
     Printed,
     level_of,
+    split_words,
     unbroken,
 )
 from symloss.export.printing.survey import is_set
@@ -55,7 +56,7 @@ from symloss.nodes import Aggregate, Coordinate, Named, RunningSum, Vector, is_v
 
 _LONGEST_SUM_OVER_ONE_BAR = 30
 _LONGEST_NUMERATOR = 6
-_DIGITS_IN_A_PIECE = 15
+_DIGITS_IN_A_PIECE = 10
 _OPERATORS = (Aggregate, RunningSum, Piecewise)
 _OWN_FORMS = (Abs, LambertW, Piecewise, exp)
 
@@ -133,7 +134,9 @@ class ArithmeticPrinter(Notation, Printer):
     _print_Dummy = _print_Symbol
 
     def _print_Str(self, expr: Str) -> str:
-        return self.words(expr.name)
+        if expr not in self.named:
+            return self.words(expr.name)
+        return BREAK.join(self.words(f"{word} ") for word in split_words(expr.name))
 
     def _print_Pi(self, expr: Expr) -> str:
         return self.letter(Name("pi"))

@@ -15,6 +15,7 @@ from symloss.export.printing.sentences import phrases, wrapped
 from symloss.export.printing.text import TextPrinter
 
 _TEXT_MARGIN = " " * 5
+_NEXT_ROW_OF_WORDS = " \\\\[-3pt]\n& \\quad\\ "
 _LATEX_MARGIN = r"\qquad "
 
 
@@ -63,7 +64,7 @@ def prose_latex(sections: Sections, width: Any, symbols: Any, *, paragraphs: boo
                 parts.append(f"{number}.~{_running_text(line.sentence, notation, room)}")
             else:
                 first, *rest = wrapped(line.sentence, notation, room)
-                parts += [rf"\text{{{number}. }} {first}", *(rf"\quad\ {more}" for more in rest)]
+                parts.append(_NEXT_ROW_OF_WORDS.join([rf"\text{{{number}. }} {first}", *rest]))
             if line.formula is not None:
                 latex, names = set_latex(line.formula, room, replaced, line.left_side)
                 parts.append(f"\\[\n{latex}\n\\]" if paragraphs else _LATEX_MARGIN + latex)

@@ -27,7 +27,7 @@ def phrases(sentence: str, notation: Notation, room: float) -> Iterator[tuple[st
         core, stops = _PHRASE.fullmatch(phrase).groups()  # type: ignore[union-attr]
         formula = _formula(core, notation)
         if formula is not None and notation.width(formula + stops) <= room:
-            yield formula + stops, True
+            yield notation.grouped(formula) + stops, True
         else:
             yield from ((word, False) for word in split_words(phrase))
 
