@@ -102,6 +102,8 @@ def _over_denominators(total: Expr) -> Expr:
         scale, rest = split_constant(term)
         top, bottom = scale.as_numer_denom()
         number, bottom = bottom.as_coeff_Mul()
+        if -bottom in groups:
+            number, bottom = -number, -bottom
         groups.setdefault(bottom, []).append(top * rest / number)
     return Add(*(Add(*tops) / bottom for bottom, tops in groups.items()))
 
@@ -126,13 +128,21 @@ def _with_sums_merged(terms: dict[Expr, Expr], given: Given) -> Expr:
 
 
 def _with_logs_merged(total: Expr) -> Expr:
-    """Write a difference of two logarithms as the logarithm of a ratio."""
-    parts = [term.as_coeff_Mul() for term in Add.make_args(total)]
-    logs = [(scale, rest) for scale, rest in parts if isinstance(rest, log)]
-    if len(logs) != 2 or logs[0][0] != -logs[1][0]:
-        return total
-    (_, below), (scale, above) = sorted(logs, key=lambda part: part[0])
-    return total - scale * above + scale * below + scale * log(above.args[0] / below.args[0])
+    """Write each difference of two logarithms as the logarithm of a ratio."""
+    logs: dict[Expr, Expr] = {}
+    for term in Add.make_args(total):
+        found = [part for part in Mul.make_args(term) if isinstance(part, log)]
+        if len(found) != 1:
+            continue
+        scale, above = term / found[0], found[0]
+        if -scale not in logs:
+            logs[scale] = above
+            continue
+        below = logs.pop(-scale)
+        if scale.could_extract_minus_sign():
+            scale, above, below = -scale, below, above
+        total += scale * log(above.args[0] / below.args[0]) - scale * above + scale * below
+    return total
 
 
 def _with_common_factor(terms: dict[Expr, Expr], given: Given) -> Expr:

@@ -72,7 +72,7 @@ def cobb_douglas(a: Any = None, n: int | None = None) -> Loss:
 
 
 def norm_loss(alpha: Any = "alpha", n: int | None = None) -> Loss:
-    """The normalised loss whose vectors lie on an alpha-norm ball, for alpha >= 1."""
+    """The normalised loss whose vectors lie on an alpha-norm ball."""
     risk = "1 + n^(-1/alpha) - sum(p^(alpha/(alpha - 1)))^((alpha - 1)/alpha)"
     return _family(risk, "alpha >= 1", n, alpha=alpha)
 

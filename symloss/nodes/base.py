@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from sympy import Basic, Expr, Symbol, sympify
+from sympy import Basic, Expr, Piecewise, Symbol, sympify
 
 from symloss.nodes.symbols import Coordinate, Vector
 
@@ -44,6 +44,10 @@ class Node(Expr):
     def written_out(self, write: Writer, position: int, n: int) -> Expr:
         """Return the entry at ``position``, given ``write``, which does so for a subexpression."""
         return self.func(*(write(arg, position) for arg in self.args))
+
+    def has(self, *patterns: Any) -> bool:
+        # Sympy's piecewise_fold asks this, and would lift the pieces out of a sum or a root.
+        return patterns != (Piecewise,) and super().has(*patterns)
 
     def _eval_is_polynomial(self, symbols: Any) -> None:
         # Otherwise sympy's sign inference takes a node for a constant, and looks for roots.

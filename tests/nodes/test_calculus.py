@@ -64,3 +64,8 @@ def test_substituting_a_root_into_a_root_captures_nothing():
     y = Symbol("y", positive=True)
     root = Root(T, T**2 - y, 0, oo)
     assert_allclose(evaluate(substitute(root, {y: root}), {y: 16}, 1), 2)
+
+
+def test_pieces_stay_inside_a_sum_that_stands_in_a_condition():
+    small = SumOver(Piecewise((P, Rational(2, 5) > P), (0, True)))
+    assert evaluate(Piecewise((1, small > Rational(2, 5)), (0, True)), {P: POINT}, 3) == 1
