@@ -13,9 +13,9 @@ import numpy as np
 from sympy import Basic, Eq, Expr, Piecewise, Symbol
 
 from symloss.nodes.base import is_vector, owner, rebuilt, symbols_of
-from symloss.nodes.entries import Stack, Within
+from symloss.nodes.entries import Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator
-from symloss.nodes.substitution import Binder, unnamed
+from symloss.nodes.substitution import Binder
 from symloss.nodes.symbols import INDEX, N, Vector
 
 _MOST_REMEMBERED_INPUTS = 4096
@@ -58,6 +58,8 @@ def template_of(problem: Binder) -> tuple[Template, tuple[Expr, ...]]:
             return rebuilt(node, lambda arg: visit(arg, inner))
         if is_input(node, bound):
             return named(node)
+        if isinstance(node, Named):
+            return visit(node.body, bound)
         if entrywise and isinstance(node, Stack | Within):
             return visit(_by_cases(node), bound)
         if node.is_Add or node.is_Mul:
@@ -66,7 +68,7 @@ def template_of(problem: Binder) -> tuple[Template, tuple[Expr, ...]]:
             return node.func(named(fixed), *moving)
         return rebuilt(node, lambda arg: visit(arg, bound))
 
-    general = visit(unnamed(problem), frozenset())
+    general = visit(problem, frozenset())
     return Template(general, tuple(inputs.values()), entrywise), tuple(inputs)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import mpmath
@@ -22,6 +22,7 @@ _MOST_STAND_INS = 4
 def solve_programs(batch: Batch) -> Solution:
     """Return each program's optimum and its point, or nan where an input is not valid."""
     numbers = Precise() if batch.precise else Floats()
+    batch, masked = _unmasked(batch)
     cost = cost_of(batch)
     valid = (cost >= 0).all(axis=1) & is_finite(cost).any(axis=1)
     centre = {batch.template.problem.bound: numbers.full(batch.n, 1) / batch.n}
@@ -33,7 +34,8 @@ def solve_programs(batch: Batch) -> Solution:
     rough = batch.converted(precise=False) if batch.precise else batch
     rough_cost = cost_of(rough)
     rows = np.flatnonzero(valid & ((rough_cost > 0) & is_finite(rough_cost)).all(axis=1))
-    guess = maximise(partial(model_of, rough.converted(False, rows)), rough_cost[rows])
+    start = np.where(masked[rows], 0, 1 / rough_cost[rows]) if masked.any() else None
+    guess = maximise(partial(model_of, rough.converted(False, rows)), rough_cost[rows], start)
     starts = np.full(cost.shape, np.nan)
     starts[rows] = guess.point
     if not batch.precise:
@@ -44,6 +46,21 @@ def solve_programs(batch: Batch) -> Solution:
             exact = _solve_precisely(batch.converted(True, [row]), starts[[row]])
         found[[row]] = Solution(numbers.array(exact.value), numbers.array(exact.point), True)
     return found
+
+
+def _unmasked(batch: Batch) -> tuple[Batch, Any]:
+    """Put a number in place of each score of -inf, and say which classes had one."""
+    masks = [part == -np.inf for part in batch.inputs]
+    classes = reduce(
+        np.logical_or,
+        (mask for mask in masks if mask.any()),
+        np.zeros((batch.count, batch.n), bool),
+    )
+    if not classes.any():
+        return batch, classes
+    low = -(Precise().huge ** 0.75) if batch.precise else -1e100
+    inputs = [np.where(mask, low, part) for mask, part in zip(masks, batch.inputs, strict=True)]
+    return Batch(batch.template, inputs, batch.n, batch.precise), classes
 
 
 def cost_of(batch: Batch) -> Any:

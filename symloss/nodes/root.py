@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import math
+from fractions import Fraction
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import Add, Expr, Mul, Piecewise, S
+from sympy import Add, Expr, Mul, Piecewise, Rational, S
 
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import OverClasses
 from symloss.nodes.base import Tangent, Writer, contains
 from symloss.nodes.batch import Batch, template_of
 from symloss.nodes.calculus import derivative
-from symloss.nodes.kinks import Indicator, Lead
+from symloss.nodes.kinks import Indicator, Lead, Maximum
 from symloss.nodes.substitution import substitute
 from symloss.nodes.unsolved import Unsolved
 from symloss.numeric.arithmetic import Precise
 from symloss.numeric.roots import find_roots
 
 _SPARE_BITS = 16
-_MOST_DOUBLINGS = 6
+_MOST_DOUBLINGS = 4
+_WIDEST_SPREAD = 2200
+_LARGEST_DENOMINATOR = 10**5
 
 
 class Root(Unsolved):
@@ -101,37 +106,66 @@ def slope_of(root: Root) -> Expr:
     except SymlossError:
         return S.NaN
     # A tie may go either way, and beside an indicator that is 0 the other factors need not exist.
-    return slope.replace(
+    slope = slope.replace(
         lambda node: isinstance(node, Lead) and len(node.args) == 2,
         lambda lead: Indicator(lead.args[0] - lead.args[1]),
     )
+    return slope.replace(lambda node: node.is_Mul, _without_idle_switches)
+
+
+def _without_idle_switches(product: Expr) -> Expr:
+    """Drop ``Indicator(z)`` from a product that has a positive power of ``max(z, 0)``."""
+    powers = (factor.as_base_exp() for factor in product.args)
+    clips = (base for base, power in powers if isinstance(base, Maximum) and power.is_positive)
+    idle = {Indicator(clip.args[1]) for clip in clips if clip.args[:-1] == (S.Zero,)}
+    return Mul(*(factor for factor in product.args if factor not in idle))
 
 
 def solve_roots(batch: Batch) -> np.ndarray:
     """Return the root of each problem. Precise ones start from floats, and are checked."""
     if not batch.precise:
         return _searched(batch, None)
-    roots, bits = solve_roots(batch.converted(precise=False)), mpmath.mp.prec
-    root = batch.template.problem
-    rows, margin = np.arange(batch.count), mpmath.ldexp(1, -bits)
-    roots, working = Precise().array(roots), bits + _SPARE_BITS
+    rough, margin = solve_roots(batch.converted(precise=False)), mpmath.ldexp(1, -mpmath.mp.prec)
+    bits = mpmath.mp.prec + _SPARE_BITS + _spread(batch)
+    with mpmath.workprec(2 * bits):
+        roots, is_exact = _simple_fractions(batch, rough, margin)
+    rows = np.flatnonzero(~is_exact)
     for _ in range(_MOST_DOUBLINGS):
-        part = batch.converted(True, rows)
-        with mpmath.workprec(working):
-            found = roots[rows] = _searched(part, roots[rows])
-        # Rounding may have hidden a term, so look for the change of sign with more digits.
-        with mpmath.workprec(working := 2 * working):
-            rows = rows[~_is_crossed(part, found, abs(found) * margin)]
-            # A root at 0 has no digits of its own to settle.
-            if len(small := rows[abs(roots[rows]) < margin]):
-                zero = small[_values(batch, (root.residual,), roots[small] * 0, small)[0] == 0]
-                roots[zero], rows = roots[zero] * 0, np.setdiff1d(rows, zero)
         if not len(rows):
             return roots
-    # A term that so many digits cannot see is lost for good, and leaves a stretch of zeros. The
-    # root is where that starts, which bisection finds and Newton's method does not.
-    roots[rows] = _searched(batch.converted(True, rows), roots[rows], S.NaN)
+        part, former = batch.converted(True, rows), roots[rows]
+        with mpmath.workprec(bits):
+            found = roots[rows] = _searched(part, former)
+        # Rounding may have hidden a term, so look for the change of sign with more digits.
+        with mpmath.workprec(bits := 2 * bits):
+            unsettled = ~_is_crossed(part, found, abs(found) * margin)
+        rows, former = rows[unsettled], former[unsettled]
+    # A root at 0 has no digits of its own. What is found is rounding error, which shrinks.
+    if (abs(roots[rows]) * 1.5 > abs(former)).any():
+        raise SymlossError("The digits of a root do not settle. Check that its equation is sound.")
+    roots[rows] *= 0
     return roots
+
+
+def _simple_fractions(batch: Batch, rough: Any, margin: Any) -> tuple[Any, Any]:
+    """Try the simple fractions that are near, since bisection is slow to find a jump at one."""
+    roots, is_exact = Precise().array(rough), np.zeros(batch.count, bool)
+    for row in np.flatnonzero(np.isfinite(rough) & (rough != 0)):
+        near = Fraction(rough[row]).limit_denominator(_LARGEST_DENOMINATOR)
+        if math.isclose(near, rough[row], rel_tol=1e-14):
+            roots[row], is_exact[row] = mpmath.mpf(near.numerator) / near.denominator, True
+    if len(rows := np.flatnonzero(is_exact)):
+        tried = roots[rows]
+        is_exact[rows] = _is_crossed(batch.converted(True, rows), tried, abs(tried) * margin)
+    return roots, is_exact
+
+
+def _spread(batch: Batch) -> int:
+    """Return the bits that it takes to see the smallest number in a problem beside the largest."""
+    constants = (mpmath.mpf(c.p) / c.q for c in batch.template.problem.atoms(Rational))
+    numbers = chain(constants, *(part.flat for part in batch.inputs))
+    sizes = [0, *(mpmath.mag(number) for number in numbers if 0 < abs(number) < mpmath.inf)]
+    return min(max(sizes) - min(sizes), _WIDEST_SPREAD)
 
 
 def _values(batch: Batch, exprs: tuple[Expr, ...], t: Any, rows: Any) -> list[Any]:
@@ -139,10 +173,10 @@ def _values(batch: Batch, exprs: tuple[Expr, ...], t: Any, rows: Any) -> list[An
     return [np.broadcast_to(at(expr)[..., 0], len(rows)) for expr in exprs]
 
 
-def _searched(batch: Batch, start: Any, slope: Expr | None = None) -> Any:
+def _searched(batch: Batch, start: Any) -> Any:
     root = batch.template.problem
     ends = _values(batch, (root.lower, root.upper), None, np.arange(batch.count))
-    exprs = (root.residual, slope_of(root) if slope is None else slope)
+    exprs = (root.residual, slope_of(root))
     return find_roots(partial(_values, batch, exprs), *ends, start)[0]
 
 

@@ -62,7 +62,8 @@ class _Bundle(Rows):
     @property
     def unit(self) -> Any:
         """The length by which each entry's steps are measured. A costly entry takes short ones."""
-        return 1 / np.maximum(self.cost, 1)
+        drag = -_loss(self.here) / self.here.magnitude
+        return 1 / np.maximum(np.maximum(self.cost, drag), 1)
 
     @property
     def scale(self) -> Any:
@@ -131,8 +132,8 @@ def tied_pieces(oracle: Oracle, cost: Any, optimum: Any) -> tuple[Any, Any]:
         each = np.arange(len(state.rows))[:, None]
         heaviest = np.argsort(-state.weights[:, : n + _SPARE_PLANES], axis=1)[:, :n]
         weights[state.rows] = state.weights[each, heaviest]
-        ways = _into_pieces(state, each.repeat(n), heaviest.ravel())
-        offsets[state.rows] = ways.reshape(-1, n, n)
+        ways = state.sources[each, heaviest] - state.here.point[:, None]
+        offsets[state.rows] = ways / state.radius[..., None]
     return weights, offsets
 
 
@@ -323,5 +324,8 @@ def _resample(state: _Bundle, centre: Any, miss: Any, oracle: Oracle, numbers: F
     mixed = numbers.full((count, n, n), 0)
     np.add.at(mixed, rows, around.hessian(numbers) * state.weights[rows, used, None, None])
     state.here, state.curvature = there, _softened(-mixed, there, state.radius, numbers)
-    state.losses[:], state.sources[:] = _loss(there)[:, None], there.point[:, None]
-    state.losses[rows, used], state.sources[rows, used] = _loss(around), around.point
+    # The idle slots take copies, since the centre's own plane may be a blend of tied pieces.
+    owners, first = np.unique(rows, return_index=True)
+    for store, fresh in ((state.losses, _loss(around)), (state.sources, around.point)):
+        store[owners] = fresh[first, None]
+        store[rows, used] = fresh

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from symloss.numeric.sensitivity import linearised
 
 Kernel = Callable[..., Any]
 
+_FEWEST_GATED = 64
 _WORST_CANCELLATION = 2e-4
 """A root is found again in more digits if its residual's terms are so much larger than its rise."""
 
@@ -33,60 +34,86 @@ def root_of(
     problem: Kernel,
     residual: Kernel,
     bracket: Kernel,
+    gate: Kernel | Literal[False],
     size: Kernel,
+    guarded: Kernel,
     watched: bool,
     index: Any,
     *inputs: Any,
 ) -> Any:
-    """Return the root. ``residual`` gives a value and a slope, and ``size`` its terms' sizes."""
+    """Return the root.
+
+    ``residual`` gives a value and a slope, ``guarded`` the value in a form that is safe to
+    differentiate, and ``size`` that of its terms. A class whose ``gate`` is not positive at either
+    end of the ``bracket`` plays no part. If ``watched``, a root that cancels is found in mpmath.
+    """
     template, n = unlisted(problem(xp, None, index)), index.shape[-1]
-    kernels = (residual, bracket, size if watched else None)
+    kernels = (residual, bracket, gate, watched and size)
     if xp is np or not inputs:
-        return xp.asarray(_roots(template, n, *kernels, *inputs))
-    solve = partial(_roots, replace(template, entrywise=False), n, *kernels)
+        return xp.asarray(_roots(template, n, kernels, *inputs))
     shape, inputs = _as_rows(xp, inputs, index, template.entrywise)
+    solve = partial(_roots, replace(template, entrywise=False), n, kernels)
     t = xp.on_host(solve, inputs[0][:, :1], *inputs)
-    run = (xp, xp.sum(0.0 * index + 1.0), index)
-    lower, upper = bracket(*run, t, *inputs)
-    value, slope = residual(*run, t, *map(xp.frozen, inputs))
+    run, frozen = (xp, index[-1], index), [xp.frozen(part) for part in inputs]
+    value, slope = residual(*run, t, *frozen)
     # The theorem does not hold at a jump, where the root is taken to stay put, or beyond an end.
-    tolerance = xp.finfo(t.dtype).eps ** 0.5 * size(*run, t, *map(xp.frozen, inputs))
-    crosses = (abs(value) <= tolerance) & (slope > 0.0) & (slope < np.inf)
-    inputs = tuple(xp.where(crosses, part, xp.frozen(part)) for part in inputs)
+    eps = xp.finfo(t.dtype).eps
+    crosses = (abs(value) <= eps**0.5 * size(*run, t, *frozen)) & (slope > 0.0) & (slope < np.inf)
+    live = [xp.where(crosses, *pair) for pair in zip(inputs, frozen, strict=True)]
     moved = t
     for _ in range(2):
-        value, _ = residual(*run, xp.where(crosses, moved, t), *inputs)
+        value = guarded(*run, xp.where(crosses, moved, t), *live)
         moved = moved - _infinitesimal(xp, value, crosses) / xp.where(crosses, slope, 1.0)
-    for end in (lower, upper):
-        rests = ~crosses & (abs(t - end) <= 4 * xp.finfo(t.dtype).eps * abs(t))
+    for end in bracket(*run, t, *inputs):
+        rests = ~crosses & (abs(t - end) <= 4 * eps * abs(t))
         moved = moved + _infinitesimal(xp, end + 0.0 * t, rests)
     return xp.reshape(moved, (*shape, *(() if template.entrywise else (1,))))
 
 
-def _roots(
-    template: Template, n: int, residual: Kernel, bracket: Kernel, size: Kernel | None, *inputs: Any
-) -> Any:
-    batch = _batch(template, n, inputs)
+def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -> Any:
+    residual, bracket, gate, size = kernels
+    whole = batch = _batch(template, n, inputs)
     sizes = (np, np.float64(n), np.arange(1.0, n + 1))
 
     def run(kernel: Kernel, t: Any, rows: Any) -> Any:
         results = kernel(*sizes, t[:, None], *batch.inputs_at(rows))
-        parts = results if isinstance(results, tuple) else (results,)
-        return [np.broadcast_to(part, (len(rows), 1))[:, 0] for part in parts]
+        return [_column(part, len(rows)) for part in results]
 
     rows = np.arange(batch.count)
     with np.errstate(all="ignore"):
         lower, upper = run(bracket, np.ones(batch.count), rows)
+        if gate and n >= _FEWEST_GATED and batch.count:
+            ends = (gate(*sizes, end[:, None], *batch.inputs) for end in (lower, upper))
+            batch = _gated(batch, ~np.logical_and(*(height <= 0 for height in ends)))
         roots, slopes = find_roots(partial(run, residual), lower, upper)
-        if size is not None:
+        if size:
             # Where the slope is 0 or nan the root is at a jump or an end, which rounding leaves be.
-            rise = abs(roots) * slopes
+            rise, terms = abs(roots) * slopes, size(*sizes, roots[:, None], *batch.inputs)
             doubted = np.flatnonzero(
-                (rise > 0) & (rise < run(size, roots, rows)[0] * _WORST_CANCELLATION)
+                (rise > 0) & (rise < _column(terms, len(rows)) * _WORST_CANCELLATION)
             )
             if len(doubted):
-                roots[doubted] = solve_roots(batch.converted(True, doubted))
-    return batch.shaped(roots)
+                roots[doubted] = solve_roots(whole.converted(True, doubted))
+    return whole.shaped(roots)
+
+
+def _column(result: Any, count: int) -> Any:
+    return result[:, 0] if np.shape(result) == (count, 1) else np.full(count, np.ravel(result))
+
+
+def _gated(batch: Batch, live: Any) -> Batch:
+    """Keep only the live classes of each row, and pad it with one that is not."""
+    live = np.broadcast_to(live, (batch.count, batch.n))
+    rows, classes = np.divmod(np.flatnonzero(live), batch.n)
+    counts = np.bincount(rows, minlength=batch.count)
+    if not 1 < counts.max() <= batch.n * 0.6:
+        return batch
+    kept = live.argmin(axis=1)[:, None].repeat(counts.max(), axis=1)
+    kept[rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]] = classes
+    inputs = [
+        part if part.shape[1] == 1 else np.take_along_axis(part, kept, 1) for part in batch.inputs
+    ]
+    return Batch(batch.template, inputs, batch.n, False)
 
 
 def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs: Any) -> Any:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 
 from sympy import Abs, Expr, Symbol, log
 
 from symloss.export.arrays import lowering, solvers
+from symloss.export.arrays.branches import sealed
 from symloss.export.arrays.economies import economised
+from symloss.export.arrays.runtime.levels import water_level
+from symloss.export.arrays.shortcuts import gate_of, straightened, water_level_of
 from symloss.export.arrays.terms import (
     CLASSES,
     FALSE,
@@ -19,7 +23,17 @@ from symloss.export.arrays.terms import (
     named_input,
     spread,
 )
-from symloss.nodes import Argmax, Binder, Root, SumOver, Vector, is_vector
+from symloss.nodes import (
+    Argmax,
+    Binder,
+    Maximum,
+    MaxOver,
+    Root,
+    SumOver,
+    Vector,
+    contains,
+    is_vector,
+)
 from symloss.nodes.batch import Template, template_of
 from symloss.nodes.curvature import derivatives_of
 from symloss.nodes.listing import listed
@@ -35,22 +49,48 @@ def lower_unsolved(node: Binder, lower: lowering.Lowering) -> Term:
     listing = Term("function", detail=Kernel("problem", (), (text,)))
     operands = [spread(lower(part)) if is_vector(part) else lower(part) for part in inputs]
     if is_root:
-        residual = problem.residual
-        kernels = (
-            _kernel("residual", template, lower.n, residual, slope_of(problem)),
-            _kernel("bracket", template, lower.n, problem.lower, problem.upper),
-            _kernel("residual_size", template, lower.n, _uncancelled(residual)),
-        )
+        kernels = _root_kernels(template, lower.n)
         is_inner = any(term.detail == "t" for term in lower.values.values())
         watched = FALSE if is_inner or template.entrywise else TRUE
         arguments = (listing, *kernels, watched, CLASSES, *operands)
         return call(solvers.root_of, *arguments, vector=template.entrywise)
     parts, n = derivatives_of(problem.objective, problem.bound), node.size or lower.n
-    objective = _kernel("objective", template, n, parts.value, parts.gradient, problem.cost)
+    objective = _kernel(
+        "objective", template, n, (parts.value, parts.gradient, problem.cost), _sealed
+    )
     solution = call(solvers.solution_of, listing, objective, CLASSES, *operands, vector=True)
     if isinstance(node, Argmax):
         return call(solvers.point_of, solution, vector=True)
     return apply("entry", solution, 1)
+
+
+def lower_level(node: MaxOver, lower: lowering.Lowering) -> Term | None:
+    """Return a term that needs no sort, if ``node`` is the level of a projection."""
+    found = water_level_of(node)
+    return found and call(water_level, *map(lower, found), vector=False)
+
+
+def _root_kernels(template: Template, n: int | None) -> tuple[Term, ...]:
+    root = template.problem
+    kernel = partial(_kernel, template=template, n=n)
+    straight, gate = root.func(root.bound, straightened(root), *root.args[2:]), gate_of(root)
+    # Powers share their work, but a positive one cannot be had from a negative one at 0.
+    finish = _apart if contains(root.residual, Maximum) else economised
+    return (
+        kernel("residual", exprs=(straight.residual, slope_of(straight)), finish=finish),
+        kernel("bracket", exprs=(root.lower, root.upper)),
+        kernel("gate", exprs=(gate,)) if gate is not None else FALSE,
+        kernel("residual_size", exprs=(_uncancelled(root.residual),)),
+        kernel("guarded_residual", exprs=(straight.residual,), finish=_sealed),
+    )
+
+
+def _apart(outputs: Iterable[Term]) -> list[Term]:
+    return [economised([output])[0] for output in outputs]
+
+
+def _sealed(outputs: Iterable[Term]) -> list[Term]:
+    return list(sealed(Term("bundle", *outputs)).args)
 
 
 @lru_cache(maxsize=1024)
@@ -67,7 +107,13 @@ def _size(expr: Expr) -> Expr:
     return expr if expr.is_extended_nonnegative else Abs(expr, evaluate=expr.is_Number)
 
 
-def _kernel(name: str, template: Template, n: int | None, *exprs: Expr) -> Term:
+def _kernel(
+    name: str,
+    template: Template,
+    n: int | None,
+    exprs: Iterable[Expr],
+    finish: Callable[[Iterable[Term]], list[Term]] = _apart,
+) -> Term:
     """Return a sub-program of the bound variable and the template's inputs."""
     names: dict[Symbol, str] = {template.problem.bound: "t"}
     names |= {symbol: f"c{k}" for k, symbol in enumerate(template.symbols, start=1)}
@@ -75,5 +121,5 @@ def _kernel(name: str, template: Template, n: int | None, *exprs: Expr) -> Term:
         symbol: named_input(label, vector=isinstance(symbol, Vector), varies=True)
         for symbol, label in names.items()
     }
-    outputs = economised(map(lowering.Lowering(inputs, n), exprs))
+    outputs = finish(map(lowering.Lowering(inputs, n), exprs))
     return Term("function", detail=Kernel(name, tuple(inputs.values()), tuple(outputs)))

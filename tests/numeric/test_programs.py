@@ -1,0 +1,129 @@
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
+from sympy import Rational, S, sqrt
+
+from symloss.errors import SymlossError
+from symloss.nodes import (
+    Argmax,
+    Entry,
+    Evaluator,
+    MaxOver,
+    N,
+    Optimum,
+    P,
+    Q,
+    Stack,
+    SumOver,
+    V,
+    X,
+    evaluate,
+    substitute,
+)
+from tests.numeric.programs import BRIER, ENTROPY, OBJECTIVES
+
+
+def solved(objective, costs, precise=False):
+    costs = np.asarray(costs, dtype=float)
+    at = Evaluator({X: costs}, costs.shape[-1], precise=precise)
+    return at(Optimum(Q, objective, X, N))[..., 0], at(Argmax(Q, objective, X, N))
+
+
+def costs_of(rows, n, spread):
+    costs = np.exp(spread * np.random.default_rng(n).normal(size=(rows, n)))
+    costs[0] = 1
+    return costs
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("n", [3, 6])
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_no_point_that_cvxpy_finds_beats_the_optimum(name, n):
+    cp = pytest.importorskip("cvxpy")
+    objective, stated = OBJECTIVES[name]
+    costs = costs_of(8, n, 0.7)
+    q, price = cp.Variable(n, nonneg=True), cp.Parameter(n)
+    problem = cp.Problem(cp.Maximize(stated(cp, q) - price @ q), [cp.sum(q) == 1])
+    for cost, value, point in zip(costs, *solved(objective, costs), strict=True):
+        price.value = value * cost
+        assert abs(problem.solve(solver="CLARABEL")) < 1e-6
+        q.value = point
+        assert_allclose(stated(cp, q).value / (cost @ point), value, rtol=1e-11)
+
+
+@pytest.mark.parametrize("spread", [0.7, 5])
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_floats_agree_with_thirty_digits(name, spread):
+    objective, costs = OBJECTIVES[name][0], costs_of(20, 4, spread)
+    value, point = solved(objective, costs)
+    with mpmath.workdps(30):
+        exact_value, exact_point = solved(objective, costs[1:4], precise=True)
+    assert_allclose(value[1:4], exact_value.astype(float), rtol=1e-12)
+    assert_allclose(point[1:4], exact_point.astype(float), rtol=1e-10, atol=1e-140)
+
+
+def test_tiny_entries_keep_their_own_digits():
+    scores = np.array([[0, -3, -60, -400, -700.0]])
+    point = evaluate(Argmax(Q, SumOver(V * Q) + ENTROPY, 1, N), {V: scores}, 5)
+    assert_allclose(point, softmax(scores, axis=1), rtol=1e-12)
+
+
+def test_a_face_has_exact_zeros():
+    assert_array_equal(solved(BRIER, [1, 1, 10])[1], [0.5, 0.5, 0])
+    # Here the middle class's slope is level too, so nothing pushes it out.
+    assert sympy.N(Entry(Argmax(Q, OBJECTIVES["ranked"][0], 1, 3), 2), 30) == 0
+
+
+@pytest.mark.parametrize("small", [1e-8, 1e-30, 1e-200, 0])
+def test_costs_may_span_any_range(small):
+    assert_allclose(solved(BRIER, [small, 1])[0], 2 / (np.sqrt(small) + 1) ** 2, rtol=1e-12)
+
+
+def test_a_free_class_can_make_the_ratio_infinite():
+    assert_array_equal(solved(ENTROPY, [[0, 1], [0, 0]])[0], np.inf)
+
+
+def test_an_invalid_row_gives_nan_and_spoils_no_other():
+    value, _ = solved(BRIER, [[1, 1], [np.nan, 1], [-1, 1]])
+    assert_array_equal(value, [0.5, np.nan, np.nan])
+    assert solved(BRIER, np.ones((0, 3)))[1].shape == (0, 3)
+
+
+def test_a_point_on_a_kink_has_every_digit():
+    program = (Q, 1 - MaxOver(Q) + BRIER, Stack(10, 11, 15), 3)
+    share = sympy.Symbol("s")
+    ratio = (2 - share - 2 * share**2 - (1 - 2 * share) ** 2) / (21 * share + 15 * (1 - 2 * share))
+    best = min(sympy.solve(ratio.diff(share)))
+    assert abs(sympy.N(Entry(Argmax(*program), 1), 60) - best) < 1e-59
+    assert abs(sympy.N(Optimum(*program), 60) - ratio.subs(share, best)) < 1e-59
+
+
+def test_hundreds_of_classes_meet_the_conditions_for_an_optimum():
+    costs = costs_of(3, 400, 0.5)
+    value, q = solved(ENTROPY + BRIER, costs)
+    loss = -np.log(q) + 1 - 2 * q + (q**2).sum(axis=1, keepdims=True)
+    assert_allclose(loss, value[:, None] * costs, rtol=1e-11)
+
+
+@pytest.mark.parametrize("name", ["entropy and brier", "brier", "zero-one"])
+def test_a_program_of_programs_undoes_the_antipolar(name):
+    risk, point = OBJECTIVES[name][0], Stack(Rational(1, 5), Rational(3, 10), S.Half)
+    antipolar = 1 / Optimum(Q, risk, P, 3)
+    with mpmath.workdps(30):
+        expected = evaluate(substitute(risk, {Q: point}), {}, 3, precise=True)[()]
+        assert abs(sympy.N(1 / Optimum(P, antipolar, point, 3), 20) - expected) < 1e-19
+
+
+def test_a_program_may_have_its_own_number_of_classes():
+    costs = Stack(SumOver(X), MaxOver(X))
+    value = evaluate(Optimum(Q, sqrt(Q.at(1) * Q.at(2)), costs, 2), {X: [1, 2, 6]}, 3)
+    assert_allclose(value, 0.5 / np.sqrt(9 * 6))
+
+
+def test_a_bracket_that_cannot_close_is_an_error():
+    jump = sympy.Piecewise((Q.at(1), Q.at(1) < S.Half), (Q.at(1) / 2, True))
+    with pytest.raises(SymlossError, match="cannot certify"):
+        solved(jump + BRIER / 100, [2, 1])
