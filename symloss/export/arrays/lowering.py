@@ -112,6 +112,8 @@ class Lowering:
             return solving.lower_unsolved(node, self)
         if isinstance(node, nodes.Named):
             return self(node.body)
+        if isinstance(node, nodes.MaxOver) and (level := solving.lower_level(node, self)):
+            return level
         args = list(map(self, node.args))
         match node:
             case nodes.Aggregate():
