@@ -17,6 +17,7 @@ from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.nodes import Binder, Root, depends_on, mapped, substitute
 
+_INFINITE = (S.Infinity, S.NegativeInfinity)
 _UNDEFINED = (S.NaN, S.ComplexInfinity)
 
 
@@ -122,9 +123,8 @@ def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> 
 
     def finite(node: Basic) -> Basic:
         limit = visit(node)
-        if limit is not node and limit.has(S.Infinity, S.NegativeInfinity):
-            if not limit.has(Root):
-                raise NoLimitError("it is infinite")
+        if limit is not node and limit.has(*_INFINITE) and not limit.has(Root):
+            raise NoLimitError("it is infinite")
         return limit
 
     return visit(expr)
@@ -142,10 +142,12 @@ def _rebuilt(node: Basic, visit: Callable[[Basic], Basic], signs: SignOracle) ->
         result = Piecewise(*pieces) if pieces else S.NaN
     elif node.is_Pow:
         base, exponent = map(visit, node.args)
-        may_be_pole = base != node.base and not exponent.is_positive
-        if may_be_pole and signs.vanishes(base) and signs.of(exponent) != 1:
+        is_zero = (
+            base != node.base and not exponent.is_positive and signs.vanishes(base)
+        ) or base == 0
+        if is_zero and signs.of(exponent) != 1:
             raise NoLimitError("it divides by zero")
-        result = raised(base, exponent)
+        result = S.Zero if is_zero else raised(base, exponent)
     elif isinstance(node, log) and signs.vanishes(visit(node.args[0])):
         raise NoLimitError("it takes the logarithm of zero")
     else:

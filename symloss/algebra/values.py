@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sympy import Add, Expr, ImmutableMatrix, Rational, S, Symbol, factor_terms
@@ -12,7 +13,7 @@ from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
 from symloss.algebra.series.arithmetic import Arithmetic
 from symloss.algebra.series.cases import Limits
-from symloss.algebra.series.problems import WithProblems
+from symloss.algebra.series.problems import Rates, WithProblems
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.terms import (
     SMALL,
@@ -27,30 +28,36 @@ from symloss.nodes import is_vector, sign_of_number
 
 Point = tuple[Expr, ...]
 
+_NON_NEGATIVE = (Domain.SIMPLEX, Domain.ORTHANT)
+
 
 def exact_value(definition: Definition, points: Sequence[Any]) -> Expr | ImmutableMatrix:
     """Evaluate at ``points``: a tuple for each vector argument, and a number for each scalar."""
     arguments = definition.arguments
-    if len(points) != len(arguments):
-        letters = ", ".join(definition.letters[argument.symbol] for argument in arguments)
-        raise SymlossError(f"The {_title(definition)} takes ({letters}), but got {len(points)}.")
     n = _class_count(definition, points)
     checked = {a: _checked(a, point) for a, point in zip(arguments, points, strict=True)}
     is_column = definition.per_class or is_vector(definition.expr)
     positions = range(1, n + 1) if is_column else [0]
     given = Given(n, definition.given.condition)
 
-    def along(drift: int) -> list[Expr]:
-        limits = Limits(lambda using: _expansion(using, checked, n, drift), given)
-        return [tidy_number(limits.of(definition.expr, position)) for position in positions]
+    def along(path: Path) -> list[Expr]:
+        def at(rates: Rates) -> list[Expr]:
+            limits = Limits(lambda using: path.expansion(using, rates), given)
+            return [tidy_number(limits.of(definition.expr, position)) for position in positions]
+
+        values = at(slow := Rates())
+        return _agreed(values, at(Rates(is_fast=True))) if slow.is_used else values
 
     try:
         try:
-            values = along(0)
-        except ZeroDivisorError:
-            # The formula is 0/0 all along the line, as at x1 = x2: come from either side of it.
-            values = along(1)
-            if any(a != b and sign_of_number(a - b) != 0 for a, b in zip(values, along(-1))):
+            values = along(Path(checked, n))
+        except NoLimitError as error:
+            if any(argument.domain is Domain.UNIT for argument in arguments):
+                values = along(Path(checked, n, drift=1))
+            elif isinstance(error, ZeroDivisorError):
+                # The formula is 0/0 all along the line, as at x1 = x2: come from either side.
+                values = _agreed(*(along(Path(checked, n, drift)) for drift in (1, -1)))
+            else:
                 raise
     except NoLimitError as error:
         raise SymlossError(
@@ -102,36 +109,47 @@ def _checked(argument: Argument, point: Any) -> Point:
     return tuple(entry / total for entry in entries)
 
 
-def _expansion(
-    using: Arithmetic, points: dict[Argument, Point], n: int, drift: int
-) -> WithProblems:
-    """Start on the line from the points to the centre. ``drift`` bends it, to break every tie."""
-    is_on_boundary = any(
-        S.Zero in point
-        for a, point in points.items()
-        if a.domain in (Domain.SIMPLEX, Domain.ORTHANT)
-    )
-    vectors: dict[Symbol, list[Series]] = {}
-    scalars: dict[Symbol, Series] = {}
-    for count, (argument, point) in enumerate(points.items(), start=1):
-        if argument.domain is Domain.UNIT:
-            (value,) = point
-            moves = value in (0, 1) or drift
-            scalars[argument.symbol] = line(value, S(1 - 2 * value if value in (0, 1) else moves))
-            continue
-        moves = is_on_boundary and argument.domain is not Domain.SCORES
-        path = cache(
-            lambda entry, moves=moves: line(entry, Rational(1, n) - entry if moves else S.Zero)
-        )
-        entries = [path(entry) for entry in point]
-        if drift:
-            bends = [
-                k**2 * count - Rational((n + 1) * (2 * n + 1) * count, 6) for k in range(1, n + 1)
-            ]
-            scale = SMALL**2 if is_on_boundary else SMALL
-            entries = [
-                using.sum([e, constant(drift * b).times(S.One, scale)])
-                for e, b in zip(entries, bends)
-            ]
-        vectors[argument.symbol] = entries
-    return WithProblems(using, vectors, scalars, n)
+def _agreed(first: list[Expr], second: list[Expr]) -> list[Expr]:
+    pairs = zip(first, second, strict=True)
+    if any(a != b and sign_of_number(a - b) != 0 for a, b in pairs):
+        raise NoLimitError("its limit depends on the path")
+    return first
+
+
+@dataclass(frozen=True)
+class Path:
+    """The line from boundary points towards the centre. ``drift`` bends it, to break every tie."""
+
+    points: dict[Argument, Point]
+    n: int
+    drift: int = 0
+
+    @cached_property
+    def is_on_boundary(self) -> bool:
+        return any(S.Zero in p for a, p in self.points.items() if a.domain in _NON_NEGATIVE)
+
+    def expansion(self, using: Arithmetic, rates: Rates) -> WithProblems:
+        vectors: dict[Symbol, list[Series]] = {}
+        scalars: dict[Symbol, Series] = {}
+        for number, (argument, point) in enumerate(self.points.items(), start=1):
+            if argument.domain is Domain.UNIT:
+                inwards = -self.drift if point == (1,) else self.drift
+                scalars[argument.symbol] = line(point[0], S(inwards))
+            else:
+                entries = self._straight(argument, point)
+                vectors[argument.symbol] = self._bent(entries, number * self.drift, using)
+        return WithProblems(using, vectors, scalars, self.n, rates)
+
+    def _straight(self, argument: Argument, point: Point) -> list[Series]:
+        moves = self.is_on_boundary and argument.domain in _NON_NEGATIVE
+        # Equal entries share one series, by which their tie is known to be exact.
+        lines = {x: line(x, Rational(1, self.n) - x if moves else S.Zero) for x in set(point)}
+        return [lines[entry] for entry in point]
+
+    def _bent(self, entries: list[Series], drift: int, using: Arithmetic) -> list[Series]:
+        if not drift:
+            return entries
+        mean = Rational((self.n + 1) * (2 * self.n + 1), 6)
+        scale = SMALL**2 if self.is_on_boundary else SMALL
+        bends = (constant(drift * (k**2 - mean)).times(S.One, scale) for k in range(1, self.n + 1))
+        return [using.sum(pair) for pair in zip(entries, bends, strict=True)]

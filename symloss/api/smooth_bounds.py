@@ -9,6 +9,7 @@ from sympy import Expr, Piecewise, S
 
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.series.terms import NoLimitError
 from symloss.api.formula import Formula
 from symloss.api.loss import Loss
 from symloss.api.regret_bounds import RegretBound
@@ -20,6 +21,7 @@ from symloss.nodes import (
     N,
     P,
     Program,
+    Root,
     Vector,
     contains,
     derivative,
@@ -64,7 +66,8 @@ class SmoothBound(RegretBound):
                 "whose parameters have values. Here there is only .rate and .constant."
             )
         theta = Argument(THETA, Domain.UNIT, "theta")
-        return Formula(Definition("psi", self._transfer.psi, (theta,), self._claim.given))
+        given = Given(2, self._claim.given.condition)
+        return Formula(Definition("psi", self._transfer.psi, (theta,), given))
 
     @property
     def status(self) -> Literal["proved", "checked"]:
@@ -127,8 +130,9 @@ def proper_bound(target: Target, loss: Loss, link: Link | None) -> SmoothBound:
     if target.n == 2:
         try:
             return _binary_proper_bound(target, risk, link, given)
-        except UndecidableError:
-            if not parameters_of(risk):
+        except (UndecidableError, NoLimitError):
+            # The constant is local, so it may be known where psi is not.
+            if not (parameters_of(risk) or contains(risk, Root)):
                 raise
     if not found.properness.strict:
         raise SymlossError(

@@ -123,7 +123,7 @@ class Classwise(Expansion):
     def _limits(self, entries: Sequence[Series]) -> list[Expr]:
         """Return values that order the classes, where that order depends on symbols."""
         limits = [self.using.limit(entry) for entry in entries]
-        distinct = {limit: entry for limit, entry in zip(limits, entries, strict=True)}
+        distinct = dict(zip(limits, entries, strict=True))
         for limit, entry in zip(limits, entries, strict=True):
             if self.using.compare(entry, distinct[limit]) != 0:
                 raise NoLimitError("the order of the classes depends on the parameters")

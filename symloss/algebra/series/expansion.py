@@ -128,7 +128,9 @@ class Expansion:
         """Apply a kink to the leading coefficients, when their order depends on symbols."""
         parts = [self.using.trimmed(arg) for arg in args]
         top = self.using.collect((), [part.bound for part in parts]).error or UNIT
-        _, leading, rests = zip(*(self.using.split(p.times(S.One, top**-1)) for p in parts))
+        _, leading, rests = zip(
+            *(self.using.split(p.times(S.One, top**-1)) for p in parts), strict=True
+        )
         error = self.using.collect((), [rest.bound for rest in rests]).error
         return self.using.collect([(top, kink(*leading))], [error and error * top])
 

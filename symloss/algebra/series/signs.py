@@ -34,6 +34,7 @@ from symloss.nodes import (
 )
 
 _PROBE_DIGITS = 50
+_CLEARLY_NOT_ZERO = 1e-4
 _SMOOTH_PROBES = 4
 _KINKED_PROBES = 24
 
@@ -61,7 +62,7 @@ class SignOracle:
 
     def vanishes(self, expr: Expr) -> bool:
         """Say whether ``expr`` is zero everywhere."""
-        if expr.is_number:
+        if not symbols_of(expr):
             return self.of(expr) == 0
         return _vanishes(self.pin(expr), self.given)
 
@@ -87,6 +88,9 @@ class SignOracle:
 
 def _sign_of_solved(number: Expr, n: int) -> int | None:
     """Return the sign of a number that only a solver gives. Rounding error alone is a tie."""
+    estimate = Evaluator({}, n)(number).flat[0]
+    if _CLEARLY_NOT_ZERO < abs(estimate) < 1 / _CLEARLY_NOT_ZERO:
+        return 1 if estimate > 0 else -1
     (rough,), (fine,) = (digits_of(number, {}, n, k * _PROBE_DIGITS) for k in (1, 2))
     if mpmath.isnan(fine):
         return None

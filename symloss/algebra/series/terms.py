@@ -104,6 +104,8 @@ def exponential_of(scale: Scale) -> int | Scale:
 UNIT = Scale()
 SMALL = Scale(((0, S.NegativeOne),))
 """The variable t itself."""
+SLOW = Scale(((_VAGUE_LEVEL // 2, S.NegativeOne),))
+"""It tends to 0, but only as the reciprocal of a logarithm taken several times."""
 VANISHING = Scale(((_VAGUE_LEVEL, S.NegativeOne),))
 """A stand-in for o(1). It falls more slowly than anything that a formula can say."""
 

@@ -92,7 +92,7 @@ def worst_boundary(faces: Collection[Face], curvature: Curvature, line: RealLine
     if found[0].reach.is_infinite:
         raise UndecidableError(
             f"The Bayes risk has no curvature at p = {show(found[0].point)}, where two reports "
-            "tie. The rate is worse than a square root, and is only found for two labels."
+            "tie. No square-root bound holds, and slower ones are found only for two labels."
         )
     for worst in found:
         if line.compare(worst.reach, found[0].reach) == 0 and _is_reached(worst, curvature, line):

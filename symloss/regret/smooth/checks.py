@@ -94,7 +94,9 @@ class LocalClaim:
         forms = [own - row for row, regret in zip(self.rows, regrets, strict=True) if regret == 0]
         for values in _parameter_values(self.risk, self.given):
             with mpmath.workdps(_DIGITS):
-                inverse = self._curvature(values, [(1 - _TINY) * x + _TINY / n for x in p]) ** -1
+                inside = [(1 - _TINY) * x + _TINY / n for x in p]
+                ridge = mpmath.eye(n - 1) * mpmath.mpf(_TINY)  # The risk may be flat sideways.
+                inverse = (self._curvature(values, inside) + ridge) ** -1
                 columns = (
                     mpmath.matrix([float(d - form[-1]) for d in form[:-1]]) for form in forms
                 )

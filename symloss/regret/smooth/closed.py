@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cmp_to_key
+from functools import cmp_to_key, lru_cache
 
 from sympy import (
     Abs,
@@ -33,19 +33,15 @@ from symloss.regret.smooth.line import AT, RealLine, factored, inner
 
 def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
     """Return the shortest of a few forms that equal ``function`` on the interval."""
-    forms = [_without_fractions(function)]
-    if not contains(function, Root, Piecewise):
-        bases = _Bases(low, high, line)
-        parted = bases.split(function)
-        forms += [bases.restored(parted), bases.restored(bases.gathered(parted))]
-        if is_small(parted):
-            grouped = bases.by_irrational_part(expand(parted))
-            forms += [
-                factored(forms[1]),
-                factored(grouped),
-                expand_mul(grouped, deep=False),
-                grouped,
-            ]
+    if contains(function, Root, Piecewise):
+        return _without_fractions(function)
+    bases = _Bases(low, high, line)
+    parted = bases.split(function)
+    gathered = bases.restored(bases.gathered(parted))
+    forms = [_without_fractions(function), bases.restored(parted), gathered]
+    if is_small(parted):
+        grouped = bases.by_irrational_part(expand(parted))
+        forms += [factored(forms[1]), factored(grouped), expand_mul(grouped, deep=False), grouped]
     return min((_upright(form, inner(low, high)) for form in forms[::-1]), key=count_ops)
 
 
@@ -96,7 +92,7 @@ class _Bases:
 
     def _over_one_denominator(self, total: Expr) -> Expr:
         top, bottom = together(total).as_numer_denom()
-        return self._over_common_powers(top) / bottom
+        return _with_plain_exponents(self._over_common_powers(top) / bottom)
 
     def _over_common_powers(self, total: Expr) -> Expr:
         if total.is_Mul:
@@ -188,9 +184,12 @@ def _with_plain_exponents(product: Expr) -> Expr:
     return Mul(*(base ** factored(exponent) for base, exponent in powers))
 
 
+@lru_cache(maxsize=1 << 10)
 def _without_fractions(node: Expr) -> Expr:
     """Write ``(1/2 - x/2) y`` as ``(1 - x) y/2``."""
-    node = mapped(node, _without_fractions) if depends_on(node, AT) or node.has(Root) else node
+    if isinstance(node, Root) and not depends_on(node, AT):
+        return node
+    node = mapped(node, _without_fractions)
     if node.is_Pow and node.base.is_Add and node.exp.is_Integer:
         content, primitive = node.base.primitive()
         return content**node.exp * primitive**node.exp

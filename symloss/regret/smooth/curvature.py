@@ -9,7 +9,6 @@ from itertools import combinations
 import numpy as np
 from sympy import Add, Dummy, Expr, Matrix, S
 from sympy.polys.matrices import DomainMatrix
-from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
 
 from symloss.nodes import P, derivative, evaluate, substitute, symbols_of
 from symloss.regret.smooth.line import UndecidableError, factored
@@ -49,7 +48,8 @@ class Curvature:
             return None
         (last,) = shared
         diagonal = [*(factored(self.matrix[k, k] - last) for k in range(self.n - 1)), last]
-        return None if S.Zero in diagonal else [1 / entry for entry in diagonal]
+        spreads = [1 / entry for entry in diagonal]
+        return None if S.Zero in diagonal or factored(Add(*spreads)) == 0 else spreads
 
     def direction(self, form: Numbers, point: Numbers) -> list[Expr]:
         """Return the move x with ``M x = form``, which changes the form most for its regret."""
@@ -80,7 +80,7 @@ class Curvature:
         ]
         matrices = np.stack(entries, axis=-1).reshape(-1, self.n - 1, self.n - 1)
         reduced = np.array([float(d - form[-1]) for d in form[:-1]])
-        return np.linalg.pinv(matrices, rcond=0.0) @ reduced @ reduced
+        return np.linalg.pinv(matrices, rcond=1e-13) @ reduced @ reduced
 
     @property
     def has_parameters(self) -> bool:
@@ -101,11 +101,12 @@ def _solved(matrix: Matrix, right: Matrix) -> list[Expr]:
         return node if node.is_Rational or node.is_Symbol else hidden.setdefault(node, Dummy())
 
     system = DomainMatrix.from_Matrix(matrix.row_join(right).applyfunc(as_ratio)).to_field()
-    try:
-        solution = system[:, :-1].lu_solve(system[:, -1:]).to_Matrix()
-    except DMNonInvertibleMatrixError:
+    reduced, pivots = system.rref()
+    if matrix.cols in pivots:
         raise UndecidableError(
-            "The Bayes risk is flat in some direction on a boundary between two reports, so the "
-            "square-root theorem does not apply. Use a strictly proper loss."
-        ) from None
+            "The Bayes risk is flat across a boundary between two reports, so the square-root "
+            "theorem does not apply. Use a surrogate whose best report moves there."
+        )
+    solved = dict(zip(pivots, reduced[:, -1:].to_Matrix(), strict=False))
+    solution = (solved.get(column, S.Zero) for column in range(matrix.cols))
     return [entry.xreplace({dummy: node for node, dummy in hidden.items()}) for entry in solution]

@@ -12,9 +12,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sympy import Expr, Mul, S, Symbol
+from sympy import Expr, Mul, S, Symbol, cancel
 
-from symloss.nodes import Crossing, depends_on, substitute
+from symloss.nodes import Crossing, Root, contains, depends_on, substitute
 from symloss.regret.smooth.line import AT, RealLine, factored, inner
 
 WEIGHT = Symbol("weight_", positive=True)
@@ -230,7 +230,7 @@ def _switch(first: Branch, second: Branch, low: Expr, high: Expr, line: RealLine
     gap = moving.value - substitute(other.general.value, {WEIGHT: moving.weight})
     direction = arc.stretch.rates[0]
     start, end = (arc.at(low).x, arc.at(high).x)[::direction]
-    zeros = [] if other.is_arc else _closed_zeros(gap, start, end, line)
+    zeros = _closed_zeros(gap, start, end, line)
     contact = arc.through(zeros[0] if zeros else line.crossing(gap, start, end, sign * direction))
     contact = Contact(*map(line.plain, contact))
     arc.known[contact.weight] = contact
@@ -238,4 +238,5 @@ def _switch(first: Branch, second: Branch, low: Expr, high: Expr, line: RealLine
 
 
 def _closed_zeros(gap: Expr, start: Expr, end: Expr, line: RealLine) -> list[Expr]:
-    return line.zeros(gap, start, end) if gap.is_rational_function(AT) else []
+    is_ratio = not contains(gap, Root) and gap.is_rational_function(AT)
+    return line.zeros(cancel(gap), start, end) if is_ratio else []

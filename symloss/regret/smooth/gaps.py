@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -55,20 +56,16 @@ class Gap:
         knot = self._between(regret, self.wrong.at(weight), self.best.at(weight))
         return Knot(*map(self.best.line.plain, knot))
 
-    @property
+    @cached_property
     def general(self) -> Knot:
-        """The knot at the symbol ``AT``."""
+        """The knot at the symbol ``AT``, in a short form."""
         weight = {WEIGHT: self.mistake.weight(AT)}
         wrong, best = (
             Contact(*(substitute(part, weight) for part in branch.general))
             for branch in (self.wrong, self.best)
         )
-        return self._between(AT, wrong, best)
-
-    @property
-    def formula(self) -> Expr:
-        """Its value at ``AT``, in a short form."""
-        return shortest(self.general.value, self.low, self.high, self.best.line)
+        parts = self._between(AT, wrong, best)[1:]
+        return Knot(AT, *(shortest(part, self.low, self.high, self.best.line) for part in parts))
 
     @property
     def bend(self) -> int | None:
@@ -123,7 +120,7 @@ def least_gaps(gaps: Sequence[Gap], line: RealLine) -> list[Gap]:
             parts = [
                 (rival if cell.sign > 0 else own, cell.low, cell.high)
                 for own, start, end in parts
-                for cell in line.cells(own.formula - rival.formula, start, end)
+                for cell in line.cells(own.general.value - rival.general.value, start, end)
             ]
         for gap, start, end in parts:
             least.append((gap, least.pop()[1] if least and least[-1][0] is gap else start, end))

@@ -97,7 +97,7 @@ def _hull(gaps: Sequence[Gap], line: RealLine) -> list[Part]:
 def _joined(parts: Sequence[Part], line: RealLine) -> Expr:
     pieces: list[tuple[Expr, Expr]] = []
     for low, high, chord, gap in parts:
-        formula = shortest(gap.formula if chord is None else chord, low, high, line)
+        formula = gap.general.value if chord is None else shortest(chord, low, high, line)
         if pieces and pieces[-1][0] == formula:
             pieces.pop()
         pieces.append((formula, high >= AT))
