@@ -43,6 +43,8 @@ def irreducible_factors(equation: Expr, unknown: Symbol) -> list[Poly] | None:
         polynomial = resultant(polynomial, relation, radical)
     if polynomial.expand() == 0 or polynomial.has(*radicals.values()):
         return None
+    if not polynomial.expand().has(unknown):
+        return []
     factors = (factor for factor, _ in factor_list(Poly(polynomial.expand()))[1])
     return [Poly(f.as_expr(), unknown) for f in factors if depends_on(f.as_expr(), unknown)]
 

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from sympy import Add, Basic, Expr, Mul, S, Symbol
 from sympy.utilities.iterables import connected_components
 
-from symloss.algebra.decide import sign_of
+from symloss.algebra.decide import is_nonnegative, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
 from symloss.algebra.shapes.spelling import with_forms, with_linear_forms, written
 from symloss.algebra.shapes.terms import coordinates_in, terms_of, total
+from symloss.algebra.tidy_terms import size
 from symloss.nodes import Coordinate, Extremum, P, mapped, subexpressions, substitute
 
-MOST_BLOCKS = 40
-"""The most sets of classes that are tried as a block."""
+SEARCH_BUDGET = 3000
+"""The number of sets of classes that are tried as a block, times the size of the risk."""
 
 Block = tuple[Coordinate, ...]
 
@@ -73,7 +74,9 @@ def _candidates(form: Expr, n: int) -> list[Block]:
     blocks = {block for node in subexpressions(form) for block in _linked(node)}
     blocks |= {tuple(p for p in P.coordinates(n) if p not in block) for block in blocks}
     proper = [block for block in blocks if 1 < len(block) < n]
-    return sorted(proper, key=lambda block: (-len(block), _positions(block)))[:MOST_BLOCKS]
+    return sorted(proper, key=lambda block: (-len(block), _positions(block)))[
+        : SEARCH_BUDGET // size(form)
+    ]
 
 
 def _linked(node: Basic) -> Iterator[Block]:
@@ -93,7 +96,7 @@ def _merged(form: Expr, block: Block) -> tuple[Expr, Expr] | None:
 
 
 def _factored(form: Expr, block: Block, given: Given) -> tuple[Expr, Expr] | None:
-    """Write the parts that lie within a block as powers of one positive function.
+    """Write the parts that lie within a block as powers of one non-negative function.
 
     Return that function, and the risk with the block's first class standing for it.
     """
@@ -104,8 +107,8 @@ def _factored(form: Expr, block: Block, given: Given) -> tuple[Expr, Expr] | Non
         return None
     ones = dict.fromkeys(block, S.One)
     base = next(iter(parts))
-    side = sign_of(base, given)
-    if not side:
+    side = next((side for side in (1, -1) if is_nonnegative(side * base, given)), None)
+    if side is None:
         return None
     inner = (side * base) ** (1 / degrees[0])
     unit = substitute(inner, ones)

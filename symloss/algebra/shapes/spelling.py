@@ -18,6 +18,7 @@ from symloss.nodes import (
     Binder,
     Named,
     P,
+    RunningSum,
     Stack,
     Within,
     contains,
@@ -34,6 +35,12 @@ Matcher = Callable[[Expr, Given], Shape | None]
 
 MOST_WRITTEN_CLASSES = 64
 """With more classes than this, a risk is matched only as it was given."""
+
+MOST_UNNAMED_CLASSES = 10
+"""The same for a risk that names no class, which seldom gains by being written out."""
+
+LARGEST_WRITTEN = 1200
+"""The size past which a risk in coordinates is not searched."""
 
 
 def in_any_spelling(match: Matcher[Shape]) -> Matcher[Shape]:
@@ -72,11 +79,14 @@ def opened(expr: Expr) -> Expr:
 @lru_cache(maxsize=256)
 def written(expr: Expr, given: Given) -> Expr | None:
     """Return a risk in coordinates, if its classes are few and no solver defines it."""
-    if given.n is None or given.n > MOST_WRITTEN_CLASSES:
+    names_classes = coordinates_in(expr) or contains(expr, Stack, Within)
+    many = names_classes and not contains(expr, RunningSum)
+    if given.n is None or given.n > (MOST_WRITTEN_CLASSES if many else MOST_UNNAMED_CLASSES):
         return None
     if any(isinstance(node, Binder) and depends_on(node, P) for node in subexpressions(expr)):
         return None
-    return write_out(expr, given.n)
+    full = write_out(expr, given.n)
+    return full if size(full) <= LARGEST_WRITTEN else None
 
 
 def with_linear_forms(expr: Expr, n: int) -> Expr:

@@ -36,7 +36,6 @@ def antipolar(risk: Risk) -> Risk:
     """Return the risk that is the antipolar of this one."""
     if risk.origin is not None and risk.origin.operation == "antipolar":
         return with_classes(risk.origin.parts[0], risk.n)
-    require_nonnegative(risk, "an antipolar")
     dual = _by_origin(risk) or _by_formula(risk)
     reason = "an antipolar is an infimum of linear functions, so it is concave"
     verdict = Properness("proved", dual.properness.strict, reason, risk.properness.condition)
@@ -66,6 +65,7 @@ def _divided(dual: Risk, factor: Expr) -> Risk:
 
 
 def _by_formula(risk: Risk) -> Risk:
+    require_nonnegative(risk, "an antipolar")
     dual = by_structure(risk.expr, risk.given) or by_definition(risk.expr)
     expr, loss = (
         substitute(_shortest(part, risk.given), {X: P}) for part in (dual.value, dual.loss)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 
-from sympy import Eq, Expr, Piecewise, S
+from sympy import Eq, Expr, Piecewise, S, Symbol
 
 from symloss.algebra.decide import is_nonnegative, is_positive, is_proved
 from symloss.algebra.given import Given
-from symloss.algebra.shapes import PowerSum, match_power_sum, match_product
+from symloss.algebra.shapes import PowerSum, Product, match_power_sum, match_product
 from symloss.algebra.shapes.spelling import lowest_terms, settled, vanishes
-from symloss.geometry.antipolar.dual import LEVEL, Dual, named_root, ratio_at_uniform
+from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
 from symloss.geometry.antipolar.linear import least_ratio
 from symloss.nodes import (
-    Maximum,
+    Crossing,
     MaxOver,
-    Minimum,
+    MinOver,
     Named,
     ProductOver,
     Stack,
@@ -25,69 +25,92 @@ from symloss.nodes import (
     substitute,
 )
 
+_SLACK = Symbol("slack_", positive=True)
+
+
+@dataclass(frozen=True)
+class _Mean:
+    """A linear term, and a mean with its antipolar. A product is the mean of exponent 0."""
+
+    linear: Expr
+    weights: Expr
+    exponent: Expr
+    dual: Dual
+
+    def value_at(self, prices: Expr) -> Expr:
+        return substitute(self.dual.value, {X: prices})
+
+    def direction_at(self, prices: Expr) -> Expr:
+        return Named("u", (self.weights / prices) ** lowest_terms(1 / (1 - self.exponent)))
+
 
 def of_mean(expr: Expr, given: Given) -> Dual | None:
     """Conjugate a power sum or a product that has no linear term."""
-    linear, dual = _conjugated(expr, given) or (None, None)
-    return dual if linear == 0 else None
+    mean = _mean(expr, given)
+    return mean.dual if mean is not None and mean.linear == 0 else None
 
 
 def of_mean_and_linear(expr: Expr, given: Given) -> Dual | None:
     """With <v, p> added, the antipolar is the largest t with ``rho*(x - t v) >= t``."""
-    linear, dual = _conjugated(expr, given) or (None, None)
-    if linear is None or dual is None:
+    mean = _mean(expr, given)
+    if mean is None or not is_proved(mean.exponent < 1, given):
         return None
-    upper = ratio_at_uniform(expr, given)
-    vertex = None if is_nonnegative(-linear, given) else least_ratio(linear, given)
-    if vertex is not None:
-        if not (is_nonnegative(linear, given) or is_positive(MaxOver(linear), given)):
-            return None
-        upper = Minimum(upper, vertex.value)
-
-    def left_over(level: Expr) -> dict[Expr, Expr]:
-        return {X: X - level * linear}
-
-    value = named_root(LEVEL - substitute(dual.value, left_over(LEVEL)), S.Zero, upper)
-    slope = Named("g", substitute(dual.loss, left_over(value)))
     reason = "Adding <v, p> gives the largest t for which that antipolar at x - t v is at least t."
-    shifted = Dual(value, slope / (1 + SumOver(linear * slope)), (*dual.reasons, reason))
-    power_sum = match_power_sum(expr, given)
-    if vertex is None or power_sum is None or is_positive(power_sum.exponent, given):
-        return shifted
-    # With a negative exponent the slope at a vertex is finite, so the minimiser may lie there.
-    if not is_positive(-power_sum.exponent, given):
+    reasons = (*mean.dual.reasons, reason)
+    if is_nonnegative(-mean.linear, given):
+        residual = LEVEL - mean.value_at(X - LEVEL * mean.linear)
+        value = named_root(residual, S.Zero, ratio_at_uniform(expr, given))
+        return Dual(value, loss_along(mean.direction_at(X - value * mean.linear), value), reasons)
+    if not is_positive(MaxOver(mean.linear), given):
         return None
-    room = substitute(dual.value, {X: Maximum(X - vertex.value * linear, 0)})
-    at_vertex = room >= vertex.value
-    return replace(
-        shifted,
-        value=Piecewise((vertex.value, at_vertex), (value, True)),
-        loss=Piecewise((vertex.loss, at_vertex), (shifted.loss, True)),
+    return Dual(*_below_vertex(mean, given), reasons)
+
+
+def _below_vertex(mean: _Mean, given: Given) -> tuple[Expr, Expr]:
+    """Solve for the gap below the best vertex's ratio, since x - t v would lose its digits."""
+    v, vertex = mean.linear, least_ratio(mean.linear, given)
+    # This is x - t v at the vertex, written so that its least entry is exactly 0.
+    gain = Named("r", v / X)
+    gap = Named("g", X * (MaxOver(gain) - gain) / MaxOver(gain) if is_vector(v) else X - MinOver(X))
+    residual = mean.value_at(gap + _SLACK * v) + _SLACK - vertex.value
+    slack = Named("t", Crossing(_SLACK, residual, S.Zero, vertex.value))
+    value = vertex.value - slack
+    loss = loss_along(mean.direction_at(gap / slack + v), Named("lambda", value))
+    if is_nonnegative(mean.exponent, given):
+        return value, loss
+    # With a negative exponent the slope at a vertex is finite, so the minimiser may lie there.
+    at_vertex = (mean.exponent < 0) & (mean.value_at(gap) >= vertex.value)
+    return (
+        Piecewise((vertex.value, at_vertex), (value, True)),
+        Piecewise((vertex.loss, at_vertex), (loss, True)),
     )
 
 
-def _conjugated(expr: Expr, given: Given) -> tuple[Expr, Dual] | None:
-    """Return the linear term of a risk, and the antipolar of the rest."""
-    power_sum = match_power_sum(expr, given)
-    if power_sum is not None:
+def _mean(expr: Expr, given: Given) -> _Mean | None:
+    if (power_sum := match_power_sum(expr, given)) is not None:
         dual = _of_power_sum(power_sum, given)
-        return None if dual is None else (power_sum.linear, dual)
-    product = match_product(expr, given)
-    if product is None or not (is_positive(product.scale, given)):
+        return dual and _Mean(power_sum.linear, power_sum.weights, power_sum.exponent, dual)
+    if (product := match_product(expr, given)) is not None:
+        dual = _of_product(product, given)
+        weights = product.exponents if is_vector(product.exponents) else S.One
+        return dual and _Mean(product.linear, weights, S.Zero, dual)
+    return None
+
+
+def _of_product(shape: Product, given: Given) -> Dual | None:
+    """Divide x by the exponents, by the inequality of weighted means."""
+    shares, excess = shape.exponents, SumOver(shape.exponents) - 1
+    if not (is_positive(shape.scale, given) and is_positive(shares, given)):
         return None
-    shares = product.exponents
-    excess = SumOver(shares) - 1
-    if not is_positive(shares, given) or not (
-        vanishes(excess, given) or is_proved(Eq(excess, 0), given)
-    ):
+    if not (vanishes(excess, given) or is_proved(Eq(excess, 0), given)):
         return None
     if is_vector(shares):
         shares = shares if isinstance(shares, Stack) else Named("w", shares)
-        value = ProductOver((X / shares) ** shares) / product.scale
+        value = ProductOver((X / shares) ** shares) / shape.scale
     else:
-        value = ProductOver(X**shares) / settled(shares * product.scale, given)
+        value = ProductOver(X**shares) / settled(shares * shape.scale, given)
     reason = "A Cobb-Douglas risk is conjugated by the inequality of weighted means."
-    return product.linear, Dual(value, value * shares / X, (reason,), strict=True)
+    return Dual(value, value * shares / X, (reason,), strict=True)
 
 
 def _of_power_sum(shape: PowerSum, given: Given) -> Dual | None:

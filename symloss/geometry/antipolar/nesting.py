@@ -5,12 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-from sympy import Basic, Expr, S
+from sympy import ITE, Basic, Expr, Piecewise, S
 
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_nesting
 from symloss.geometry.antipolar.dual import Dual, Rule
-from symloss.nodes import Entry, Named, Stack, X, is_vector, mapped, substitute, write_entries
+from symloss.nodes import (
+    Entry,
+    Named,
+    Stack,
+    X,
+    contains,
+    is_vector,
+    mapped,
+    subexpressions,
+    substitute,
+    write_entries,
+)
 from symloss.nodes.base import Writer
 
 
@@ -52,10 +63,23 @@ def _solved_at(expr: Expr, prices: Sequence[Expr], given: Given, solve: Rule) ->
     dual = solve(expr, Given(n, given.condition))
     if dual is None:
         return None
-    at_prices = dict(zip(X.coordinates(n), prices, strict=True))
-    value = substitute(_entries(dual.value, n)[0], at_prices)
-    loss = Stack(*(substitute(entry, at_prices) for entry in _entries(dual.loss, n)))
-    return Dual(value, loss, dual.reasons, dual.strict)
+    # Sympy spreads the cases of a price over each test that holds it, in every combination.
+    cases = [node for node in subexpressions(prices[0]) if isinstance(node, Piecewise)]
+    if len(cases) > 1 and contains(dual.loss, Piecewise):
+        return None
+
+    def at_prices(entry: Expr) -> Expr:
+        return _plain_tests(substitute(entry, dict(zip(X.coordinates(n), prices, strict=True))))
+
+    loss = Stack(*map(at_prices, _entries(dual.loss, n)))
+    return Dual(at_prices(_entries(dual.value, n)[0]), loss, dual.reasons, dual.strict)
+
+
+def _plain_tests(node: Basic) -> Basic:
+    """Write each if-then-else among the tests with "and" and "or"."""
+    if isinstance(node, ITE):
+        return node.to_nnf(simplify=False)
+    return mapped(node, _plain_tests) if contains(node, ITE) else node
 
 
 class _Kept(Named):

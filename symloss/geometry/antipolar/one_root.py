@@ -37,15 +37,16 @@ def of_entropy(expr: Expr, given: Given) -> Dual | None:
     total = SumOver(exp(offset))
     peak = settled(log(total), given) if is_vector(offset) else offset + log(N)
     prior = exp(offset) / total
-    residual = log(SumOver(exp(offset - X / LEVEL)))
-    level = named_root(residual, MinOver(X) / peak, SumOver(prior * X) / peak)
+    # The factor makes the residual convex, so that Newton's method cannot overshoot.
+    residual = LEVEL * log(SumOver(exp(offset - X / LEVEL)))
+    level = named_root(residual, S.Zero, SumOver(prior * X) / peak)
     loss = loss_along(Named("q", exp(offset - X / level)), level)
     reason = "For an entropy the minimiser is exponential in x, and one root makes it sum to 1."
     return Dual(level / scale, loss / scale, (reason,), strict=True)
 
 
 def of_ball(expr: Expr, given: Given) -> Dual | None:
-    """``<v, p> - |p|``: x/t is on the boundary when the dual norm of ``(v - x/t)+`` is 1."""
+    """``<v, p> - |p|``: x/t is on the boundary when the dual norm of ``(t v - x)+`` is t."""
     shape = match_power_sum(expr, given)
     if shape is None or not is_proved(shape.exponent >= 1, given):
         return None
@@ -58,14 +59,14 @@ def of_ball(expr: Expr, given: Given) -> Dual | None:
     conjugate = lowest_terms(shape.exponent / (shape.exponent - 1))
     power = lowest_terms(conjugate - 1)
     weights = shape.weights**-power
-    shortfall = Maximum(shape.linear - X / LEVEL, 0)
-    residual = SumOver(weights * shortfall**conjugate) ** (1 / conjugate) + shape.scale
+    shortfall = Maximum(LEVEL * shape.linear - X, 0)
+    residual = SumOver(weights * shortfall**conjugate) ** (1 / conjugate) + shape.scale * LEVEL
     radius = shape.scale * SumOver(shape.weights) ** lowest_terms(1 / shape.exponent)
     upper = SumOver(X) / tidy(settled(SumOver(shape.linear) + radius, given), given)
     level = named_root(residual, MinOver(X / shape.linear), upper)
     direction = weights * shortfall**power
     if not is_positive(power, given):  # A power of 0 would bring back the classes left out.
-        direction *= Indicator(shape.linear - X / LEVEL)
+        direction *= Indicator(LEVEL * shape.linear - X)
     direction = Named("u", substitute(direction, {LEVEL: level}))
-    reason = "For a ball centred at v, one root t puts (v - x/t)+ on the sphere of the dual norm."
+    reason = "For a ball centred at v, one root t gives (t v - x)+ the dual norm t."
     return Dual(level, loss_along(direction, level), (reason,))

@@ -14,17 +14,19 @@ from sympy import Expr, S, Symbol, exp, log
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import TOTAL, Term, match_profile
-from symloss.algebra.shapes.spelling import lowest_terms
+from symloss.algebra.shapes.spelling import lowest_terms, settled
 from symloss.algebra.tidy import cleaned, tidy
-from symloss.geometry.antipolar.dual import Dual, loss_along
+from symloss.geometry.antipolar.dual import Dual, loss_along, ratio_at_uniform
 from symloss.nodes import (
     Crossing,
     Maximum,
+    MaxOver,
     MinOver,
     Named,
     P,
     SumOver,
     X,
+    depends_on,
     derivative,
     is_vector,
     substitute,
@@ -35,11 +37,15 @@ _T = Symbol("temperature_", positive=True)
 
 @dataclass(frozen=True)
 class _Curve:
-    """A multiple of q(t), the sum at q(t), and the rate at which the cost grows with that sum."""
+    """At the temperature t: a multiple of q, the cost of q, and the sum at q."""
 
     direction: Expr
+    cost: Expr
     total: Expr
     rate: Expr
+    """The rate at which the cost grows with the sum."""
+    reach: Expr | None = None
+    """A constant that bounds the size of ``t / rate``, with its sign."""
 
 
 def of_profile(expr: Expr, given: Given) -> Dual | None:
@@ -50,32 +56,43 @@ def of_profile(expr: Expr, given: Given) -> Dual | None:
     curve = _curve(shape.inner, given)
     if curve is None:
         return None
-    slope = derivative(shape.outer, TOTAL)
-    at_point = {TOTAL: curve.total}
+    slope, at_point = derivative(shape.outer, TOTAL), {TOTAL: curve.total}
     # The risk over its slope stays finite at a vertex, where the slope itself may not.
-    reach = substitute(tidy(shape.outer / slope, given), at_point)
-    residual = curve.rate * reach - SumOver(X * curve.direction) / SumOver(curve.direction)
-    at_root = {_T: Named("t", Crossing(_T, residual, S.Zero, S.Infinity))}
+    quotient = substitute(tidy(shape.outer / slope, given), at_point)
+    upper = S.Infinity
+    if curve.reach is not None and not depends_on(slope, TOTAL):
+        upper = tidy(slope * curve.reach, given) * ratio_at_uniform(expr, given)
+    residual = tidy(curve.rate * quotient - curve.cost, given)
+    at_root = {_T: Named("t", Crossing(_T, residual, S.Zero, upper))}
     value = substitute(cleaned(curve.rate / substitute(slope, at_point), given), at_root)
-    reason = "The minimiser is the cheapest point of a level set of one sum; one root says which."
     loss = loss_along(substitute(curve.direction, at_root), Named("lambda", value))
+    reason = "The minimiser is the cheapest point of a level set of one sum; one root says which."
     return Dual(value, loss, (reason,))
 
 
 def _curve(term: Term, given: Given) -> _Curve | None:
-    excess = (X - MinOver(X)) / _T
+    gap = Named("g", X - MinOver(X))
     a, weights = term.exponent, term.weights
+
+    def mean_gap(u: Expr) -> Expr:
+        return Named("d", SumOver(u * gap) / SumOver(u))
+
     if term.kernel == P * log(P) and not is_vector(weights):
-        u = Named("u", exp(-excess))
-        return _Curve(u, -SumOver(u * excess) / SumOver(u) - log(SumOver(u)), -_T)
+        u = Named("u", exp(-gap / _T))
+        return _Curve(u, MinOver(X) + mean_gap(u), -mean_gap(u) / _T - log(SumOver(u)), -_T)
     if term.kernel == log(P):
-        u = Named("u", weights / (1 + excess))
-        return _Curve(u, SumOver(weights * log(u / SumOver(u))), _T / SumOver(u))
+        u = Named("u", weights / (1 + gap / _T))
+        total = Named("s", SumOver(weights * log(u / SumOver(u))))
+        return _Curve(u, MinOver(X) + mean_gap(u), total, _T / SumOver(u))
     if a is None or is_vector(a) or not is_positive(a, given):
         return None
-    base = 1 + lowest_terms(1 - a) * excess
-    if not is_proved(a < 1, given):
-        base = Maximum(base, 0)
-    u = Named("u", (base / weights) ** lowest_terms(1 / (a - 1)))
-    rate = _T * SumOver(u) ** (a - 1) / (a * (1 - a))
-    return _Curve(u, SumOver(weights * u**a) / SumOver(u) ** a, rate)
+    flatter, steeper = is_proved(a < 1, given), is_proved(a > 1, given)
+    base = 1 + lowest_terms(1 - a) * gap / _T
+    u = Named("u", ((base if flatter else Maximum(base, 0)) / weights) ** lowest_terms(1 / (a - 1)))
+    mass = SumOver(u) ** lowest_terms(1 - a)
+    # The sum of u lies between its value at a vertex and its value at the top of the risk.
+    ends = [] if flatter else [MaxOver(weights)]
+    ends += [] if steeper else [SumOver(weights ** (1 / (1 - a))) ** (1 - a)]
+    reach = a * (1 - a) * Maximum(*(settled(end, given) for end in ends))
+    total = mass * (1 + (1 - a) * mean_gap(u) / _T)
+    return _Curve(u, MinOver(X) + mean_gap(u), total, _T / (a * (1 - a) * mass), reach)

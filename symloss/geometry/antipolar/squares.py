@@ -17,7 +17,17 @@ from symloss.algebra.shapes import match_power_sum, match_separable
 from symloss.algebra.shapes.separable import split_linear
 from symloss.algebra.shapes.spelling import in_any_spelling, settled
 from symloss.geometry.antipolar.dual import Dual
-from symloss.nodes import Indicator, Maximum, Named, RunningSum, SumOver, X, is_vector, split_scalar
+from symloss.nodes import (
+    Indicator,
+    Maximum,
+    MinOver,
+    Named,
+    RunningSum,
+    Share,
+    SumOver,
+    X,
+    is_vector,
+)
 
 
 @dataclass(frozen=True)
@@ -39,12 +49,43 @@ class _Sorted:
         key = self.key
         return Named("b", key**2 * self.below(0) - 2 * key * self.below(1) + self.below(2))
 
-    def moments(self, support: Expr) -> tuple[Expr, Expr, Expr]:
-        """Return the mass of a support, its sum of keys, and its sum of squares about the mean."""
-        count = Named("k", SumOver(support * self.mass))
-        total = Named("s", SumOver(support * self.mass * self.key))
-        spread = Named("V", SumOver(support * self.mass * (self.key - total / count) ** 2))
-        return count, total, spread
+
+@dataclass(frozen=True)
+class _Support:
+    """The entries that ``mask`` keeps, in a problem whose constant is c."""
+
+    entries: _Sorted
+    mask: Expr
+    c: Expr
+
+    @property
+    def mass(self) -> Expr:
+        return self.mask * self.entries.mass
+
+    @property
+    def k(self) -> Expr:
+        return Named("k", SumOver(self.mass))
+
+    @property
+    def s(self) -> Expr:
+        return Named("s", SumOver(self.mass * self.entries.key))
+
+    @property
+    def excess(self) -> Expr:
+        return self.c * self.k - 1
+
+    @property
+    def spread(self) -> Expr:
+        return Named("V", SumOver(self.mass * (self.entries.key - self.s / self.k) ** 2))
+
+    @property
+    def discriminant(self) -> Expr:
+        """``s**2/k - (c k - 1) V``, in a form that keeps its digits as the least key nears 0."""
+        key = self.entries.key
+        least, others = Named("z", MinOver(key)), self.mass - Share(-key) / self.c
+        mean = self.c * (self.s - least / self.c) / self.excess
+        spread = Named("W", SumOver(others * (key - mean) ** 2))
+        return least * (2 * self.s - self.k * least) - self.excess * spread
 
 
 def of_brier(expr: Expr, given: Given) -> Dual | None:
@@ -55,15 +96,13 @@ def of_brier(expr: Expr, given: Given) -> Dual | None:
     scale, c, mass = shape
     entries = _Sorted(X, mass)
     slack = X**2 - c * entries.squared_gaps - Maximum(c * entries.gaps - X, 0) ** 2
-    support = Named("m", Indicator(slack))
-    k, s, spread = entries.moments(support)
-    root = sqrt(Named("D", s**2 - k * (c * k - 1) * spread))
-    divisor = 2 * scale * (c * k - 1)
-    loss = support * mass * (1 + k * (c * s - (c * k - 1) * X) / root) / divisor
-    reason = (
-        "A constant less a sum of squares: the minimiser is affine in x on the cheapest classes."
-    )
-    return Dual((s + root) / divisor, loss, (reason,), strict=_strictness(given))
+    on = _Support(entries, Named("m", Indicator(slack)), c)
+    value = on.s + sqrt(Named("D", on.s**2 - on.k * on.excess * on.spread))
+    root = sqrt(Named("D", on.k * on.discriminant))
+    loss = on.mass * (1 + on.k * (c * on.s - on.excess * X) / root)
+    factor = 1 / on.excess / (2 * scale)
+    reason = "For a constant less a sum of squares, the minimiser is affine in x where x is least."
+    return Dual(value * factor, loss * factor, (reason,), _strictness(given))
 
 
 def of_root_of_brier(expr: Expr, given: Given) -> Dual | None:
@@ -73,12 +112,11 @@ def of_root_of_brier(expr: Expr, given: Given) -> Dual | None:
         return None
     scale, c, mass = shape
     entries = _Sorted(X, mass)
-    support = Named("m", Indicator(X - c * entries.gaps))
-    k, s, spread = entries.moments(support)
-    value = sqrt(s**2 / (k * (c * k - 1)) - spread)
-    loss = support * mass * (c * s / (c * k - 1) - X) / value
+    on = _Support(entries, Named("m", Indicator(X - c * entries.gaps)), c)
+    value = sqrt(Named("D", on.discriminant / on.excess))
+    loss = on.mass * (c * on.s / on.excess - X) / value
     reason = "The root of a quadratic form gives the root of its inverse, on the cheapest classes."
-    return Dual(value / scale, loss / scale, (reason,), strict=_strictness(given))
+    return Dual(value / scale, loss / scale, (reason,), _strictness(given))
 
 
 def of_round_ball(expr: Expr, given: Given) -> Dual | None:
@@ -86,20 +124,20 @@ def of_round_ball(expr: Expr, given: Given) -> Dual | None:
     shape = match_power_sum(expr, given)
     if shape is None or shape.exponent != 2:
         return None
-    if not (is_positive(-shape.scale, given) and is_positive(shape.weights, given)):
+    radius = -shape.scale
+    if not (is_positive(radius, given) and is_positive(shape.weights, given)):
         return None
-    centre = settled(-shape.linear / shape.scale, given)
-    h, direction = split_scalar(centre)
-    if not is_positive(h, given):
-        h, direction = S.One, centre
+    centre = settled(shape.linear / radius, given)
+    h, direction = (S.One, centre) if is_vector(centre) else (centre, S.One)
     entries = _Sorted(X / direction, settled(direction**2 / shape.weights, given))
-    support = Named("m", Indicator(entries.key**2 - h**2 * entries.squared_gaps))
-    k, s, spread = entries.moments(support)
-    root = Named("R", sqrt(s**2 / k - (h**2 * k - 1) * spread))
-    value = Named("lambda", (h * s + root) / (h**2 * k - 1))
-    loss = Maximum(centre * value - X, 0) / (shape.weights * root)
+    mask = Named("m", Indicator(entries.key**2 - h**2 * entries.squared_gaps))
+    on = _Support(entries, mask, h**2)
+    value = (h * on.s + Named("R", sqrt(on.s**2 / on.k - on.excess * on.spread))) / on.excess
+    root = Named("R", sqrt(on.discriminant))
+    level = Named("lambda", (h * on.s + root) / on.excess)
+    loss = Maximum(centre * level - X, 0) / (shape.weights * root)
     reason = "For a Euclidean ball the antipolar t solves |(t v - x)+| = t, a quadratic."
-    return Dual(-value / shape.scale, -loss / shape.scale, (reason,), strict=_strictness(given))
+    return Dual(value / radius, loss / radius, (reason,), _strictness(given))
 
 
 def _strictness(given: Given) -> bool | None:

@@ -150,8 +150,9 @@ def _inside(piece: Piece, losses: Pair, given: Given) -> Pair:
     conic = _on_conic(piece.expr, given)
     if conic is not None:
         return conic
-    ratio = along_edge(tidy(losses[1] / losses[0], given))
-    place = invert(ratio, FIRST, Named("r", _X2 / _X1), given, (piece.lower, piece.upper))
+    place = _balanced(piece, losses, _X2 / _X1, given)
+    if place is None:
+        place = _balanced(piece, losses[::-1], _X1 / _X2, given)
     if place is None:
         return _at_root(Crossing, piece, losses)
     # Name the probability with the shorter formula, which is then not a difference from 1.
@@ -163,6 +164,12 @@ def _inside(piece: Piece, losses: Pair, given: Given) -> Pair:
     forms = (x / substitute(loss, at_point) for x, loss in zip((_X1, _X2), losses, strict=True))
     value = min(forms, key=size)
     return value, Named("lambda", value) * Stack(*point) / (point[0] * _X1 + point[1] * _X2)
+
+
+def _balanced(piece: Piece, losses: Pair, prices: Expr, given: Given) -> Expr | None:
+    """Return the first probability at which the ratio of the losses is that of the prices."""
+    ratio = along_edge(tidy(losses[1] / losses[0], given))
+    return invert(ratio, FIRST, Named("r", prices), given, (piece.lower, piece.upper))
 
 
 def _at_root(kind: type[Root], piece: Piece, losses: Pair) -> Pair:
