@@ -65,7 +65,7 @@ def checked_game(forecasts: Any, outcomes: Any) -> tuple[np.ndarray, np.ndarray,
     wrong = np.flatnonzero(~np.isin(outcomes, range(n))) if numeric else range(len(outcomes))
     if len(wrong):
         raise SymlossError(
-            f"The outcome of round {wrong[0]} is {outcomes[wrong[0]]}. Give labels from 0 to {n - 1}."
+            f"Round {wrong[0]} has the outcome {outcomes[wrong[0]]}. Give labels from 0 to {n - 1}."
         )
     return forecasts, outcomes.astype(np.intp, copy=False), n
 
@@ -125,7 +125,7 @@ def aggregate(
 
 
 class _Ledger:
-    """The experts' losses so far. Infinite ones are counted apart, so that a leader always remains."""
+    """The experts' losses so far. Infinite ones are counted apart, so that a leader remains."""
 
     def __init__(self, experts: int) -> None:
         self.totals, self.behind = np.zeros(experts), np.zeros(experts)
@@ -175,5 +175,5 @@ def _substituted(antipolar_loss: ArrayFunction, mixed: np.ndarray, eta: float) -
     # Rounding a mixed loss down to 0 would rule out an outcome that an expert allows.
     mixed = np.maximum(mixed, 0) + _ROUNDING / eta
     finite = np.where(np.isinf(mixed), 0, mixed).max(axis=1, keepdims=True)
-    reports = antipolar_loss(np.minimum(mixed, finite + _NEGLIGIBLE_LOG / eta))
+    reports = antipolar_loss(np.minimum(mixed, finite + _NEGLIGIBLE_LOG / eta)).clip(0)
     return reports / reports.sum(axis=1, keepdims=True)

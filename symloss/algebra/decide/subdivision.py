@@ -152,9 +152,9 @@ def _by_halving(expr: Expr, box: Box) -> Signs:
         case = _case(part)
         if bounds(expr, case).signs == unit:
             continue
-        if contact is not None and all(side.low == 0 for side in part.values()):
-            if bounds(contact, case).signs == unit:
-                continue
+        at_contact = contact is not None and all(side.low == 0 for side in part.values())
+        if at_contact and bounds(contact, case).signs == unit:
+            continue
         middle = bounds(expr, _centre(part))
         if middle.signs != unit:
             return Signs.ANY

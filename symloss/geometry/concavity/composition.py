@@ -100,16 +100,15 @@ class Compositions:
             return proof.then("put t = {}, which is linear", inner)
         slopes = [arc.slope for arc in arcs]
         for shape in (CONCAVE, CONVEX):
-            if _all_have(arcs, [shape * slope for slope in slopes], Signs.NONNEGATIVE):
-                if found := self.prove(inner, S(shape)):
-                    found = _inherited(found, arcs, slopes, all(straight))
-                    return replace(found, steps=found.steps + steps).then(
-                        f"it {_TRENDS[shape]} with t = {{}}, which is {WORDS[shape]}", inner
-                    )
+            helps = _all_have(arcs, [shape * slope for slope in slopes], Signs.NONNEGATIVE)
+            if helps and (found := self.prove(inner, S(shape))):
+                found = _inherited(found, arcs, slopes, all(straight))
+                step = f"it {_TRENDS[shape]} with t = {{}}, which is {WORDS[shape]}"
+                return replace(found, steps=found.steps + steps).then(step, inner)
         return None
 
     def _through_mean(self, outer: Expr, inner: Expr, values: Range, mean: Mean) -> Proof | None:
-        """With ``s = t**r``, a function of t has the second derivative of ``t h'' + (1 - r) h'``."""
+        """The second derivative of h(t) in ``t**r`` has the sign of ``t h'' + (1 - r) h'``."""
         arcs = self._arcs(outer, values)
         if not arcs or len(arcs) > 1:
             return None
@@ -167,11 +166,11 @@ class Compositions:
         if is_affine(part):
             return Proof()
         for shape in (CONCAVE, CONVEX):
-            if inquiry.shows(shape * slope, Signs.NONNEGATIVE):
-                if proof := self.prove(part, S(shape)):
-                    proof = proof if inquiry.signs(slope) in Signs.NONZERO else proof.unpinned()
-                    step = f"the whole {_TRENDS[shape]} with {{}}, which is {WORDS[shape]}"
-                    return proof.then(step, part)
+            helps = inquiry.shows(shape * slope, Signs.NONNEGATIVE)
+            if helps and (proof := self.prove(part, S(shape))):
+                proof = proof if inquiry.signs(slope) in Signs.NONZERO else proof.unpinned()
+                step = f"the whole {_TRENDS[shape]} with {{}}, which is {WORDS[shape]}"
+                return proof.then(step, part)
         return None
 
 

@@ -28,7 +28,7 @@ MOST_PIECES = 40
 
 @dataclass(frozen=True)
 class Arc:
-    """The function is ``expr`` between ``low`` and ``high``, where the inquiry puts ``variable``."""
+    """A piece of a function. Its inquiry assumes that ``low < variable < high``."""
 
     expr: Expr
     variable: Symbol

@@ -8,12 +8,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 from sympy import Expr, S
 
+from symloss.algebra.decide import signs_of
+from symloss.algebra.given import Given
 from symloss.geometry.concavity.landscape import Landscape
-from symloss.geometry.concavity.structure import JUMPS, KINKS, moves, switches
+from symloss.geometry.concavity.structure import JUMPS, KINKS, is_affine, moves, switches
 from symloss.nodes import (
     Binder,
     ExtremeOver,
@@ -56,8 +59,15 @@ def features_of(expr: Expr) -> tuple[Feature, ...]:
             found += [Feature(part, False) for part in node.args]
         elif node.is_Function and isinstance(node, Expr):
             found.append(Feature(node.args[0], False))
-    useful = (f for f in found if moves(f.inner) and (f.top or not f.inner.is_Symbol))
-    return tuple(sorted(dict.fromkeys(useful), key=lambda f: not f.is_kink))[:MOST_FEATURES]
+    ordered = sorted(dict.fromkeys(found), key=lambda feature: not feature.is_kink)
+    return tuple(islice(filter(_may_hide_a_fault, ordered), MOST_FEATURES))
+
+
+def _may_hide_a_fault(feature: Feature) -> bool:
+    """A linear function that is never zero leads only to the boundary, which is searched anyway."""
+    inner = feature.inner
+    is_plain = not feature.top and is_affine(inner) and signs_of(inner, Given()).is_sharp
+    return moves(inner) and not is_plain
 
 
 @lru_cache(maxsize=256)
@@ -69,7 +79,7 @@ def _with_gradient(inner: Expr) -> tuple[Expr, Expr]:
 def approach(
     landscape: Landscape, feature: Feature, points: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the iterates from each start towards a zero of the feature, and the last directions."""
+    """Return the iterates from each start towards a zero, and the last directions."""
     scalar, slope = _with_gradient(feature.inner)
     counts, path = landscape.counts, []
     pick = {_PICK: _picks(landscape, feature, points, rng) / counts}

@@ -60,7 +60,7 @@ def is_symmetric(expr: Basic) -> bool:
 
 
 def on_groups(expr: Expr, groups: list[tuple[Expr, Expr]]) -> Expr:
-    """Write a symmetric risk where groups of classes share a probability, given with their sizes."""
+    """Write out a symmetric risk, given each probability and how many classes have it."""
 
     @cache
     def visit(node: Basic) -> Basic:

@@ -33,7 +33,7 @@ class Mean:
 
 @dataclass(frozen=True)
 class Means:
-    """Finds the means in an expression, given a way to prove that a multiple of a part is concave."""
+    """Finds the means in an expression, given a way to prove the shapes of its parts."""
 
     inquiry: Inquiry
     prove: Prove
@@ -156,9 +156,9 @@ class Means:
 
     def _factor(self, base: Expr, exponent: Expr, shape: int, side: int) -> Mean | None:
         for mean in self.of(base):
-            if mean.shape == shape and mean.power != 0:
-                if self.inquiry.shows(side * exponent / mean.power, Signs.NONNEGATIVE):
-                    return mean
+            fits = mean.shape == shape and mean.power != 0
+            if fits and self.inquiry.shows(side * exponent / mean.power, Signs.NONNEGATIVE):
+                return mean
         if not self.inquiry.shows(side * exponent, Signs.NONNEGATIVE):
             return None
         proof = self._argument(base, shape)

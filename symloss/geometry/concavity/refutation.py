@@ -26,6 +26,11 @@ SEARCHED_ALIKE_CLASSES = (*SEARCHED_CLASSES, 200, 10_000, 1_000_000)
 """The values tried for a symbolic n, if the risk treats the classes alike."""
 
 
+_CHECK_DOMAIN = (
+    "A risk needs a value everywhere inside the simplex: check its logarithms, roots and divisions."
+)
+
+
 def class_counts(expr: Expr, given: Given) -> list[int]:
     """Return the numbers of classes at which to search."""
     if given.n is not None:
@@ -35,14 +40,17 @@ def class_counts(expr: Expr, given: Given) -> list[int]:
     return sorted({least, least + 1, *(n for n in counts if n > least)})
 
 
-def fault_at(expr: Expr, given: Given, turn: int = 0, effort: float = 1) -> Fault | None:
+def fault_at(expr: Expr, given: Given, turn: int = 0) -> Fault | None:
     """Search at each n, with the parameters at the sample that is numbered ``turn``."""
-    counts = class_counts(expr, given)
+    counts, effort, close = class_counts(expr, given), 1.0, 3
+    if parameters_of(expr):
+        # There are many samples to search, so each gets less.
+        counts, effort, close = sorted({*counts[:2], *counts[3:][-1:]}), 0.2, 1
     for n in counts:
         sized = Given(n, given.condition) if _varies_with_n(expr, given) else given
         for values in sample_parameters(expr, sized, turn + 1)[turn:]:
             landscape = Landscape(expr, values, block_sizes(expr, n))
-            if fault := find_fault(landscape, effort / len(counts) ** 0.5):
+            if fault := find_fault(landscape, effort / len(counts), closely=n in counts[:close]):
                 return fault
     return None
 
@@ -73,9 +81,8 @@ def refusal(fault: Fault, given: Given) -> SymlossError:
         ways.append("If it is meant for fewer classes, pass n.")
     if fault.gap is None:
         return WitnessedError(
-            f"{risk} is not real and finite at p = {fault.shown_points()[0]}{scope}. A risk needs a "
-            "value everywhere inside the simplex: check its logarithms, roots and denominators. "
-            + " ".join(ways),
+            f"{risk} is not real and finite at p = {fault.shown_points()[0]}{scope}. "
+            + " ".join([_CHECK_DOMAIN, *ways]),
             witness=fault.witness,
         )
     first, second = fault.shown_points()

@@ -159,10 +159,10 @@ class Prover:
                 known = self.inquiry.assuming(And(passed, condition))
                 gaps += [(known, kind.sign * (piece - rival)) for rival in pieces]
                 passed = And(passed, Not(condition))
-            if all(known.signs(gap) in Signs.NONNEGATIVE for known, gap in gaps):
-                if all(is_defined(piece, self.inquiry) for piece in pieces):
-                    proof = self.prove(kind(*pieces), scale)
-                    return proof and proof.then("the pieces make up {}", kind(*pieces))
+            is_extreme = all(known.signs(gap) in Signs.NONNEGATIVE for known, gap in gaps)
+            if is_extreme and all(is_defined(piece, self.inquiry) for piece in pieces):
+                proof = self.prove(kind(*pieces), scale)
+                return proof and proof.then("the pieces make up {}", kind(*pieces))
         return None
 
     def _quadratic(self, expr: Expr, scale: Expr) -> Proof | None:

@@ -27,10 +27,10 @@ _ZOOMS = 14
 _JUMP_OFFSETS = tuple(Fraction(k, 2) for k in (0, 1, -1, 2))
 
 
-def find_fault(landscape: Landscape, effort: float = 1) -> Fault | None:
-    """Return a fault that has been rechecked rigorously, if one is found."""
+def find_fault(landscape: Landscape, effort: float = 1, *, closely: bool = True) -> Fault | None:
+    """Return a fault that has been rechecked rigorously. ``closely`` searches the features too."""
     with np.errstate(all="ignore"):
-        return next(filter(None, _Search(landscape, effort).suspects()), None)
+        return next(filter(None, _Search(landscape, effort).suspects(closely)), None)
 
 
 def climb(
@@ -73,7 +73,7 @@ class _Search:
         each = max(count // len(DEPTHS), 1)
         return np.stack([self.landscape.spread(each, depth, self.rng) for depth in DEPTHS])
 
-    def suspects(self) -> Iterator[Fault | None]:
+    def suspects(self, closely: bool) -> Iterator[Fault | None]:
         """Yield the verdict on each suspect, the cheapest to find first."""
         groups = self._spread(self.batch)
         yield from self._holes(groups.reshape(-1, groups.shape[-1]))
@@ -82,7 +82,7 @@ class _Search:
         with suppress(SymlossError):
             groups = self._spread(self.hessians)
             yield from self._bends(groups)
-            yield from self._features()
+            yield from self._features() if closely else ()
             yield from self._bends(self._climbed(groups)[:, None])
 
     def _holes(self, points: np.ndarray) -> Iterator[Fault | None]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import lru_cache
 from itertools import groupby
 
-from sympy import Eq, Expr, Or, S, Symbol
+from sympy import Eq, Expr, Or, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import Range, decide, range_of, sample_parameters
@@ -56,7 +57,7 @@ def _with_parameters(expr: Expr, given: Given, first: Attempt) -> Properness:
             f"No values were found that satisfy {given.condition}, so the risk cannot be checked. "
             "State the conditions as ranges, or give the parameters values."
         )
-    faults = [fault_at(expr, given, turn, 1 / SAMPLES) for turn in turns]
+    faults = [fault_at(expr, given, turn) for turn in turns]
     fault = next(filter(None, faults), None)
     if fault is None:
         slow = attempt(expr, given, thorough=True)
@@ -109,12 +110,12 @@ def _has_singular_end(expr: Expr, given: Given) -> bool:
 
 def _checked(expr: Expr, given: Given, elsewhere: Fault | None = None) -> Properness:
     counts = class_counts(expr, given)
-    scope = "" if given.n else f", for n = {', '.join(map(str, counts))}"
+    scope = "" if given.n else f", at values of n from {counts[0]} to {counts[-1]}"
     if parameters_of(expr):
         scope += ", at sample values of the parameters"
     reason = (
-        "There is no proof. A search of chords, of the Hessian, and around kinks and sharp features "
-        f"found no fault{scope}."
+        "There is no proof. A search of chords, of the Hessian, and around kinks and sharp "
+        f"features found no fault{scope}."
     )
     if elsewhere is not None:
         setting = setting_of(elsewhere.landscape.parameters)
@@ -140,12 +141,12 @@ def _faultless_range(expr: Expr, given: Given, faults: list[Fault | None]) -> Bo
     return simplified(given.condition & Or(*ranges), given.n)
 
 
-def _edge(expr: Expr, given: Given, symbol: Symbol, good: Expr, bad: Expr) -> object:
-    """Return a value between ``good`` and ``bad`` that has no fault, as near ``bad`` as is found."""
+def _edge(expr: Expr, given: Given, symbol: Symbol, good: Expr, bad: Expr) -> Fraction:
+    """Return a value that has no fault, moved from ``good`` towards ``bad`` by bisection."""
     for _ in range(_BISECTIONS):
         middle = (good + bad) / 2
         middle = middle.limit_denominator(max(int(2 / abs(good - bad)), 1))
         there = given.also(Eq(symbol, middle))
-        if middle not in (good, bad) and decide(S(there.condition), there) is not False:
-            good, bad = (good, middle) if fault_at(expr, there, 0, 1 / SAMPLES) else (middle, bad)
+        if middle not in (good, bad) and cases_of(there):
+            good, bad = (good, middle) if fault_at(expr, there) else (middle, bad)
     return fraction(good)

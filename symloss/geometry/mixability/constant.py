@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from math import isclose
 
-import numpy as np
 from sympy import And, Expr, Float, Piecewise, S, oo, radsimp
 from sympy.logic.boolalg import Boolean
 
@@ -17,8 +17,20 @@ from symloss.geometry.concavity.conditions import simplified
 from symloss.geometry.concavity.landscape import Landscape, block_sizes, is_symmetric, on_groups
 from symloss.geometry.concavity.refutation import class_counts
 from symloss.geometry.mixability.families import RULES
-from symloss.geometry.mixability.lines import SHARE, sharpness_between, sharpness_of_curve
-from symloss.geometry.mixability.survey import TOLERANCE, beyond_floor, has_kink, summit_of
+from symloss.geometry.mixability.lines import (
+    SHARE,
+    sharpness_across,
+    sharpness_between,
+    sharpness_of_curve,
+)
+from symloss.geometry.mixability.survey import (
+    TOLERANCE,
+    Summit,
+    beyond_floor,
+    has_kink,
+    levels_of,
+    summit_of,
+)
 from symloss.geometry.risk import Risk
 from symloss.nodes import Binder, Evaluator, N, contains, unnamed
 
@@ -69,11 +81,19 @@ def _sharpness(expr: Expr, given: Given) -> Expr:
     if has_kink(landscape) or oo in _towards_faces(expr, given):
         return oo
     summit = summit_of(landscape)
-    for first, second in summit.groups(landscape):
-        found = sharpness_between(expr, given, first, second)
-        if found is not None and summit.sharpness <= float(found) * (1 + TOLERANCE):
+    for found in filter(None, _through_summit(landscape, summit, given)):
+        if summit.sharpness <= float(found) * (1 + TOLERANCE):
             return found
     return _numeric(landscape)
+
+
+def _through_summit(landscape: Landscape, summit: Summit, given: Given) -> Iterator[Expr | None]:
+    """Yield the exact sharpness on the simple paths that the summit seems to lie on."""
+    for first, second in summit.groups(landscape):
+        yield sharpness_between(landscape.expr, given, first, second)
+    heavy, light = levels_of(landscape, summit)
+    if is_symmetric(landscape.expr) and heavy > 1 and light > 0:
+        yield sharpness_across(landscape.expr, given, heavy, light)
 
 
 def _towards_faces(expr: Expr, given: Given) -> Iterator[Expr | None]:
@@ -84,7 +104,7 @@ def _towards_faces(expr: Expr, given: Given) -> Iterator[Expr | None]:
 
 
 def _with_symbols(expr: Expr, given: Given) -> Expr:
-    """Take the sharpness of an edge, if the search beats it at no sample of n and the parameters."""
+    """Take the sharpness of an edge, unless the search beats it at a sample of the symbols."""
     found = sharpness_between(expr, given, {0}, {1})
     if found == oo or (found is not None and given.n == 2):
         return found
@@ -122,12 +142,10 @@ def _numeric(landscape: Landscape) -> Expr:
     first, previous, last = beyond_floor(landscape, summit)
     if last > _GROWTH * previous > _GROWTH**2 * first > _GROWTH**3 * summit.sharpness > 0:
         return oo
-    if last > 0 and np.isclose(previous, last, rtol=10.0 ** -(DIGITS + 1)):
-        if (
-            np.isclose(summit.sharpness, last, rtol=1e-3)
-            and landscape.dimension == len(landscape.sizes) - 1
-        ):
-            return Float(max(last, summit.sharpness), DIGITS)
+    settled = isclose(previous, last, rel_tol=0.1**DIGITS / 10) and last > 0
+    complete = landscape.dimension == len(landscape.sizes) - 1
+    if settled and complete and isclose(summit.sharpness, last, rel_tol=1e-3):
+        return Float(max(last, summit.sharpness), DIGITS)
     raise SymlossError(
         "The mixability constant cannot be decided: the search for the sharpest point of the risk "
         f"does not settle. The constant is at most {1 / max(summit.sharpness, last):.3g}."

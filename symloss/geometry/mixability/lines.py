@@ -44,6 +44,7 @@ SHARE = Symbol("share_", positive=True)
 MOST_WRITTEN_CLASSES = 40
 
 _SMALL = Symbol("small_", positive=True)
+_MOVE = Symbol("move_", real=True)
 _GRID = 1 / (1 + np.exp(-np.linspace(-14, 14, 4002)))
 _MOST_PEAKS = 4
 _DIGITS = 40
@@ -69,15 +70,33 @@ def sharpness_between(expr: Expr, given: Given, first: set[int], second: set[int
     return sharpness_of_curve(curve, given) if is_finite(curve) else None
 
 
+def sharpness_across(expr: Expr, given: Given, heavy: int, light: int) -> Expr | None:
+    """Return the sharpness of a symmetric risk in moves between two of ``heavy`` equally likely
+    classes, as those share the probability with ``light`` others. This too is a lower bound.
+    """
+    each, rest = SHARE / heavy, given.sized(N - heavy - light)
+    groups = [(each + _MOVE, 1), (each - _MOVE, 1), (each, heavy - 2), ((1 - SHARE) / light, light)]
+    moved = on_groups(expr, [group for group in (*groups, (_SMALL, rest)) if group[1] != 0])
+    bend = substitute(-each / 2 * derivative(derivative(moved, _MOVE), _MOVE), {_MOVE: 0})
+    bend = _limit(given.sized(bend), given.also(SHARE < 1))
+    arcs = arcs_of(bend, SHARE, Range(0, 1), Inquiry(given)) if is_finite(bend) else None
+    return arcs and _supremum(arcs, [arc.expr for arc in arcs], given)
+
+
 def sharpness_of_curve(curve: Expr, given: Given) -> Expr | None:
     """Return the supremum of ``-t (1 - t) f''(t)``, for a concave f of ``SHARE``."""
     arcs = arcs_of(curve, SHARE, Range(0, 1), Inquiry(given))
     if arcs is None:
         return None
-    jumps = [sign_of(jump, given) for jump in slope_jumps(arcs)]
+    jumps = {sign_of(jump, given) for jump in slope_jumps(arcs)}
     if -1 in jumps:
         return oo
     bends = [-SHARE * (1 - SHARE) * derivative(arc.slope, SHARE) for arc in arcs]
+    found = _supremum(arcs, bends, given)
+    return found if found == oo or jumps <= {0} else None
+
+
+def _supremum(arcs: list[Arc], bends: list[Expr], given: Given) -> Expr | None:
     values = [
         _limit(arc.at(bend, near), given)
         for arc, bend in zip(arcs, bends, strict=True)
@@ -90,7 +109,7 @@ def sharpness_of_curve(curve: Expr, given: Given) -> Expr | None:
         if peaks is None:
             return None
         values += [arc.at(_tidied(bend, arc), peak) for peak in peaks]
-    return _greatest(values, given) if set(jumps) <= {0} and all(map(is_finite, values)) else None
+    return _greatest(values, given) if all(map(is_finite, values)) else None
 
 
 def _tidied(expr: Expr, arc: Arc) -> Expr:

@@ -50,6 +50,14 @@ class Summit:
         return [(classes(first), classes(second)) for first, second in (leaders, sides)]
 
 
+def levels_of(landscape: Landscape, summit: Summit) -> tuple[int, int]:
+    """Count the classes as likely as the one that moves most, and the others that are not rare."""
+    own = summit.point[(summit.direction**2 / summit.point).argmax()]
+    alike = np.isclose(summit.point, own, rtol=0.05, atol=0)
+    others = ~alike & (summit.point > 100 * _FLOOR)
+    return int(landscape.counts[alike].sum()), int(landscape.counts[others].sum())
+
+
 def has_kink(landscape: Landscape) -> bool:
     """Say whether the slope jumps somewhere: there the sharpness doubles as a step is halved."""
     rng = np.random.default_rng(0)
@@ -98,7 +106,7 @@ def _rechecked(landscape: Landscape, point: np.ndarray, rng: np.random.Generator
 
 
 def beyond_floor(landscape: Landscape, summit: Summit) -> list[float]:
-    """Follow a summit that is near the boundary ever nearer, and return the sharpness on the way."""
+    """Follow a summit ever nearer the boundary, and return the sharpness on the way."""
     rng, small = np.random.default_rng(0), summit.point < _FLOOR**0.5
     logits = landscape.logits(summit.point)
     points = (landscape.from_logits(np.where(small, logits * k / 2, logits)) for k in _DEEPER)
