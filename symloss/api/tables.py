@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from symloss.algebra.definition import Definition
 from symloss.api.loss import Loss
@@ -38,7 +39,7 @@ def latex_table(
         named = {str(number): loss for number, loss in enumerate(listed, start=1)}
     if not named or not all(isinstance(loss, Loss) for loss in named.values()):
         raise SymlossError('A table needs losses, as in {"Brier": sl.brier()} or [sl.brier()].')
-    headings = list(columns) if isinstance(columns, list | tuple) else [columns]
+    headings: list[Any] = list(columns) if isinstance(columns, list | tuple) else [columns]
     if not headings or not all(isinstance(name, str) and name in _COLUMNS for name in headings):
         raise SymlossError(f"Choose columns from {', '.join(_COLUMNS)}. Got {columns!r}.")
     rows = {name: [_COLUMNS[heading](loss) for heading in headings] for name, loss in named.items()}

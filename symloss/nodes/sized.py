@@ -328,10 +328,12 @@ def _shown(body: Expr) -> Expr:
             name, args = "cumsum", args[:1]
         elif isinstance(node, Extremum):
             name = node.stock.__name__
+        elif isinstance(node, Stack):
+            name = "vector"
         elif isinstance(node, Root):
-            name = "zero_of"
+            name = "Root"
         elif isinstance(node, Program):
-            name = "max_on_simplex" if isinstance(node, Optimum) else "argmax_on_simplex"
+            name = "MaxOnSimplex" if isinstance(node, Optimum) else "ArgmaxOnSimplex"
             cost = S.One if node.cost is S.One else SumOver(node.cost * node.bound)
             args = (node.bound, node.objective / cost)
         args = tuple(map(visit, args))

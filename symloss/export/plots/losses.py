@@ -64,9 +64,10 @@ def plot_superprediction_set(loss: Definition, ax: Any, label: str) -> Any:
     vectors = to_numpy(loss)(_PAIRS)
     risks = np.sum(_PAIRS * np.where(_PAIRS > 0, vectors, 0), axis=-1)
     edges = {label: vectors}
-    height, lowest = risks.max(), min(0.0, 1.1 * vectors[np.isfinite(vectors)].min())
+    known = risks[np.isfinite(risks)]
+    height, lowest = known.max(), min(0.0, 1.1 * vectors[np.isfinite(vectors)].min())
     reach = 3 * max(abs(height), -lowest) or 1.0
-    if height > 0 and risks.min() > -1e-12 * height:
+    if height > 0 and known.min() > -1e-12 * height:
         with np.errstate(divide="ignore", invalid="ignore"):
             edge = _PAIRS / np.maximum(risks, 0)[:, None]
         edges["its antipolar"] = edge[::-1]

@@ -46,7 +46,7 @@ class Triangle:
         return (points if is_ternary(self.ax) else points @ _CORNERS).T
 
     def contours(self, values: np.ndarray, label: str, *, shaded: bool, count: int = 7) -> None:
-        """Draw the level curves of ``values``, which are taken on ``grid()``, as one more series."""
+        """Draw the level curves of ``values``, taken on ``grid()``, as one more series."""
         shaded = shaded and count_series(self.ax) == 0
         style = next_style(self.ax, label)
         self.ax.plot(*self.at(np.empty((0, 3))), **style)

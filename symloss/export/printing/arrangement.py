@@ -115,7 +115,7 @@ def product_of(term: Expr, is_named: IsNamed) -> Product:
     _gather_unit_vector(product, is_named)
     _gather_roots(product)
     for powers in (product.top, product.bottom):
-        powers.sort(key=lambda power: _factor_key(*power, is_named))
+        powers.sort(key=lambda power: _factor_key(power, is_named))
     return product
 
 
@@ -273,7 +273,8 @@ class _Place(IntEnum):
     OPERATOR = auto()
 
 
-def _factor_key(base: Expr, exponent: Expr, is_named: IsNamed) -> tuple[object, ...]:
+def _factor_key(power: Power, is_named: IsNamed) -> tuple[object, ...]:
+    base, exponent = power
     return (_place(base, exponent, is_named), not base.is_Atom, _spelling(base), size(base))
 
 

@@ -31,7 +31,7 @@ from symloss.nodes import (
     SumOver,
     Vector,
     Within,
-    is_vector,
+    split_scalar,
 )
 
 _TIES = "ties share equally"
@@ -80,11 +80,11 @@ class PaperPrinter(ConditionPrinter):
         with self.next_index() as index:
             if isinstance(expr, SumOver):
                 return self._sum(expr.body)
-            # A constant factor could be read as standing outside a product.
-            is_mixed = expr.body.is_Mul and not all(map(is_vector, expr.body.args))
-            is_plain = isinstance(expr, ExtremeOver) or not is_mixed
+            # A constant factor could be read as standing outside.
+            scale, _ = split_scalar(expr.body)
+            is_clear = scale is S.One or (isinstance(expr, ExtremeOver) and scale.is_positive)
             return self.over(
-                expr.word, expr.body, index, least=Level.OPEN if is_plain else Level.ATOM
+                expr.word, expr.body, index, least=Level.OPEN if is_clear else Level.ATOM
             )
 
     def _sum(self, body: Expr) -> str:

@@ -23,6 +23,11 @@ from symloss.nodes import (
 )
 
 
+def shown_residual(root: Root) -> Expr:
+    """Return the residual without its positive factors, which do not move the root."""
+    return Mul(*(factor for factor in Mul.make_args(root.residual) if not factor.is_positive))
+
+
 def balanced(residual: Expr) -> tuple[Expr, Expr]:
     """Return the two sides of ``residual = 0``, with the simpler on the right."""
     if isinstance(residual, log):
@@ -41,7 +46,7 @@ def stated_range(root: Root, given: Given) -> tuple[Expr, Expr]:
     """Return the bracket; or all positive numbers, if its ends only make solving faster."""
     if isinstance(root, Crossing) and root.bound.is_positive and contains(root.upper, Aggregate):
         unknown = fresh(root.bound)
-        if _trend(substitute(root.residual, {root.bound: unknown}), unknown, given) == 1:
+        if _trend(substitute(shown_residual(root), {root.bound: unknown}), unknown, given) == 1:
             return S.Zero, S.Infinity
     return root.lower, root.upper
 

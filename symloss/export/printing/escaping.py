@@ -67,9 +67,9 @@ def latex_letter(stem: str) -> str:
 
 def _is_ordinary(character: str) -> bool:
     """Say whether pdflatex's default fonts set ``character`` as itself."""
-    base, *accents = unicodedata.normalize("NFD", character)
-    if accents:
-        return character <= "ÿ" and base.isalpha() and accents[0] in _ACCENTS
+    parts = unicodedata.normalize("NFD", character)
+    if len(parts) > 1:
+        return character <= "ÿ" and parts[0].isalpha() and parts[1] in _ACCENTS
     return " " <= character <= "~" and character not in _SIGNS
 
 

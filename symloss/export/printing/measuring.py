@@ -13,10 +13,10 @@ _DISPLAY, _TEXT, _SCRIPT, _TINY = range(4)
 # Small fonts are wider than their nominal 7 and 5 points would make them.
 _SCALES = (1.0, 1.0, 0.83, 0.74)
 
-_ITALIC_LOWER = (5.3, 4.3, 4.4, 5.3, 4.7, 6.0, 5.2, 5.8, 3.5, 4.7, 5.6, 3.2, 8.8)
-_ITALIC_LOWER += (6.1, 4.9, 5.1, 4.9, 4.8, 4.7, 3.7, 5.8, 5.3, 7.5, 5.8, 5.3, 5.1)
+_ITALIC_A_TO_M = (5.3, 4.3, 4.4, 5.3, 4.7, 6.0, 5.2, 5.8, 3.5, 4.7, 5.6, 3.2, 8.8)
+_ITALIC_N_TO_Z = (6.1, 4.9, 5.1, 4.9, 4.8, 4.7, 3.7, 5.8, 5.3, 7.5, 5.8, 5.3, 5.1)
 _ITALIC = {
-    **dict(zip(ascii_lowercase, _ITALIC_LOWER, strict=True)),
+    **dict(zip(ascii_lowercase, _ITALIC_A_TO_M + _ITALIC_N_TO_Z, strict=True)),
     **dict.fromkeys(ascii_uppercase, 8.7),
     "K": 9.3,
     "H": 9.2,

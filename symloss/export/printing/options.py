@@ -48,13 +48,13 @@ def read_symbols(symbols: Any) -> dict[str, str]:
     """Return the LaTeX for each name that is to be replaced."""
     if symbols is None:
         return {}
-    pairs = symbols.items() if isinstance(symbols, Mapping) else [(None, None)]
-    if not all(isinstance(name, str) and isinstance(new, str) for name, new in pairs):
+    is_mapping = isinstance(symbols, Mapping)
+    if not (is_mapping and all(isinstance(part, str) for part in (*symbols, *symbols.values()))):
         raise SymlossError(
             rf'symbols maps names to names or LaTeX, as in {{"p": "eta", "a": r"\tilde a"}}. '
             f"Got {symbols!r}."
         )
-    return {_plain(name): _one_symbol(new.strip()) for name, new in pairs}
+    return {_plain(name): _one_symbol(new.strip()) for name, new in symbols.items()}
 
 
 def check_symbols_used(symbols: Mapping[str, str], spelt: Collection[str]) -> None:

@@ -114,9 +114,9 @@ class ArithmeticPrinter(Notation, Printer):
     def setting(self, **state: Any) -> Iterator[None]:
         """Change the index, the depth or the style of fractions for a while."""
         before = {key: getattr(self, key) for key in state}
-        vars(self).update(state)
+        self.__dict__.update(state)
         yield
-        vars(self).update(before)
+        self.__dict__.update(before)
 
     def small(self, expr: Basic) -> str:
         """Print for a subscript or superscript."""
@@ -186,7 +186,13 @@ class ArithmeticPrinter(Notation, Printer):
             absorb_sign(product, self.is_named)
         return self._product(product, stacked=expr not in self.spread)
 
-    _print_Rational = _print_Half = _print_Mul
+    def _print_Rational(self, expr: Expr) -> str:
+        if max(abs(expr.p), expr.q) >= 10**_DIGITS_IN_A_PIECE:
+            return self._print_Mul(expr)
+        text = self.fraction(str(abs(expr.p)), str(expr.q))
+        return Printed(f"-{text}", Level.NEGATED) if expr.p < 0 else text
+
+    _print_Half = _print_Rational
 
     def _print_Pow(self, expr: Expr) -> str:
         base, exponent = expr.args
@@ -281,7 +287,11 @@ class ArithmeticPrinter(Notation, Printer):
     def _call(self, expr: Function, *, closed: bool = False) -> str:
         return self.call(type(expr).__name__, [*map(self._print, expr.args)], closed=closed)
 
-    _print_exp = _print_LambertW = _call
+    def _print_exp(self, expr: Function) -> str:
+        return self._call(expr)
+
+    def _print_LambertW(self, expr: Function) -> str:
+        return self._call(expr)
 
     def _print_Abs(self, expr: Abs) -> str:
         (inner,) = expr.args

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 
 from sympy import Basic, Expr, Piecewise
 
+from symloss.export.printing.equations import shown_residual
 from symloss.nodes import (
     Entry,
     Indicator,
@@ -92,7 +93,7 @@ def is_set(expr: Basic) -> bool:
 
 @lru_cache(maxsize=256)
 def _residual_at(root: Root, value: Expr) -> Expr:
-    return substitute(root.residual, {root.bound: value})
+    return substitute(shown_residual(root), {root.bound: value})
 
 
 def _deserves_name(node: Basic, size: int, uses: int) -> bool:
