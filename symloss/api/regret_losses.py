@@ -9,6 +9,7 @@ from typing import Any
 
 from sympy import Expr, ImmutableMatrix, Symbol
 
+from symloss.api.inputs import is_sequence
 from symloss.api.loss import Loss
 from symloss.api.plotting import plot_level_sets, plot_surrogate
 from symloss.api.regret_link import Link
@@ -243,6 +244,10 @@ class Surrogate(Shown):
         return self._compiled
 
     def _read_distribution(self, p: Any) -> Point:
+        """For two labels, a lone probability is that of the last."""
+        if self.n == 2 and not is_sequence(p):
+            (last,) = rational_point(p)
+            p = (1 - last, last)
         weights = rational_point(p, self.n)
         if min(weights) < 0 or not any(weights):
             raise SymlossError(f"{show(weights)} is no distribution: give non-negative weights.")

@@ -82,8 +82,8 @@ def one_vs_all(n: int, threshold: Any = 0) -> Link:
 def all_threshold(n: int) -> Link:
     """One more than the number of positive scores."""
     *thresholds, last = labels(n)
-    positives = " + ".join(f"Piecewise((1, u{j} > 0), (0, True))" for j in thresholds)
-    return Link([*((y, f"{positives} < {y}") for y in thresholds), (last, "True")])
+    not_positive = " + ".join(f"[u{j} <= 0]" for j in thresholds)
+    return Link([*((y, f"{not_positive} >= {last - y}") for y in thresholds), (last, "True")])
 
 
 def nearest(n: int) -> Link:

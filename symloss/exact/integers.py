@@ -40,6 +40,16 @@ def divided(values: Iterable[Rational], divisor: Rational) -> Point:
     return tuple(Fraction(value, divisor) for value in values)
 
 
+def negated(vector: Integers) -> Integers:
+    """Return ``-vector``."""
+    return tuple(-entry for entry in vector)
+
+
+def both_ways(vectors: Iterable[Integers]) -> list[Integers]:
+    """Return each vector and its negative: an equation as inequalities, or a line as rays."""
+    return [signed for vector in vectors for signed in (vector, negated(vector))]
+
+
 def dot(first: Iterable[Rational], second: Iterable[Rational]) -> Any:
     """Return the inner product. The shorter vector is read as padded with zeros."""
     return sum(a * b for a, b in zip(first, second, strict=False) if a and b)

@@ -11,9 +11,11 @@ from symloss.exact.integers import (
     Integers,
     Point,
     Rational,
+    both_ways,
     divided,
     dot,
     integer_array,
+    negated,
     primitive,
     product,
 )
@@ -72,7 +74,7 @@ class Cone:
         """Halve ``line`` to a ray, and slide the other generators along it onto the plane."""
         self.lines.remove(line)
         if dot(normal, line) < 0:
-            line = tuple(-entry for entry in line)
+            line = negated(line)
         self.lines = [_meeting(normal, line, other) for other in self.lines]
         self.rays = {number: _meeting(normal, line, ray) for number, ray in self.rays.items()}
         earlier_rows = (1 << len(self._rays_on)) - 1
@@ -149,8 +151,7 @@ def unit(position: int, dimension: int) -> Integers:
 
 def dual_rows(cone: Cone) -> list[Integers]:
     """Return the rows that cut out the dual of ``cone``: its rays, and its lines both ways."""
-    backward = [tuple(-entry for entry in line) for line in cone.lines]
-    return [*cone.lines, *backward, *cone.rays.values()]
+    return [*both_ways(cone.lines), *cone.rays.values()]
 
 
 def antipolar_rows(rows: Sequence[Sequence[Rational]]) -> list[Point]:

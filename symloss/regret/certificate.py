@@ -18,8 +18,7 @@ from symloss.regret.conditions import AllOf, Atom, Condition
 from symloss.regret.envelope import Vertex, envelope_of
 from symloss.regret.forms import Form, Probe, values_at
 from symloss.regret.link import RuleList
-from symloss.regret.proofs import Proof, proved_floor
-from symloss.regret.search import Lemma
+from symloss.regret.proofs import Lemma, Proof, proved_floor
 from symloss.regret.surrogate import Embedding, Polyhedral
 from symloss.regret.target import LossTable
 

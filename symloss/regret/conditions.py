@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from symloss.exact.duality import Inequality
-from symloss.exact.integers import primitive
-from symloss.regret.forms import Form, Jet, Kink, Probe, Term
+from symloss.exact.integers import common_denominator, primitive
+from symloss.regret.forms import Form, Jet, Kink, Probe, Term, weighted_sum
 
 _MOST_RIVALS = 64
 """Comparing m atoms with each other takes m**2 inequalities, which is too slow past this."""
@@ -53,7 +53,7 @@ class Atom(Condition):
         self.form, self.strict = form, strict
 
     def holds(self, probe: Probe) -> bool:
-        value = probe.value(self.form)
+        value = probe.value(self._whole)
         return value > probe.zero if self.strict else value >= probe.zero
 
     @cached_property
@@ -77,6 +77,12 @@ class Atom(Condition):
 
     def atoms(self) -> Iterator[Atom]:
         yield self
+
+    @cached_property
+    def _whole(self) -> Form:
+        """The form with its denominators cleared, which has the same sign and is quicker."""
+        scale = common_denominator([*self.form.linear, *self.form.terms.values()])
+        return self.form if scale == 1 else weighted_sum([scale], [self.form])
 
     def _bounds_every_piece(self, term: Term) -> bool:
         return isinstance(term, Kink) and self.form.terms[term] < 0

@@ -14,10 +14,11 @@ from symloss.exact.integers import (
     Integers,
     Rational,
     as_integers,
+    both_ways,
     integer_array,
+    negated,
     primitive,
     product,
-    scaled,
 )
 from symloss.exact.polyhedra import Cone, unit
 from symloss.exact.simplex import Tableau
@@ -36,9 +37,7 @@ class _Distances:
         self._lift = lift
         d = lift.dimension
         rows = [self._moved(inequality.row) for inequality in inequalities]
-        for k in range(d):
-            for step in (unit(k, d), tuple(-entry for entry in unit(k, d))):
-                rows.append((0, *step, 1, *(-entry for entry in step)))
+        rows += [(0, *step, 1, *negated(step)) for step in both_ways(unit(k, d) for k in range(d))]
         self._tableau = Tableau(d + 1 + lift.size, map(Inequality, rows))
 
     def restricted(self, inequalities: Sequence[Inequality]) -> Tableau:
@@ -66,7 +65,7 @@ def separation(problem: Problem, certificate: Certificate) -> Rational | float:
 
     @cache
     def program(rule: int) -> Tableau:
-        implied = (lemma.atom.inequalities[0] for lemma in certificate.rules[rule].lemmas)
+        implied = (lemma.inequality for lemma in certificate.rules[rule].lemmas)
         return distances.restricted([*link.regions[rule].inequalities, *implied])
 
     proved = map(partial(proved_floors, surrogate), link.regions, certificate.rules)
@@ -94,7 +93,8 @@ def hoffman_constant(surrogate: Polyhedral) -> Fraction:
     """
     lift, d = surrogate.lift, surrogate.dimension
     rows = [unit(0, lift.size + 1), *(inequality.row for inequality in lift.inequalities)]
-    points, rays, _ = generators_of(Cone(lift.size + 1, "the surrogate's linear pieces", rows), d)
+    cone = Cone(lift.size + 1, "the surrogate's linear pieces", tracked(rows, "Linear pieces"))
+    points, rays, _ = generators_of(cone, d)
     at_points = _greatest_ratio(surrogate, [(1, *point) for point in points], Fraction(0))
     # Far along a ray only slopes matter, so the same search runs with every constant dropped.
     return _greatest_ratio(surrogate, [(0, *ray) for ray in [(0,) * d, *rays]], at_points)
@@ -103,40 +103,60 @@ def hoffman_constant(surrogate: Polyhedral) -> Fraction:
 def _greatest_ratio(
     surrogate: Polyhedral, generators: Sequence[Sequence[Rational]], greatest: Fraction
 ) -> Fraction:
-    """Raise ``greatest`` to the ratio at each generator. Every vertex has an optimal one."""
-    lift, d = surrogate.lift, surrogate.dimension
-    constant = int(generators[0][0])
+    """Raise ``greatest`` to the ratio at each generator: all ``(1, point)`` or all ``(0, ray)``."""
+    lift, constant = surrogate.lift, int(generators[0][0])
     inequalities = [Inequality((constant * row[0], *row[1:])) for row, _ in lift.inequalities]
     distances = _Distances(lift, inequalities)
     weights = [vertex.weights for vertex in surrogate.embedding.vertices]
-    totals = np.array([sum(each) for each in weights], dtype=object)
-
-    places, place_scale = as_integers(generators)
-    probes = map(Probe, places.tolist())
-    losses, loss_scale = as_integers([[p.value(f)[0] for f in surrogate.losses] for p in probes])
-    regrets = product(integer_array(weights), losses.T)
-    regrets -= regrets.min(axis=1, keepdims=True)
-    vertex_of, optima = np.nonzero(regrets == 0)
-    starts = np.searchsorted(vertex_of, range(len(weights)))
-
-    for k in tracked(range(len(generators)), "Hoffman constant"):
-        # The nearest optimal generator bounds the distance, and most ratios need no more than that.
-        reach = np.minimum.reduceat(np.abs(places - places[k]).max(axis=1)[optima], starts)
-        tops, bottoms = reach * totals * loss_scale, regrets[:, k].astype(object)
-        (open_,) = np.nonzero(tops * greatest.denominator > bottoms * greatest.numerator)
-        open_ = open_[bottoms[open_] > 0]
-        if not len(open_):
-            continue
-        equations = [
-            Inequality(primitive([-sign * entry, *scaled(unit(j, d), sign)]))
-            for j, entry in enumerate(generators[k][1:])
-            for sign in (1, -1)
-        ]
-        tableau = distances.restricted(equations)
-        for at_most, q in sorted(((Fraction(tops[q], bottoms[q]), q) for q in open_), reverse=True):
-            if at_most <= greatest:
-                break
-            distance = distances.to_optimal_set(tableau, weights[q]).floor.value
-            regret = Fraction(bottoms[q], totals[q] * loss_scale * place_scale)
-            greatest = max(greatest, Fraction(distance) / regret)
+    table = _RegretTable(surrogate, generators, weights)
+    for k, (_, *u) in enumerate(tracked(generators, "Hoffman constant")):
+        if candidates := table.ratios_above(greatest, k):
+            tableau = distances.restricted(_equal_to(u))
+            for at_most, regret, vertex in candidates:
+                if at_most > greatest:
+                    distance = distances.to_optimal_set(tableau, weights[vertex]).floor.value
+                    greatest = max(greatest, Fraction(distance) / regret)
     return greatest
+
+
+class _RegretTable:
+    """The regret of each generator at each vertex, in integers. Each vertex has an optimal one."""
+
+    def __init__(
+        self,
+        surrogate: Polyhedral,
+        generators: Sequence[Sequence[Rational]],
+        weights: list[Integers],
+    ) -> None:
+        self._places, self._place_scale = as_integers(generators)
+        probes = map(Probe, self._places.tolist())
+        losses, scale = as_integers([[p.value(f)[0] for f in surrogate.losses] for p in probes])
+        self._regrets = product(integer_array(weights), losses.T)
+        self._regrets -= self._regrets.min(axis=1, keepdims=True)
+        self._scales = np.array([scale * sum(each) for each in weights], dtype=object)
+        vertex_of, self._optima = np.nonzero(self._regrets == 0)
+        self._first_optimum = np.searchsorted(vertex_of, range(len(weights)))
+
+    def ratios_above(self, level: Fraction, k: int) -> list[tuple[Fraction, Fraction, int]]:
+        """Return (bound on the ratio, regret, vertex) wherever generator ``k`` may beat ``level``.
+
+        The bound takes the distance to the nearest optimal generator. The largest comes first.
+        """
+        gaps = np.abs(self._places - self._places[k]).max(axis=1)
+        reach = np.minimum.reduceat(gaps[self._optima], self._first_optimum) * self._scales
+        regrets = self._regrets[:, k].astype(object)
+        (vertices,) = np.nonzero(reach * level.denominator > regrets * level.numerator)
+        found = [
+            (
+                Fraction(reach[v], regrets[v]),
+                Fraction(regrets[v], self._scales[v] * self._place_scale),
+                v,
+            )
+            for v in vertices.tolist()
+        ]
+        return sorted(found, reverse=True)
+
+
+def _equal_to(u: Sequence[Rational]) -> list[Inequality]:
+    rows = [primitive((-entry, *unit(k, len(u)))) for k, entry in enumerate(u)]
+    return [Inequality(row) for row in both_ways(rows)]

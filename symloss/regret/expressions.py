@@ -8,13 +8,21 @@ from fractions import Fraction
 from functools import lru_cache
 
 import sympy
-from sympy import Abs, Add, And, Basic, Eq, Expr, Mul, Ne, Not, Or, Piecewise, Rel, S, Symbol
+from sympy import Abs, Add, And, Basic, Eq, Expr, Mul, Ne, Not, Or, Piecewise, Rel, S, Symbol, sign
 from sympy.logic.boolalg import Boolean, BooleanFunction
 
 from symloss.errors import SymlossError, WitnessedError
 from symloss.exact.integers import Rational
 from symloss.exact.polyhedra import unit
-from symloss.nodes import Maximum, Minimum, parameter, substitute, symbols_of
+from symloss.nodes import (
+    Indicator,
+    Maximum,
+    Minimum,
+    parameter,
+    subexpressions,
+    substitute,
+    symbols_of,
+)
 from symloss.regret.conditions import AllOf, AnyOf, Atom, Choice, Condition, Junction, compared
 from symloss.regret.forms import Form, largest, weighted_sum
 from symloss.regret.search import find_point, settled
@@ -69,9 +77,9 @@ def show(values: Iterable[Rational]) -> str:
 def is_piecewise_linear(expr: Basic) -> bool:
     """Say whether ``expr`` has no curved part, whatever its coefficients are."""
     varying = [arg for arg in expr.args if symbols_of(arg)]
-    if isinstance(expr, Mul) and len(varying) > 1:
+    if isinstance(expr, Mul) and sum(not _is_step(factor) for factor in varying) > 1:
         return False
-    is_flat = isinstance(expr, Add | Mul | Abs | Maximum | Minimum | Piecewise)
+    is_flat = isinstance(expr, Add | Mul | Abs | Maximum | Minimum | Piecewise | Indicator | sign)
     is_logic = not isinstance(expr, Expr)
     return not varying or ((is_flat or is_logic) and all(map(is_piecewise_linear, varying)))
 
@@ -93,12 +101,13 @@ def to_form(expr: Expr) -> Form:
     if isinstance(expr, Abs):
         inner = to_form(expr.args[0])
         return largest([inner, -inner])
-    if isinstance(expr, Piecewise):
-        return _to_choice(expr)
     varying = [factor for factor in Mul.make_args(expr) if symbols_of(factor)]
     if isinstance(expr, Mul) and len(varying) == 1:
         weight = Mul(*(factor for factor in expr.args if factor is not varying[0]))
         return weighted_sum([to_fraction(weight)], [to_form(varying[0])])
+    for node in subexpressions(expr):
+        if branches := _branches(node):
+            return _to_choice(expr, node, branches)
     raise SymlossError(
         f"{expr} is not piecewise linear. Use sums, rational multiples, max, min and abs."
     )
@@ -158,14 +167,30 @@ def require_cover(conditions: Iterable[Condition], dimension: int, fault: str) -
         raise WitnessedError(fault.format(show(point)), to_numbers(point))
 
 
-def _to_choice(expr: Piecewise) -> Form:
-    conditions = [to_condition(claim) for _, claim in expr.args]
+def _branches(node: Basic) -> list[tuple[Expr, Boolean]]:
+    """Return the values that a switch takes, each with its condition. Other nodes have none."""
+    if isinstance(node, Indicator):
+        return [(S.One, node.args[0] >= 0), (S.Zero, S.true)]
+    if isinstance(node, sign):
+        return [(S.One, node.args[0] > 0), (-S.One, node.args[0] < 0), (S.Zero, S.true)]
+    return [tuple(pair) for pair in node.args] if isinstance(node, Piecewise) else []
+
+
+def _to_choice(expr: Expr, switch: Basic, branches: list[tuple[Expr, Boolean]]) -> Form:
+    conditions = [to_condition(claim) for _, claim in branches]
     require_cover(
         conditions,
-        dimension_of([expr]),
+        dimension_of([switch]),
         "A Piecewise has no value at u = {}. End it with a piece whose condition is True.",
     )
-    return Form((), {Choice((to_form(piece) for piece, _ in expr.args), conditions): 1})
+    pieces = (to_form(expr.xreplace({switch: value})) for value, _ in branches)
+    return Form((), {Choice(pieces, conditions): 1})
+
+
+def _is_step(expr: Basic) -> bool:
+    """Say whether ``expr`` depends on the report only through the conditions of switches."""
+    parts = [value for value, _ in _branches(expr)] or expr.args
+    return not expr.is_Symbol and all(map(_is_step, parts))
 
 
 def _position(symbol: Symbol) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symloss.exact.duality import EMPTY, Dual, Floor, Inequality, require
 from symloss.exact.integers import Rational
-from symloss.regret.conditions import Condition
+from symloss.regret.conditions import Atom, Condition
 
 
 class Split(NamedTuple):
@@ -23,6 +23,17 @@ class Split(NamedTuple):
 
 
 Proof = Dual | Split
+
+
+class Lemma(NamedTuple):
+    """A linear inequality that holds on a set, because its negation leads to a contradiction."""
+
+    atom: Atom
+    refutation: Proof
+
+    @property
+    def inequality(self) -> Inequality:
+        return self.atom.inequalities[0]
 
 
 def proved_floor(

@@ -10,10 +10,10 @@ from symloss.exact.duality import EMPTY, Floor
 from symloss.exact.integers import Point, divided
 from symloss.exact.polyhedra import TooLargeError
 from symloss.exact.simplex import Tableau
-from symloss.regret.conditions import Atom, Condition
+from symloss.regret.conditions import Condition
 from symloss.regret.forms import Probe
 from symloss.regret.progress import tracked
-from symloss.regret.proofs import Proof, Split
+from symloss.regret.proofs import Lemma, Proof, Split
 
 MAX_CASES = 50_000
 """The most cases, each a linear program, that one search may take."""
@@ -27,13 +27,6 @@ class Outcome(NamedTuple):
     floor: Floor
     proof: Proof
     best: Probe | None
-
-
-class Lemma(NamedTuple):
-    """A linear inequality that holds on a set, because its negation leads to a contradiction."""
-
-    atom: Atom
-    refutation: Proof
 
 
 def search(tableau: Tableau, condition: Condition, cutoff: Floor = EMPTY) -> Outcome:

@@ -12,7 +12,7 @@ from sympy import Expr
 
 from symloss.errors import WitnessedError
 from symloss.exact.duality import Dual
-from symloss.exact.integers import Integers, Point, Rational, divided, primitive
+from symloss.exact.integers import Integers, Point, Rational, both_ways, divided, primitive
 from symloss.exact.polyhedra import Cone, dual_rows, unit
 from symloss.exact.simplex import UnboundedError
 from symloss.regret.conditions import Atom
@@ -92,7 +92,7 @@ class Polyhedral:
         lift = Lift([self.expected(weights)], self.dimension)
         dual = lift.tableau().minimise(lift.cost([1])).dual
         # By complementary slackness, a point is optimal just when these are all tight.
-        tight = [[sign * a for a in each.row] for each, _ in dual.weights for sign in (1, -1)]
+        tight = both_ways(inequality.row for inequality, _ in dual.weights)
         lifted = Cone(lift.size + 1, "the optimal set", [unit(0, lift.size + 1), *tight])
         for inequality in lift.inequalities:
             lifted.cut(inequality.row)

@@ -63,7 +63,7 @@ class _WorstRatio:
         if all(floors.at(v) >= self._cutoff(v, regret) for v, regret in regrets.items()):
             return RuleProof((), {})
         lemmas = find_lemmas(region, self._surrogate.dimension)
-        implied = (lemma.atom.inequalities[0] for lemma in lemmas)
+        implied = (lemma.inequality for lemma in lemmas)
         tableau = self._whole_space.copy().add([*region.inequalities, *implied])
         bounds: dict[Vertex, Proof] = {}
         # The corners come first, and all are solved, since their bounds settle many other vertices.

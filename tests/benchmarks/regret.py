@@ -16,7 +16,7 @@ from symloss.regret import expressions
 from tests.benchmarks.timing import best_time, print_table, processor
 
 FAMILIES = {
-    "BEP, abstain": (targets.abstain, surrogates.bep, links.bep, [8, 16, 32, 64]),
+    "BEP, abstain": (targets.abstain, surrogates.bep, links.bep, [4, 8, 16, 32]),
     "Weston-Watkins, 0/1": (targets.zero_one, surrogates.weston_watkins, links.argmax, [3, 4, 5]),
     "Crammer-Singer, abstain": (
         targets.abstain,

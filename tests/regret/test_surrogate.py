@@ -17,7 +17,7 @@ def test_hinge_embeds_twice_the_zero_one_loss():
 
 @pytest.mark.parametrize(
     ("p", "vertices", "rays"),
-    [([1, 1], ((-1,), (1,)), ()), ([0.25, 0.75], ((1,),), ()), ([1, 0], ((-1,),), ((-1,),))],
+    [([1, 1], ((-1,), (1,)), ()), (0.75, ((1,),), ()), ([1, 0], ((-1,),), ((-1,),))],
 )
 def test_optimal_sets_of_hinge(p, vertices, rays):
     found = sl.surrogates.hinge().optimal_set(p)
@@ -53,6 +53,8 @@ def test_an_optimal_set_keeps_its_line_and_no_needless_vertex():
     "spelling",
     [
         "1 - min(1, u1)",
+        "(1 - u1) * (1 + sign(1 - u1))/2",
+        "(1 - u1) * [u1 < 1]",
         "(1 - u + abs(1 - u))/2",
         "abs(min(0, u1 - 1))",
         "Piecewise((1 - u1, u1 < 1), (0, True))",
