@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.expansion import Expander, Expansion, TangentExpander, all_rest, fixed
+from symloss.export.arrays.expansion import Expander, Expansion, all_rest, fixed
 from symloss.export.arrays.poles import NEAR
 from symloss.export.arrays.scaling import spelt_out
 from symloss.export.arrays.terms import CLASSES, HALF, ONE, ZERO, Term, apply, constant, where
@@ -21,11 +21,16 @@ class _PoleExpander(Expander):
     def expanded(self, term: Term) -> Expansion:
         if term.op == "total" and self.known[term.args[0]].base.op == "normalised":
             return super().expanded(term)._replace(base=ONE)
+        if term.op == "div" and self.known[term.args[1]].base is ZERO:
+            return fixed(super().expanded(term).value)
         if term.op == "pow" and self._is_steep(term.args[1]):
             base, exponent = (self.known[arg] for arg in term.args)
             if not base.is_fixed:
                 return fixed(apply("exp", exponent.value * self.function("log", base).value))
         return super().expanded(term)
+
+    def far_rest(self, value: Term, base: Term, slope: Term) -> Term:
+        return value - base
 
     @staticmethod
     def _is_steep(exponent: Term) -> bool:
@@ -54,26 +59,13 @@ def near_simple_numbers(result: Term) -> Term:
     return _PoleExpander(leaf)(result).value
 
 
-def bregman_remainder(risk: Term, truth: Term, report: Term) -> Term:
-    """Return how far ``risk``, at the truth, lies below its tangent at the report.
-
-    The points are as given, and ``risk`` is in the normalised truth. The result may be nan.
-    """
-    p, q = Term("normalised", truth), Term("normalised", report)
-    # Normalising rounds, so subtract first.
-    gap, scale = truth - report, apply("total", truth)
-    excess = apply("total", gap)
-    step = where(2 * abs(excess) < scale, (gap - q * excess) / scale, p - q)
-
-    def with_fixed_pivot(term: Term) -> Term:
-        # The report chooses the class to divide by, or the choice would be a kink.
-        if term.op not in ("pivot", "ratios"):
-            return term
-        pivot = apply("pick", p, apply("peak", apply("sign", term.args[1]) * report))
-        return pivot if term.op == "pivot" else p / pivot
-
-    risk = terms.rewritten(risk, with_fixed_pivot)
-    return -TangentExpander({p: Expansion(p, q, step)}.get)(risk).rest
+def with_complement(result: Term, point: Term) -> Term:
+    """Take ``1 - p`` at the top class of ``point`` as the sum of the other entries."""
+    p = Term("normalised", point)
+    is_top = p > HALF
+    exact = where(is_top, apply("total", where(is_top, ZERO, p)), ONE - p)
+    swaps = {ONE - p: exact, p - ONE: -exact}
+    return terms.rewritten(result, lambda term: swaps.get(term, term))
 
 
 def near_ends(results: Sequence[Term], point: Term) -> list[Term]:
@@ -111,19 +103,21 @@ class _FaceExpander(Expander):
         return self.sum([high, Expansion(*(-part for part in low))]).value >= ZERO
 
 
-def near_vertex(results: Sequence[Term], point: Term, *, scores: bool) -> list[Term]:
+def near_vertex(results: Sequence[Term], point: Term, *, is_scores: bool) -> list[Term]:
     """Expand about the vertex at the largest entry of ``point``."""
-    split = _Split(point)
+    split = _Split(point, results)
     parts = [split.whole(result) for result in results]
-    expand = split.for_scores if scores else Expander(split.leaf)
+    expand = split.for_scores if is_scores else Expander(split.leaf)
     return [expand(part).value for part in parts]
 
 
 class _Split:
     """Works the top class out as a scalar, apart from the others, so that its bases fold."""
 
-    def __init__(self, point: Term) -> None:
+    def __init__(self, point: Term, results: Sequence[Term]) -> None:
         self.point = point
+        # Once a point is normalised, only exact differences are taken of it as it was given.
+        self._exact = {term.args[0] for term in terms.in_order(*results) if term.op == "normalised"}
         self.label = apply("peak", point)
         self.is_top = apply("marks", self.label, CLASSES)
         self.for_scores = Expander(self.score_leaf)
@@ -141,9 +135,11 @@ class _Split:
         if term.op not in ("top", "others"):
             return None
         kind, vector = term.detail.op, terms.rewritten(term.detail, spelt_out)
+        value = vector if term.op == "others" else apply("pick", vector, self.label)
+        if vector in self._exact:
+            return all_rest(value)
         if term.op == "others":
-            return Expansion(vector, ZERO, vector)
-        value = apply("pick", vector, self.label)
+            return Expansion(value, ZERO, value)
         if kind == "normalised":
             # So far from the vertex, the parts would cancel: nan leaves them unused.
             others = self._total_of_others(vector)
@@ -172,6 +168,8 @@ class _Split:
         if term.vector and term.varies and term.op in ("input", "normalised", "ratios"):
             top = Term("top", detail=term, vector=False, varies=True)
             sides = top, Term("others", detail=term, vector=True, varies=True)
+        elif term is self.is_top:
+            sides = terms.TRUE, terms.FALSE
         elif term.vector and term.varies and term.is_entrywise:
             tops, others = zip(*(self._sides[arg] for arg in term.args), strict=True)
             sides = term.with_args(tops), term.with_args(others)

@@ -34,7 +34,7 @@ def thread_count(entries: int) -> int:
 class BlockedCall(Call):
     """A call whose working memory does not grow with the rows."""
 
-    block_entries = BLOCK_ENTRIES
+    block_entries, careful_entries = BLOCK_ENTRIES, _CAREFUL_ENTRIES
 
     def run(self) -> Any:
         count = len(self.out)
@@ -50,7 +50,9 @@ class BlockedCall(Call):
         return self.result()
 
     def _run_rows(self, start: int, stop: int) -> None:
-        step, batch = (max(size // self.n, 1) for size in (self.block_entries, _CAREFUL_ENTRIES))
+        step, batch = (
+            max(size // self.n, 1) for size in (self.block_entries, self.careful_entries)
+        )
         doubted = np.empty(0, np.intp)
         with np.errstate(all="ignore"):
             for first in range(start, stop, step):
@@ -64,10 +66,10 @@ class BlockedCall(Call):
         by_rows = self.n <= _FEW_CLASSES and len(block) > self.n
         return block.astype(float, order="F" if by_rows else "C", copy=False)
 
-    def store(self, rows: slice, value: Any) -> None:
-        is_large = rows.stop - rows.start > 256
-        if is_large and self.n <= _VERY_FEW_CLASSES and np.shape(value)[1:] == (self.n,):
+    def store(self, rows: Any, value: Any) -> None:
+        shape = np.shape(value)
+        if self.n <= _VERY_FEW_CLASSES and shape[1:] == (self.n,) and shape[0] > 256:
             for column in range(self.n):
-                self.out[rows, column] = value[:, column]
+                self.out[:, column][rows] = value[:, column]
         else:
             self.out[rows] = value

@@ -12,7 +12,7 @@ from symloss.export.arrays.terms import HALF, TWO, ZERO, Term, apply, where
 
 _CHOICES = frozenset({"where", "maximum", "minimum", "largest", "smallest"})
 _MAY_FAIL = frozenset(
-    {"div", "pow", "log", "log1p", "exp", "expm1", "exp_rest", "log_rest", "sinh", "cosh"}
+    {"div", "pow", "log", "log1p", "exp", "expm1", "exp_curve", "log_curve", "sinh", "cosh"}
     | {"asin", "acos", "acosh", "atanh", "lambert", "lambert_lower"}
 )
 _PASS_FAILURE = frozenset({"mul", "sin", "cos", "tan", "tanh", "atan", "asinh", "erf", "erfc"})

@@ -1,4 +1,4 @@
-"""Run the quick kernel as compiled loops. The rows that it doubts still go to numpy."""
+"""Run kernels as compiled loops. Sorts, solvers and limits still go through numpy."""
 
 from __future__ import annotations
 
@@ -15,10 +15,14 @@ from symloss.export.arrays.blocks import BlockedCall
 from symloss.export.arrays.functions import ArrayFunction
 from symloss.export.arrays.loops import Loops, can_loop, in_scalar_operations
 from symloss.export.arrays.printing import Module
-from symloss.export.arrays.terms import Kernel
+from symloss.export.arrays.runtime.checks import check_rows
+from symloss.export.arrays.terms import Kernel, Term
+from symloss.export.arrays.watching import any_of
 from symloss.optional import require
 
 _KEPT_KERNELS = 32
+_BLOCK_ENTRIES = 1 << 19
+_MANY_ENTRIES = 1 << 15
 _COMPILED_TYPES = (np.float32, np.float64)
 
 Compiled = tuple[Callable[..., Any], Callable[..., Any]]
@@ -37,22 +41,17 @@ class CompiledFunction(ArrayFunction):
 
     def evaluate(self, points: tuple[Any, ...], labels: Any, parameters: list[Any]) -> Any:
         call = _CompiledCall(self.signature, self.kernels, points, labels, parameters)
-        compiled = self._compiled("quick" if labels is None else "quick_observed", call.n)
-        if compiled is None or call.out.dtype not in _COMPILED_TYPES:
-            return super().evaluate(points, labels, parameters)
-        return call.run_with(*compiled)
+        call.compiled = self._compiled
+        return call.run()
 
     def _compile(self, stage: str, n: int) -> Compiled | None:
-        quick = self.program.kernel(stage)
-        value, inexact, unsafe = quick.outputs
-        outputs = (
-            terms.rewritten(term, in_scalar_operations) for term in (value, inexact | unsafe)
-        )
-        looped, shared = _hoisted(Kernel(stage, quick.inputs, tuple(outputs)))
+        kernel = self.stages.kernel(stage)
+        value, *doubts = (terms.rewritten(term, in_scalar_operations) for term in kernel.outputs)
+        looped, shared = _hoisted(Kernel(stage, kernel.inputs, (value, any_of(doubts))))
         if not can_loop(looped):
             return None
         module = Module()
-        name = module.add(Kernel("shared", self.program.parameters, (terms.ZERO, *shared)))
+        name = module.add(Kernel("shared", self.program.parameters, (Term("bundle", *shared),)))
         module.blocks.append(Loops(looped, n).text())
         lanes = require("symloss.export.arrays.runtime.lanes", "numba")
         module.functions |= {**vars(lanes), "math": math}
@@ -61,31 +60,61 @@ class CompiledFunction(ArrayFunction):
 
 
 class _CompiledCall(BlockedCall):
-    block_entries = 1 << 19
+    """Uses compiled loops for the kernels that have them, and numpy for the others."""
 
-    def run_with(self, shared: Callable[..., Any], loops: Callable[..., Any]) -> Any:
-        with np.errstate(all="ignore"):
-            _, *values = shared(np, *self.sizes, *self.parameters)
-        self.shared = [
-            np.ascontiguousarray(v) if np.size(v) > 1 else np.ravel(v)[0] for v in values
-        ]
-        self.loops = loops
-        return self.run()
+    compiled: Callable[[str, int], Compiled | None]
+
+    def run(self) -> Any:
+        self.quick = self._bound("quick" if self.labels is None else "quick_observed")
+        if self.quick is not None:
+            self.block_entries, self.careful_entries = _BLOCK_ENTRIES, _BLOCK_ENTRIES // 8
+        return super().run()
 
     def attempt(self, rows: slice) -> np.ndarray:
-        blocks = [np.ascontiguousarray(point[rows], self.out.dtype) for point in self.points]
+        if self.quick is None:
+            return super().attempt(rows)
         labels = map(np.ascontiguousarray, self.labels_of(rows))
-        doubted = np.empty(rows.stop - rows.start, bool)
-        self.loops(*blocks, *labels, *self.shared, self.out[rows], doubted)
-        return rows.start + np.flatnonzero(doubted)
+        return rows.start + self.quick([*self._blocks(rows), *labels], self.out[rows])
+
+    def redo(self, rows: np.ndarray) -> None:
+        # Compiling takes seconds, which only many rows repay.
+        careful = self._bound("careful") if len(rows) * self.n >= _MANY_ENTRIES else None
+        if careful is not None:
+            blocks = self._blocks(rows)
+            value = np.empty((len(rows), self.n if self.signature.per_class else 1), self.out.dtype)
+            left = careful(blocks, value)
+            check_rows(self.signature, list(map(self.load, blocks)), rows, self.shape)
+            self.keep(rows, value)
+            rows = rows[left]
+        super().redo(rows)
+
+    def _blocks(self, rows: Any) -> list[np.ndarray]:
+        return [np.ascontiguousarray(point[rows], self.out.dtype) for point in self.points]
+
+    def _bound(self, stage: str) -> Callable[[list[Any], np.ndarray], np.ndarray] | None:
+        """Return a function that fills ``out`` from some blocks, and gives the doubted rows."""
+        compiled = self.compiled(stage, self.n) if self.out.dtype in _COMPILED_TYPES else None
+        if compiled is None:
+            return None
+        shared, loops = compiled
+        with np.errstate(all="ignore"):
+            values = shared(np, *self.sizes, *self.parameters)
+        values = [np.ascontiguousarray(v) if np.size(v) > 1 else np.ravel(v)[0] for v in values]
+
+        def run(blocks: list[Any], out: np.ndarray) -> np.ndarray:
+            doubted = np.empty(len(out), bool)
+            loops(*blocks, *values, out, doubted)
+            return np.flatnonzero(doubted)
+
+        return run
 
 
-def _hoisted(kernel: Kernel) -> tuple[Kernel, tuple[terms.Term, ...]]:
+def _hoisted(kernel: Kernel) -> tuple[Kernel, tuple[Term, ...]]:
     """Return the part of a kernel that differs by row, and the values that it takes from the rest."""
-    shared: dict[terms.Term, terms.Term] = {}
-    inside: dict[terms.Term, terms.Term] = {}
+    shared: dict[Term, Term] = {}
+    inside: dict[Term, Term] = {}
 
-    def local(term: terms.Term) -> terms.Term:
+    def local(term: Term) -> Term:
         if term.varies or term.op in ("number", "truth"):
             return inside.get(term, term)
         made = terms.named_input(f"shared_{len(shared)}", vector=term.vector, varies=False)
@@ -93,7 +122,7 @@ def _hoisted(kernel: Kernel) -> tuple[Kernel, tuple[terms.Term, ...]]:
 
     for term in terms.in_order(*kernel.outputs):
         if term.varies and term.args:
-            inside[term] = terms.Term(term.op, *map(local, term.args), vector=term.vector)
+            inside[term] = Term(term.op, *map(local, term.args), vector=term.vector)
     outputs = tuple(map(local, kernel.outputs))
     inputs = (*(term for term in kernel.inputs if term.varies), *shared.values())
     return Kernel(kernel.name, inputs, outputs), tuple(shared)

@@ -7,15 +7,17 @@ cancel exactly, and what is left has all its digits.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from symloss.export.arrays import terms
 from symloss.export.arrays.local import Local, local_form
 from symloss.export.arrays.terms import FALSE, NAN, ONE, TRUE, ZERO, Term, apply, where
 
-_LINEAR = frozenset(
+LINEAR = frozenset(
     {"total", "entry", "pick", "cumulative", "tails", "before", "after"}
     | {"gather", "scatter", "level"}
 )
@@ -89,13 +91,19 @@ class Expander:
             case "product":
                 logarithms = self.linear("total", self.function("log", args[0]))
                 return self.function("exp", logarithms)._replace(value=value)
-            case op if op in _LINEAR and all(arg.is_fixed for arg in args[1:]):
+            case "flushed":
+                return args[0]._replace(value=value)
+            case op if op in LINEAR and self.keeps_order(args[1:]):
                 return self.linear(op, args[0], *(arg.value for arg in args[1:]))
             case op if op in _LOGICAL:
                 return self.test(term, args)
             case "where" | "maximum" | "minimum" | "abs" | "largest" | "smallest":
                 return self.kink(term.op, args)._replace(value=value)
         return self.function(term.op, args[0]) if local_form(term.op) else self.opaque(value)
+
+    def keeps_order(self, keys: list[Expansion]) -> bool:
+        """Say whether the parts of a vector may be arranged by the values of these keys."""
+        return True
 
     def step(self, arg: Expansion) -> Term:
         return arg.step
@@ -126,7 +134,8 @@ class Expander:
         value = left.value * right.value
         if left.is_all_rest or right.is_all_rest:
             return all_rest(value)
-        slope = left.base * right.slope + left.slope * right.base
+        slopes = _like_terms((left.base * right.slope, left.slope * right.base))
+        slope = terms.add(*(scale * term for term, scale in slopes.items()))
         rests = left.base * right.rest, left.rest * right.base, self.step(left) * self.step(right)
         return self.from_rests(value, left.base * right.base, slope, rests)
 
@@ -136,10 +145,10 @@ class Expander:
     def quotient(self, top: Expansion, bottom: Expansion, value: Term) -> Expansion:
         if bottom.is_fixed:
             return Expansion(*(part / bottom.value for part in top))
-        if bottom.base is ZERO:
-            return fixed(value)
         if top.is_all_rest:
             return all_rest(value)
+        if bottom.base is ZERO:
+            return fixed(value)
         base = top.base / bottom.base
         slope = (top.slope - base * bottom.slope) / bottom.base
         rests = top.rest, -base * bottom.rest, -slope * self.step(bottom)
@@ -154,7 +163,7 @@ class Expander:
         if base.step is ZERO or exponent.value is ZERO:
             return fixed(value)
         if exponent.value.number in (1, 2, 3):
-            return reduce(self.product, [base] * int(exponent.value.number))._replace(value=value)
+            return reduce(self.product, [base] * int(exponent.value.number))
         if base.base is ZERO:
             return all_rest(value)
         return self.smooth(
@@ -164,7 +173,7 @@ class Expander:
     def function(self, op: str, arg: Expansion) -> Expansion:
         value = apply(op, arg.value)
         if op == "log":
-            if arg.is_all_rest:
+            if arg.is_all_rest or (arg.base is ZERO and value.vector):
                 return all_rest(value)
             arg = self.with_leading_base(arg)
         if arg.step is ZERO:
@@ -182,7 +191,8 @@ class Expander:
 
     def far_rest(self, value: Term, base: Term, slope: Term) -> Term:
         """Return the rest by subtraction. If that would lose the value, it is nan, and unused."""
-        return where(_GAIN * abs(value) < abs(base), NAN, terms.add(value, -base, -slope))
+        rest = terms.add(value, -base, -slope)
+        return rest if base is ZERO else where(_GAIN * abs(value) < abs(base), NAN, rest)
 
     def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
         """Take the value of a function from its parts where the base is one of its zeros."""
@@ -232,6 +242,9 @@ class TangentExpander(Expander):
     def sum(self, args: list[Expansion]) -> Expansion:
         return Expansion(*(terms.add(*parts) for parts in zip(*args, strict=True)))
 
+    def keeps_order(self, keys: list[Expansion]) -> bool:
+        return all(key.is_fixed for key in keys)
+
     def step(self, arg: Expansion) -> Term:
         if arg.rest is ZERO:
             return arg.slope
@@ -271,8 +284,26 @@ def _flushed(total: Term, size: Term) -> Term:
 
 def _exact_sum(parts: tuple[Term, ...]) -> Term:
     live = [part for part in parts if part is not ZERO]
-    total = terms.add(*live)
-    return total if len(live) < 2 or total in live else _flushed(total, _size(live))
+    if len(live) < 2:
+        return terms.add(*live)
+    like = _like_terms(live)
+    kept = [scale * term for term, scale in like.items() if scale]
+    is_exact = all(isinstance(scale, Fraction | int) for scale in like.values())
+    total = terms.add(*kept)
+    return total if is_exact and len(kept) < 2 else _flushed(total, _size(live))
+
+
+def _like_terms(parts: Iterable[Term]) -> dict[Term, Any]:
+    """Return the constant multiple of each distinct term in a sum."""
+    found: dict[Term, Any] = defaultdict(int)
+    for part in parts:
+        scale, rest = (-1, -part) if part.op == "neg" else (1, part)
+        if rest.op == "number":
+            scale, rest = scale * rest.number, ONE
+        elif rest.op == "mul" and rest.args[0].op == "number":
+            scale, rest = scale * rest.args[0].number, terms.multiply(*rest.args[1:])
+        found[rest] += scale
+    return found
 
 
 def _may_cancel(parts: tuple[Term, ...], total: Term) -> bool:

@@ -11,6 +11,7 @@ from symloss.errors import SymlossError
 from symloss.export.arrays.blocks import BlockedCall
 from symloss.export.arrays.printing import Module
 from symloss.export.arrays.program import Program
+from symloss.export.arrays.stages import Stages
 from symloss.optional import require
 
 RUNNERS = {
@@ -24,14 +25,14 @@ RUNNERS = {
 class LazyKernels(Mapping[str, Callable[..., Any]]):
     """A program's kernels as Python functions, each printed when it is first called for."""
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._made: dict[str, Any] = dict.fromkeys(program.stages)
+    def __init__(self, stages: Stages) -> None:
+        self._stages = stages
+        self._made: dict[str, Any] = dict.fromkeys(stages.names)
 
     def __getitem__(self, stage: str) -> Callable[..., Any]:
         if self._made[stage] is None:
             module = Module()
-            name = module.add(self._program.kernel(stage))
+            name = module.add(self._stages.kernel(stage))
             self._made[stage] = module.run()[name]
         return self._made[stage]
 
@@ -58,9 +59,10 @@ class ArrayFunction:
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
-        self.program = Program(definition, is_differentiable=self.is_differentiable)
+        self.program = Program(definition)
+        self.stages = Stages(self.program, is_differentiable=self.is_differentiable)
         self.signature = self.program.signature
-        self.kernels = LazyKernels(self.program)
+        self.kernels = LazyKernels(self.stages)
         self.__name__ = definition.name
         # A parameter that has dropped out of this formula may still be passed.
         self._keywords = (*definition.parameters, *parameters_of(definition.given.condition))

@@ -37,6 +37,10 @@ class Local(NamedTuple):
     """Whether the step is short enough for the last two."""
 
 
+def _rest(curve: str, step: Term) -> Term:
+    return apply(curve, step) * step * step
+
+
 def _unless_zero(base: Term, term: Term) -> Term:
     """At a base of zero, a power or a logarithm is left wholly to the rest."""
     return where(apply("==", base, ZERO), ZERO, term)
@@ -49,7 +53,7 @@ def _power(base: Term, step: Term, exponent: Term) -> Local:
         value,
         _unless_zero(base, exponent * value / base),
         value * apply("expm1", logarithm),
-        value * (apply("exp_rest", logarithm) + exponent * apply("log_rest", ratio)),
+        value * (_rest("exp_curve", logarithm) + exponent * _rest("log_curve", ratio)),
         abs(ratio) * apply("maximum", ONE, abs(exponent)) < _SHORT,
     )
 
@@ -57,7 +61,7 @@ def _power(base: Term, step: Term, exponent: Term) -> Local:
 def _log(base: Term, step: Term) -> Local:
     ratio = step / base
     at_base = (_unless_zero(base, term) for term in (apply("log", base), ONE / base))
-    return Local(*at_base, apply("log1p", ratio), apply("log_rest", ratio), abs(ratio) < _SHORT)
+    return Local(*at_base, apply("log1p", ratio), _rest("log_curve", ratio), abs(ratio) < _SHORT)
 
 
 def _log1p(base: Term, step: Term) -> Local:
@@ -66,8 +70,8 @@ def _log1p(base: Term, step: Term) -> Local:
 
 def _exp(base: Term, step: Term) -> Local:
     value = apply("exp", base)
-    changes = (value * apply(op, step) for op in ("expm1", "exp_rest"))
-    return Local(value, value, *changes, abs(step) < _SHORT)
+    change, remainder = value * apply("expm1", step), value * _rest("exp_curve", step)
+    return Local(value, value, change, remainder, abs(step) < _SHORT)
 
 
 def _expm1(base: Term, step: Term) -> Local:

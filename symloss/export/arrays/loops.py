@@ -12,15 +12,18 @@ from collections.abc import Iterable, Iterator
 
 from symloss.export.arrays import terms
 from symloss.export.arrays.printing import number_code
+from symloss.export.arrays.runtime import special
 from symloss.export.arrays.runtime.doubts import SAFE_RANGE, WORST_CANCELLATION
 from symloss.export.arrays.runtime.operations import TIE_ULPS
 from symloss.export.arrays.terms import DOUBTS, Kernel, Term, apply, where
 
 import os
 
-FEW_CLASSES = int(os.environ.get("NF", 64))
+FEW_CLASSES = int(os.environ.get("NF", 24))
 _TILE_ENTRIES = int(os.environ.get("TE", 2048))
 _LANES = 32
+LARGEST_COMPILED = 600
+"""A kernel of more operations would take minutes to compile."""
 
 _SCALAR_FUNCTIONS = (
     *("sqrt", "expm1", "log1p", "sinh", "cosh", "tanh", "erf", "erfc"),
@@ -70,6 +73,17 @@ def in_scalar_operations(term: Term) -> Term:
     match term.op:
         case "dot":
             return apply("total", args[0] * args[1])
+        case "peak":
+            is_top = args[0] >= apply("largest", args[0])
+            return (
+                apply("smallest", where(is_top, terms.CLASSES, apply("largest", terms.CLASSES))) - 1
+            )
+        case "marks":
+            return apply("==", args[1], args[0] + 1)
+        case "flushed":
+            return where(abs(args[0]) < special.NOISE_ULPS * 2.0**-52 * args[1], 0, args[0])
+        case "exp_curve" | "log_curve":
+            return getattr(special, term.op)(None, args[0])
         case "attains":
             return args[0] >= args[1]
         case "reaches":
@@ -77,6 +91,8 @@ def in_scalar_operations(term: Term) -> Term:
             return args[0] >= args[1] * where(args[1] > 0, 1 - slack, 1 + slack)
         case "pow" if args[1] is terms.HALF:
             return apply("sqrt", args[0])
+        case "pow" if args[1].number in (2, 3):
+            return terms.multiply(*[args[0]] * int(args[1].number))
         case "pow":
             return apply("exp", args[1] * apply("log", args[0]))
     return term
@@ -97,7 +113,8 @@ def _doubt(op: str, v: Term, bound: Term = terms.ZERO, weights: Term | None = No
 
 def can_loop(kernel: Kernel) -> bool:
     """Say whether the loops have every operation of ``kernel``. They have no sort or solver."""
-    return all(term.op in _KNOWN for term in terms.in_order(*kernel.outputs))
+    steps = terms.in_order(*kernel.outputs)
+    return len(steps) <= LARGEST_COMPILED and all(term.op in _KNOWN for term in steps)
 
 
 class Loops:
@@ -195,7 +212,7 @@ class Loops:
         for term in (term for term in self.terms if self.ready[term] == stage):
             if term.op in _LOOKUPS:
                 place = self._at(term.args[1])
-                position = place if term.op == "pick" else f"int({place}) - 1"
+                position = f"int({place})" if term.op == "pick" else f"int({place}) - 1"
                 yield from self._each_row(
                     [f"{self._at(term)} = {self._at(term.args[0], position)}"]
                 )
@@ -239,6 +256,11 @@ class Loops:
         folds = [t for t in self.terms if t.op in _FOLDS and self.ready[t] == stage + 1]
         local: dict[Term, str] = {}
         lines, first, last = [], [], []
+        if not self.is_transposed:
+            # A value read inside the loop might be one that the loop writes, for all LLVM knows.
+            taken = (arg for term in vectors for arg in term.args if arg.varies and not arg.vector)
+            local = {arg: f"{self.names[arg]}_here" for arg in taken}
+            first = [f"{name} = {self._at(arg)}" for arg, name in local.items()]
         for term in vectors:
             kept = f"{self._at(term)} = " if term in self.stored else ""
             lines.append(f"{kept}{self.names[term]}_here = {self._formula(term, local)}")

@@ -90,7 +90,7 @@ class Lowering:
         result = terms.multiply(*tops[False], *tops[True]) / terms.multiply(*bottoms[True])
         # Where an indicator is 0, the other factors need not be defined.
         for switch in switches:
-            result = where(self(switch.args[0]) >= ZERO, result, ZERO)
+            result = where(_is_on(self(switch.args[0])), result, ZERO)
         return result
 
     def _function(self, expr: Expr) -> Term:
@@ -131,7 +131,7 @@ class Lowering:
                 inside = (first <= CLASSES) & (last >= CLASSES)
                 return where(apply("==", CLASSES, first) if first is last else inside, body, ZERO)
             case nodes.Indicator():
-                return where(args[0] >= ZERO, ONE, ZERO)
+                return where(_is_on(args[0]), ONE, ZERO)
             case nodes.Share():
                 tied = _tied(args[0], aggregate("largest", args[0]))
                 return tied / aggregate("total", tied)
@@ -164,6 +164,13 @@ def _atom(atom: Basic) -> Term:
 def extremum(sign: int, pieces: list[Term]) -> Term:
     """Return the largest (``sign`` 1) or the smallest piece."""
     return reduce(lambda a, b: apply("maximum" if sign > 0 else "minimum", a, b), pieces)
+
+
+def _is_on(gap: Term) -> Term:
+    """Say where an indicator's argument is at least 0, as far as rounding can tell."""
+    if gap.op != "add":
+        return gap >= ZERO
+    return apply("flushed", gap, terms.add(*map(abs, gap.args[:-1]))) >= ZERO
 
 
 def _tied(piece: Term, top: Term) -> Term:

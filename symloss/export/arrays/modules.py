@@ -8,15 +8,9 @@ from symloss.export.arrays.copying import copied
 from symloss.export.arrays.functions import RUNNERS
 from symloss.export.arrays.printing import Module
 from symloss.export.arrays.program import Program
+from symloss.export.arrays.stages import SUMMARIES, Stages
 
 _RUNTIME = "symloss.export.arrays.runtime"
-_SUMMARIES = {
-    "quick": "Return the formula, the rows that cancel, and the rows that are out of range.",
-    "quick_observed": "Do the same for the observed class alone.",
-    "careful": "Return the formula without cancellation, and the rows that are out of range.",
-    "on_face": "Return the formula a vanishing step from the points, towards the uniform one.",
-    "allowed": "Say whether the parameters satisfy their condition.",
-}
 
 
 def source(definition: Definition, backend: str = "numpy") -> str:
@@ -26,15 +20,16 @@ def source(definition: Definition, backend: str = "numpy") -> str:
     """
     if backend not in RUNNERS:
         raise SymlossError(f"There is no source for {backend!r}. Choose from {', '.join(RUNNERS)}.")
-    program, module = Program(definition, is_differentiable=backend != "numpy"), Module()
-    for stage in program.stages:
-        module.add(program.kernel(stage), _SUMMARIES[stage])
+    program, module = Program(definition), Module()
+    stages = Stages(program, is_differentiable=backend != "numpy")
+    for stage in stages.names:
+        module.add(stages.kernel(stage), SUMMARIES[stage])
     wanted = [(function.__module__, name) for name, function in module.functions.items()]
     imports, support = copied([*wanted, (f"{_RUNTIME}.checks", "Signature"), RUNNERS[backend]])
     fields = "".join(
         f"    {key}={value!r},\n" for key, value in program.signature._asdict().items()
     )
-    stages = ", ".join(f'"{stage}": {stage}' for stage in program.stages)
+    kernels = ", ".join(f'"{stage}": {stage}' for stage in stages.names)
     head = (
         f'"""The {definition.name.replace("_", " ")}, for {backend}. Written by symloss."""',
         "from __future__ import annotations",
@@ -47,7 +42,7 @@ def source(definition: Definition, backend: str = "numpy") -> str:
         *module.blocks,
         "# What follows is the same for every formula.",
         *support,
-        f"SIGNATURE = Signature(\n{fields})\nKERNELS = {{{stages}}}",
+        f"SIGNATURE = Signature(\n{fields})\nKERNELS = {{{kernels}}}",
     )
     return "\n\n\n".join(blocks) + "\n"
 

@@ -21,6 +21,9 @@ _INFIX |= {test: (f" {test} ", _COMPARISON) for test in ("<", "<=", "==", "!=")}
 _HELPERS = {**vars(operations), **vars(special), **vars(doubts)}
 _LONGEST_OPERAND = 44
 _MOST_OPERANDS = 16
+_LONG_KERNEL = 60
+"""A longer kernel uses its names again, or it would hold every array until it returned."""
+
 _SHORT_FRACTION = 10**6
 
 Code = tuple[str, int]
@@ -87,21 +90,36 @@ class _Body:
         self.kernel, self.module = kernel, module
         self.codes: dict[Term, Code] = {}
         self.statements: list[str] = []
+        self.reads: dict[Term, list[Term]] = {}
+        self.spare: dict[bool, list[str]] = {False: [], True: []}
         taken = {term.detail for term in kernel.inputs}
         self.names = {vector: _names("v" if vector else "s", taken) for vector in (False, True)}
 
     def lines(self) -> list[str]:
         terms = in_order(*self.kernel.outputs)
         uses = Counter(itertools.chain(self.kernel.outputs, *(term.args for term in terms)))
+        self.unread = uses.copy() if len(terms) > _LONG_KERNEL else Counter()
         for term in terms:
             code = self._code(term)
+            self.reads[term] = [r for arg in term.args for r in self.reads[arg]]
             is_named = term.args and (uses[term] > 1 or len(code[0]) > _LONGEST_OPERAND)
-            self.codes[term] = self._assigned(code, term) if is_named else code
+            if is_named:
+                self._release(self.reads[term])
+                code, self.reads[term] = self._assigned(code, term), [term]
+            self.codes[term] = code
         results = ", ".join(self.codes[term][0] for term in self.kernel.outputs)
         return [*self.statements, f"return {results}"]
 
+    def _release(self, read: list[Term]) -> None:
+        """Let the names that have been read for the last time be used again."""
+        for term in read:
+            self.unread[term] -= 1
+            if self.unread[term] == 0:
+                self.spare[term.vector].append(self.codes[term][0])
+
     def _assigned(self, code: Code, term: Term) -> Code:
-        name = next(self.names[term.vector])
+        spare = self.spare[term.vector]
+        name = spare.pop() if spare else next(self.names[term.vector])
         self.statements.append(f"{name} = {code[0]}")
         return name, _ATOM
 
@@ -111,6 +129,8 @@ class _Body:
 
     def _code(self, term: Term) -> Code:
         op, args = term.op, term.args
+        if op == "bundle":
+            return f"[{', '.join(self.codes[arg][0] for arg in args)}]", _ATOM
         if not args:
             return self._leaf(term)
         if op == "add" or op in _INFIX:

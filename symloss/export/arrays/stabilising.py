@@ -160,7 +160,9 @@ class StableLowering(Lowering):
         """Merge two powers that leave the range in opposite ways, as in ``n**(-1/a) * s**(1/a)``."""
         factors = Mul.make_args(expr)
         steep = [f for f in factors if f.is_Pow and _is_steep(f.exp)]
-        sums = [f for f in steep if isinstance(_bare(f.base), nodes.SumOver)]
+        sums = [
+            f for f in steep if nodes.contains(f.base, nodes.SumOver, Add) and self(f.base).varies
+        ]
         if not sums:
             return None
         base, exponent = sums[0].args

@@ -95,7 +95,7 @@ class Term:
     def __mul__(self, other: Operand) -> Term:
         return multiply(self, other)
 
-    __rmul__ = __mul__
+    __radd__, __rmul__ = __add__, __mul__
 
     def __truediv__(self, other: Operand) -> Term:
         return divide(self, other)
@@ -114,6 +114,12 @@ class Term:
 
     def __le__(self, other: Operand) -> Term:
         return apply("<=", self, other)
+
+    def __gt__(self, other: Operand) -> Term:
+        return apply("<", other, self)
+
+    def __ge__(self, other: Operand) -> Term:
+        return apply("<=", other, self)
 
     def __and__(self, other: Term) -> Term:
         return both(self, other)
@@ -154,6 +160,7 @@ NAN = constant(math.nan)
 TRUE, FALSE = Term("truth", detail=True), Term("truth", detail=False)
 SIZE = named_input("n", vector=False, varies=False)
 CLASSES = named_input("index", vector=True, varies=False)
+LABEL = named_input("y", vector=False, varies=True)
 
 
 def _cheapest_first(terms: list[Term]) -> list[Term]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import reduce
 
 from symloss.export.arrays import terms
@@ -11,21 +11,24 @@ from symloss.export.arrays.terms import FALSE, ONE, Term, apply
 
 _JUMPS = frozenset({"<", "<=", "==", "!=", "reaches", "sign", "order", "floor", "ceil"})
 _STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not"}
+_CHOSEN = frozenset({"largest", "smallest", "entry", "pick"})
 _POINTS = frozenset({"input", "normalised", "ratios"})
 _POSITIVE = frozenset({"normalised", "ratios", "pivot", "exp", "abs", "indicator", "cosh"})
 _KEEP_SIGN = frozenset({"total", "cumulative", "tails", "before", "after", "largest", "smallest"})
 _KEEP_SIGN |= {"entry", "pick", "gather", "scatter", "level"}
 
 
-def any_of(tests: Iterator[Term] | list[Term]) -> Term:
+def any_of(tests: Iterable[Term]) -> Term:
     """Return the disjunction."""
     return reduce(terms.either, dict.fromkeys(tests), FALSE)
 
 
-def cancellation(result: Term, point: Term, *, is_positive: bool) -> Term:
+def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
     """Find the rows in which a sum, or a logarithm near 1, has lost digits."""
     smooth = _smooth_terms(result)
-    signs = _signs(result, point if is_positive else None)
+    if is_scores and not any(term.op == "exp" for term in smooth):
+        return FALSE  # Only a sum of exponentials has a tail that the careful kernel could save.
+    signs = _signs(result, None if is_scores else point)
     mixed: set[Term] = set()
     for term in smooth:
         is_moved = term.op in terms.ARRANGEMENTS and term.op not in _POINTS
@@ -33,16 +36,14 @@ def cancellation(result: Term, point: Term, *, is_positive: bool) -> Term:
             mixed.add(term)
 
     def cancels(term: Term, size: Term) -> Term:
-        if term in mixed and is_positive:
+        if term in mixed and not is_scores:
             return apply("cancels", term, size) & apply("above", Term("normalised", point), 0.75)
         return apply("cancels", term, size, *((point,) if term.vector else ()))
 
     tests = []
     for term in smooth:
-        if term.op == "add" and not signs[term]:
-            # If the sum is small, its last term is about as large as the others together.
-            size = terms.add(*(_magnitude(arg, signs) for arg in term.args[:-1]))
-            tests.append(cancels(term, size))
+        if term.op == "add" and not signs[term] and not _is_exact(term):
+            tests.append(cancels(term, _size_of_terms(term, signs)))
         elif term.op == "log" and _is_probability(term.args[0]):
             tests.append(apply("above", term.args[0], 1 - WORST_CANCELLATION))
         elif term.op in ("log", "sin", "cos", "acos", "acosh"):
@@ -85,19 +86,15 @@ def infinite_slope(result: Term) -> Term:
 
 
 def is_bounded(result: Term) -> bool:
-    """Say whether the result is finite at every point of the simplex that is within range."""
+    """Say whether the result is a polynomial in normalised points, and so is always finite."""
 
     def is_tame(term: Term) -> bool:
-        if term.op == "pow":
-            return term.args[1].number in (2, 3)
-        is_plain = term.op in _KEEP_SIGN or term.op in ("add", "mul", "neg", "normalised")
-        return is_plain and (
-            term.op == "normalised" or all(arg.op != "input" for arg in term.args[:1] if arg.varies)
-        )
+        if any(arg.op == "input" and arg.varies and arg is not terms.LABEL for arg in term.args):
+            return term.op == "normalised"
+        is_plain = term.op in _KEEP_SIGN or term.op in ("add", "mul", "neg")
+        return is_plain or (term.op == "pow" and term.args[1].number in (2, 3))
 
-    return all(map(is_tame, _smooth_terms(result))) and all(
-        term.op != "call" and term is not terms.NAN for term in terms.in_order(result)
-    )
+    return all(is_tame(term) for term in terms.in_order(result) if term.args and term.varies)
 
 
 def jumps(result: Term) -> bool:
@@ -128,7 +125,7 @@ def _smooth_terms(result: Term) -> list[Term]:
     ordered = terms.in_order(result)
     moving = set()
     for term in ordered:
-        is_point = term.op == "input" and term.varies and term.detail != "y"
+        is_point = term.op == "input" and term.varies and term is not terms.LABEL
         if is_point or (term.op not in _STEPS and any(arg in moving for arg in term.args)):
             moving.add(term)
     needed = {result}
@@ -148,8 +145,30 @@ def _may_leave_range(term: Term) -> bool:
     return term.op in ("pow", "exp") if term.vector else term.op not in _POINTS
 
 
+def _is_exact(term: Term) -> bool:
+    """Say whether no rounding precedes the term. A difference of such terms loses nothing."""
+    if term.op == "add" and len(term.args) > 2:
+        return False
+    operands = (-arg if arg.op == "neg" else arg for arg in term.args)
+    return all(
+        arg.op == "input" or (arg.op in _CHOSEN and arg.args[0].op == "input") for arg in operands
+    )
+
+
 def _is_probability(term: Term) -> bool:
     return (term.args[0] if term.op in ("pick", "entry") else term).op == "normalised"
+
+
+def _size_of_terms(total: Term, signs: dict[Term, int]) -> Term:
+    """Return, cheaply, about how large the terms of a sum are if the sum itself is small.
+
+    Terms that have one sign then balance all the others, and need not be counted.
+    """
+    groups = [[arg for arg in total.args if signs[arg] == sign] for sign in (1, -1)]
+    groups += [[arg] for arg in total.args if not signs[arg]]
+    options = ([arg for arg in total.args if arg not in group] for group in groups if group)
+    counted = min(options, key=lambda args: sum(1 + 8 * arg.vector for arg in args if arg.varies))
+    return terms.add(*(_magnitude(arg, signs) for arg in counted))
 
 
 def _magnitude(term: Term, signs: dict[Term, int]) -> Term:
@@ -166,6 +185,8 @@ def _signs(result: Term, positive: Term | None) -> dict[Term, int]:
             sign = 1 if min(numbers) >= 0 else -1 if max(numbers) <= 0 else 0
         elif term.op in _POSITIVE or term in (positive, terms.SIZE, terms.CLASSES):
             sign = 1
+        elif term.op == "log":
+            sign = -int(_is_probability(term.args[0]))
         elif term.op in ("mul", "div", "neg"):
             sign = reduce(int.__mul__, known, -1 if term.op == "neg" else 1)
         elif term.op == "pow":

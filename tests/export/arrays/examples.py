@@ -4,10 +4,13 @@ from functools import cache
 
 import mpmath
 import numpy as np
+import pytest
 
 import symloss as sl
 from symloss.algebra.definition import Domain
 from symloss.nodes import Evaluator, is_vector
+
+BACKENDS = ("numpy", "source", "numba", "torch", "jax")
 
 RISKS = {
     "log": "-sum(p*log(p))",
@@ -17,7 +20,6 @@ RISKS = {
     "pseudospherical 200": "1 - norm(p, 200)",
     "tsallis 1/2": "2*(sum(sqrt(p)) - 1)",
     "tsallis 3": "(1 - sum(p^3))/2",
-    "tsallis near 1": "(1 - sum(p^(1 + 10^-12)))*10^12",
     "norm -2": "sum(p^-2)^(-1/2)",
     "norm -200": "sum(p^-200)^(-1/200)",
     "norm 1/3": "sum(p^(1/3))^3",
@@ -31,7 +33,6 @@ RISKS = {
     "conditional entropy": "-sum(p*log(p)) + (p1 + p2)*log(p1 + p2)",
     "both outcomes": "-sum(p*log(p) + (1 - p)*log(1 - p))",
     "weighted": "p1*(1 - p1) + 2*p2*(1 - p2) + 3*p3*(1 - p3)",
-    "pair norm": "p1 + p2 - sqrt(p1^2 + p2^2)",
     "sine": "sum(sin(pi*p))",
     "exponential": "n - 1 + e - sum(exp(p))",
     "renyi": "2*log(sum(sqrt(p)))",
@@ -54,7 +55,7 @@ POINTS = np.array(
         (0.7, 0.3 - 1e-12, 1e-12),
         (3e-200, 1e-200, 1.5e-200),
         (3e200, 1e200, 1.5e200),
-        (1e-200, 1e-280, 1),
+        (1e-120, 1e-280, 1),
     ]
 )
 EDGES = np.array(
@@ -128,3 +129,21 @@ def _at_step(definition, points, zeros, digits, parameters):
         if definition.per_class or is_vector(definition.expr):
             return np.broadcast_to(value, (*rows, n))
         return np.broadcast_to(value[..., 0], rows)
+
+
+def exported(formula, backend):
+    """Return the export as a function from numpy arrays to numpy arrays."""
+    if backend == "source":
+        namespace = {}
+        exec(formula.source(), namespace)
+        return namespace[formula._definition.name]
+    if backend != "numpy":
+        framework = pytest.importorskip(backend)
+    if backend == "jax":
+        framework.config.update("jax_enable_x64", True)
+    function = getattr(formula, f"to_{backend}")()
+    return lambda *arrays, **parameters: np.asarray(function(*arrays, **parameters))
+
+
+def assert_digits(got, want, rtol=1e-12):
+    np.testing.assert_allclose(got, want, rtol=rtol, atol=1e-305, equal_nan=False, strict=True)

@@ -39,10 +39,14 @@ class Rows:
 
     def __getitem__(self, rows: Any) -> np.ndarray:
         if self.array.ndim == 2:
-            return self.array[rows]
+            return self.array[rows] if isinstance(rows, slice) else self._taken(rows)
         if isinstance(rows, slice):
             rows = np.arange(rows.start, rows.stop)
         return self.array[np.unravel_index(rows, self.shape)]
+
+    def _taken(self, rows: np.ndarray) -> np.ndarray:
+        # `take` is the faster, but would first copy the whole of a strided array.
+        return self.array.take(rows, axis=0) if self.array.flags.c_contiguous else self.array[rows]
 
 
 class Call:
@@ -116,7 +120,7 @@ class Call:
     def keep(self, rows: np.ndarray, value: Any) -> None:
         if self.labels is not None and np.shape(value)[-1:] == (self.n,):
             value = pick(np, value, self.labels[rows].astype(np.intp))
-        self.out[rows] = value
+        self.store(rows, value + 0.0)  # This turns -0.0 into 0.0.
 
     def labels_of(self, rows: slice) -> list[np.ndarray]:
         if self.labels is None:
@@ -126,7 +130,7 @@ class Call:
     def load(self, block: np.ndarray) -> np.ndarray:
         return block.astype(float, copy=False)
 
-    def store(self, rows: slice, value: Any) -> None:
+    def store(self, rows: Any, value: Any) -> None:
         self.out[rows] = value
 
 

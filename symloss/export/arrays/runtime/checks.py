@@ -26,6 +26,7 @@ class Signature(NamedTuple):
     per_class: bool
     n: int | None
     least_n: int
+    has_solver: bool
     parameters: tuple[str, ...] = ()
     vector_parameters: tuple[str, ...] = ()
     condition: str = ""

@@ -16,7 +16,7 @@ from symloss.export.arrays.runtime.operations import largest
 SAFE_RANGE = 1e100
 """Three factors within this ratio of 1 cannot overflow or underflow."""
 
-WORST_CANCELLATION = 2.0**-9
+WORST_CANCELLATION = 2.0**-10
 
 
 def _in_any_class(xp: Any, flags: Any) -> Any:

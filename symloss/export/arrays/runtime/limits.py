@@ -9,9 +9,20 @@ from typing import Any
 import numpy as np
 
 from symloss.export.arrays.runtime.checks import Signature
-from symloss.export.arrays.runtime.wide import Wide, choose, exp, log, made, summed, wide
+from symloss.export.arrays.runtime.wide import (
+    BEYOND_POWERS,
+    Wide,
+    choose,
+    exp,
+    log,
+    made,
+    summed,
+    wide,
+)
 
-_STAND_INS = (1e-60, 1e-240)
+_STAND_INS = (1e-14, 1e-28)
+"""As a last resort, a limit is judged from the values after two such steps."""
+
 _NEAR_VERTEX = 15 / 16
 
 
@@ -39,7 +50,9 @@ class WideArrays:
         return made(1.0, power=1.0)
 
     def on_limits(self, solve: Callable[..., Any], *operands: Any) -> Wide:
-        return wide(solve(np, *(z.limit() if isinstance(z, Wide) else z for z in operands)))
+        """Call a solver on floats. Its zeros vanish faster than any power, so 0 log 0 is 0."""
+        found = solve(np, *(z.limit() if isinstance(z, Wide) else z for z in operands))
+        return choose(found == 0, made(1.0, power=BEYOND_POWERS), found)
 
     def where(self, condition: Any, chosen: Any, other: Any) -> Any:
         is_truth = getattr(chosen, "dtype", type(chosen)) in (bool, np.dtype(bool))
@@ -84,7 +97,8 @@ class WideArrays:
     def argmax(self, v: Wide, axis: int, keepdims: bool) -> Any:
         return self.argsort(v, axis)[..., -1:]
 
-    def argsort(self, v: Wide, axis: int) -> Any:
+    def argsort(self, v: Any, axis: int) -> Any:
+        v = wide(v)
         sign = np.sign(v.lead)
         keys = (
             v.lead,
@@ -125,34 +139,37 @@ def limit_values(
 ) -> np.ndarray:
     """Return a formula's values at some valid rows, along the line to the uniform point."""
     xp, n = WideArrays(), max(2, *(point.shape[-1] for point in points))
-    sizes = np.float64(n), np.arange(1.0, n + 1)
-    fixed, t = [wide(value) for value in parameters], xp.vanishing()
-    pairs = list(zip(signature.domains, points, strict=True))
-    out = np.empty((len(points[0]), n if signature.per_class else 1))
+    out = np.full((len(points[0]), n if signature.per_class else 1), math.nan)
 
-    moved = [_moved(domain, point, t, choose) for domain, point in pairs]
-    out[:] = wide(kernels["careful"](xp, *map(wide, sizes), *moved, *fixed)[0]).limit()
+    def run(stage: str, xp: Any, inputs: list[Any]) -> Any:
+        sizes = np.float64(n), np.arange(1.0, n + 1)
+        return kernels[stage](xp, *map(xp.asarray, (*sizes, *inputs, *parameters)))
 
-    if "on_face" in kernels:
-        last = points[-1]
-        is_spread = last.max(axis=-1) < _NEAR_VERTEX * last.sum(axis=-1)
-        rows = is_spread & np.any([(point == 0).any(axis=-1) for point in points], axis=0)
-        if rows.any():
-            still = [wide(point[rows]) for point in points]
-            value = wide(kernels["on_face"](xp, *map(wide, sizes), *still, t, *fixed)).limit()
-            out[rows] = np.where(np.isnan(value), out[rows], value)
+    def moved(rows: Any, step: Any, where: Callable[..., Any]) -> list[Any]:
+        pairs = zip(signature.domains, points, strict=True)
+        return [_moved(domain, point[rows], step, where) for domain, point in pairs]
 
-    if np.isnan(out).any():
-        # A solver has hidden how fast its answer moves, so compare two tiny steps.
-        far, near = (
-            kernels["careful"](np, *sizes, *(_moved(*p, t, np.where) for p in pairs), *parameters)[
-                0
-            ]
-            for t in _STAND_INS
-        )
-        ratio = abs(near / far)
-        guess = np.where(ratio > 1.2, near * math.inf, np.where(ratio < 0.8, 0.0, near))
-        out = np.where(np.isnan(out), guess, out)
+    has_zero = np.any([(point == 0).any(axis=-1) for point in points], axis=0)
+    # A solver would hide how fast its answer moves with the step.
+    is_hidden = has_zero & signature.has_solver & (signature.domains[-1] != "scores")
+    if not is_hidden.all():
+        inputs = moved(~is_hidden, xp.vanishing(), choose)
+        out[~is_hidden] = wide(run("careful", xp, inputs)[0]).limit()
+    if is_hidden.any():
+        out[is_hidden] = run("careful", np, [point[is_hidden] for point in points])[0]
+
+    rows = has_zero & (points[-1].max(axis=-1) < _NEAR_VERTEX * points[-1].sum(axis=-1))
+    if "on_face" in kernels and rows.any():
+        inputs = [*(point[rows] for point in points), xp.vanishing()]
+        value = wide(run("on_face", xp, inputs)).limit()
+        out[rows] = np.where(np.isnan(value), out[rows], value)
+
+    rows = np.isnan(out).any(axis=-1)
+    if rows.any():
+        far, near = (run("careful", np, moved(rows, step, np.where))[0] for step in _STAND_INS)
+        growth = np.where(abs(near) > _STAND_INS[0], abs(near / far), 0.0)
+        trend = np.where(growth > 1.2, near * math.inf, np.where(growth < 0.8, 0.0, near))
+        out[rows] = np.where(np.isnan(out[rows]) & ~np.isnan(near), trend, out[rows])
     return out
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 _LAMBERT_STEPS = 4
-_NOISE_ULPS = 16
+NOISE_ULPS = 16
 
 
 def erf(xp: Any, z: Any) -> Any:
@@ -70,26 +70,30 @@ def _halley(xp: Any, w: Any, z: Any) -> Any:
     return w
 
 
-def exp_rest(xp: Any, z: Any) -> Any:
-    """Return ``exp(z) - 1 - z`` for a short step z."""
+def exp_curve(xp: Any, z: Any) -> Any:
+    """Return ``(exp(z) - 1 - z) / z**2`` for a short step z."""
     series = 0.0
     for k in range(13, 1, -1):
         series = series * z + 1 / math.factorial(k)
-    return series * z * z
+    return series
 
 
-def log_rest(xp: Any, z: Any) -> Any:
-    """Return ``log(1 + z) - z`` for a short step z, from ``log(1 + z) = 2 atanh(z / (2 + z))``."""
+def log_curve(xp: Any, z: Any) -> Any:
+    """Return ``(log(1 + z) - z) / z**2`` for a short step z, by the series of ``atanh(u)``."""
     u = z / (2.0 + z)
     square, series = u * u, 0.0
     for k in range(19, 1, -2):
         series = series * square + 2 / k
-    return u * (series * square - z)
+    return (series * u / (2.0 + z) - 1.0) / (2.0 + z)
 
 
 def flushed(xp: Any, total: Any, size: Any) -> Any:
     """Return ``total``, or 0 where it is only the rounding error of terms of this ``size``."""
-    is_noise = abs(total) < _NOISE_ULPS * xp.finfo(total.dtype).eps * size
+    total = xp.asarray(total)
+    noise = NOISE_ULPS * xp.finfo(total.dtype).eps * size
+    is_noise = abs(total) < noise
+    if hasattr(type(xp), "vanishing"):  # What is left of infinite terms is not their rounding.
+        is_noise = is_noise & (abs(total) > 1e-20 * noise)
     # The derivative is kept, as the total may be passing through zero.
     return xp.where(is_noise, total - frozen(xp, total), total)
 

@@ -1,0 +1,165 @@
+"""The kernels that every back end runs, made from a program when each is first wanted."""
+
+from __future__ import annotations
+
+import math
+from functools import partial, reduce
+
+from symloss.algebra.definition import Domain
+from symloss.export.arrays import anchors, remainders, scaling, terms, watching
+from symloss.export.arrays.branches import sealed
+from symloss.export.arrays.economies import economised
+from symloss.export.arrays.lowering import Lowering
+from symloss.export.arrays.poles import NEAR
+from symloss.export.arrays.program import Program
+from symloss.export.arrays.quotients import with_step_cancelled
+from symloss.export.arrays.runtime.special import solved
+from symloss.export.arrays.selecting import observed
+from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
+
+LARGEST_EXPANDED = 1500
+"""A program of more operations than this is not expanded further, as each pass multiplies them."""
+
+SUMMARIES = {
+    "quick": "Return the formula, the rows that may cancel, and those that may be out of range.",
+    "quick_observed": "Do the same for the observed class alone.",
+    "careful": "Return the formula without cancellation, and the rows that may be out of range.",
+    "on_face": "Return the formula a vanishing step from the point, towards the uniform one.",
+    "allowed": "Say whether the parameters satisfy their condition.",
+}
+
+_STEP = terms.named_input("step", vector=False, varies=False)
+
+
+class Stages:
+    """Makes the kernels. If they are to be differentiated, they are guarded for that."""
+
+    def __init__(self, program: Program, *, is_differentiable: bool) -> None:
+        self.program, self.is_differentiable = program, is_differentiable
+        self.is_regret = program.definition.name == "regret" and program.risk is not None
+        self.is_nearly_singular = program.singularities.is_nearly_singular
+        own = program.definition.parameters
+        self.poles = [pole for pole in program.singularities.removable if pole.parameter in own]
+        has_faces = set(program.domains) <= {Domain.SIMPLEX, Domain.ORTHANT}
+        is_used = {
+            "quick_observed": program.signature.per_class,
+            "on_face": has_faces
+            and not program.signature.has_solver
+            and watching.depends_on_step(program.term),
+            "allowed": bool(program.parameters or program.signature.condition),
+        }
+        self.names = tuple(name for name in SUMMARIES if is_used.get(name, True))
+
+    def kernel(self, name: str) -> Kernel:
+        """Return the kernel with one of the ``names``."""
+        points = self.program.points
+        inputs, outputs = {
+            "quick": (points, self._quick),
+            "quick_observed": ((*points, LABEL), partial(self._quick, LABEL)),
+            "careful": (points, self._careful),
+            "on_face": ((*points, _STEP), self._on_face),
+            "allowed": ((), self._allowed),
+        }[name]
+        value, *doubts = outputs()
+        if self.is_differentiable and doubts:
+            value = sealed(value)
+        return Kernel(name, (*inputs, *self.program.parameters), (value, *doubts))
+
+    def _quick(self, label: Term | None = None) -> list[Term]:
+        program = self.program
+        term = rewritten(program.term, scaling.as_given)
+        term = term if label is None else observed(term, label)
+        is_scores = program.domains[-1] is Domain.SCORES
+        inexact = [watching.cancellation(term, program.points[-1], is_scores=is_scores)]
+        inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in self.poles]
+        inexact += [terms.TRUE] * self.is_nearly_singular
+        inexact += [remainders.are_close(*program.points)] if self.is_regret else []
+        unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points()]
+        unsafe += [] if watching.is_bounded(term) else [apply("not_finite", term)]
+        unsafe += [watching.infinite_slope(term)] if self.is_differentiable else []
+        outputs = (term, watching.any_of(inexact), watching.any_of(unsafe))
+        return economised(rewritten(output, scaling.ratios_spelt_out) for output in outputs)
+
+    def _careful(self) -> list[Term]:
+        program = self.program
+        plain, point = rewritten(program.term, scaling.with_pivot), program.points[-1]
+        outputs = [self._from_risk(self._regular(plain)), watching.loss_of_range(plain)]
+        if program.domains[-1] is Domain.UNIT:
+            outputs = anchors.near_ends(outputs, point)
+        elif len(terms.in_order(outputs[0])) <= LARGEST_EXPANDED:
+            is_scores = program.domains[-1] is Domain.SCORES
+            outputs = anchors.near_vertex(outputs, point, is_scores=is_scores)
+        value, unsafe = (rewritten(output, _for_any_numbers) for output in outputs)
+        return [value, unsafe | apply("not_finite", value) | self._doubtful_points()]
+
+    def _on_face(self) -> list[Term]:
+        steps = {
+            used: terms.spread(_STEP) if used is point else _STEP * (ONE / terms.SIZE - used)
+            for used, point in zip(self.program.used, self.program.points, strict=True)
+        }
+        term = self._regular(rewritten(self.program.term, scaling.unscaled))
+        return [rewritten(anchors.near_face(term, steps), _for_any_numbers)]
+
+    def _allowed(self) -> list[Term]:
+        program = self.program
+        finite = (~apply("not_finite", parameter) for parameter in program.parameters)
+        condition = Lowering(program.lower.values, program.lower.n)(program.condition)
+        return [reduce(terms.both, finite, condition)]
+
+    def _regular(self, term: Term) -> Term:
+        """Remove the singularities in the parameters."""
+        lower = self.program.lower
+        if self.is_nearly_singular:
+            term = anchors.near_simple_numbers(term)
+        for pole in self.poles:
+            if len(terms.in_order(term)) <= LARGEST_EXPANDED:
+                step = lower.step_from(pole)
+                term = anchors.near_pole(term, lower(pole.parameter), lower(pole.value), step)
+                term = with_step_cancelled(term, step) if self.is_differentiable else term
+        return term
+
+    def _from_risk(self, term: Term) -> Term:
+        """Take a small regret, or a small loss, as the gap between the risk and its tangent."""
+        program = self.program
+        if self.is_regret:
+            gap = remainders.regret(self._regular(program.lower(program.risk)), *program.points)
+            is_usable = remainders.are_close(*program.points) & (abs(gap) < math.inf)
+            return terms.where(is_usable, gap, anchors.with_complement(term, program.points[0]))
+        if program.definition.name == "loss" and program.risk is not None:
+            risk = program.lower(program.risk)
+            if remainders.may_be_very_flat(risk):
+                return remainders.with_top_loss(term, risk, *program.points)
+        return term
+
+    def _doubtful_points(self) -> Term:
+        """Find the points whose sum is out of range, or whose zeros floats may misjudge."""
+        program, tests = self.program, []
+        has_jumps = self.is_nearly_singular or watching.jumps(program.term)
+        for domain, point, used in zip(program.domains, program.points, program.used, strict=True):
+            if used is not point:
+                tests.append(apply("extreme", apply("total", point)))
+            if domain is Domain.UNIT:
+                tests.append(apply("not_positive", point * (ONE - point)))
+            elif has_jumps:
+                tests.append(
+                    apply("not_finite" if domain is Domain.SCORES else "not_positive", point)
+                )
+        return watching.any_of(tests)
+
+    def _invalid_points(self) -> Term:
+        """Find the points that may be invalid, and that no other test would."""
+        tests = []
+        for domain, point in zip(self.program.domains, self.program.points, strict=True):
+            if domain in (Domain.ORTHANT, Domain.SCORES):
+                tests.append(apply("not_finite", point))
+            if domain in (Domain.ORTHANT, Domain.SIMPLEX):
+                tests.append(apply("below", point, 0))
+        return watching.any_of(tests)
+
+
+def _for_any_numbers(term: Term) -> Term:
+    """Finish a kernel that may be run on wide numbers."""
+    if term.op == "call":
+        solver = Term("callable", detail=term.detail)
+        return terms.call(solved, solver, *term.args, vector=term.vector)
+    return scaling.spelt_out(term)

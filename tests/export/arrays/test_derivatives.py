@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import symloss as sl
+from tests.export.arrays.examples import loss_of, precise
+
+ROWS = np.array([(0.21, 0.29, 0.5), (0.9991, 0.0006, 0.0003), (3.0, 1.0, 2.0)])
+SMOOTH = ["log", "brier", "spherical", "geometric", "norm -2", "ranked", "root of product"]
+HUBER = "sum(Piecewise((sqrt(p), p < 1/4), (1/2 + sqrt(p - 3/16) - 1/4, True)))"
+PIECES = "sum(Piecewise((p, p < 1/4), (sqrt(p) - 1/4, True)))"
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def jax():
+    module = pytest.importorskip("jax")
+    module.config.update("jax_enable_x64", True)
+    return module
+
+
+def torch_gradient(torch, f, p, *rest):
+    p = torch.tensor(p, requires_grad=True)
+    f(p, *rest).sum().backward()
+    return p.grad.numpy()
+
+
+def jax_gradient(jax, f, p, *rest):
+    return np.asarray(jax.jit(jax.grad(lambda p: f(p, *rest).sum()))(p))
+
+
+@pytest.mark.parametrize("name", [*SMOOTH, "zero-one"])
+def test_the_gradient_of_the_homogenised_risk_is_the_loss(name, torch, jax):
+    loss = loss_of(name)
+    want = precise(loss.formula, ROWS)
+    assert_allclose(torch_gradient(torch, loss.homogenised.to_torch(), ROWS), want, atol=1e-13)
+    assert_allclose(jax_gradient(jax, loss.homogenised.to_jax(), ROWS), want, atol=1e-13)
+
+
+@pytest.mark.parametrize("name", SMOOTH)
+def test_first_and_second_derivatives_pass_gradcheck(name, torch):
+    f, logits = loss_of(name).to_torch(), torch.tensor(np.log(ROWS), requires_grad=True)
+    assert torch.autograd.gradcheck(lambda z: f(z.exp(), [0, 0, 2]), logits)
+    assert torch.autograd.gradgradcheck(lambda z: f(z.exp(), [0, 0, 2]), logits, fast_mode=True)
+
+
+@pytest.mark.parametrize("a", [0.5, 1 + 1e-9, 1.0, 2.5])
+def test_derivatives_in_a_parameter_hold_at_a_removable_singularity(a, torch, jax):
+    risk = sl.tsallis().risk
+    step = 2.0**-14
+    low, middle, high = (risk.to_numpy()(ROWS, a=a + k * step).sum() for k in (-1, 0, 1))
+    slope, curvature = (high - low) / (2 * step), (high - 2 * middle + low) / step**2
+    exponent = torch.tensor(a, dtype=torch.float64, requires_grad=True)
+    value = risk.to_torch()(torch.tensor(ROWS), a=exponent).sum()
+    (first,) = torch.autograd.grad(value, exponent, create_graph=True)
+    assert_allclose(first.item(), slope, rtol=1e-6)
+    assert_allclose(torch.autograd.grad(first, exponent)[0].item(), curvature, rtol=1e-5)
+    assert_allclose(jax.grad(lambda a: risk.to_jax()(ROWS, a=a).sum())(a), slope, rtol=1e-6)
+
+
+@pytest.mark.parametrize("text", [HUBER, PIECES])
+def test_a_branch_not_taken_gives_no_nan(text, torch, jax):
+    loss, p = sl.from_risk(text), np.array([[0.1, 0.3, 0.6]])
+    want = precise(loss.formula, p)
+    assert_allclose(torch_gradient(torch, loss.homogenised.to_torch(), p), want)
+    assert_allclose(jax_gradient(jax, loss.homogenised.to_jax(), p), want)
+    assert np.isfinite(jax.hessian(loss.homogenised.to_jax())(p[0])).all()
+
+
+def test_a_closed_antipolar_has_its_loss_as_gradient_on_a_face(torch, jax):
+    antipolar, x = sl.brier().antipolar(), np.array([[1, 1.5, 10], [2, 1, 1.2], [1, 1, 1.0]])
+    want = precise(antipolar.formula, x)
+    assert_allclose(torch_gradient(torch, antipolar.homogenised.to_torch(), x), want, atol=1e-14)
+    assert_allclose(jax_gradient(jax, antipolar.homogenised.to_jax(), x), want, atol=1e-14)
+
+
+@pytest.mark.parametrize("name", ["log", "tsallis 1/2", "root of product"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_confident_and_masked_logits_have_finite_gradients(name, dtype, torch, jax):
+    logits = np.array([(0, 1, -np.inf), (60, 0, 1), (0, 30, 1), (0.5, 0, 1), (900, 0, 0)], dtype)
+    y, loss = np.zeros(5, int), loss_of(name)
+    f, g = loss.to_torch(), loss.to_jax()
+    by_torch = torch_gradient(torch, lambda z: f(z.softmax(-1), y), logits)
+    by_jax = jax_gradient(jax, lambda z: g(jax.nn.softmax(z), y), logits)
+    assert by_torch.dtype == by_jax.dtype == dtype
+    assert_allclose(by_torch, by_jax, rtol=1e-3, atol=1e-5, equal_nan=False)
+    two = torch_gradient(torch, lambda z: f(z.softmax(-1), 0), logits[0, :2])
+    assert_allclose(by_torch[0], [*two, 0], rtol=1e-4, atol=1e-6)
+
+
+def test_the_link_loss_has_the_inverse_link_as_gradient(torch, jax):
+    scores = np.array([(0, 0.5, -np.inf), (1000, 999, 0), (0.25, 0, 0.5)])
+    for loss in (sl.log_loss(), sl.brier()):
+        want = loss.inverse_link.to_numpy()(scores) - [1, 0, 0]
+        assert_allclose(
+            torch_gradient(torch, loss.fenchel_young.to_torch(), scores, 0), want, atol=1e-9
+        )
+        assert_allclose(jax_gradient(jax, loss.fenchel_young.to_jax(), scores, 0), want, atol=1e-9)
+
+
+def test_vmap_maps_rows_labels_and_parameters(torch, jax):
+    loss, rows, y = sl.tsallis(), np.array([*ROWS, (0, 1, 3)]), np.array([0, 0, 2, 0])
+    a = np.array([0.5, 2.0, 1.0, 1.5])
+    want = [loss.to_numpy()(*case[:2], a=case[2]) for case in zip(rows, y, a, strict=True)]
+    f, g = loss.to_jax(), loss.to_torch()
+    assert_allclose(jax.jit(jax.vmap(lambda p, y, a: f(p, y, a=a)))(rows, y, a), want)
+    assert_allclose(
+        torch.vmap(lambda p, y, a: g(p, y, a=a))(*map(torch.tensor, (rows, y, a))), want
+    )
+    assert_allclose(jax.vmap(lambda p: f(p, a=0.5))(rows), loss.to_numpy()(rows, a=0.5))
+
+
+def test_inside_a_trace_an_invalid_row_gives_nan(jax):
+    f = jax.jit(lambda p, y, a: sl.tsallis().to_jax()(p, y, a=a))
+    p = np.array([(0.5, 0.5), (1.5, -0.5), (0, 0), (0.5, 0.5), (0.5, 0.5)])
+    y = np.array([0, 0, 0, -1, 2])
+    assert_allclose(f(p, y, 2.0), [0.5, *[np.nan] * 4])
+    assert np.isnan(f(p, y, -1.0)).all()
+
+
+def test_tensors_keep_their_type(torch):
+    f = loss_of("log").to_torch()
+    for dtype in (torch.float16, torch.bfloat16, torch.float32, torch.float64):
+        assert f(torch.tensor([[0.0, 1.0], [0.5, 0.5]], dtype=dtype)).dtype == dtype
