@@ -123,17 +123,14 @@ def summed(sign: Token, scripts: Sequence[Script], body: Term) -> Term:
         said = _up_to(said, above)
     if body.kind == "list" and name in ("max", "min"):
         body = continued(name, body.parts)
-    factors = list(body.parts if body.is_call("*") else (body,))
-    indices = {index for term in said for index in term.names()} - {"n"} or {*body.subscripts()}
-    reach = max((k + 1 for k, f in enumerate(factors) if indices & {*f.names()}), default=0)
-    if name == "sum" or reach in (0, len(factors)):
-        return Term("over", name, (body, *said), sign.at)
-    if name == "prod":
-        raise Fault(
-            "This may be inside the product or outside it. Add brackets.", factors[reach].at
-        )
-    inside = Term("over", name, (continued("*", factors[:reach]), *said), sign.at)
-    return call("*", inside, *factors[reach:])
+    return Term("over", name, (body, *said), sign.at)
+
+
+def stray_factor(over: Term) -> Term | None:
+    """Return the last factor of an aggregate's body, if it may be meant to stand outside."""
+    body, *said = over.parts
+    indices = {name for term in said for name in term.names()} - {"n"} or {*body.subscripts(), "p"}
+    return None if not body.is_call("*") or indices & {*body.parts[-1].names()} else body.parts[-1]
 
 
 def _up_to(said: list[Term], last: Term) -> list[Term]:

@@ -11,6 +11,7 @@ from sympy import Add, Expr, Mul, Pow, Rational, S, exp, factorint, log
 from symloss.reading.faults import MAX_DIGITS, MAX_EXPONENT, Fault
 
 _LARGEST = 10**MAX_DIGITS
+_LARGEST_COMMON = _LARGEST**10
 _SMALL_ROOT = 100
 _TRIAL_DIVISION = 1 << 15
 
@@ -38,7 +39,7 @@ def add(*terms: Expr) -> Expr:
     for term in terms:
         if (coefficient := term.as_coeff_Mul()[0]).is_Rational:
             denominator = math.lcm(denominator, coefficient.q)
-            if denominator > _LARGEST ** _SMALL_ROOT.bit_length():
+            if denominator > _LARGEST_COMMON:
                 raise too_large()
     return _with_small_numbers(Add(*terms))
 
@@ -97,7 +98,7 @@ def _digits(expr: Expr) -> float:
 
 
 def _with_small_numbers(expr: Expr) -> Expr:
-    for factor in _factors(expr):
+    for factor in factors_of(expr):
         if factor.is_Rational:
             checked(factor)
         elif factor.is_Pow and factor.exp.is_Rational and abs(checked(factor.exp)) > MAX_EXPONENT:
@@ -105,7 +106,8 @@ def _with_small_numbers(expr: Expr) -> Expr:
     return expr
 
 
-def _factors(expr: Expr) -> Iterable[Expr]:
+def factors_of(expr: Expr) -> Iterable[Expr]:
+    """Yield the factors of each term."""
     return (factor for term in Add.make_args(expr) for factor in Mul.make_args(term))
 
 

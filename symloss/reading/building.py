@@ -147,15 +147,19 @@ class Builder:
         if self.facts.from_zero and is_typed:
             raise Fault("The sums here count from 0, but coordinates count from 1. Count from 1.")
         position = self.sized(position + 1 if self.facts.from_zero else position)
+        if not (position.is_Integer and 1 <= position.p <= (self.n or MAX_CLASSES)):
+            self._check_position(position)
+        return Entry(vector, position)
+
+    def _check_position(self, position: Expr) -> None:
         if not position.is_integer or (position - 1).is_negative:
             raise Fault("Classes count 1, 2, ..., n, as in p1 or p_n.")
         if (position - (self.n or N)).is_positive or (position - MAX_CLASSES).is_positive:
             count = self.n or f"n, and at most {MAX_CLASSES:,},"
             raise Fault(f"This names class {position}, but there are {count} classes.")
-        return Entry(vector, position)
 
     def sized(self, expr: Any) -> Any:
-        return expr if self.n is None else substitute(expr, {N: self.n})
+        return expr if self.n is None or expr.is_Number else substitute(expr, {N: self.n})
 
     def _list(self, term: Term, scope: Scope) -> Expr:
         if term.value == "" or term.value == "{":
@@ -219,7 +223,7 @@ class Builder:
         return require_real(Piecewise(*cases) if cases else S.NaN)
 
     def _set_named(self, name: Term) -> Term | None:
-        """Return the index and the tests of ``K = {i: test}``, if that is what a name stands for."""
+        """Return the index and the tests, if the name is defined as ``K = {i: test}``."""
         _, value = self.statement.definitions.get(name.value, ("", name))
         is_set = name.kind == "name" and value.kind == "list" and value.value in ("{", r"\{")
         return value if is_set and value.parts[0].kind == "name" else None

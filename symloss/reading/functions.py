@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import Abs, And, Expr, LambertW, Not, Or, Piecewise, Rel, S, Tuple, log
+from sympy import Abs, And, Basic, Expr, LambertW, Not, Or, Piecewise, Rel, S, log
 from sympy.logic.boolalg import Boolean
 
 from symloss.nodes import (
+    Indicator,
     Maximum,
     MaxOver,
     Minimum,
@@ -19,10 +20,9 @@ from symloss.nodes import (
     contains,
     cumulative,
     is_vector,
-    subexpressions,
+    mapped,
 )
-from symloss.nodes.aggregates import OverClasses
-from symloss.reading.arithmetic import add, exponential, multiply, power
+from symloss.reading.arithmetic import add, exponential, factors_of, multiply, power
 from symloss.reading.faults import Fault
 from symloss.reading.spelling import RELATIONS, TRIGONOMETRIC
 
@@ -47,7 +47,9 @@ def _divide(top: Expr, bottom: Expr) -> Expr:
 
 
 def _logarithm(z: Expr, base: Expr = S.Exp1) -> Expr:
-    return log(z) if base is S.Exp1 else log(z) / log(base)
+    # There is nothing to evaluate at a symbol, and finding that out is slow.
+    natural = log(z, evaluate=not z.is_Symbol)
+    return natural if base is S.Exp1 else natural / log(base)
 
 
 def _lambert(z: Expr, branch: Expr = S.Zero) -> Expr:
@@ -72,11 +74,27 @@ def _vector(expr: Expr, user: str) -> Expr:
 
 
 def _compare(relation: str, left: Expr, right: Expr) -> Boolean:
-    # Sympy would lift the inner cases out of their sum.
-    sums = (node for node in subexpressions(Tuple(left, right)) if isinstance(node, OverClasses))
-    if any(contains(node, Piecewise) for node in sums):
-        raise Fault("A condition cannot hold a sum of cases. Write them with max, min or abs.")
-    return Rel(left, right, "==" if relation == "=" else relation)
+    return Rel(_without_cases(left), _without_cases(right), "==" if relation == "=" else relation)
+
+
+def _without_cases(expr: Basic) -> Basic:
+    """Sympy would lift cases out of a condition, even from inside a sum."""
+    if not contains(expr, Piecewise):
+        return expr
+    if not isinstance(expr, Piecewise):
+        return mapped(expr, _without_cases)
+    (value, test), (other, always), *_ = (*expr.args, (S.NaN, False))
+    if always is not S.true or not hasattr(test, "gts"):
+        raise Fault("A condition cannot hold such cases. Write them with max, min or abs.")
+    is_strict = test.rel_op in ("<", ">")
+    holds = 1 - Indicator(test.lts - test.gts) if is_strict else Indicator(test.gts - test.lts)
+    return _without_cases(holds * value + (1 - holds) * other)
+
+
+def _error_tail(z: Expr) -> Expr:
+    if z.is_number:
+        exponential(z**2)  # The tail is about its reciprocal, so it has as many digits.
+    return sympy.erfc(z)
 
 
 def _elementary(name: str) -> Callable[[Expr], Expr]:
@@ -103,13 +121,12 @@ FUNCTIONS = {
     "log1p": Function(lambda z: log(1 + z)),
     "expm1": Function(lambda z: exponential(z) - 1),
     "xlogy": Function(lambda x, y: x * log(y), (2,)),
+    "erfc": Function(_error_tail),
     "lambertw": Function(_lambert, (1, 2)),
     "norm": Function(_norm, (1, 2)),
     "dot": Function(lambda a, b: SumOver(_vector(a * b, "An inner product")), (2,)),
     "cumsum": Function(lambda z: cumulative(_vector(z, "cumsum"))),
-    **{
-        name: Function(_elementary(name)) for name in (*TRIGONOMETRIC, "exp", "erf", "erfc", "sign")
-    },
+    **{name: Function(_elementary(name)) for name in (*TRIGONOMETRIC, "exp", "erf", "sign")},
     **{relation: Function(partial(_compare, relation), (2,)) for relation in RELATIONS},
     "and": Function(And, (), takes_conditions=True),
     "or": Function(Or, (), takes_conditions=True),
@@ -122,9 +139,10 @@ def require_real(value: Any) -> Any:
     """Refuse a result such as 1/0 or sqrt(-1) where it arises."""
     if not isinstance(value, Expr):
         return value
-    if value in (S.NaN, S.ComplexInfinity) or isinstance(value, sympy.AccumBounds):
+    factors = set(factors_of(value))
+    if not factors.isdisjoint((S.NaN, S.ComplexInfinity)) or isinstance(value, sympy.AccumBounds):
         raise Fault("This has no value: it divides by 0, takes the log of 0, or the like.")
-    imaginary = any(S.ImaginaryUnit in term.args for term in sympy.Add.make_args(value))
+    imaginary = S.ImaginaryUnit in factors
     if imaginary or (value.is_number and not value.is_Number and not value.evalf(5).is_Number):
         raise Fault("This is not a real number.")
     return value

@@ -12,17 +12,22 @@ from lark import Lark, UnexpectedToken
 
 from symloss.reading.faults import MAX_LENGTH, Fault, too_long
 from symloss.reading.phrases import Phrases, finished
+from symloss.reading.spelling import RELATIONS
 from symloss.reading.terms import Term
 from symloss.reading.tokens import tokenise
 from symloss.reading.words import Token
 
+_WRAPPED = re.compile(
+    r"""\s*+(?:(["'`])|\{\\(?:display|text)style)(?P<body>.*)(?(1)\1|\})\s*+""", re.DOTALL
+)
 _LEFT_SIDE = re.compile(
     r"""
     (?:\s|\$|\\[\[(]|\\displaystyle|\\begin\{(?:equation|align|gather|multline|split)[a-z]*\*?\})*+
     (?: lambda\s+(?P<bound>[a-zA-Z]+)\s*:
       | &?\s*(?!\\(?:sum|prod|max|min|frac|begin|left)|(?i:sum|prod|max|min|total)[^a-z]|[\dΣΠ])
         (?![px][\d_\W])
-        (?:[\w\\*'′̲]|(?<=[a-z]{3})[ ]|\^\{?[\w*\\]++\}?|\{(?:[^{}=]|\{[^{}=]*+\})*+\}){1,80}?
+        (?:[\w\\*'′̲]|(?<=[a-z]{3})[ ]|[ ](?=[(_])
+           |\^\{?[\w*\\]++\}?|\{(?:[^{}=]|\{[^{}=]*+\})*+\}){1,80}?
         (?:[(\[](?P<arguments>[^()\[\]=]{1,80})[)\]])?
         [\s&]*+(?::?=(?!=)|≔|\\coloneqq|\\triangleq|\\equiv)
     )""",
@@ -54,11 +59,17 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
     if len(text) > MAX_LENGTH:
         limit = f"{len(text):,} characters, and the limit is {MAX_LENGTH:,}"
         raise Fault(f"The formula has {limit}. Write it with sums over the classes.")
+    if wrapped := _WRAPPED.fullmatch(text):
+        # Spaces keep every offset as it was.
+        text = " " * wrapped.start("body") + wrapped["body"]
     left = None if is_condition else _LEFT_SIDE.match(text)
     tokens = tokenise(text, left.end() if left else 0, variables)
     if not tokens:
         raise Fault("The formula is empty. Give one such as '1 - sum(p^2)'.")
     body, *remarks = (_parsed(segment, len(text.rstrip())) for segment in _segments(tokens))
+    is_qualified = body.is_call("for") or (body.kind, body.value) == ("list", "")
+    if is_qualified and not is_condition and all(map(_is_remark, body.parts[1:])):
+        body, *remarks = *body.parts, *remarks
     definitions, conditions = {}, []
     for remark in (item for term in remarks for item in term.items()):
         if not remark.is_call("="):
@@ -72,6 +83,10 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         _check_expansion(body, definitions)
     argument = left["bound"] or left["arguments"] or "" if left else ""
     return Statement(body, argument, definitions, tuple(conditions))
+
+
+def _is_remark(term: Term) -> bool:
+    return term.is_call(*RELATIONS, "in", "and", "or")
 
 
 def _check_expansion(body: Term, definitions: dict[str, tuple[str, Term]]) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lark import Transformer
 
-from symloss.reading.applications import applied, decorated, enclosed, summed
+from symloss.reading.applications import applied, decorated, enclosed, stray_factor, summed
 from symloss.reading.arithmetic import decimal_value
 from symloss.reading.ellipses import continued
 from symloss.reading.faults import Fault
@@ -17,6 +17,8 @@ from symloss.reading.scripts import Script, scripted
 from symloss.reading.spelling import GREEK, TRIGONOMETRIC
 from symloss.reading.terms import Term, call, number
 from symloss.reading.words import Token
+
+_PRODUCTS = ("run", "product")
 
 
 class Phrase(NamedTuple):
@@ -27,7 +29,7 @@ class Phrase(NamedTuple):
     form: str = "other"
     """``"name"``, ``"group"``, ``"prefix"`` (a function with no argument yet), ``"big"``, ..."""
     inner: Any = None
-    """A group's contents, a prefix's scripts, or the factors of a run or of a product."""
+    """A group's contents, a prefix's scripts, a run's factors, or a big operator's stray factor."""
 
 
 class Phrases(Transformer):
@@ -96,7 +98,11 @@ class Phrases(Transformer):
         sign, *scripts, body = children
         if body.form == "bracketed" and not body.first.spaced:
             _refuse_unclear_power(sign, body)
-        return Phrase(summed(sign, scripts, body.term), sign, "big")
+        term = summed(sign, scripts, finished(body))
+        phrase = Phrase(term, sign, "big", stray_factor(term) if body.form in _PRODUCTS else None)
+        if term.value == "prod":
+            _check_end(phrase)
+        return phrase
 
     def run(self, children: list[Phrase]) -> Phrase:
         factors = _with_arguments(children)
@@ -122,7 +128,7 @@ class Phrases(Transformer):
                 factors = [call("dot", continued("*", factors), finished(right))]
             else:
                 factors.append(finished(right))
-        return Phrase(continued("*", factors), children[0].first)
+        return Phrase(continued("*", factors), children[0].first, "product")
 
     def sum(self, children: list[Any]) -> Phrase:
         rest = map(_signed, children[1::2], map(finished, children[2::2]))
@@ -194,10 +200,18 @@ def _with_arguments(phrases: list[Phrase]) -> list[Phrase]:
 
 def _check_reach(function: Token, taken: list[Phrase]) -> None:
     """Only ``sin pi p`` and ``log 2p`` are sure to mean one argument of several factors."""
+    _check_end(taken[0])
     for left, right in itertools.pairwise(taken):
         is_multiple = left.form == "number" and not right.first.spaced and function.text != "sqrt"
         if right.first.type == "OPEN" or not (is_multiple or function.text in TRIGONOMETRIC):
             raise _unclear_reach(function, right.first.at)
+
+
+def _check_end(phrase: Phrase) -> None:
+    """Refuse a big operator whose last factor changes the value if it is moved outside."""
+    if phrase.form == "big" and phrase.inner is not None:
+        message = f"This may be inside the {phrase.term.value} or outside it. Add brackets."
+        raise Fault(message, phrase.inner.at)
 
 
 def _unclear_reach(function: Token, at: int) -> Fault:
@@ -227,9 +241,12 @@ def _divided(left: Phrase, slash: Token, right: Phrase) -> list[Term]:
     is_open_ended = before.form == "bare" and before.first.text != "sqrt"
     if is_open_ended and divisor.form not in ("function", "bare", "big"):
         raise _unclear_reach(before.first, slash.at)
+    _check_end(divisor)
     if not rest:
         return [call("^", finished(right), number(-1), at=slash.at)]
-    is_apart = rest[0].first.spaced and not right.first.spaced and divisor.form != "name"
+    is_apart = (
+        rest[0].first.spaced and not right.first.spaced and divisor.form in ("number", "group")
+    )
     if right.first.type == "SIGN" or not (is_apart or rest[0].form == "big"):
         message = "This may be above the line or below it. Add brackets, as in (1/2)*x or 1/(2*x)."
         raise Fault(message, rest[0].first.at)

@@ -18,6 +18,8 @@ from symloss.reading.words import ENDS_OPERAND, Token, resolve_words
 _LATEX = re.compile(r"[\\$]|[_^]\{")
 _FONT = re.compile(r"(\\[a-zA-Z]+)\*?\s*\{?(.*?)\}?", re.DOTALL)
 _POSITION = re.compile(r"\[(\[)?\s*(-?[0-9]+|[i-ny])(\s*[-+]\s*([0-9]+|[i-n]))*\s*\](?(1)\])")
+_BOLD = (r"\mathbf", r"\bm", r"\boldsymbol", r"\vec")
+_INDEX = re.compile(r"(?:sum|prod|max|min|[∑Σ∏])(?:\\limits)?\s*_\{?([a-z])|\b([i-k])\s*=\s*1")
 _CASE_WORDS = ("if", "for", "when")
 _PROSE = (*_CASE_WORDS, "otherwise", "else", "where", "and", "or")
 _IN_CASES = {("_CLOSE", "("): "cases", ("COMMA", ";"): "\\\\"}
@@ -51,6 +53,7 @@ class _Scanner:
         self.spaced = False
         self.side = ""
         self.brackets = [""]
+        self.last_bold: int | None = None
 
     @property
     def in_cases(self) -> bool:
@@ -61,7 +64,7 @@ class _Scanner:
             getattr(self, f"_{piece.type.lower()}")(piece.value, offset + (piece.start_pos or 0))
 
     def _emit(self, kind: str, text: str, at: int) -> None:
-        if (kind, text) == ("OPEN", "(") and self.tokens and self.tokens[-1].text == "cases":
+        if (kind, text) == ("OPEN", "(") and self._follows("WORD", "cases"):
             text, at = "cases", self.tokens.pop().at
         elif self.in_cases and (kind, text) in _IN_CASES:
             text = _IN_CASES[kind, text]
@@ -71,6 +74,9 @@ class _Scanner:
             self.brackets.pop()
         self.tokens.append(Token(kind, text, at, self.spaced, self.latex))
         self.spaced, self.side = False, ""
+
+    def _follows(self, kind: str, text: str) -> bool:
+        return bool(self.tokens) and (self.tokens[-1].type, self.tokens[-1].text) == (kind, text)
 
     def _space(self, text: str, at: int) -> None:
         self.spaced = True
@@ -118,6 +124,13 @@ class _Scanner:
         elif font in (r"\hat", r"\bar", r"\tilde"):
             self._emit("NAME", f"{name}_{font[1:]}", at)
         else:
+            if (
+                font in _BOLD
+                and self.last_bold == len(self.tokens) - 2
+                and self._follows("TIMES", "*")
+            ):
+                self.tokens[-1].text = "@"
+            self.last_bold = len(self.tokens) if font in _BOLD else None
             self._emit("NAME", name, at)
 
     def _environment(self, text: str, at: int) -> None:
@@ -209,7 +222,9 @@ def _without_punctuation(tokens: list[Token]) -> list[Token]:
     kept: list[Token] = []
     for token, after in zip(tokens, [*tokens[1:], Token("EDGE", "", 0)], strict=False):
         ends = after.type in ("EDGE", "WHERE") or (after.type, after.text) == ("_CLOSE", "cases")
-        if token.type in ("COMMA", "STOP") and (ends or after.text in ("&", "\\\\")):
+        if token.type in ("COMMA", "STOP") and (
+            ends or after.text in ("&", "\\\\") or after.type in ("_AND", "_OR")
+        ):
             continue
         if token.type == "DOTS" and kept and kept[-1].type in ENDS_OPERAND:
             is_span = after.type in ("NUMBER", "NAME", "OPEN") and kept[-2:][0].type != "UNDER"
@@ -219,9 +234,14 @@ def _without_punctuation(tokens: list[Token]) -> list[Token]:
 
 
 def _with_positions(tokens: list[Token], text: str) -> Iterator[Token]:
-    """Make ``p[i]`` a subscript. A square bracket that holds anything else multiplies."""
-    for before, token in zip([Token("EDGE", "", 0), *tokens], tokens, strict=False):
-        touches = token.type == "OPEN" and not token.spaced and before.type in ("NAME", "_CLOSE")
-        if touches and _POSITION.match(text, token.at):
-            yield Token("UNDER", "_", token.at)
+    """Make subscripts of ``p[i]``, and of ``p(i)`` under a sum. Other brackets multiply."""
+    indices = {"".join(groups) for groups in _INDEX.findall(text)}
+    for k, token in enumerate(tokens):
+        if k and token.type == "OPEN" and not token.spaced:
+            before, inside = tokens[k - 1], [t.text for t in tokens[k : k + 3]]
+            if before.text == "p" and inside[::2] == ["(", "("] and inside[1] in indices:
+                token.text = tokens[k + 2].text = "["
+                yield Token("UNDER", "_", token.at)
+            elif before.type in ("NAME", "_CLOSE") and _POSITION.match(text, token.at):
+                yield Token("UNDER", "_", token.at)
         yield token

@@ -59,7 +59,7 @@ def _classified(word: Token, before: Token, after: Token) -> Token:
     starts = after.type in STARTS_OPERAND
     if text in _KEYWORDS and (before.type in ENDS_OPERAND or before.type in ("BAR", "COMMA")):
         negative = after.type == "SIGN" and word.spaced and after.spaced
-        if (starts or negative) and (before.type != "COMMA" or after.type != "OPEN"):
+        if (starts or negative) and (before.text != "," or after.type != "OPEN" or after.spaced):
             return Token(_KEYWORDS[text], text, word.at, word.spaced)
     if text == "not" and starts:
         return Token("NOT", text, word.at, word.spaced)

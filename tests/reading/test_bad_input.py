@@ -24,7 +24,8 @@ PLACED = [
     ("1/p(1-p)", "above the line or below", "(1-p)"),
     ("√p(1-p)", "inside sqrt or outside", "(1-p)"),
     ("p log 1/p", "inside log or outside", "/p"),
-    (r"\prod_i p_i / 2", "inside the product or outside", "/ 2"),
+    (r"\prod_i p_i / 2", "inside the prod or outside", "/ 2"),
+    (r"\log \sum_i p_i^2 / 2", "inside the sum or outside", "/ 2"),
     ("sum_i(sqrt(p_i))^2", "inside the sum or outside", "2"),
     (r"\sum_i p_i - p_i^2", "No sum here runs over the index i", "i^2"),
     ("1 - sum(i*p)", "index or a parameter", "sum(i*p)"),
@@ -60,6 +61,7 @@ def test_error_names_its_cause_and_points_at_its_place(text, cause, place):
         (("p(1 - p)", 3), "one for each class"),
         (("p1 p3", 2), "there are 2 classes"),
         (("p > 0",), "is a condition"),
+        (("[cosh(log(p, 1)) < 2]",), "no value"),
         (("oo p",), "finite"),
         (("A where A = B, B = A",), "defined by itself"),
         (("p", None, "p > 0.5"), "cannot restrict"),
@@ -87,6 +89,7 @@ TOO_LARGE = [
     "exp(exp(exp(100)))",
     "exp(p + 10^9 log(2))",
     "cosh(10^100)",
+    "erfc(1e300)",
     "9^999*" * 500 + "p",
     "p+" * MAX_LENGTH + "p",
     "(" * (MAX_NESTING + 1) + "p" + ")" * (MAX_NESTING + 1),
@@ -113,93 +116,18 @@ def test_long_and_deep_input_within_the_limits_is_read():
     assert read_risk("12^1.23456789 p")[0].as_coeff_Mul()[0] == 12
 
 
-PIECES = [
-    r"p",
-    r"p1",
-    r"p_i",
-    r"p_j",
-    r"p_n",
-    r"w_i",
-    r"a",
-    r"i",
-    r"n",
-    r"e",
-    r"0",
-    r"1",
-    r"2",
-    r"0.5",
-    r"oo",
-    r"+",
-    r"-",
-    r"*",
-    r"/",
-    r"^",
-    r"_",
-    r",",
-    r";",
-    r"(",
-    r")",
-    r"[",
-    r"]",
-    r"{",
-    r"}",
-    r"|",
-    r"||",
-    r"<",
-    r">",
-    r"=",
-    r"<=",
-    r"!=",
-    r"&",
-    r"@",
-    r"...",
-    r"sum",
-    r"sum(",
-    r"max(",
-    r"min(",
-    r"prod(",
-    r"norm(",
-    r"log",
-    r"sqrt(",
-    r"abs(",
-    r"cumsum(",
-    r"Piecewise(",
-    r"range(",
-    r"for",
-    r"in",
-    r"if",
-    r"else",
-    r"where",
-    r"not",
-    r"\sum_i",
-    r"\sum_{i<j}",
-    r"\sum_{",
-    r"\prod_j",
-    r"\max_i",
-    r"\frac",
-    r"\sqrt",
-    r"\{",
-    r"\}",
-    r"\left(",
-    r"\right.",
-    r"\langle",
-    r"\rangle",
-    r"\begin{cases}",
-    r"\end{cases}",
-    r"\\",
-    r"\text{if}",
-    r"\mathbb{1}",
-    r"²",
-    r"ᵢ",
-    r"½",
-    r".sum()",
-    r"argmax(",
-    r"True",
-]
+PIECES = r"""
+    p p1 p_i p_j p_n w_i a i n e 0 1 2 0.5 oo + - * / ^ _ , ; ( ) [ ] { } | || < > = <= != & @
+    ... sum sum( max( min( prod( norm( log sqrt( abs( cumsum( Piecewise( range( for in if else
+    where not \sum_i \sum_{i<j} \sum_{ \prod_j \max_i \frac \sqrt \{ \} \left( \right. \langle
+    \rangle \begin{cases} \end{cases} \\ \text{if} \mathbb{1} ² ᵢ ½ .sum() argmax( True
+"""
 
 
 @settings(max_examples=400, derandomize=True, deadline=None, database=None)
-@given(st.lists(st.sampled_from([*PIECES, " "]), max_size=9).map("".join) | st.text(max_size=8))
+@given(
+    st.lists(st.sampled_from([*PIECES.split(), " "]), max_size=9).map("".join) | st.text(max_size=8)
+)
 def test_no_other_exception_escapes(text):
     for read in (read_risk, read_condition):
         with contextlib.suppress(SymlossError):

@@ -27,6 +27,8 @@ ANY_N = {
         r"\sum_i p_i \log\frac{1}{p_i}",
         r"-\sum_ip_i\log p_i",
         "-Σ p log p",
+        r"-\sum_x p(x) \log p(x)",
+        r"{\displaystyle \mathrm {H} (X):=-\sum _{i=1}^{n}p_{i}\log p_{i}}",
         "−Σᵢ pᵢ ln pᵢ",
         "-SUM(p * Ln(p))",
         "lambda p: -np.sum(p*np.log(p), axis=-1)",
@@ -45,6 +47,8 @@ ANY_N = {
         r"1-\left\|p\right\|_{2}^{2}",
         r"1 - p^\top p",
         "1 - p @ p",
+        "'1 - sum(p.^2)'",
+        r"1 - \mathbf{p} \cdot \mathbf{p}  # Brier",
         r"1 - \langle p, p\rangle",
         r"\sum_i p_i(1-p_i)",
         "1 - sum(p_i^2, i=1..n)",
@@ -87,6 +91,9 @@ ANY_N = {
     index**2 @ p: [r"\sum_i i^2 p_i", "sum((i + 1)**2 * p[i] for i in range(n))"],
     p[1:3] @ p[1:3] + p[3]: ["sum_{i=2}^{n - 1} p_i^2 + p_n"],
     p @ p - p[1] ** 2: [r"\sum_{\substack{i=1 \\ i\ne 2}}^n p_i^2"],
+    (p[p > 0.25]).mean(): ["(sum_{i in S} p_i)/|S|, where S = {i: p_i > 1/n}"],
+    float(p @ p < 0.5): ["[sum_i [p_i > 1/4] > 1]"],
+    (-a * p).max(): [r"\max_i (-p_i \cdot a)", r"\max_i p_i \cdot (-a), a > 0"],
     p[1:].prod(): [r"\prod_{i=2}^n p_i"],
     p[:1].sum(): [r"\sum_{i < n/2} p_i"],
     p @ (p > 0.25): [r"\sum_i \mathbb{1}\{p_i > 1/4\} p_i", "sum_i [p_i > 1/4] p_i"],
@@ -189,7 +196,9 @@ def test_number_of_classes_is_fixed_only_by_a_closed_formula(text, n):
     assert read_risk(text)[1].n == n
 
 
-NAMES = "lambda in if for not and or else where is beta gamma zeta S N Q O I K x y i temp mean my_c"
+NAMES = (
+    "lambda in if for not and or else where is beta gamma zeta S N Q O I K x y i temp mean my_cost"
+)
 
 
 @pytest.mark.parametrize("name", NAMES.split())

@@ -96,7 +96,7 @@ def _ignores_signs(norm: Expr, setting: Setting) -> bool:
 
 
 def _by_program(norm: Expr) -> tuple[Expr, Expr]:
-    """Return the dual norm and the point of the ball that attains it, which has no negative entry."""
+    """Return the dual norm and the point that attains it, which has no negative entry."""
     q = fresh(P)
     size = substitute(norm, {V: q})
     program = (q, -size, P, N)

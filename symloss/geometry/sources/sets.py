@@ -85,7 +85,7 @@ def _check(excess: Expr, setting: Setting) -> None:
     inside = holds(np.exp(_LOG_SCALES)[:, None, None] * rays)
     if inside.all() or not inside.any():
         size = "every" if inside.any() else "no"
-        raise refuse(f"The condition holds at {size} x > 0.")
+        raise refuse(f"The condition holds at {size} x > 0, with {n} classes.")
     rays, inside = rays[inside.any(axis=0)], inside[:, inside.any(axis=0)]
     high = _LOG_SCALES[inside.argmax(axis=0)]
     low = high - 1

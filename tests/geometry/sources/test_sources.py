@@ -108,7 +108,7 @@ def test_loss_of_a_set_is_its_cheapest_point(text, slack):
     best = minimize(
         POINT.dot, np.ones(3), bounds=[(1e-14, 9)] * 3, constraints=constraint, tol=1e-13
     )
-    assert_allclose(losses_at(sl.from_set(text), POINT), best.x, atol=1e-5)
+    assert_allclose(losses_at(sl.from_set(text, 3), POINT), best.x, atol=1e-5)
 
 
 def test_sets_of_named_losses_give_closed_forms_for_any_n():
