@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from fractions import Fraction
 from functools import lru_cache, partial
 from itertools import chain
@@ -79,7 +80,7 @@ class Root(Unsolved):
     def value(self, evaluate: Any) -> Any:
         template, inputs = template_of(self)
         batch = Batch(template, list(map(evaluate, inputs)), evaluate.n, evaluate.precise)
-        return batch.shaped(batch.solved(solve_roots))
+        return batch.shaped(batch.solved(_unchecked if self.is_nested else solve_roots))
 
     def written_out(self, write: Writer, position: int, n: int) -> Expr:
         return self.mapped(lambda part: write(part, position))
@@ -130,21 +131,26 @@ def solve_roots(batch: Batch) -> np.ndarray:
     with mpmath.workprec(2 * bits):
         roots, is_exact = _simple_fractions(batch, rough, margin)
     rows = np.flatnonzero(~is_exact)
-    for _ in range(_MOST_DOUBLINGS):
+    for attempt in range(_MOST_DOUBLINGS):
         if not len(rows):
             return roots
         part, former = batch.converted(True, rows), roots[rows]
-        with mpmath.workprec(bits):
-            found = roots[rows] = _searched(part, former)
+        found = roots[rows] = _searched(part, former, bits)
         # Rounding may have hidden a term, so look for the change of sign with more digits.
         with mpmath.workprec(bits := 2 * bits):
             unsettled = ~_is_crossed(part, found, abs(found) * margin)
-        rows, former = rows[unsettled], former[unsettled]
-    # A root at 0 has no digits of its own. What is found is rounding error, which shrinks.
-    if (abs(roots[rows]) * 1.5 > abs(former)).any():
+        # A root at 0 has no digits of its own. What is found is rounding error, which shrinks.
+        vanishes = unsettled & (abs(found) * 1.5 <= abs(former)) & (attempt > 0)
+        roots[rows[vanishes]] *= 0
+        rows = rows[unsettled & ~vanishes]
+    if len(rows):
         raise SymlossError("The digits of a root do not settle. Check that its equation is sound.")
-    roots[rows] *= 0
     return roots
+
+
+def _unchecked(batch: Batch) -> np.ndarray:
+    """Solve roots inside another problem, whose own check raises the precision for them too."""
+    return _searched(batch, _unchecked(batch.converted(precise=False)) if batch.precise else None)
 
 
 def _simple_fractions(batch: Batch, rough: Any, margin: Any) -> tuple[Any, Any]:
@@ -173,11 +179,15 @@ def _values(batch: Batch, exprs: tuple[Expr, ...], t: Any, rows: Any) -> list[An
     return [np.broadcast_to(at(expr)[..., 0], len(rows)) for expr in exprs]
 
 
-def _searched(batch: Batch, start: Any) -> Any:
-    root = batch.template.problem
-    ends = _values(batch, (root.lower, root.upper), None, np.arange(batch.count))
-    exprs = (root.residual, slope_of(root))
-    return find_roots(partial(_values, batch, exprs), *ends, start)[0]
+def _searched(batch: Batch, start: Any, bits: int | None = None) -> Any:
+    """Search at a little over the working precision, with the residual worked out to ``bits``."""
+    root, wanted = batch.template.problem, mpmath.mp.prec + _SPARE_BITS
+    values = partial(_values, batch)
+    if batch.precise:
+        values = mpmath.workprec(bits or wanted)(values)
+    ends = values((root.lower, root.upper), None, np.arange(batch.count))
+    with mpmath.workprec(wanted) if batch.precise else nullcontext():
+        return find_roots(partial(values, (root.residual, slope_of(root))), *ends, start)[0]
 
 
 def _is_crossed(batch: Batch, roots: Any, margin: Any) -> Any:

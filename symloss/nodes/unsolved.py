@@ -28,6 +28,11 @@ class Unsolved(Binder):
         return not symbols_of(self) - {INDEX} and not is_vector(self) and self.size is not None
 
     @property
+    def is_nested(self) -> bool:
+        """Whether it depends on the variable of a problem around it."""
+        return any(symbol.name.startswith("_t") for symbol in symbols_of(self))
+
+    @property
     def size(self) -> int | None:
         """The number of classes, if the problem shows it."""
         stacks = (node for node in subexpressions(self) if isinstance(node, Stack))

@@ -35,6 +35,8 @@ _NEAR_GAIN = 1e-9
 """The optimum is near when a step promises to gain less than this."""
 _FIRST_RADIUS, _WIDEST_RADIUS = 1e-7, 1e-4
 _TINY_ENTRY = 1e-6
+_FAINT = 1000
+"""An entry within so many rounding errors of 0 is too small to matter to a plane."""
 _SHARPEST = 100
 
 
@@ -88,6 +90,16 @@ class _Bundle(Rows):
         return self.mixture - self.here.value * self.cost
 
     @property
+    def conic(self) -> Any:
+        """The vanishing entries whose slopes depend only on their ratios, as in sqrt(q1 q2).
+
+        They are 0 at the optimum, but it is their ratios that certify it.
+        """
+        point = self.here.point
+        radial = (self.curvature @ (point * self.tiny)[..., None])[..., 0]
+        return self.steep & (abs(radial) < self.own_curvature * point * _TINY_ENTRY)
+
+    @property
     def steep(self) -> Any:
         """The tiny entries whose slope is infinite at 0, which no plane can model."""
         bends = self.own_curvature * self.here.point > self.scale * (_TINY_ENTRY * 100)
@@ -113,6 +125,7 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
     for state, step, certified in _climbed(oracle, cost, start):
         here = state.here
         best = np.where(step.length <= numbers.eps**0.7, step.trial, here.point)
+        best = np.where(state.conic & certified[:, None], best * 0, best)
         excess, rate = (
             state.excess / here.magnitude,
             state.own_curvature * here.point / here.magnitude,
@@ -151,6 +164,7 @@ def _climbed(oracle: Oracle, cost: Any, start: Any) -> Iterator[tuple[_Bundle, _
         # Rounding error may be too large for even a perfect bracket to close.
         stalled = (step.gain <= here.magnitude * (64 * numbers.eps))[:, 0]
         hopeless = stalled & ~closes(excess * 0, here, state.cost / 2, numbers)
+        hopeless |= (state.damping > 1e6)[:, 0] | (state.reach < 1e-9)[:, 0]
         if (over := certified | hopeless | ~is_finite(step.gain[:, 0]) | (remaining == 0)).any():
             yield state[over], step[over], certified[over]
             state, step = state[~over], step[~over]
@@ -163,8 +177,9 @@ def _has_settled(state: _Bundle, step: _Step, numbers: Floats) -> Any:
     still = (step.length <= numbers.eps**0.7) | (step.force <= numbers.eps**0.8)
     moved = abs(step.trial - state.here.point) > state.here.point * numbers.eps**0.6
     sloped = abs(state.excess) * state.unit > state.scale * numbers.eps**0.7
+    gone = state.conic & (state.here.point <= state.unit * (_FAINT * numbers.eps))
     narrow = still & (state.radius <= numbers.eps**0.75)
-    return narrow[:, 0] & ~(moved & sloped & state.tiny).any(axis=1)
+    return narrow[:, 0] & ~(moved & sloped & state.tiny & ~gone).any(axis=1)
 
 
 def _opened(here: Model, cost: Any, numbers: Floats) -> _Bundle:
@@ -219,12 +234,17 @@ def _best_step(state: _Bundle, numbers: Floats) -> _Step:
     tilts = 1 / np.maximum(abs(slopes).max(axis=2), 1)
     heights = (excesses @ point[..., None])[..., 0] / scale * tilts
     # Far from the optimum an entry falls gradually, since a steep one would be slow to climb back.
-    steep = state.steep
+    # Conic entries fall together, in a straight line, for as long as the planes can tell.
+    conic = state.conic
+    falling = conic & (point > unit * (_FAINT * numbers.eps))
+    steep = state.steep & ~falling
     room = np.where(steep, 1, np.where(near, point, point * 0.9))
+    room = np.where(falling, point * (1 - numbers.exp(-4 * np.minimum(state.reach, 2))), room)
     damping = np.minimum(state.damping, state.radius) + numbers.eps**0.5
-    # A steep entry has no bound. It is restrained instead, and wholly if it rests on the floor.
+    # A steep entry has no bound. It is restrained instead, and wholly if it has got to 0.
     former, reach = state.excess, state.reach * (1 - numbers.log(point))
-    slack = np.where((point > numbers.floor) | (former > 0), reach, numbers.eps)
+    reach = np.where(conic & steep, np.minimum(state.reach, 1), reach)
+    slack = np.where(((point > numbers.floor) & ~conic) | (former > 0), reach, numbers.eps)
     restraint = np.where(steep, abs(former) * unit**2 / (scale * point * slack), 0)
     metric = state.curvature * (unit / scale)[:, None] * unit[..., None]
     metric[:, range(n), range(n)] += damping + restraint
@@ -263,12 +283,12 @@ def _probe(state: _Bundle, step: _Step, oracle: Oracle, numbers: Floats) -> None
     _add_plane(state, np.flatnonzero(defined), loss, there.point)
 
     easy = sound & (rise >= step.gain * 0.4)[:, 0]
-    factor = np.where(easy, 0.2, np.where(defined, 1, 10))[:, None]
-    state.damping = state.damping * factor
+    state.damping = state.damping * np.where(easy, 0.2, np.where(defined, 1, 10))[:, None]
+    state.reach[~defined] /= 8
     # A long step from a small neighbourhood may cross a kink, so look further before taking it.
     miss = np.maximum((step.gain - 4 * noise) / state.scale, step.length**2)
     bold = (miss > state.radius * 10)[:, 0]
-    astray = near & ((sound & bold) | ~defined)
+    astray = near & sound & bold
     wider = np.maximum(state.radius * 100, state.radius**0.75)
     state.radius[astray] = np.where(wider <= _WIDEST_RADIUS, wider, np.inf)[astray]
     arrived = near | (miss <= _NEAR_GAIN)[:, 0]

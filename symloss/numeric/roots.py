@@ -20,6 +20,8 @@ Residual = Callable[[np.ndarray, np.ndarray], tuple[Any, Any]]
 """
 
 _PLAIN_STEPS = 16
+_SMALL = 1e-6
+"""A residual that is this small is not beside a pole."""
 _TRUSTED_STEPS = 12
 """After this many steps, every other one cuts the bracket unless the root is already near."""
 
@@ -52,9 +54,9 @@ def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) ->
     roots, slopes = (numbers.full(len(lower), math.nan) for _ in range(2))
     with np.errstate(all="ignore"):
         rows = np.flatnonzero(lower <= upper)
-        if start is None and lower.dtype == float:
-            rows = _plain_newton(residual, rows, lower, upper, roots, slopes)
-        start = roots if start is None else numbers.array(start)
+        start = np.full(len(lower), math.nan) if start is None else start
+        start = numbers.array(start)
+        rows = _plain_newton(residual, rows, lower, upper, start, roots, slopes)
         narrow = lower[rows] == upper[rows]
         roots[rows[narrow]], rows = lower[rows[narrow]], rows[~narrow]
         if len(rows):
@@ -63,27 +65,31 @@ def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) ->
 
 
 def _plain_newton(
-    residual: Residual, rows: Any, lower: Any, upper: Any, roots: Any, slopes: Any
+    residual: Residual, rows: Any, lower: Any, upper: Any, start: Any, roots: Any, slopes: Any
 ) -> Any:
-    """Take a few steps from the upper end with no safeguard. Return the rows that need more.
+    """Take a few steps, from the guess or else the upper end, with no safeguard.
 
     That is enough for most problems, and on short rows the safeguards cost more than the residual.
+    Return the rows that need more.
     """
-    left, low, high = [rows[:0]], lower[rows], upper[rows]
-    t = np.where(high < math.inf, high, np.maximum(2 * low, 1))
+    numbers, left = arithmetic_of(lower), [rows[:0]]
+    low, high, t = lower[rows], upper[rows], start[rows]
+    t = np.where(
+        (low <= t) & (t <= high), t, np.where(high < math.inf, high, np.maximum(2 * low, 1))
+    )
     for remaining in range(_PLAIN_STEPS, -1, -1):
         if not len(rows):
             break
         value, slope = residual(t, rows)
-        before, t = t, np.minimum(np.maximum(t - value / slope, low), high)
+        before, t = t, np.minimum(np.maximum(t - numbers.divide(value, slope), low), high)
         # A step that is nan stops too.
-        stops = ~(abs(t - before) > abs(t) * 1e-12)
+        stops = ~(abs(t - before) > abs(t) * numbers.eps**0.77) | (value != value)
         count = np.count_nonzero(stops)
         if 2 * count < len(rows) and remaining:
             continue
         # Steps are short beside a pole too, but the value is not small there.
         outward = np.where(value < 0, before == high, before == low) & is_finite(value)
-        sound = stops & (slope > 0) & (slope < math.inf) & ((abs(value) < 1e-6) | outward)
+        sound = stops & (slope > 0) & (slope < math.inf) & ((abs(value) < _SMALL) | outward)
         done = np.flatnonzero(sound)
         roots[rows[done]], slopes[rows[done]] = t[done], slope[done]
         left.append(rows[(stops | (remaining == 0)) & ~sound])
@@ -120,7 +126,8 @@ def _advance(
     step = np.where((slope > 0) & (slope < math.inf), numbers.divide(value, slope), math.nan)
     length, following = abs(step), t - step
     # Steps are short beside a pole too, and a pole can only lie at an end.
-    scale = np.minimum(abs(t), np.minimum(t - search.lower, search.upper - t))
+    clearance = np.minimum(t - search.lower, search.upper - t)
+    scale = np.where(abs(value) < _SMALL, abs(t), np.minimum(abs(t), clearance))
     relative, shrinkage = numbers.divide(length, scale), numbers.divide(length, search.move)
     quadratic = (relative * shrinkage**2 <= numbers.eps) & (search.move < math.inf)
     done = (length <= scale * (2 * numbers.eps)) | (quadratic & (relative <= numbers.eps**0.7))
@@ -137,6 +144,7 @@ def _advance(
         following[stuck], done[stuck] = np.where(closed, _closed_root(part), cut), closed
         search.reach[stuck] = np.minimum(part.reach**2, numbers.huge**0.125)
     search.move = abs(following - t)
+    following = np.minimum(np.maximum(following, search.lower), search.upper)
     following[lost] = math.nan
     return following, done | lost
 
