@@ -13,7 +13,8 @@ from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
 from symloss.algebra.series.arithmetic import Arithmetic
 from symloss.algebra.series.cases import Limits
-from symloss.algebra.series.problems import Rates, WithProblems
+from symloss.algebra.series.moving import Rates
+from symloss.algebra.series.problems import WithProblems
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.terms import (
     SMALL,

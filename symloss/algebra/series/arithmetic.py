@@ -163,6 +163,10 @@ class Arithmetic:
         return Series(error=base.error and base.error**exponent.value)
 
     def exp(self, series: Series) -> Series:
+        if series.error is not None and self.order(series.error) >= 0:
+            scale, rate, _ = self.factored(series)
+            if self.signs.of(rate) == -1:
+                return Series(error=Scale.of([(exponential_of(scale), rate / 2)]))
         large, middle, small = self.split(series)
         scale = Scale.of((exponential_of(own), coefficient) for own, coefficient in large)
         inverses = [1 / factorial(k) for k in range(self.length + 1)]

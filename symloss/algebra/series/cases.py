@@ -52,7 +52,9 @@ class Limits(Generic[Kind]):
             return signs.pin(self._start(signs, *_ATTEMPTS[-1]).limit(expr, position))
         except UndecidedError as error:
             quantity = signs.pin(error.quantity).as_content_primitive()[1]
-            is_of_parameters = symbols_of(quantity) and not is_vector(quantity)
+            is_of_parameters = symbols_of(quantity) and not (
+                is_vector(quantity) or contains(quantity, Node)
+            )
             if len(signs.assumed) == _MOST_SPLITS or not is_of_parameters:
                 raise
             return self._split(expr, position, signs, quantity)

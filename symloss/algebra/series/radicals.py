@@ -16,6 +16,7 @@ from sympy import (
     expand_log,
     factor_terms,
     factorrat,
+    log,
     logcombine,
     radsimp,
     sqrtdenest,
@@ -58,6 +59,9 @@ def tidy_number(value: Expr) -> Expr:
     ]
     is_large = len(nodes) == _MOST_TIDIED_NODES
     if is_large or not any(isinstance(node, Add) for node in nodes) or contains(value, Node):
+        return value
+    is_flat = value.is_Add and not any(term.has(Add, log) for term in value.args)
+    if is_flat:
         return value
     if sign_of_number(value) == 0:
         return S.Zero

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import mpmath
-from sympy import Abs, Expr, Piecewise, Rational, S, Symbol, sign
+from sympy import Abs, And, Expr, Piecewise, Rational, S, Symbol, sign
 
 from symloss.algebra.decide import sample_parameters, sign_of
 from symloss.algebra.given import Given
@@ -28,6 +28,7 @@ from symloss.nodes import (
     V,
     X,
     contains,
+    depends_on,
     sign_of_number,
     substitute,
     symbols_of,
@@ -40,6 +41,7 @@ _KINKED_PROBES = 24
 
 JUMPS = (Indicator, Lead, Share, RunningSum, Piecewise, sign)
 """The nodes that are not continuous in their arguments."""
+KINKS = (*JUMPS, Abs, Extremum, ExtremeOver)
 
 
 @dataclass(frozen=True)
@@ -129,11 +131,14 @@ def digits_of(expr: Expr, values: dict[Symbol, Any], n: int, digits: int) -> lis
 def probes(expr: Expr, given: Given) -> Iterator[tuple[dict[Symbol, Any], int]]:
     """Yield values for the symbols of ``expr``, each with its number of classes."""
     positions = [s.position for s in symbols_of(expr) if isinstance(s, Coordinate)]
-    count = _KINKED_PROBES if contains(expr, *JUMPS, Abs, Extremum, ExtremeOver) else _SMOOTH_PROBES
+    count = _KINKED_PROBES if contains(expr, *KINKS) else _SMOOTH_PROBES
     draw = random.Random(0)
     least = max([3, *positions])
+    # A case may hold a condition on the point, which does not bind the parameters.
+    tests = And.make_args(given.condition)
+    condition = And(*(test for test in tests if not any(depends_on(test, v) for v in (P, Q, X, V))))
     for n in [given.n] if given.n else [least, least + 2]:
-        samples = sample_parameters([expr], Given(n, given.condition), count)
+        samples = sample_parameters([expr], Given(n, condition), count)
         for k in range(count if samples else 0):
             values = dict(samples[k % len(samples)])
             for vector in (P, Q, X, V):
