@@ -59,9 +59,11 @@ def _folded(expr: Expr, n: int) -> Expr:
     def visit(node: Basic) -> Basic:
         if len(_positions(node)) < 2 or isinstance(node, Binder | Named):
             return node
+        # Three pairs inside a larger formula are as short as their sums would be.
+        paired = n > 3 or node == split_constant(expr)[1] or node == expr
         node = mapped(node, visit)
         if node.is_Add:
-            return _gathered(_without_pairs(node, n), Add, n)
+            return _gathered(_without_pairs(node, n) if paired else node, Add, n)
         if (node.is_Mul and n > 2) or isinstance(node, Extremum):
             return _gathered(node, node.func, n)
         return node

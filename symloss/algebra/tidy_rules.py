@@ -7,11 +7,12 @@ from functools import lru_cache
 from itertools import product
 from math import comb, prod
 
-from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, Pow, S, exp, log, sign
+from sympy import Abs, Add, And, Basic, Eq, Expr, Mul, Piecewise, Pow, S, exp, log, sign
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.tidy_terms import (
+    MOST_CLASSES_WORKED_OUT,
     canonical_exponent,
     is_constant,
     is_probability,
@@ -45,8 +46,6 @@ from symloss.nodes import (
 
 MOST_TERMS = 200
 """A product is multiplied out only if that gives at most this many terms."""
-
-_MOST_CLASSES_SUMMED = 1000
 
 
 def cleaned(expr: Expr, given: Given) -> Expr:
@@ -207,6 +206,9 @@ def _sum(node: SumOver, given: Given, expand: bool) -> Expr:
     body = node.body
     if body in (P, Q) or isinstance(body, Share):
         return S.One
+    for clause in And.make_args(given.condition):
+        if isinstance(clause, Eq) and clause.lhs == node and clause.rhs.is_number:
+            return clause.rhs
     if body in (INDEX, INDEX**2):
         return N * (N + 1) / 2 if body == INDEX else N * (N + 1) * (2 * N + 1) / 6
     if isinstance(body, Within) and body.args[1] == body.args[2]:
@@ -223,7 +225,7 @@ def _sum(node: SumOver, given: Given, expand: bool) -> Expr:
 
 def _is_known_vector(body: Expr, given: Given) -> bool:
     """Say whether the entries of ``body`` are listed, so that a sum of them is just a number."""
-    if given.n is None or given.n > _MOST_CLASSES_SUMMED:
+    if given.n is None or given.n > MOST_CLASSES_WORKED_OUT:
         return False
     return all(s == INDEX or is_constant(s) for s in symbols_of(body))
 

@@ -13,6 +13,9 @@ LARGEST_FACTORED = 120
 
 HIGHEST_DEGREE = 24
 
+MOST_CLASSES_WORKED_OUT = 64
+"""Past this many classes, a sum of known numbers is left as a sum."""
+
 
 @lru_cache(maxsize=1 << 14)
 def size(expr: Basic) -> int:

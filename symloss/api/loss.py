@@ -18,12 +18,9 @@ from symloss.api.steps import Steps, steps_of
 from symloss.errors import SymlossError
 from symloss.export.printing import to_text
 from symloss.geometry import derive, normalise
-from symloss.geometry.aggregation import Aggregation, aggregate, checked_game, learning_rate
 from symloss.geometry.antipolar import antipolar
-from symloss.geometry.concavity.nonnegative import least_lift
 from symloss.geometry.link import conjugate
 from symloss.geometry.m_sum import combination
-from symloss.geometry.mixability import mixability
 from symloss.geometry.peak import maximum
 from symloss.geometry.risk import Properness, Risk
 from symloss.geometry.shift import shifted
@@ -32,7 +29,7 @@ from symloss.geometry.weight import weight_definition
 from symloss.integrations.boosters import LightGBMObjective, XGBoostObjective
 from symloss.integrations.scoring import score
 from symloss.integrations.sklearn_scorer import Scorer
-from symloss.nodes import P, Q, V, X, write_entries
+from symloss.nodes import P, Q, V, X
 from symloss.nodes.sized import exposed
 from symloss.reading import read_number
 
@@ -127,27 +124,10 @@ class Loss:
     @cached_property
     def maximiser(self) -> ImmutableMatrix | Expr:
         """A distribution of greatest risk; for symbolic n, its general entry."""
-        point = maximum(self._risk).point
+        peak = maximum(self._risk)
         if self.n is None:
-            return exposed(point, None, {})
-        return ImmutableMatrix([exposed(q, self.n, {}) for q in write_entries(point, self.n)])
-
-    @cached_property
-    def mixability(self) -> Expr:
-        """The largest learning rate at which the loss is mixable, or 0 if there is none."""
-        return exposed(mixability(self._risk), self.n, {})
-
-    def aggregate(self, forecasts: Any, outcomes: Any, eta: Any = None) -> Aggregation:
-        """Run the Aggregating Algorithm; by default, at the mixability constant.
-
-        ``forecasts`` is rounds by experts by classes, or rounds by experts for lone probabilities.
-        """
-        forecasts, outcomes, n = checked_game(forecasts, outcomes)
-        loss = self.subs(n=n)
-        partial_losses, rate = loss._numeric, None if eta is None else float(read_number(eta))
-        rate, lift = learning_rate(rate, float(loss.mixability)), least_lift(loss._risk)
-        dual = (loss + lift).antipolar()._numeric
-        return aggregate(partial_losses, dual, forecasts, outcomes, rate, float(lift))
+            return exposed(peak.point, None, {})
+        return ImmutableMatrix([exposed(entry, self.n, {}) for entry in peak.entries(self.n)])
 
     def antipolar(self) -> Loss:
         """Return the loss whose Bayes risk is the antipolar of this one's."""

@@ -78,7 +78,7 @@ def norm_loss(alpha: Any = "alpha", n: int | None = None) -> Loss:
 
 
 def beta_family(a: Any, b: Any, n: int | None = None, *, where: Any = None) -> Loss:
-    """The two-class loss with weight ``p1^(a - 1) p2^(b - 1)``, where that has elementary integrals.
+    """The two-class loss with weight ``p1^(a - 1) p2^(b - 1)``, if its integrals are elementary.
 
     It has if a or b is a whole number, or if their sum is.
     """

@@ -96,6 +96,10 @@ def homogenised_of(risk: Risk) -> Expr:
     """Return the 1-homogeneous extension of the risk, in ``X``."""
     if risk.homogeneous:
         return substitute(risk.expr, {P: X})
+    if risk.origin is not None and risk.origin.operation == "m_sum":
+        outer, *parts = risk.origin.parts
+        inner = {X.at(j): Named(f"rho_{j}", homogenised_of(p)) for j, p in enumerate(parts, 1)}
+        return substitute(write_out(homogenised_of(outer), len(parts)), inner)
     return homogenised(shown_risk(risk), risk.given)
 
 

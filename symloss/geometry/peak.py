@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -12,7 +12,7 @@ from sympy import Add, Expr, Piecewise, S, Symbol, cancel, factor_list, roots, s
 from symloss.algebra.decide import is_nonnegative
 from symloss.algebra.given import parameters_of
 from symloss.algebra.tidy import tidy
-from symloss.algebra.tidy_terms import is_small
+from symloss.algebra.tidy_terms import MOST_CLASSES_WORKED_OUT, is_small
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar
@@ -33,6 +33,7 @@ from symloss.nodes import (
     Program,
     Q,
     Root,
+    Share,
     Stack,
     SumOver,
     V,
@@ -53,10 +54,9 @@ from symloss.nodes import (
     write_entries,
     write_out,
 )
+from symloss.nodes.aggregates import OverClasses
 
 _LEVEL = Symbol("level_", positive=True)
-_MOST_CLASSES_GUESSED = 64
-_MOST_CLASSES_WRITTEN = 1000
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,12 @@ class Peak:
     height: Expr
     point: Expr
     rule: str
+
+    def entries(self, n: int) -> Sequence[Expr]:
+        """Return the point's coordinates. Among many classes, sums in them stay sums."""
+        if n > MOST_CLASSES_WORKED_OUT and contains(self.point, OverClasses, Share):
+            return [Entry(self.point, k) for k in range(1, n + 1)]
+        return write_entries(self.point, n)
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -93,9 +99,13 @@ def _at_uniform(expr: Expr, risk: Risk) -> Expr:
     return _worked_out(substitute(unnamed(expr), {P: 1 / N}), risk)
 
 
+def _has_few_classes(risk: Risk) -> bool:
+    return risk.n is not None and risk.n <= MOST_CLASSES_WORKED_OUT
+
+
 def _worked_out(expr: Expr, risk: Risk) -> Expr:
     """Tidy an expression that no longer holds the probabilities."""
-    if risk.n is not None and contains(expr, Stack, Within) and not is_vector(expr):
+    if _has_few_classes(risk) and contains(expr, Stack, Within) and not is_vector(expr):
         expr = write_out(expr, risk.n)
     return tidy(risk.given.sized(expr), risk.given)
 
@@ -118,7 +128,7 @@ def _by_origin(risk: Risk) -> Peak | None:
 
 def _ray_of_loss(dual: Risk) -> tuple[Expr, Expr]:
     """Return the maximiser and the maximum of the antipolar of ``dual`` (Corollaries 38, 39)."""
-    if dual.n is None or dual.n > _MOST_CLASSES_GUESSED:
+    if not _has_few_classes(dual):
         loss = _at_uniform(loss_of(dual), dual)
         total = _worked_out(N * _at_uniform(dual.expr, dual), dual)
         return tidy(loss / total, dual.given), tidy(1 / total, dual.given)
@@ -141,7 +151,7 @@ def _by_symmetry(risk: Risk) -> Peak | None:
 
 def _by_rational_point(risk: Risk) -> Peak | None:
     """Round the numeric maximiser, and keep it if no partial loss there exceeds the risk."""
-    if risk.n is None or risk.n > _MOST_CLASSES_GUESSED or parameters_of(risk.expr):
+    if not _has_few_classes(risk) or parameters_of(risk.expr):
         return None
     if contains(risk.expr, Binder):
         return None
@@ -194,7 +204,7 @@ def _dual_peaks(risk: Risk, most_roots: int) -> Iterator[Peak]:
     found = conjugate(risk)
     if is_explicit(found.value):
         point, height = (substitute(unnamed(e), {V: S.Zero}) for e in (found.point, found.value))
-        if risk.n is not None and risk.n <= _MOST_CLASSES_WRITTEN:
+        if _has_few_classes(risk):
             point = Stack(*write_entries(point, risk.n))
         rule = "The inverse link at equal scores is the maximiser."
         yield Peak(_worked_out(height, risk), tidy(point, risk.given), rule)
