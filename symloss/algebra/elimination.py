@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from math import prod
 
-from sympy import Dummy, Expr, Poly, Symbol, degree, factor_list, ilcm, resultant
+from flint import fmpq, fmpq_mpoly_ctx
+from sympy import QQ, Dummy, Expr, Poly, Symbol, degree, ilcm, sring
 
 from symloss.algebra.tidy_terms import is_small
 from symloss.nodes import Node, contains, depends_on, subexpressions
 
 MOST_DEGREE = 8
 """The highest degree in the unknown from which radicals are eliminated."""
+
+MOST_GENERATORS = 8
+"""The most symbols, radicals and irrational constants in an equation."""
+
+MOST_TERMS = 200
+"""The most terms in the factors that are returned."""
 
 MOST_CONJUGATES = 4
 """The most values that an equation's radicals may take between them."""
@@ -39,14 +46,34 @@ def irreducible_factors(equation: Expr, unknown: Symbol) -> list[Poly] | None:
         return None
     if radicals and max(degree(e, unknown) for e in (polynomial, *relations)) > MOST_DEGREE:
         return None
-    for radical, relation in zip(radicals.values(), relations, strict=True):
-        polynomial = resultant(polynomial, relation, radical)
-    if polynomial.expand() == 0 or polynomial.has(*radicals.values()):
+    if not polynomial.expand().has(unknown, *radicals.values()):
+        return None if polynomial.expand() == 0 else []
+    factors = _eliminated(polynomial, dict(zip(radicals.values(), relations, strict=True)))
+    return None if factors is None else [Poly(f, unknown) for f in factors if f.has(unknown)]
+
+
+def _eliminated(polynomial: Expr, relations: dict[Symbol, Expr]) -> list[Expr] | None:
+    """Take a resultant with each relation and factor, in FLINT: sympy's own can take minutes."""
+    ring, polynomials = sring([polynomial, *relations.values()], domain=QQ)
+    if len(ring.symbols) > MOST_GENERATORS:
         return None
-    if not polynomial.expand().has(unknown):
-        return []
-    factors = (factor for factor, _ in factor_list(Poly(polynomial.expand()))[1])
-    return [Poly(f.as_expr(), unknown) for f in factors if depends_on(f.as_expr(), unknown)]
+    context = fmpq_mpoly_ctx.get(("x", len(ring.symbols)))
+    result, *others = (
+        context.from_dict({powers: fmpq(c.numerator, c.denominator) for powers, c in p.items()})
+        for p in polynomials
+    )
+    for radical, relation in zip(relations, others, strict=True):
+        result = result.resultant(relation, ring.symbols.index(radical))
+    if result.is_zero():
+        return None
+    factors = [
+        ring.from_dict({tuple(map(int, k)): QQ(int(c.p), int(c.q)) for k, c in f.to_dict().items()})
+        for f, _ in result.factor()[1]
+    ]
+    if sum(map(len, factors)) > MOST_TERMS:
+        return None
+    expressions = [factor.as_expr() for factor in factors]
+    return None if any(factor.has(*relations) for factor in expressions) else expressions
 
 
 def _is_radical(node: Expr, unknown: Symbol) -> bool:

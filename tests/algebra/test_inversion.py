@@ -1,6 +1,7 @@
 import pytest
 from sympy import Rational, S, Symbol, cos, exp, log, pi, sin, sqrt, tanh
 
+from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.nodes import P, Stack, evaluate, parameter
@@ -58,6 +59,10 @@ def test_interval_picks_the_branch():
 )
 def test_function_with_no_formula_or_no_one_branch_is_declined(function):
     assert invert(function, t, y, Given()) is None
+
+
+def test_radical_that_leaves_a_constant_has_no_zeros():
+    assert irreducible_factors(t - sqrt(1 + t**2), t) == []
 
 
 def test_unknown_may_be_a_vector_with_weights():

@@ -21,6 +21,9 @@ CLOSED_FOR_ANY_N = [
     "sum(p (1 - p))",
     "sqrt(1 - sum(p^2))",
     "1 - sqrt(sum(p^2))",
+    "2 - sqrt(1 + sum(p^2))",
+    "1/2 + sqrt(1 - sum(p^2))",
+    "sqrt(2 - sum(p^2)) - 1",
     "1 + 1/sqrt(n) - norm(p, 2)",
 ]
 ROOTS_FOR_ANY_N = [
@@ -55,6 +58,7 @@ CLOSED = [
     ("sqrt(p1 p2)", 3),
     ("sqrt(p1 p2) + sqrt(p3 p4)", 4),
     ("min(sqrt(p1 p2), p3)", 3),
+    ("sqrt(p1 p2) + sqrt(p2 p3)", 3),
     ("sqrt((p1 + p2) p3)", 3),
     ("1 - (p1 + p2)^2 - p3^2 - p4^2", 4),
     ("1 + p1 p2", 2),

@@ -56,7 +56,7 @@ CLOSED = {
     "linear forms": lambda rng, p: Min(*(form(rng, p) for _ in range(3))),
     "nested": nested,
     "Brier": lambda rng, p: Rational(3, 2) - form(rng, p, 2),
-    "root of Brier": lambda rng, p: sqrt(Rational(3, 2) - form(rng, p, 2)),
+    "root of Brier": lambda rng, p: rng.randint(0, 1) + sqrt(Rational(3, 2) - form(rng, p, 2)),
     "round ball": lambda rng, p: 3 * form(rng, p) - sqrt(form(rng, p, 2)),
     "quadratic": quadratic,
     "root of a quadratic": lambda rng, p: 2 - sqrt(form(rng, p, 2) + (p[0] - p[1]) ** 2),

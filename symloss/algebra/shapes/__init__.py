@@ -19,6 +19,12 @@ from symloss.algebra.shapes.quadrics import (
 )
 from symloss.algebra.shapes.rescaling import Rescaling, match_rescaling
 from symloss.algebra.shapes.separable import Separable, Term, match_linear, match_separable
+from symloss.algebra.shapes.squares import (
+    RootOfSquares,
+    Squares,
+    match_root_of_squares,
+    match_squares,
+)
 
 __all__ = [
     "FIRST",
@@ -33,7 +39,9 @@ __all__ = [
     "QuadraticRoot",
     "Quadric",
     "Rescaling",
+    "RootOfSquares",
     "Separable",
+    "Squares",
     "Term",
     "along_edge",
     "match_least_entry",
@@ -46,6 +54,8 @@ __all__ = [
     "match_quadratic",
     "match_quadric",
     "match_rescaling",
+    "match_root_of_squares",
     "match_rows",
     "match_separable",
+    "match_squares",
 ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol
+from sympy import Add, Basic, Expr, Mul, S, Symbol, factor_terms
 from sympy.utilities.iterables import connected_components
 
 from symloss.algebra.decide import is_nonnegative, sign_of
@@ -41,7 +41,8 @@ def match_nesting(expr: Expr, given: Given) -> Nesting | None:
     full = written(expr, given)
     if full is None or given.n is None or given.n == 2:
         return None
-    forms = dict.fromkeys((with_linear_forms(full, given.n), with_forms(full, given.n)))
+    linear = with_linear_forms(full, given.n)
+    forms = dict.fromkeys((linear, with_forms(full, given.n), factor_terms(linear)))
     return next(filter(None, (_nesting(form, given.n, given) for form in forms)), None)
 
 
@@ -102,8 +103,8 @@ def _factored(form: Expr, block: Block, given: Given) -> tuple[Expr, Expr] | Non
     """
     parts: dict[Expr, Symbol] = {}
     skeleton = _without_parts(form, set(block), parts)
-    degrees = [degree(part, P) for part in parts]
-    if any(power is None or not sign_of(power, given) for power in degrees):
+    degrees = [degree(part, P) or S.Zero for part in parts]
+    if not all(sign_of(power, given) for power in degrees):
         return None
     ones = dict.fromkeys(block, S.One)
     base = next(iter(parts))

@@ -17,6 +17,7 @@ from symloss.nodes import P, depends_on, subexpressions
 MOST_QUADRIC_OPERATIONS = 400
 """A larger risk is not put over a common denominator."""
 
+_HIGHEST_DEGREE = 6
 _RADICAL = Symbol("radical_", positive=True)
 
 
@@ -47,10 +48,7 @@ def match_quadric(expr: Expr, given: Given) -> Quadric | None:
     if full is None or given.n is None or count_ops(full) > MOST_QUADRIC_OPERATIONS:
         return None
     rational, radicand = _with_one_radical(full)
-    top, bottom = rational.as_numer_denom()
-    if radicand is None:
-        return _ratio(top, bottom, given.n)
-    return _root(top, bottom, radicand, given)
+    return _ratio(rational, given.n) if radicand is None else _root(rational, radicand, given)
 
 
 def match_quadratic(expr: Expr, given: Given) -> ImmutableMatrix | None:
@@ -87,8 +85,8 @@ def _joined(kernel: Expr) -> Expr:
     return whole * sqrt(radicand, evaluate=False) if roots else kernel
 
 
-def _reduced(top: Expr, bottom: Expr, n: int) -> tuple[Poly, Poly] | None:
-    numerator, denominator = on_simplex(top, n), on_simplex(bottom, n)
+def _reduced(ratio: Expr, n: int) -> tuple[Poly, Poly] | None:
+    numerator, denominator = (on_simplex(part, n) for part in ratio.as_numer_denom())
     if numerator is None or denominator is None or denominator.is_zero:
         return None
     if denominator.is_ground:
@@ -96,8 +94,8 @@ def _reduced(top: Expr, bottom: Expr, n: int) -> tuple[Poly, Poly] | None:
     return numerator.cancel(denominator, include=True)
 
 
-def _ratio(top: Expr, bottom: Expr, n: int) -> Quadratic | None:
-    reduced = _reduced(top, bottom, n)
+def _ratio(rational: Expr, n: int) -> Quadratic | None:
+    reduced = _reduced(rational, n)
     if reduced is None:
         return None
     form, divisor = _form(reduced[0], n), affine_row(reduced[1].as_expr(), n)
@@ -107,9 +105,10 @@ def _ratio(top: Expr, bottom: Expr, n: int) -> Quadratic | None:
     return Quadratic(form / unit, ImmutableMatrix(divisor) / unit)
 
 
-def _root(top: Expr, bottom: Expr, radicand: Expr, given: Given) -> QuadraticRoot | None:
-    n = given.n or 0
-    if None in map(degree_bound, (top, bottom)) or not (top * bottom).is_polynomial(_RADICAL):
+def _root(rational: Expr, radicand: Expr, given: Given) -> QuadraticRoot | None:
+    n, (top, bottom) = given.n or 0, rational.as_numer_denom()
+    degrees = (degree_bound(part.xreplace({_RADICAL: P.at(1)})) for part in (top, bottom))
+    if any(degree is None or degree > _HIGHEST_DEGREE for degree in degrees):
         return None
     (a, b), (c, d) = _even_and_odd(top, radicand), _even_and_odd(bottom, radicand)
     if d != 0:
@@ -119,7 +118,7 @@ def _root(top: Expr, bottom: Expr, radicand: Expr, given: Given) -> QuadraticRoo
     if flat is None or square is None:
         return None
     linear, form = affine_row(flat.as_expr(), n), _form(square, n)
-    factor = _reduced(*(b / c).as_numer_denom(), n)
+    factor = _reduced(b / c, n)
     if linear is None or form is None or factor is None:
         return None
     sign = sign_of(factor[0].as_expr() / factor[1].as_expr(), given)
@@ -135,7 +134,7 @@ def _even_and_odd(polynomial: Expr, radicand: Expr) -> tuple[Expr, Expr]:
 
 
 def _polynomial(ratio: Expr, n: int) -> Poly | None:
-    reduced = _reduced(*ratio.as_numer_denom(), n)
+    reduced = _reduced(ratio, n)
     if reduced is None or not reduced[1].is_ground:
         return None
     return Poly(reduced[0].as_expr() / reduced[1].as_expr(), *reduced[0].gens)

@@ -87,13 +87,11 @@ def _below_vertex(mean: _Mean, given: Given) -> tuple[Expr, Expr]:
 
 
 def _mean(expr: Expr, given: Given) -> _Mean | None:
-    if (power_sum := match_power_sum(expr, given)) is not None:
-        dual = _of_power_sum(power_sum, given)
-        return dual and _Mean(power_sum.linear, power_sum.weights, power_sum.exponent, dual)
-    if (product := match_product(expr, given)) is not None:
-        dual = _of_product(product, given)
+    if (power := match_power_sum(expr, given)) and (dual := _of_power_sum(power, given)):
+        return _Mean(power.linear, power.weights, power.exponent, dual)
+    if (product := match_product(expr, given)) and (dual := _of_product(product, given)):
         weights = product.exponents if is_vector(product.exponents) else S.One
-        return dual and _Mean(product.linear, weights, S.Zero, dual)
+        return _Mean(product.linear, weights, S.Zero, dual)
     return None
 
 

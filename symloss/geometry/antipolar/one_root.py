@@ -48,7 +48,7 @@ def of_entropy(expr: Expr, given: Given) -> Dual | None:
 def of_ball(expr: Expr, given: Given) -> Dual | None:
     """``<v, p> - |p|``: x/t is on the boundary when the dual norm of ``(t v - x)+`` is t."""
     shape = match_power_sum(expr, given)
-    if shape is None or not is_proved(shape.exponent >= 1, given):
+    if shape is None or shape.exponent == 2 or not is_proved(shape.exponent >= 1, given):
         return None
     if not (is_positive(-shape.scale, given) and is_positive(shape.weights, given)):
         return None

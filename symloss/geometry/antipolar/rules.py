@@ -20,7 +20,7 @@ from symloss.geometry.antipolar.one_root import of_ball, of_entropy
 from symloss.geometry.antipolar.profile import of_profile
 from symloss.geometry.antipolar.rescaling import of_rescaling
 from symloss.geometry.antipolar.separable import of_separable
-from symloss.geometry.antipolar.squares import of_brier, of_root_of_brier, of_round_ball
+from symloss.geometry.antipolar.squares import of_brier, of_root_of_squares, of_round_ball
 from symloss.geometry.antipolar.supports import of_quadric
 from symloss.geometry.antipolar.two_classes import of_two_classes
 from symloss.nodes import Argmax, N, Named, Optimum, P, X, fresh, substitute
@@ -57,18 +57,19 @@ _of_rescaling = partial(of_rescaling, solve=by_structure)
 RULES: tuple[Rule, ...] = (
     of_linear,
     of_mean,
-    of_entropy,  # It has no closed form, so no later rule need look.
+    # These two have no closed forms, so no later rule need look for one.
+    of_entropy,
+    of_ball,
     of_least_entry,
     _if_closed(of_two_classes),
     of_greatest_entry,
     of_brier,
     of_round_ball,
-    of_root_of_brier,
+    of_root_of_squares,
     of_polyhedral,
     _if_closed(_of_nesting),
     _if_closed(_of_rescaling),
     of_quadric,
-    of_ball,
     of_mean_and_linear,
     of_profile,
     _of_nesting,

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 
 from sympy import Expr, S, sqrt
 
-from symloss.algebra.decide import is_positive
+from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
-from symloss.algebra.shapes import match_power_sum, match_separable
-from symloss.algebra.shapes.separable import split_linear
-from symloss.algebra.shapes.spelling import in_any_spelling, settled
+from symloss.algebra.shapes import Squares, match_power_sum, match_root_of_squares, match_squares
+from symloss.algebra.shapes.spelling import settled
 from symloss.geometry.antipolar.dual import Dual
 from symloss.nodes import (
     Indicator,
@@ -90,10 +89,11 @@ class _Support:
 
 def of_brier(expr: Expr, given: Given) -> Dual | None:
     """``c - sum(w p**2)``: on each support the stationary ratio solves a quadratic."""
-    shape = _deficit(expr, given)
-    if shape is None:
+    shape = match_squares(expr, given)
+    form = None if shape is None else _unit_form(shape, -1, given)
+    if form is None:
         return None
-    scale, c, mass = shape
+    scale, c, mass = form
     entries = _Sorted(X, mass)
     slack = X**2 - c * entries.squared_gaps - Maximum(c * entries.gaps - X, 0) ** 2
     on = _Support(entries, Named("m", Indicator(slack)), c)
@@ -105,18 +105,47 @@ def of_brier(expr: Expr, given: Given) -> Dual | None:
     return Dual(value * factor, loss * factor, (reason,), _strictness(given))
 
 
-def of_root_of_brier(expr: Expr, given: Given) -> Dual | None:
-    """``sqrt(c - sum(w p**2))``: the antipolar's square is the inverse form on the support."""
-    shape = _deficit_under_root(expr, given)
-    if shape is None:
+def of_root_of_squares(expr: Expr, given: Given) -> Dual | None:
+    """``h + sqrt(c - sum(w p**2))`` and ``h - sqrt(c + sum(w p**2))``."""
+    shape = match_root_of_squares(expr, given)
+    side = None if shape is None else sign_of(shape.scale, given)
+    form = _unit_form(shape.radicand, -side, given) if shape and side else None
+    if shape is None or side is None or form is None or not is_positive(form[1], given):
         return None
-    scale, c, mass = shape
-    entries = _Sorted(X, mass)
+    scale = side * shape.scale * sqrt(form[0])
+    h, c, entries = settled(shape.constant / scale, given), form[1], _Sorted(X, form[2])
+    found = _root_of_deficit(c, entries) if h == 0 else _lifted_root(h, side, c, entries, given)
+    if found is None:
+        return None
+    reason = "For the root of a sum of squares, the minimiser is affine in x where x is least."
+    return Dual(found[0] / scale, found[1] / scale, (reason,), _strictness(given))
+
+
+def _root_of_deficit(c: Expr, entries: _Sorted) -> tuple[Expr, Expr]:
+    """With no constant beside the root, the antipolar's square is the inverse form."""
     on = _Support(entries, Named("m", Indicator(X - c * entries.gaps)), c)
     value = sqrt(Named("D", on.discriminant / on.excess))
-    loss = on.mass * (c * on.s / on.excess - X) / value
-    reason = "The root of a quadratic form gives the root of its inverse, on the cheapest classes."
-    return Dual(value / scale, loss / scale, (reason,), _strictness(given))
+    return value, on.mass * (c * on.s / on.excess - X) / value
+
+
+def _lifted_root(
+    h: Expr, side: int, c: Expr, entries: _Sorted, given: Given
+) -> tuple[Expr, Expr] | None:
+    """The antipolar t solves ``(s - h k t)**2 = g k (t**2 + side * V)``, where g = c k - side."""
+    radicand = Maximum(c * entries.gaps**2 - side * entries.squared_gaps, 0)
+    slack = X - h * sqrt(radicand) - side * c * entries.gaps
+    on = _Support(entries, Named("m", Indicator(slack)), c)
+    k, s, g = on.k, on.s, Named("g", c * on.k - side)
+    leading = k * (h**2 * k - g)
+    root = Named("R", sqrt(g * k * (s**2 + side * leading * on.spread)))
+    if is_positive(-side * h, given):
+        value = (h * k * s - side * root) / leading
+    elif is_nonnegative(h, given) and side > 0:  # The leading coefficient may vanish.
+        value = (s**2 - g * k * on.spread) / (h * k * s + root)
+    else:
+        return None
+    level = Named("lambda", value)
+    return value, on.mass * (side * (s - h * k * level) - g * (k * X - s)) / root
 
 
 def of_round_ball(expr: Expr, given: Given) -> Dual | None:
@@ -145,24 +174,10 @@ def _strictness(given: Given) -> bool | None:
     return None if given.n in (None, 2) else False
 
 
-def _deficit(expr: Expr, given: Given) -> tuple[Expr, Expr, Expr] | None:
-    """Return the t, c and u of ``t (c - sum(p**2 / u))``."""
-    shape = match_separable(expr, given)
-    if shape is None or shape.sole is None or shape.sole.exponent != 2 or is_vector(shape.linear):
-        return None
-    weights = settled(-shape.sole.weights, given)
+def _unit_form(shape: Squares, sign: int, given: Given) -> tuple[Expr, Expr, Expr] | None:
+    """Return the t, c and u of ``t (c + sign * sum(p**2 / u))``, if t and u are positive."""
+    weights = settled(sign * shape.weights, given)
     if not is_positive(weights, given):
         return None
     scale = S.One if is_vector(weights) else weights
-    return scale, settled(shape.linear / scale, given), settled(scale / weights, given)
-
-
-@in_any_spelling
-def _deficit_under_root(expr: Expr, given: Given) -> tuple[Expr, Expr, Expr] | None:
-    linear, rest = split_linear(expr, given)
-    if linear != 0 or len(rest) != 1:
-        return None
-    ((kernel, factor),) = rest.items()
-    base, exponent = kernel.as_base_exp()
-    shape = _deficit(base, given) if exponent == S.Half else None
-    return None if shape is None else (factor * sqrt(shape[0]), *shape[1:])
+    return scale, settled(shape.constant / scale, given), settled(scale / weights, given)

@@ -68,7 +68,7 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
     cases = [
         _Case(face, point, inside)
         for face, point in points.items()
-        if point is not None and (inside := _undecided(point.tests, given)) is not S.false
+        if point is not None and (inside := _inside(point, given)) is not S.false
     ]
     values = [case.value for case in cases]
     least = Named("lambda", Minimum(*values))
@@ -83,7 +83,10 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
     return Dual(least, mean, (reason,))
 
 
-def _undecided(tests: tuple[Boolean, ...], given: Given) -> Boolean:
-    """Join the tests, without those whose answer is the same at every x."""
+def _inside(point: Stationary, given: Given) -> Boolean:
+    """Join a point's tests. On an edge, some often have the same answer at every x."""
+    tests = point.tests
+    if len(point.loss) > 2:
+        return And(*tests)
     verdicts = (decide(test, given) for test in tests)
     return And(*(t if known is None else known for t, known in zip(tests, verdicts, strict=True)))

@@ -75,14 +75,14 @@ def of_two_classes(expr: Expr, given: Given) -> Dual | None:
     values = [(region.value, region.test) for region in early if not isinstance(region.test, Eq)]
     losses = [(region.loss, region.test) for region in early]
     value, loss = Piecewise(*values, (last.value, True)), Piecewise(*losses, (last.loss, True))
-    return Dual(value, loss, _REASONS, strict=_strictness(regions, pieces))
+    return Dual(value, loss, _REASONS, strict=_strictness(regions, expr))
 
 
-def _strictness(regions: list[_Region], pieces: list[Piece]) -> bool | None:
+def _strictness(regions: list[_Region], expr: Expr) -> bool | None:
     """A smooth curved piece gives a strictly concave antipolar, and a corner a linear one."""
     if any(not depends_on(region.loss, X) for region in regions):
         # With parameters, a corner's region may be empty.
-        return None if any(parameters_of(piece.expr) for piece in pieces) else False
+        return None if parameters_of(expr) else False
     return True
 
 
