@@ -104,7 +104,7 @@ def trim_poles(ax: Any) -> None:
     bottoms: list[float] = []
     for x, y in (line.get_data() for line in ax.lines):
         x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-        inner = y[(np.abs(x - 0.5) < 0.47) & np.isfinite(y)]
+        inner = y[(np.abs(x - 0.5) < 0.45) & np.isfinite(y)]
         if inner.size:
             allowance = 0.25 * np.ptp(inner)
             is_pole = np.nanmax(y) > inner.max() + 2 * allowance

@@ -35,7 +35,7 @@ _OPERATORS = {"argmax": r"\operatorname*{arg\,max}", "argmin": r"\operatorname*{
 _TALL = re.compile(r"\\frac|\\begin|\\left|\\bigg")
 _BIG_SIGN = re.compile(r"\\sum|\\prod|\\Big")
 _TWO_TEXTS = re.compile(r"(\\text\{[^{}]*)\}\\ \\text\{")
-_WORD = re.compile(r"\\mathit|\{\\text")
+_WORD = re.compile(r"\\mathit|\{\\text|\\?\w+_\{\\mathrm")
 
 
 class TexPrinter(PaperPrinter, LatexPrinter):
@@ -87,9 +87,10 @@ class TexPrinter(PaperPrinter, LatexPrinter):
 
     def letter(self, name: Name, index: str = "") -> str:
         stem, subscript = name
-        self.spelt |= {stem, stem + subscript}
-        if subscript and stem + subscript in self.symbols:
-            stem, subscript = stem + subscript, ""
+        whole = f"{stem}_{subscript}" if subscript.isalpha() else stem + subscript
+        self.spelt |= {stem, whole}
+        if whole in self.symbols:
+            stem, subscript = whole, ""
         if subscript and not subscript.isdigit():
             subscript = latex_letter(subscript).replace(r"\mathit", r"\mathrm")
         scripts = ",".join(filter(None, (subscript, index)))

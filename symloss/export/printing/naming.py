@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sympy import Basic, Symbol
 
+from symloss.export.printing.escaping import LETTER_COMMANDS
 from symloss.export.printing.survey import Survey, is_set
 from symloss.nodes import (
     INDEX,
@@ -26,6 +27,7 @@ from symloss.nodes import (
     symbols_of,
 )
 
+_WORDED = re.compile(rf"([A-Za-z]|{'|'.join(sorted(LETTER_COMMANDS))})_([A-Za-z]{{2,}})")
 _NUMBERED = re.compile(r"(.*[^0-9_])_?([0-9]+)")
 
 
@@ -37,8 +39,8 @@ class Name(NamedTuple):
 
     @classmethod
     def of(cls, spelling: str) -> Name:
-        """Split the digits from a symbol's name."""
-        match = _NUMBERED.fullmatch(spelling)
+        """Split a symbol's name, as in ``a1`` or ``lambda_max``."""
+        match = _NUMBERED.fullmatch(spelling) or _WORDED.fullmatch(spelling)
         return cls(*match.groups()) if match else cls(spelling)
 
     @classmethod

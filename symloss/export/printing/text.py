@@ -89,5 +89,5 @@ def _script(mark: str, text: str) -> str:
 def _ends_in_word(text: str) -> bool:
     """Say whether a bracket after ``text`` would read as the argument of a function."""
     match = _LAST_NAME.search(text[-100:])
-    stem = match[1].split("_")[0] if match else ""
+    stem = re.sub(r"_(\d+|\w)$", "", match[1]) if match else ""
     return len(stem) > 1 and stem.lower() not in greeks

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sympy import Abs, LambertW, Piecewise, Rational, S, atan, erf, exp, log, sin, sqrt
 
+import symloss as sl
 from symloss.export.printing import expression_latex, expression_text
 from symloss.nodes import (
     INDEX,
@@ -93,3 +94,10 @@ def test_random_expressions_read_back_with_the_same_value(printer, seeds):
         printed = PRINTERS[printer](expr)
         read = read_formula(printed, vectors={"p": P}, n=3)
         np.testing.assert_allclose(value_of(read), value_of(expr), 1e-8, 1e-10, err_msg=printed)
+
+
+@pytest.mark.parametrize("name", ["lambda", r"\lambda_{max}", "rate", "i", "y", "E", "a1", "F"])
+def test_a_risk_reads_back_whatever_its_parameter_is_called(name):
+    loss = sl.from_risk(f"{name}*(1 - sum(p^2)) + sum(cumsum(p)*(1 - cumsum(p)))")
+    for printed in (repr(loss.risk), loss.risk.latex()):
+        assert sl.from_risk(printed).risk.expr == loss.risk.expr
