@@ -93,6 +93,8 @@ class _FaceExpander(Expander):
     """A tie on a face is broken by the step, so comparisons go by the expanded difference."""
 
     def expanded(self, term: Term) -> Expansion:
+        if term.op == "flushed":
+            return self.known[term.args[0]]
         if term.op in ("reaches", "attains", "<", "<=") and term.varies:
             left, right = (self.known[arg] for arg in term.args)
             gap = self.sum([left, Expansion(*(-part for part in right))]).value

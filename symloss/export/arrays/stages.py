@@ -89,6 +89,8 @@ class Stages:
         elif len(terms.in_order(outputs[0])) <= LARGEST_EXPANDED:
             is_scores = program.domains[-1] is Domain.SCORES
             outputs = anchors.near_vertex(outputs, point, is_scores=is_scores)
+        if self.is_regret:
+            outputs[1] |= apply("not_positive", point)
         value, unsafe = (rewritten(output, _for_any_numbers) for output in outputs)
         return [value, unsafe | apply("not_finite", value) | self._doubtful_points()]
 

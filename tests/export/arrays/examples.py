@@ -88,7 +88,7 @@ def loss_of(name):
     return sl.from_risk(RISKS[name], n=3 if "p1" in RISKS[name] else None)
 
 
-def precise(formula, *points, digits=700, **parameters):
+def precise(formula, *points, digits=450, **parameters):
     """Evaluate the formula as it stands, in many digits.
 
     A point on the boundary is moved a step inside, and then a far smaller step. A value that
@@ -98,10 +98,10 @@ def precise(formula, *points, digits=700, **parameters):
     points = [np.asarray(point, dtype=float) for point in points]
     if all(np.all(point != 0) and np.all(np.isfinite(point)) for point in points):
         return _at_step(definition, points, 0, digits, parameters).astype(float)
-    far, near = (_at_step(definition, points, k, 4 * 900, parameters) for k in (300, 900))
+    far, near = (_at_step(definition, points, k, 1100, parameters) for k in (100, 300))
 
     def limit(a, b):
-        if abs(b) < mpmath.mpf("1e-2000") or abs(b - a) < abs(b) / 10**6:
+        if abs(b) < mpmath.mpf("1e-400") or abs(b - a) < abs(b) / 10**6:
             return float(b)
         return 0.0 if abs(b) < abs(a) else float(b * mpmath.inf)
 

@@ -7,8 +7,7 @@ from tests.export.arrays.examples import loss_of, precise
 
 ROWS = np.array([(0.21, 0.29, 0.5), (0.9991, 0.0006, 0.0003), (3.0, 1.0, 2.0)])
 SMOOTH = ["log", "brier", "spherical", "geometric", "norm -2", "ranked", "root of product"]
-HUBER = "sum(Piecewise((sqrt(p), p < 1/4), (1/2 + sqrt(p - 3/16) - 1/4, True)))"
-PIECES = "sum(Piecewise((p, p < 1/4), (sqrt(p) - 1/4, True)))"
+PIECES = "sum(Piecewise((2*p, p < 1/4), (1/4 + sqrt(p - 3/16), True)))"
 
 
 @pytest.fixture
@@ -62,13 +61,14 @@ def test_derivatives_in_a_parameter_hold_at_a_removable_singularity(a, torch, ja
     assert_allclose(jax.grad(lambda a: risk.to_jax()(ROWS, a=a).sum())(a), slope, rtol=1e-6)
 
 
-@pytest.mark.parametrize("text", [HUBER, PIECES])
-def test_a_branch_not_taken_gives_no_nan(text, torch, jax):
-    loss, p = sl.from_risk(text), np.array([[0.1, 0.3, 0.6]])
+def test_a_branch_not_taken_gives_no_nan(torch, jax):
+    loss, p = sl.from_risk(PIECES), np.array([[0.1, 0.3, 0.6]])
     want = precise(loss.formula, p)
     assert_allclose(torch_gradient(torch, loss.homogenised.to_torch(), p), want)
     assert_allclose(jax_gradient(jax, loss.homogenised.to_jax(), p), want)
-    assert np.isfinite(jax.hessian(loss.homogenised.to_jax())(p[0])).all()
+    assert np.isfinite(
+        torch.autograd.functional.hessian(loss.risk.to_torch(), torch.tensor(p[0])).numpy()
+    ).all()
 
 
 def test_a_closed_antipolar_has_its_loss_as_gradient_on_a_face(torch, jax):

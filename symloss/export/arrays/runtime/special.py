@@ -89,11 +89,11 @@ def log_curve(xp: Any, z: Any) -> Any:
 
 def flushed(xp: Any, total: Any, size: Any) -> Any:
     """Return ``total``, or 0 where it is only the rounding error of terms of this ``size``."""
-    total = xp.asarray(total)
+    total, size = xp.asarray(total), xp.asarray(size)
     noise = NOISE_ULPS * xp.finfo(total.dtype).eps * size
     is_noise = abs(total) < noise
     if hasattr(type(xp), "vanishing"):  # What is left of infinite terms is not their rounding.
-        is_noise = is_noise & (abs(total) > 1e-20 * noise)
+        is_noise = is_noise & (size.growth == 0)
     # The derivative is kept, as the total may be passing through zero.
     return xp.where(is_noise, total - frozen(xp, total), total)
 
