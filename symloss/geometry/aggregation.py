@@ -49,7 +49,9 @@ def checked_game(forecasts: Any, outcomes: Any) -> tuple[np.ndarray, np.ndarray,
                 float, casting="unsafe" if forecasts.dtype == object else "safe"
             )
     except (TypeError, ValueError):
-        raise SymlossError("The forecasts must be a regular array of real numbers.") from None
+        raise SymlossError(
+            "Give the forecasts and outcomes as regular arrays of numbers."
+        ) from None
     if forecasts.ndim not in (2, 3) or 0 in forecasts.shape[1:] or forecasts.shape[2:] == (1,):
         raise SymlossError(
             f"The forecasts have shape {forecasts.shape}. Give (rounds, experts, classes), or "

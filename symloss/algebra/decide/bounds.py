@@ -258,6 +258,8 @@ def _of_function(expr: Expr, case: Case) -> Range:
         case sympy.acos():
             image = Range.closed(0, _PI.high)
             return (-inner).through(lambda z: (-z).acos(), Range.closed(-1, 1), image)
+        case sympy.tan():
+            return bounds(sympy.sin(expr.args[0]) / sympy.cos(expr.args[0]), case)
         case sympy.sin() | sympy.cos():
             turns = bounds(Add(*(term / S.Pi for term in Add.make_args(expr.args[0]))), case)
             phase = Fraction(1, 2) if isinstance(expr, sympy.sin) else 0

@@ -120,7 +120,7 @@ class Compositions:
             return None
         straight = arc.inquiry.signs(bend) == Signs.ZERO
         proof = _inherited(mean.proof, arcs, [slope], straight)
-        if arc.expr == t**mean.power:
+        if straight and arc.inquiry.signs(arc.expr - t**mean.power) == Signs.ZERO:
             return proof
         kind = "linear" if straight else "concave"
         step = (

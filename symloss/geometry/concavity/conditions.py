@@ -38,18 +38,22 @@ MOST_CELLS = 48
 _RELATION_FOR = {signs: name for name, signs in RELATIONS.items()}
 _MOST_SPECIAL_POINTS = 2
 
+Cuts = tuple[tuple[Expr, Signs], ...]
+
 
 @dataclass(frozen=True)
 class Cell:
     """A part of the parameters' range, and what came of trying for a proof there."""
 
-    cuts: tuple[tuple[Expr, Signs], ...]
-    attempt: Attempt | None
+    cuts: Cuts
+    formula: Expr
+    """The risk, with the value of any parameter that the cuts fix."""
+    attempt: Attempt | None = None
     """``None`` at a value where the formula is singular, or no longer depends on ``P``."""
 
     @property
     def condition(self) -> Boolean:
-        return And(*(_relation(gap, signs) for gap, signs in self.cuts))
+        return _condition_of(self.cuts)
 
     def signs(self, gap: Expr, given: Given) -> Signs:
         return dict(self.cuts).get(gap) or signs_of(gap, given.also(self.condition))
@@ -66,9 +70,9 @@ class Cell:
 def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
     """Split the parameters' range on the signs that a failed proof could not decide."""
     own = frozenset(parameters_of(expr, given.condition))
-    pending, done = [(Cell((), first), expr)], []
+    pending, done = [Cell((), expr, first)], []
     while pending:
-        cell, formula = pending.pop(0)
+        cell = pending.pop(0)
         known = given.also(cell.condition)
         gap = None
         if cell.attempt and not cell.is_proved and len(done) + len(pending) < MOST_CELLS:
@@ -78,16 +82,20 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
             continue
         # A vector's entries need not share a sign, so its cells do not cover the range.
         for signs in signs_of(gap, known) & (Signs.NONZERO if is_vector(gap) else Signs.ANY):
-            part = Cell((*cell.cuts, (gap, signs)), None)
-            there = _on_zero(formula, gap, known) if signs == Signs.ZERO else formula
-            if cases_of(given.also(part.condition)):
-                if is_finite(there) and moves(there):
-                    part = Cell(part.cuts, attempt(there, given.also(part.condition)))
-                pending.append((part, there))
+            cuts = (*cell.cuts, (gap, signs))
+            inside = given.also(_condition_of(cuts))
+            formula = _on_zero(cell.formula, gap) if signs == Signs.ZERO else cell.formula
+            if cases_of(inside):
+                regular = is_finite(formula) and moves(formula)
+                pending.append(Cell(cuts, formula, attempt(formula, inside) if regular else None))
     return done
 
 
-def _on_zero(expr: Expr, gap: Expr, given: Given) -> Expr:
+def _condition_of(cuts: Cuts) -> Boolean:
+    return And(*(_relation(gap, signs) for gap, signs in cuts))
+
+
+def _on_zero(expr: Expr, gap: Expr) -> Expr:
     solution = solve_for_quantity(gap, Signs.ZERO)
     if solution is None or not isinstance(solution[0], Symbol) or len(solution[1]) != 1:
         return expr
@@ -180,10 +188,10 @@ def _shared_signs(chosen: list[Cell], cells: list[Cell], given: Given) -> Boolea
         is_other = cell.attempt is not None and cell not in chosen
         if is_other and all(cell.signs(gap, given) & signs for gap, signs in shared.items()):
             return None
-    return And(*(_relation(gap, signs) for gap, signs in shared.items()))
+    return _condition_of(tuple(shared.items()))
 
 
-def _merged(paths: list[tuple], void: set[tuple], depth: int, given: Given) -> Boolean:
+def _merged(paths: list[Cuts], void: set[Cuts], depth: int, given: Given) -> Boolean:
     """Walk down the tree of cuts, joining the sides of a cut that agree below it."""
     if not paths or len(paths[0]) == depth:
         return S(bool(paths))
@@ -197,7 +205,7 @@ def _merged(paths: list[tuple], void: set[tuple], depth: int, given: Given) -> B
     sides: dict[Boolean, Signs] = {}
     for signs, condition in below.items():
         sides[condition] = sides.get(condition, Signs.NONE) | signs
-    possible = signs_of(gap, given.also(Cell(above, None).condition))
+    possible = signs_of(gap, given.also(_condition_of(above)))
     return Or(
         *(
             condition if possible in signs and not is_vector(gap) else condition & _side(gap, signs)

@@ -29,6 +29,7 @@ from symloss.nodes import (
     Within,
     contains,
     differential,
+    gradient,
     mapped,
     subexpressions,
     substitute,
@@ -114,6 +115,11 @@ def _second_differential(expr: Expr) -> Expr:
     return differential(differential(expr, {P: _FIRST}), {P: _SECOND})
 
 
+@lru_cache(maxsize=64)
+def _gradient_change(expr: Expr) -> Expr:
+    return differential(gradient(expr, P), {P: _FIRST})
+
+
 @dataclass(frozen=True)
 class Landscape:
     """A point is a row with the probability of each class in a block, for each block."""
@@ -177,15 +183,21 @@ class Landscape:
         if blocks <= MOST_FULL_BLOCKS:
             axes = (np.arange(blocks) == order[:, 1:, None]).astype(float)
         else:
-            picks = np.column_stack(
-                [order[:, 1], rng.integers(blocks, size=(count, _SUBSPACE - 1))]
-            )
+            picks = rng.integers(blocks, size=(count, _SUBSPACE))
+            bends = self._diagonal(points, rng)
+            picks[:, :3] = np.column_stack([order[:, 1], bends.argmax(-1), bends.argmin(-1)])
             axes = (np.arange(blocks) == picks[..., None]).astype(float)
             axes[:, -2], axes[:, -1] = roots, rng.normal(size=roots.shape) / np.sqrt(blocks)
             axes *= 1 - heaviest[:, None]
         mirror = (roots + heaviest) / (1 + roots.max(axis=-1, keepdims=True))
         reflected = axes - (axes @ roots[..., None]) * mirror[:, None]
         return reflected * (roots / self.counts)[:, None]
+
+    def _diagonal(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Estimate each class's own curvature, from the Hessian times random signs."""
+        signs = rng.choice([-1.0, 1.0], size=points.shape)
+        change = self.evaluate(_gradient_change(self.expr), points, {_FIRST: signs})
+        return np.nan_to_num(points * signs * change)
 
     def spread(self, count: int, depth: float, rng: np.random.Generator) -> np.ndarray:
         """Return random points, with probabilities down to about ``exp(-depth)``.

@@ -71,7 +71,7 @@ class Means:
             if None not in parts:
                 curved = self.inquiry.signs(exponent - 1) in Signs.NONZERO
                 proof = self._joined(parts, bases, [weight for weight, _ in terms], curved)
-                proof = proof.then("({})**({}) is " + name + " (Minkowski)", expr, 1 / exponent)
+                proof = proof.then("{} is " + name + " (Minkowski)", expr ** (1 / exponent))
                 yield Mean(1 / exponent, shape, proof)
 
     def _exponential_sum(self, expr: Expr, terms: list[tuple[Expr, Expr]]) -> Iterator[Mean]:
@@ -125,7 +125,7 @@ class Means:
                     CONCAVE: "a weighted geometric mean of concave functions, so concave",
                     CONVEX: "the perspective of a convex power, so convex",
                 }[shape]
-                yield Mean(1 / total, shape, proof.then("({})**({}) is " + step, expr, 1 / total))
+                yield Mean(1 / total, shape, proof.then("{} is " + step, expr ** (1 / total)))
 
     def _geometric_mean(
         self, factors: list[tuple[Expr, Expr, bool]], side: int

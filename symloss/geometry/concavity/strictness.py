@@ -23,7 +23,7 @@ from symloss.nodes import (
     write_entries,
 )
 
-_MOST_CLASSES = 64
+_MOST_CLASSES = 40
 _MOST_IRRATIONAL_CLASSES = 6
 _SPARE_CLASSES = 4
 
@@ -77,14 +77,22 @@ def _by_rank(proof: Proof, given: Given, n: int) -> bool | None:
         entries = [entry for rows in (pinned, *rays) for row in rows for entry in row]
         if n > _MOST_IRRATIONAL_CLASSES or not all(entry.is_number for entry in entries):
             return None
-    while ray := next((r for r in rays if _rank(r + pinned) < _rank(r) + _rank(pinned)), None):
-        # Some combination of the ray's entries is pinned, so they cannot grow together.
-        rays.remove(ray)
-        pinned += ray
+    # Rays that share a form grow together, and one that shares a form with the pins cannot grow.
+    groups = [pinned]
+    for ray in rays:
+        while shared := next((rows for rows in groups if _overlap(rows, ray)), None):
+            groups.remove(shared)
+            ray = shared + ray
+        groups.append(ray)
+    pinned = next(rows for rows in groups if pinned[0] in rows)
     if _rank(pinned) == n:
         return True
-    constraints = _rank(pinned) + sum(_rank(ray) - 1 for ray in rays)
+    constraints = _rank(pinned) + sum(_rank(rows) - 1 for rows in groups if rows is not pinned)
     return False if proof.tight and constraints < n else None
+
+
+def _overlap(first: list[Row], second: list[Row]) -> bool:
+    return _rank(first + second) < _rank(first) + _rank(second)
 
 
 def _rows(form: Expr, n: int) -> list[Row]:

@@ -18,6 +18,7 @@ from symloss.geometry.concavity.attempts import Attempt, attempt
 from symloss.geometry.concavity.conditions import Cell, cells_of, simplified, union_of
 from symloss.geometry.concavity.curves import is_finite
 from symloss.geometry.concavity.inquiry import lying_in
+from symloss.geometry.concavity.proof import Proof
 from symloss.geometry.concavity.refutation import class_counts, fault_at, refusal, setting_of
 from symloss.geometry.concavity.witness import Fault
 from symloss.geometry.risk import Properness
@@ -27,6 +28,7 @@ SAMPLES = 6
 """The number of values of the parameters at which a risk with no proof is searched."""
 
 _BISECTIONS = 3
+_MOST_PARAMETERS_SPLIT = 2
 
 
 @lru_cache(maxsize=256)
@@ -47,6 +49,8 @@ def assess(expr: Expr, given: Given) -> Properness:
 
 
 def _with_parameters(expr: Expr, given: Given, first: Attempt) -> Properness:
+    if len(parameters_of(expr)) > _MOST_PARAMETERS_SPLIT and (found := _by_terms(expr, given)):
+        return found
     cells = cells_of(expr, given, first)
     proved = [cell for cell in cells if cell.is_proved]
     if not all(cell.is_thin for cell in proved):
@@ -71,18 +75,32 @@ def _with_parameters(expr: Expr, given: Given, first: Attempt) -> Properness:
     raise refusal(fault, given)
 
 
+def _by_terms(expr: Expr, given: Given) -> Properness | None:
+    """Make each term of a sum concave, as many parameters have too many signs to try."""
+    known = given
+    for term in expr.args if expr.is_Add else ():
+        cells = cells_of(term, known, attempt(term, known))
+        proved = [cell for cell in cells if cell.is_proved]
+        if all(cell.is_thin for cell in proved):
+            return None
+        known = Given(given.n, union_of(proved, cells, known))
+    found = attempt(expr, known)
+    return found.proof and _proved([found], expr, given, known.condition)
+
+
 def _proved_in(proved: list[Cell], cells: list[Cell], expr: Expr, given: Given) -> Properness:
     attempts = [cell.attempt for cell in sorted(proved, key=lambda c: c.is_thin) if cell.attempt]
     condition = union_of(proved, cells, given)
     wide = [cell for cell in proved if not cell.is_thin] or proved
     strict = [cell for cell in proved if cell.attempt and cell.attempt.strict]
     scope = ""
+    constant = (cell for cell in cells if cell.attempt is None and is_finite(cell.formula))
+    if any(decide(condition, given.also(cell.condition)) is not False for cell in constant):
+        attempts.append(Attempt(Proof(), strict=False))
     if len({cell.attempt.proof.steps for cell in wide if cell.attempt and cell.attempt.proof}) > 1:
         scope += f" That is the case {union_of(wide[:1], cells, given)}; the others go likewise."
     if 0 < len(strict) < len(proved):
         scope += f" It is strictly concave for {union_of(strict, cells, given)}."
-    if not decide(condition, given):
-        scope += f" The proof needs {condition}, so other values are left out."
     return _proved(attempts, expr, given, condition, scope)
 
 
@@ -93,6 +111,8 @@ def _proved(
     strict = verdicts.pop() if len(verdicts) == 1 else None
     if strict and _has_singular_end(expr, Given(given.n, condition)):
         strict = None
+    if condition != given.condition and not decide(condition, given):
+        scope += f" The proof needs {condition}, so other values are left out."
     steps = attempts[0].proof.told() if attempts[0].proof else ""
     kind = "strictly concave" if strict else "concave"
     reason = f"The risk is {kind}: {steps or 'it is linear'}.{scope}"

@@ -4,6 +4,6 @@ It is the reciprocal of the risk's sharpness: the supremum, over points and dire
 second derivative divided by that of the Shannon entropy.
 """
 
-from symloss.geometry.mixability.constant import mixability
+from symloss.geometry.mixability.constant import depends_on_classes, mixability
 
-__all__ = ["mixability"]
+__all__ = ["depends_on_classes", "mixability"]

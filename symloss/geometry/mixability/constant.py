@@ -19,8 +19,9 @@ from symloss.geometry.concavity.refutation import class_counts
 from symloss.geometry.mixability.families import RULES
 from symloss.geometry.mixability.lines import (
     SHARE,
+    curve_between,
+    is_unbounded,
     sharpness_across,
-    sharpness_between,
     sharpness_of_curve,
 )
 from symloss.geometry.mixability.survey import (
@@ -32,7 +33,7 @@ from symloss.geometry.mixability.survey import (
     summit_of,
 )
 from symloss.geometry.risk import Risk
-from symloss.nodes import Binder, Evaluator, N, contains, unnamed
+from symloss.nodes import Aggregate, Binder, N, contains, depends_on, evaluate, unnamed
 
 DIGITS = 8
 """The digits of a constant that only a search in several dimensions can find."""
@@ -46,6 +47,11 @@ _GROWTH = 1000
 def mixability(risk: Risk) -> Expr:
     """Return the largest eta for which the loss is eta-mixable: 0 if none, oo if it is linear."""
     return _reciprocal(_sharpness(risk.given.sized(unnamed(risk.expr)), risk.given), risk.given)
+
+
+def depends_on_classes(constant: Expr) -> bool:
+    """Say whether a constant needs the number of classes to have a value."""
+    return depends_on(constant, N) or contains(constant, Aggregate)
 
 
 def _reciprocal(sharpness: Expr, given: Given) -> Expr:
@@ -78,11 +84,11 @@ def _sharpness(expr: Expr, given: Given) -> Expr:
     if given.n is None or parameters_of(expr):
         return _with_symbols(expr, given)
     landscape = Landscape(expr, {}, block_sizes(expr, given.n))
-    if has_kink(landscape) or oo in _towards_faces(expr, given):
+    if has_kink(landscape) or _has_steep_face(expr, given):
         return oo
     summit = summit_of(landscape)
     for found in filter(None, _through_summit(landscape, summit, given)):
-        if summit.sharpness <= float(found) * (1 + TOLERANCE):
+        if summit.sharpness <= _as_float(found) * (1 + TOLERANCE):
             return found
     return _numeric(landscape)
 
@@ -90,22 +96,31 @@ def _sharpness(expr: Expr, given: Given) -> Expr:
 def _through_summit(landscape: Landscape, summit: Summit, given: Given) -> Iterator[Expr | None]:
     """Yield the exact sharpness on the simple paths that the summit seems to lie on."""
     for first, second in summit.groups(landscape):
-        yield sharpness_between(landscape.expr, given, first, second)
+        yield sharpness_of_curve(curve_between(landscape.expr, given, first, second), given)
     heavy, light = levels_of(landscape, summit)
     if is_symmetric(landscape.expr) and heavy > 1 and light > 0:
         yield sharpness_across(landscape.expr, given, heavy, light)
 
 
-def _towards_faces(expr: Expr, given: Given) -> Iterator[Expr | None]:
-    """Yield the sharpness on lines from a vertex to the middle of the opposite face."""
-    n = given.n or 0
-    for k in range(1 if is_symmetric(expr) else min(n, _MOST_CLASSES_SINGLED_OUT)):
-        yield sharpness_between(expr, given, {k}, set(range(n)) - {k})
+def _as_float(number: Expr) -> float:
+    return evaluate(number, {}, 2).item()
+
+
+def _has_steep_face(expr: Expr, given: Given) -> bool:
+    """Try the lines from a vertex to the middle of the opposite face."""
+    if is_symmetric(expr):
+        line = on_groups(expr, [(SHARE, S.One), ((1 - SHARE) / (N - 1), N - 1)])
+        return is_unbounded(given.sized(line), given)
+    classes = set(range(given.n or 0))
+    return any(
+        is_unbounded(curve_between(expr, given, {k}, classes - {k}), given)
+        for k in range(min(len(classes), _MOST_CLASSES_SINGLED_OUT))
+    )
 
 
 def _with_symbols(expr: Expr, given: Given) -> Expr:
     """Take the sharpness of an edge, unless the search beats it at a sample of the symbols."""
-    found = sharpness_between(expr, given, {0}, {1})
+    found = sharpness_of_curve(curve_between(expr, given, {0}, {1}), given)
     if found == oo or (found is not None and given.n == 2):
         return found
     counts = [n for n in class_counts(expr, given) if n <= _MOST_SYMBOLIC_CLASSES]
@@ -113,12 +128,8 @@ def _with_symbols(expr: Expr, given: Given) -> Expr:
         _is_unbeaten(found, expr, Given(n, given.condition)) for n in counts
     ):
         return found
-    if given.n is not None and oo in _towards_faces(expr, given):
+    if _has_steep_face(expr, given):
         return oo
-    if given.n is None and is_symmetric(expr):
-        to_face = on_groups(expr, [(SHARE, S.One), ((1 - SHARE) / (N - 1), N - 1)])
-        if sharpness_of_curve(to_face, given) == oo:
-            return oo
     names = [symbol.name for symbol in (*([] if given.n else [N]), *parameters_of(expr))]
     raise SymlossError(
         f"No formula in {', '.join(names)} was found for the mixability constant of this loss. "
@@ -131,7 +142,7 @@ def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given) -> bool:
     samples = sample_parameters(expr, given, 3)
     for values in samples:
         landscape = Landscape(expr, values, block_sizes(expr, n))
-        bound = Evaluator(values, n)(sharpness).item() * (1 + TOLERANCE)
+        bound = evaluate(sharpness, values, n).item() * (1 + TOLERANCE)
         if has_kink(landscape) or not summit_of(landscape).sharpness <= bound:
             return False
     return bool(samples)

@@ -8,6 +8,8 @@ from symloss.algebra.decide import Signs, decide, is_nonnegative, is_proved, sig
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_power_sum, match_product, match_separable
 from symloss.algebra.tidy import tidy
+from symloss.geometry.concavity.curves import Arc, factors_of, roots_of
+from symloss.geometry.concavity.inquiry import Inquiry
 from symloss.geometry.concavity.structure import is_affine, leaves, replaced, split_fixed
 from symloss.geometry.mixability.lines import SHARE, sharpness_of_curve
 from symloss.nodes import (
@@ -72,10 +74,13 @@ def _scaled_peak(scale: Expr, power: Expr, given: Given) -> Expr | None:
     The peak is at t = 1/2 for powers up to 3. Beyond, Descartes' rule gives one below 1/2.
     """
     scale, power = tidy(scale, given), tidy(power, given)
-    if not is_nonnegative(scale, given) or (power.is_Integer and power > 3):
-        return None  # A polynomial's peak may come out in radicals.
+    if not is_nonnegative(scale, given):
+        return None
     residual = power * _ODDS - 1 - power * _ODDS ** (power - 1) + _ODDS**power
-    odds = Root(_ODDS, residual, 0, 1)
+    arc = Arc.between(residual, _ODDS, S.Zero, S.One, Inquiry(given))
+    factors = factors_of(residual) if power.is_Integer else []
+    radicals = (root for factor in factors for root in roots_of(factor, arc) if 0 < root < 1)
+    odds = next(radicals, Root(_ODDS, residual, 0, 1))
     peaks = [(oo, power < 0), (scale * 2**-power, power <= 3)]
     peaks.append((scale * (odds + odds**power) / (1 + odds) ** (power + 1), S.true))
     verdicts = ((peak, test, decide(test, given)) for peak, test in peaks)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
 from math import ceil, floor, log10
 
 import numpy as np
@@ -37,6 +38,7 @@ from symloss.nodes import (
     symbols_of,
     write_out,
 )
+from symloss.nodes.unsolved import settled_value
 
 SHARE = Symbol("share_", positive=True)
 """The probability of the first of two classes, or of two groups of them."""
@@ -47,13 +49,13 @@ _SMALL = Symbol("small_", positive=True)
 _MOVE = Symbol("move_", real=True)
 _GRID = 1 / (1 + np.exp(-np.linspace(-14, 14, 4002)))
 _MOST_PEAKS = 4
-_DIGITS = 40
+_BITS = 100
 
 
-def sharpness_between(expr: Expr, given: Given, first: set[int], second: set[int]) -> Expr | None:
-    """Return the sharpness on the line between the uniform distributions on two sets of classes.
+def curve_between(expr: Expr, given: Given, first: set[int], second: set[int]) -> Expr:
+    """Return the risk on the line between the uniform distributions on two sets of classes.
 
-    It is a lower bound on the sharpness of the whole risk.
+    Its sharpness is a lower bound on that of the whole risk. It is nan if it cannot be found.
     """
     rest = given.sized(N - len(first) - len(second))
     groups = [(SHARE / len(first), len(first)), ((1 - SHARE) / len(second), len(second))]
@@ -65,9 +67,8 @@ def sharpness_between(expr: Expr, given: Given, first: set[int], second: set[int
             entries |= {P.at(k + 1): entry for k in classes}
         curve = substitute(write_out(expr, given.n), entries)
     else:
-        return None
-    curve = _limit(given.sized(curve), given.also(SHARE < 1))
-    return sharpness_of_curve(curve, given) if is_finite(curve) else None
+        return S.NaN
+    return _limit(given.sized(curve), given.also(SHARE < 1))
 
 
 def sharpness_across(expr: Expr, given: Given, heavy: int, light: int) -> Expr | None:
@@ -79,29 +80,45 @@ def sharpness_across(expr: Expr, given: Given, heavy: int, light: int) -> Expr |
     moved = on_groups(expr, [group for group in (*groups, (_SMALL, rest)) if group[1] != 0])
     bend = substitute(-each / 2 * derivative(derivative(moved, _MOVE), _MOVE), {_MOVE: 0})
     bend = _limit(given.sized(bend), given.also(SHARE < 1))
-    arcs = arcs_of(bend, SHARE, Range(0, 1), Inquiry(given)) if is_finite(bend) else None
-    return arcs and _supremum(arcs, [arc.expr for arc in arcs], given)
+    arcs = _arcs(bend, given)
+    return _supremum(arcs, [arc.expr for arc in arcs], given) if arcs else None
 
 
 def sharpness_of_curve(curve: Expr, given: Given) -> Expr | None:
     """Return the supremum of ``-t (1 - t) f''(t)``, for a concave f of ``SHARE``."""
-    arcs = arcs_of(curve, SHARE, Range(0, 1), Inquiry(given))
-    if arcs is None:
-        return None
-    jumps = {sign_of(jump, given) for jump in slope_jumps(arcs)}
-    if -1 in jumps:
+    if is_unbounded(curve, given):
         return oo
-    bends = [-SHARE * (1 - SHARE) * derivative(arc.slope, SHARE) for arc in arcs]
-    found = _supremum(arcs, bends, given)
-    return found if found == oo or jumps <= {0} else None
+    arcs = _arcs(curve, given)
+    if not arcs or any(sign_of(jump, given) != 0 for jump in slope_jumps(arcs)):
+        return None
+    return _supremum(arcs, [*map(_bend, arcs)], given)
 
 
-def _supremum(arcs: list[Arc], bends: list[Expr], given: Given) -> Expr | None:
-    values = [
+def is_unbounded(curve: Expr, given: Given) -> bool:
+    """Say whether a concave function of ``SHARE`` is proved to be infinitely sharp somewhere."""
+    arcs = _arcs(curve, given)
+    has_kink = any(sign_of(jump, given) == -1 for jump in slope_jumps(arcs))
+    return has_kink or oo in _end_values(arcs, [*map(_bend, arcs)], given)
+
+
+def _arcs(curve: Expr, given: Given) -> list[Arc]:
+    return (is_finite(curve) and arcs_of(curve, SHARE, Range(0, 1), Inquiry(given))) or []
+
+
+def _bend(arc: Arc) -> Expr:
+    return -SHARE * (1 - SHARE) * derivative(arc.slope, SHARE)
+
+
+def _end_values(arcs: list[Arc], bends: list[Expr], given: Given) -> list[Expr]:
+    return [
         _limit(arc.at(bend, near), given)
         for arc, bend in zip(arcs, bends, strict=True)
         for near in (arc.low + _SMALL, arc.high - _SMALL)
     ]
+
+
+def _supremum(arcs: list[Arc], bends: list[Expr], given: Given) -> Expr | None:
+    values = _end_values(arcs, bends, given)
     if oo in values:
         return oo
     for arc, bend in zip(arcs, bends, strict=True):
@@ -116,6 +133,7 @@ def _tidied(expr: Expr, arc: Arc) -> Expr:
     return min(expr, tidy(expr, arc.inquiry.given), key=size)
 
 
+@lru_cache(maxsize=64)
 def _limit(expr: Expr, given: Given) -> Expr:
     try:
         return limit_from_above(expr, _SMALL, given) if depends_on(expr, _SMALL) else expr
@@ -126,7 +144,7 @@ def _limit(expr: Expr, given: Given) -> Expr:
 def _greatest(values: list[Expr], given: Given) -> Expr:
     if not any(map(symbols_of, values)):
         # The peaks of a symmetric risk tie, which no number of digits would settle.
-        return max(sorted(values, key=size), key=lambda value: value.evalf(_DIGITS).round(_DIGITS))
+        return max(sorted(values, key=size), key=lambda value: settled_value(value, 2, _BITS))
     kept: list[Expr] = []
     for value in dict.fromkeys(values):
         if not any(is_nonnegative(other - value, given) for other in kept):

@@ -1,0 +1,113 @@
+import pytest
+from sympy import Rational
+
+import symloss as sl
+
+STRICT = [
+    ("-sum(p log(p))", None, None),
+    ("1 - sum(p^2)", 10_000, None),
+    ("1 - norm(p, a)", None, "a > 1"),
+    ("sum(p^(a/(a - 1)))^((a - 1)/a)", None, "a < 1"),
+    ("prod(p_i^(w_i/sum(w_j)))", None, "w_i > 0"),
+    ("sum(cumsum(p) (1 - cumsum(p)))", None, None),
+    ("-sum((1 - cumsum(p)) log(1 - cumsum(p)))", None, None),
+    ("log(sum(p^a))/(1 - a)", None, "0 < a < 1"),
+    ("a/(a - 1) (1 - sum(p^a)^(1/a))", None, "a > 0"),
+    ("2 - log(sum(exp(p)))", None, None),
+    ("sqrt(-sum(p log(p)) (1 - sum(p^2)))", None, None),
+    ("1 - sum(p^2)/sum(w_i p_i)", None, "w_i > 0"),
+    ("sum(sin(pi p))", None, None),
+    ("-sum(tan(p))", None, None),
+    ("sum(p sqrt(-log(p)))", None, None),
+    ("1 - sum(abs(p - 1/n)^(3/2))", None, None),
+    ("-sum(p log(p)) - (1 - sum(p^2))", None, None),
+    ("-p1 log(p1) - p2 log(p2) - 2 p1 p2", None, None),
+    ("-log(p1^2 + p2^2)", None, None),
+    ("-log(sum(p^(3/2)))", 2, None),
+    ("exp(-sum(p log(p)))", 2, None),
+    ("1 - (2p - 1)^4", None, None),
+    ("min(p1, p2) + 2 p1 p2", None, None),
+    ("Piecewise((p - p^2, p < 1/3), (2/9 + (p - 1/3)/3 - 3 (p - 1/3)^2, True))", None, None),
+    ("p1 p2 + p1 p3 + 2 p2 p3", None, None),
+    ("2 - sqrt(p1^2 + p1 p2 + p2^2 + p3^2)", None, None),
+    ("sqrt(p1 p2) + sqrt(p2 p3)", None, None),
+    ("-sum(p log(p)) + sin(5 p1 p2)/20", 3, None),
+]
+
+FLAT = [
+    ("1", None, None),
+    ("1 - max(p)", None, None),
+    ("1 - max(p)^2", 3, None),
+    ("min(-sum(p log(p)), 1/2)", None, None),
+    ("Piecewise((p (1 - c), p < c), ((1 - p) c, True))", None, "0 < c < 1"),
+    ("Piecewise((p1, p1 < p2), (p2, True))", 3, None),
+    ("sqrt(p1 p2)", 3, None),
+    ("sqrt((p1 + p2) p3)", None, None),
+    ("-(p1 + p2) log(p1 + p2) - p3 log(p3)", None, None),
+    ("-p1 log(p1/(p1 + p2)) - p2 log(p2/(p1 + p2))", 3, None),
+    ("sum(w_i^2 p_i) - sum(w_i p_i)^2", None, None),
+    ("1 - sqrt(sum((p - 1/n)^2))", None, None),
+]
+
+# Each risk, with values at which it is concave, and values at which it is not.
+CONDITIONS = [
+    ("(1 - sum(p^a))/(a - 1)", ["1/100", "1", "50"], ["-1/100"]),
+    ("sum(p^a)^(1/a)", ["-5", "1/2", "1"], ["101/100"]),
+    ("sum(p^a)", ["1/100", "1"], ["-1/100", "101/100"]),
+    ("-p1 log(p1) - p2 log(p2) - a p1 p2", ["-3", "2"], ["201/100"]),
+    ("-sum(p log(p)) - a (1 - sum(p^2))", ["1"], ["101/100"]),
+    ("-sum(p^a log(p))", ["1/2", "1"], ["1/10", "11/10"]),
+    ("(sum(p^a)^((1 - b)/(1 - a)) - 1)/(1 - b)", ["2, 3/2", "1/2, 0"], ["2, 7/5", "1/2, -1/10"]),
+    ("a sum(sqrt(p)) + b (1 - max(p)) - c sum(p log(p))", ["1, 2, 3"], ["1, -2, 3"]),
+]
+
+
+@pytest.mark.parametrize(("risk", "n", "where"), STRICT)
+def test_strictly_concave_risk_is_proved_so(risk, n, where):
+    verdict = sl.from_risk(risk, n, where=where).properness
+    assert (verdict.status, verdict.strict) == ("proved", True)
+
+
+@pytest.mark.parametrize(("risk", "n", "where"), FLAT)
+def test_risk_with_a_flat_segment_is_proved_but_not_strict(risk, n, where):
+    verdict = sl.from_risk(risk, n, where=where).properness
+    assert (verdict.status, verdict.strict) == ("proved", False)
+
+
+@pytest.mark.parametrize(("risk", "good", "bad"), CONDITIONS)
+def test_condition_parts_the_concave_values_from_the_others(risk, good, bad):
+    verdict = sl.from_risk(risk).properness
+    symbols = sorted(verdict.condition.free_symbols, key=str)
+
+    def holds(values):
+        pairs = zip(symbols, map(Rational, values.split(",")), strict=True)
+        return bool(verdict.condition.subs(list(pairs)))
+
+    assert verdict.status == "proved"
+    assert all(map(holds, good)) and not any(map(holds, bad))
+
+
+def test_reason_says_when_part_of_the_stated_range_is_left_out():
+    verdict = sl.from_risk("sum(p^a)^(1/a)", where="0 < a < 3").properness
+    assert "a <= 1" in verdict.reason and "left out" in verdict.reason
+
+
+def test_reason_gives_the_second_derivative():
+    assert "second derivative -1/t" in sl.log_loss().properness.reason
+
+
+def test_family_whose_end_is_a_kinked_limit_is_not_called_strict():
+    assert sl.norm_loss().properness.strict is None
+
+
+@pytest.mark.parametrize("n", [None, 10_000])
+def test_risk_with_neither_proof_nor_fault_is_checked(n):
+    verdict = sl.from_risk("prod(1 - p)", n).properness
+    assert (verdict.status, verdict.strict) == ("checked", None)
+
+
+def test_search_narrows_the_range_of_a_lone_parameter():
+    verdict = sl.from_risk("-log(p1^a + p2^a)", where="a > 1").properness
+    (a,) = verdict.condition.free_symbols
+    assert verdict.status == "checked"
+    assert verdict.condition.subs(a, 2) and not verdict.condition.subs(a, 3)

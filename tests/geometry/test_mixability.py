@@ -1,0 +1,98 @@
+import mpmath
+import numpy as np
+import pytest
+from sympy import N, Rational, exp, oo, pi, sqrt, sympify
+
+import symloss as sl
+
+
+@pytest.mark.parametrize(
+    ("risk", "n", "constant"),
+    [
+        ("-sum(p log(p))", None, 1),
+        ("1 - sum(p^2)", None, 1),
+        ("(1 - sum(p^2))/2", 7, 2),
+        ("p (1 - p)", None, 2),
+        ("1 - sqrt(sum(p^2))", None, sqrt(2)),
+        ("(1 - sum(p^3))/2", None, Rational(4, 3)),
+        ("(1 - sum(p^5))/4", None, Rational(12, 5)),
+        ("1/sum(1/p)", None, 2),
+        ("-p1 log(p1) - 2 p2 log(p2) - 3 p3 log(p3)", None, Rational(1, 3)),
+        ("sum(cumsum(p) (1 - cumsum(p)))", 5, Rational(1, 2)),
+        ("p1 p2 + p1 p3 + 2 p2 p3", None, 1),
+        ("sin(pi p)", None, 4 / pi**2),
+        ("sum(p exp(1 - p))", None, 4 * exp(-Rational(1, 2)) / 3),
+        ("1", None, oo),
+        ("2 sqrt(p1 p2)", None, 0),
+        ("1 - max(p)", None, 0),
+        ("min(p1, p2) + 2 p1 p2", None, 0),
+        ("min(-sum(p log(p)), 1)", 3, 0),
+        ("1 - abs(2p - 1)^(3/2)", None, 0),
+        ("-sum(p log(p)) + sum(p^(99/100))/10^9", None, 0),
+    ],
+)
+def test_constant_is_exact(risk, n, constant):
+    assert sl.from_risk(risk, n).mixability == constant
+
+
+def sharpest_on_grid(loss, n, steps):
+    """The largest eigenvalue of -Hess(rho) (diag p - p p'), by differences of the loss."""
+    grid = np.stack(np.meshgrid(*[np.linspace(-9, 9, steps)] * (n - 1), [0]), -1).reshape(-1, n)
+    p = np.exp(grid) / np.exp(grid).sum(axis=1, keepdims=True)
+    moves = (p[:, :, None] * np.eye(n) - p[:, :, None] * p[:, None, :]) * 1e-4
+    partial = loss.to_numpy()
+    changes = (partial(p[:, None] - moves) - partial(p[:, None] + moves)) / 2e-4
+    return np.linalg.eigvals(changes).real.max()
+
+
+@pytest.mark.parametrize(
+    ("risk", "n"),
+    [
+        ("p (1 - p) exp(p/2)", 2),
+        ("1 - sum(p^6)", 3),
+        ("1 - sum(p^6.5)", 2),
+        ("1 - norm(p, 3)", 3),
+        ("sum(p^(-1/3))^(-3)", 3),
+        ("2 - sqrt(p1^2 + 2 p2^2 + 3 p3^2)", 3),
+        ("log(1 + p1 p2 + p1 p3 + 2 p2 p3)", 3),
+        ("sqrt(-sum(p log(p)) (1 - sum(p^2)))", 3),
+    ],
+)
+def test_constant_is_the_infimum_in_its_definition(risk, n):
+    loss = sl.from_risk(risk, n)
+    product = float(loss.mixability) * sharpest_on_grid(loss, n, 2001 if n == 2 else 121)
+    assert 0.995 < product < 1 + 1e-6
+
+
+def test_constant_with_no_closed_form_has_fifty_right_digits():
+    def bend(t):
+        return -t * (1 - t) * mpmath.diff(lambda s: s * (1 - s) * mpmath.exp(s / 2), t, 2)
+
+    with mpmath.workdps(60):
+        expected = 1 / bend(mpmath.findroot(lambda t: mpmath.diff(bend, t), 0.65))
+        found = N(sl.from_risk("p (1 - p) exp(p/2)").mixability, 50)
+        assert abs(mpmath.mpf(found) - expected) < 1e-48
+
+
+@pytest.mark.parametrize(
+    ("family", "values"),
+    [
+        (sl.tsallis, ["1/2", "1", "3/2", "4", "6"]),
+        (sl.pseudospherical, ["3/2", "4"]),
+        (sl.concave_norm, ["-1", "1/5", "1/2"]),
+    ],
+)
+def test_formula_in_a_parameter_agrees_with_each_member(family, values):
+    formula = family().mixability
+    (a,) = formula.free_symbols
+    for value in map(sympify, values):
+        assert float(formula.subs(a, value)) == pytest.approx(float(family(value, 2).mixability))
+
+
+def test_constant_of_the_ranked_probability_score_falls_with_n():
+    assert str(sl.ranked_probability().mixability) == "2/(n - 1)"
+
+
+def test_constant_with_no_formula_in_n_asks_for_n():
+    with pytest.raises(sl.SymlossError, match=r"subs\(n="):
+        _ = sl.from_risk("sqrt(-sum(p log(p)) (1 - sum(p^2)))").mixability
