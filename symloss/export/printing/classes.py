@@ -82,7 +82,8 @@ class PaperPrinter(ConditionPrinter):
                 return self._sum(expr.body)
             # A constant factor could be read as standing outside.
             scale, _ = split_scalar(expr.body)
-            is_clear = scale is S.One or (isinstance(expr, ExtremeOver) and scale.is_positive)
+            is_plain = scale is S.One and not expr.body.is_Add
+            is_clear = is_plain or (isinstance(expr, ExtremeOver) and scale.is_positive)
             return self.over(
                 expr.word, expr.body, index, least=Level.OPEN if is_clear else Level.ATOM
             )
