@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 from math import comb
+from typing import Any
 
 from sympy import Add, Basic, Expr, Mul, S, default_sort_key, factor_terms
 
@@ -77,7 +78,7 @@ def _generic(part: Expr, position: int) -> Expr:
     return part.xreplace({P.at(position): P})
 
 
-def _gathered(node: Expr, combine: type, n: int) -> Expr:
+def _gathered(node: Expr, combine: Any, n: int) -> Expr:
     """Aggregate the arguments of ``node`` that each name one class."""
     groups: dict[object, dict[int, list[Expr]]] = {}
     kept = []
@@ -109,7 +110,7 @@ def _gathered(node: Expr, combine: type, n: int) -> Expr:
     return combine(*kept, over(combine(*bodies)))
 
 
-def _order(expr: Expr) -> object:
+def _order(expr: Expr) -> tuple[str, Any]:
     return str(_outline(expr)), default_sort_key(split_constant(expr)[1])
 
 
@@ -155,7 +156,7 @@ def _unified(parts: Sequence[Basic]) -> Basic | None:
     return None if None in columns else combine(*columns)
 
 
-def _constant_first(combine: type, expr: Expr) -> list[Expr]:
+def _constant_first(combine: Any, expr: Expr) -> list[Expr]:
     args = combine.make_args(expr)
     moving = sorted((arg for arg in args if depends_on(arg, P)), key=_order)
     return [combine(*(arg for arg in args if not depends_on(arg, P))), *moving]

@@ -25,6 +25,12 @@ class Given:
     n: int | None = None
     condition: Boolean = S.true
 
+    @property
+    def fixed_n(self) -> int:
+        """The number of classes, for code that has already seen that it is fixed."""
+        assert self.n is not None
+        return self.n
+
     def also(self, condition: Boolean) -> Given:
         """Return these assumptions and one more."""
         return Given(self.n, And(self.condition, condition))

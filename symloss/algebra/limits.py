@@ -14,7 +14,6 @@ from symloss.algebra.series.radicals import raised
 from symloss.algebra.series.signs import JUMPS, SignOracle
 from symloss.algebra.series.terms import NoLimitError, line
 from symloss.algebra.tidy import tidy
-from symloss.errors import SymlossError
 from symloss.nodes import Binder, Root, depends_on, mapped, substitute
 
 _INFINITE = (S.Infinity, S.NegativeInfinity)
@@ -45,7 +44,7 @@ def limit_at(expr: Expr, symbol: Symbol, value: Expr, given: Given) -> Expr:
         ):
             raise NoLimitError("the limits from the two sides differ")
     except NoLimitError as error:
-        raise SymlossError(
+        raise NoLimitError(
             f"The formula has no limit that can be found at {symbol} = {value}: {error}. "
             f"Give {symbol} another value, or give the other parameters and n theirs first."
         ) from None

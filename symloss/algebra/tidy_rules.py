@@ -214,7 +214,7 @@ def _sum(node: SumOver, given: Given, expand: bool) -> Expr:
     if isinstance(body, Within) and body.args[1] == body.args[2]:
         return Entry(body.args[0], body.args[1])
     if _is_known_vector(body, given):
-        return write_out(node, given.n)
+        return write_out(node, given.fixed_n)
     if body.is_Add and expand:
         return Add(*map(SumOver, body.args))
     for part in Mul.make_args(body):
@@ -233,7 +233,7 @@ def _is_known_vector(body: Expr, given: Given) -> bool:
 def _product(node: ProductOver, given: Given) -> Expr:
     body = node.body
     if _is_known_vector(body, given):
-        return write_out(node, given.n)
+        return write_out(node, given.fixed_n)
     if body.is_Pow and not is_vector(body.exp) and is_positive(body.base, given):
         return ProductOver(body.base) ** body.exp
     if body.is_Pow and is_positive(scale := split_scalar(body.base)[0], given):
@@ -251,7 +251,7 @@ def _affine_parts(body: Expr) -> tuple[Expr, Expr, Expr]:
 
 def _extreme(node: ExtremeOver, given: Given) -> Expr:
     if _is_known_vector(node.body, given):
-        return write_out(node, given.n)
+        return write_out(node, given.fixed_n)
     shift, scale, body = _affine_parts(node.body)
     direction = sign_of(scale, given)
     if not direction:

@@ -18,9 +18,12 @@ from symloss.api.steps import Steps, steps_of
 from symloss.errors import SymlossError
 from symloss.export.printing import to_text
 from symloss.geometry import derive, normalise
+from symloss.geometry.aggregation import Aggregation, aggregate, checked_game, learning_rate
 from symloss.geometry.antipolar import antipolar
+from symloss.geometry.concavity.nonnegative import least_lift
 from symloss.geometry.link import conjugate
 from symloss.geometry.m_sum import combination
+from symloss.geometry.mixability import depends_on_classes, mixability
 from symloss.geometry.peak import maximum
 from symloss.geometry.risk import Properness, Risk
 from symloss.geometry.shift import shifted
@@ -128,6 +131,24 @@ class Loss:
         if self.n is None:
             return exposed(peak.point, None, {})
         return ImmutableMatrix([exposed(entry, self.n, {}) for entry in peak.entries(self.n)])
+
+    @cached_property
+    def mixability(self) -> Expr:
+        """The largest learning rate at which the loss is mixable, or 0 if there is none."""
+        constant = mixability(self._risk)
+        return exposed(constant, self.n or (None if depends_on_classes(constant) else 2), {})
+
+    def aggregate(self, forecasts: Any, outcomes: Any, eta: Any = None) -> Aggregation:
+        """Run the Aggregating Algorithm; by default, at the mixability constant.
+
+        ``forecasts`` is rounds by experts by classes, or rounds by experts for lone probabilities.
+        """
+        forecasts, outcomes, n = checked_game(forecasts, outcomes)
+        loss = self.subs(n=n)
+        partial_losses, rate = loss._numeric, None if eta is None else float(read_number(eta))
+        rate, lift = learning_rate(rate, float(loss.mixability)), least_lift(loss._risk)
+        dual = (loss + lift).antipolar()._numeric
+        return aggregate(partial_losses, dual, forecasts, outcomes, rate, float(lift))
 
     def antipolar(self) -> Loss:
         """Return the loss whose Bayes risk is the antipolar of this one's."""

@@ -174,16 +174,16 @@ def _tidy_loss(expr: Expr, given: Given) -> Expr:
     loss = tidy(_listed(_loss(expr, given), given.n), given)
     if not _names_classes(loss, given):
         return loss
-    entries = Stack(*(tidy(entry, given) for entry in write_entries(loss, given.n)))
+    entries = Stack(*(tidy(entry, given) for entry in write_entries(loss, given.fixed_n)))
     # A list of partial losses is easier to read than a formula with lists inside it.
-    allowance = 1.5 if contains(loss, Aggregate) else given.n
+    allowance = 1.5 if contains(loss, Aggregate) else given.fixed_n
     return entries if size(entries) <= allowance * size(loss) else loss
 
 
 def _written_if_short(expr: Expr, given: Given) -> Expr:
     if not contains(expr, Stack) or not _names_classes(expr, given):
         return expr
-    return cleaned(write_out(expr, given.n), given)
+    return cleaned(write_out(expr, given.fixed_n), given)
 
 
 def _names_classes(expr: Expr, given: Given) -> bool:

@@ -80,7 +80,7 @@ def _of_separable(expr: Expr, given: Given) -> Conjugate | None:
         return None
     summand = substitute(shape.summand, {P: _ENTRY})
     found = _of_summand(summand, given)
-    power = shape.sole and shape.sole.exponent
+    power = shape.sole.exponent if shape.sole else None
     if found is None and power is not None and not power.is_number:
         # The support may be sparse on one side of the exponent 1, and is full on the other.
         above, below = (_of_summand(summand, given.also(side)) for side in (power > 1, power < 1))

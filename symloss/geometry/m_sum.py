@@ -134,8 +134,8 @@ def inherited(parts: Sequence[Risk], strict: bool | None, reason: str) -> Proper
 def _slopes(outer: Risk, joint: Expr, given: Given) -> Sequence[Expr]:
     """Return the partial derivatives of M, in ``X``."""
     at = X if outer.homogeneous else X / SumOver(X)
-    slopes = write_entries(substitute(loss_of(outer), {P: at}), given.n)
+    slopes = write_entries(substitute(loss_of(outer), {P: at}), given.fixed_n)
     if outer.homogeneous or contains(joint, Piecewise):
         return slopes
-    direct = [tidy(derivative(joint, x), given) for x in X.coordinates(given.n)]
+    direct = [tidy(derivative(joint, x), given) for x in X.coordinates(given.fixed_n)]
     return min((direct, slopes), key=lambda entries: sum(map(size, entries)))

@@ -106,7 +106,7 @@ def _has_few_classes(risk: Risk) -> bool:
 def _worked_out(expr: Expr, risk: Risk) -> Expr:
     """Tidy an expression that no longer holds the probabilities."""
     if _has_few_classes(risk) and contains(expr, Stack, Within) and not is_vector(expr):
-        expr = write_out(expr, risk.n)
+        expr = write_out(expr, risk.given.fixed_n)
     return tidy(risk.given.sized(expr), risk.given)
 
 
@@ -132,7 +132,7 @@ def _ray_of_loss(dual: Risk) -> tuple[Expr, Expr]:
         loss = _at_uniform(loss_of(dual), dual)
         total = _worked_out(N * _at_uniform(dual.expr, dual), dual)
         return tidy(loss / total, dual.given), tidy(1 / total, dual.given)
-    entries = exact_value(loss_definition(dual), [(S.One,) * dual.n])
+    entries = exact_value(loss_definition(dual), [(S.One,) * dual.given.fixed_n])
     total = tidy(Add(*entries), dual.given)
     point = Stack(*(tidy(entry / total, dual.given) for entry in entries))
     return point, tidy(1 / total, dual.given)
@@ -156,7 +156,7 @@ def _by_rational_point(risk: Risk) -> Peak | None:
     if contains(risk.expr, Binder):
         return None
     try:
-        found = rational_peak(risk, evaluate(_by_definition(risk).point, {}, risk.n))
+        found = rational_peak(risk, evaluate(_by_definition(risk).point, {}, risk.given.fixed_n))
     except SymlossError:  # The solver or a limit gave up; a later rule may need neither.
         return None
     rule = "Some loss vector at this point nowhere exceeds the risk, so it is the maximiser."
@@ -205,7 +205,7 @@ def _dual_peaks(risk: Risk, most_roots: int) -> Iterator[Peak]:
     if is_explicit(found.value):
         point, height = (substitute(unnamed(e), {V: S.Zero}) for e in (found.point, found.value))
         if _has_few_classes(risk):
-            point = Stack(*write_entries(point, risk.n))
+            point = Stack(*write_entries(point, risk.given.fixed_n))
         rule = "The inverse link at equal scores is the maximiser."
         yield Peak(_worked_out(height, risk), tidy(point, risk.given), rule)
     with suppress(SymlossError):  # A risk that goes negative has no antipolar.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import permutations
+from typing import Any
 
 from sympy import Add, Expr, Piecewise, Rational, S, Symbol, sign
 
@@ -62,7 +63,8 @@ def _some_mixture_is_nowhere_positive(rows: Sequence[Sequence[Expr]]) -> bool:
     if not all(entry.is_Rational for row in rows for entry in row):
         return False
     count = len(rows)
-    limits = [(0, *(-Fraction(e.p, e.q) for e in column)) for column in zip(*rows, strict=True)]
+    columns = zip(*rows, strict=True)
+    limits: list[Any] = [(0, *(-Fraction(e.p, e.q) for e in column)) for column in columns]
     limits += [(0, *(int(j == k) for k in range(count))) for j in range(count)]
     limits.append((-1, *[1] * count))
     return Tableau(count, [Inequality(primitive(row)) for row in limits]).floor != EMPTY

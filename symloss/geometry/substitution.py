@@ -8,6 +8,7 @@ from sympy import S, Symbol
 
 from symloss.algebra.binding import Values, bound_condition, bound_expr, bound_given, class_count
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.series.terms import NoLimitError
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.concavity import assess
 from symloss.geometry.derive import standard_form
@@ -16,6 +17,7 @@ from symloss.geometry.m_sum import combination, m_sum
 from symloss.geometry.normalise import normalised
 from symloss.geometry.risk import Origin, Risk
 from symloss.geometry.shift import shifted
+from symloss.nodes import unnamed
 
 
 def risk_parameters(risk: Risk) -> tuple[Symbol, ...]:
@@ -39,7 +41,11 @@ def substituted(risk: Risk, n: int | None, values: Values) -> Risk:
     declared = bound_given(risk.declared, n, values)
     if risk.origin is None:
         return _typed(risk, declared, values)
-    return _remade(risk.origin, risk.given, n, values)
+    try:
+        return _remade(risk.origin, risk.given, n, values)
+    except NoLimitError:
+        # The whole may have a limit that its parts lack, as when a scaling tames a pole.
+        return _typed(replace(risk, expr=unnamed(risk.expr), loss=None), declared, values)
 
 
 def _remade(origin: Origin, given: Given, n: int | None, values: Values) -> Risk:
@@ -63,7 +69,7 @@ def _typed(risk: Risk, declared: Given, values: Values) -> Risk:
     expr = standard_form(declared.sized(bound_expr(risk.expr, known, values)), declared)
     verdict = replace(risk.properness, condition=condition)
     stands = condition is not S.false and verdict.status == "proved"
-    if values or not stands:
+    if values or not (stands and verdict.strict):
         # A limit of concave functions is concave, but need not be strictly so.
         fresh = assess(expr, declared)
         verdict = replace(verdict, strict=None) if stands and fresh.status != "proved" else fresh

@@ -25,9 +25,9 @@ def as_outcomes(y: Any) -> np.ndarray:
         # Among strings, numpy would turn a nan into the label "nan".
         if values.dtype.kind == "U" and not isinstance(y, np.ndarray):
             values = np.asarray(y, dtype=object)
-        missing = np.asarray(values != values) if values.dtype == object else np.False_
+        missing = np.asarray(values != values) if values.dtype == object else np.zeros(1, bool)
     if missing.any() and values.dtype.kind != "f":
-        values = np.where(missing, None, values.astype(object))
+        values = np.where(missing, np.array(None), values.astype(object))
     elif missing.any():
         values = np.where(missing, np.nan, values)
     if values.dtype == object and all(isinstance(v, _NUMBERS) or v is None for v in values.flat):

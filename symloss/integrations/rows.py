@@ -84,10 +84,12 @@ def _distributions(rows: np.ndarray, name: str, first_row: int) -> tuple[np.ndar
     if np.abs(totals - 1).max(initial=0) <= tolerance and rows.min(initial=0) >= 0:
         return rows, np.zeros(1, bool)
     missing = np.isnan(rows).any(axis=-1)
-    negative = (rows < 0).any(axis=-1)
+    negative = np.any(rows < 0, axis=1)
     if (bad := negative | ~(missing | (np.abs(totals - 1) <= tolerance))).any():
         row = int(bad.argmax())
-        fault = "holds a negative probability" if negative[row] else f"sums to {totals[row]:.8g}"
+        fault = (
+            "holds a negative probability" if min(rows[row]) < 0 else f"sums to {totals[row]:.8g}"
+        )
         raise SymlossError(
             f"The {name} in row {first_row + row}, {rows[row]}, {fault}. "
             "Each row must be a probability distribution."

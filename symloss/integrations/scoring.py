@@ -72,7 +72,10 @@ def _unlabelled(y_true: Any, y_prob: Any, weights: Any) -> tuple[Any, Any, Any, 
         weights = weights.expand_dims(absent).transpose(*kept)
     if names and set(getattr(y_true, "columns", ())) == set(names):
         y_true = y_true[names]
-    return *(v.data if hasattr(v, "dims") else v for v in (y_true, y_prob, weights)), names
+    y_true, y_prob, weights = (
+        v.data if hasattr(v, "dims") else v for v in (y_true, y_prob, weights)
+    )
+    return y_true, y_prob, weights, names
 
 
 def _tabulated(outcomes: Any, forecasts: Any) -> tuple[Any, Any, tuple[int, ...]]:
