@@ -62,7 +62,7 @@ def test_two_class_risk_is_cut_at_its_kinks_alone():
 
 
 def test_shared_class_is_not_nested():
-    assert matched(shapes.match_nesting, "sqrt(p1 p2) + sqrt(p2 p3)") is None
+    assert matched(shapes.match_nesting, "sqrt(p1 p2) + min(p2, p3)") is None
     assert matched(shapes.match_nesting, "sqrt(p1 p2) + sqrt(p2 p3) + p4").block == (1, 2, 3)
 
 

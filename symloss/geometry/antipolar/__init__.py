@@ -12,8 +12,8 @@ from symloss.algebra.tidy import size, tidy
 from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import with_classes
-from symloss.geometry.m_sum import m_sum
-from symloss.geometry.risk import Origin, Properness, Risk, Step
+from symloss.geometry.m_sum import inherited, m_sum
+from symloss.geometry.risk import Origin, Risk, Step
 from symloss.nodes import (
     Binder,
     Named,
@@ -38,7 +38,7 @@ def antipolar(risk: Risk) -> Risk:
         return with_classes(risk.origin.parts[0], risk.n)
     dual = _by_origin(risk) or _by_formula(risk)
     reason = "an antipolar is an infimum of linear functions, so it is concave"
-    verdict = Properness("proved", dual.properness.strict, reason, risk.properness.condition)
+    verdict = inherited([risk], dual.properness.strict, reason)
     origin = Origin("antipolar", (risk,))
     return replace(dual, declared=risk.declared, properness=verdict, origin=origin)
 

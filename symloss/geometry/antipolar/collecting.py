@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import product
 
 from sympy import Add, Expr, GreaterThan, Mul, S, factor_terms, radsimp
@@ -10,7 +11,7 @@ from sympy.utilities.iterables import sift
 
 from symloss.algebra.shapes.spelling import lowest_terms
 from symloss.algebra.tidy_terms import is_small, short_constant, size
-from symloss.nodes import X, depends_on
+from symloss.nodes import X, depends_on, subexpressions
 
 
 def nonnegative(expr: Expr) -> Boolean:
@@ -52,8 +53,11 @@ def split_prices(term: Expr) -> tuple[Expr, Expr]:
     return Mul(*fixed), Mul(*moving)
 
 
+@lru_cache(maxsize=1 << 10)
 def _short(constant: Expr) -> Expr:
-    if constant.is_number and not constant.is_Rational and is_small(constant):
+    if constant.is_number and is_small(constant):
+        if not any(node.is_Pow and node.base.is_Add for node in subexpressions(constant)):
+            return constant.expand()
         return min((radsimp(constant.together()).expand(), constant), key=size)
     return short_constant(lowest_terms(constant))
 

@@ -22,7 +22,7 @@ Face = tuple[int, ...]
 
 
 class UndecidedError(Exception):
-    """A sign that a face's formula needs is not proved."""
+    """A sign or a limit that a formula needs is not proved."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from symloss.nodes import (
     SumOver,
     X,
     gradient,
-    split_scalar,
+    is_vector,
 )
 
 MOST_PIECES = 64
@@ -43,7 +43,7 @@ def least_ratio(weights: Expr, given: Given) -> Dual:
     """Return the antipolar of ``<weights, p>``. Some weights may be zero."""
     reasons = ("A linear risk's ratio is least at a vertex.",)
     if is_positive(weights, given):
-        scale, rest = split_scalar(weights)
+        scale, rest = (S.One, weights) if is_vector(weights) else (weights, S.One)
         return Dual(MinOver(X / rest) / scale, Share(-X / rest) / weights, reasons, strict=False)
     if isinstance(weights, Stack) and all(w == 0 or is_positive(w, given) for w in weights.args):
         entries = zip(weights.args, X.coordinates(len(weights.args)), strict=True)
@@ -83,7 +83,7 @@ def of_greatest_entry(expr: Expr, given: Given) -> Dual | None:
     if shape is None or not is_positive(-shape.weights, given):
         return None
     spans = settled(-1 / shape.weights, given)
-    key = X / split_scalar(shape.linear)[1]
+    key = X / shape.linear if is_vector(shape.linear) else X
     cost = Named("s", RunningSum(spans * X, key))
     count = Named("k", RunningSum(settled(spans * shape.linear, given), key))
     gain = Named("g", (count - 1) / cost)

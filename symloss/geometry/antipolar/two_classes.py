@@ -42,6 +42,7 @@ Pair = tuple[Expr, Expr]
 
 _X1, _X2 = X.coordinates(2)
 _STEP = Symbol("step_", positive=True)
+_UNUSABLE = (Piecewise, S.Infinity, S.NegativeInfinity, S.ComplexInfinity, S.NaN)
 _REASONS = ("With two classes the minimiser has losses in the ratio of x, or is a kink or an end.",)
 
 
@@ -63,14 +64,14 @@ def of_two_classes(expr: Expr, given: Given) -> Dual | None:
     pieces = match_pieces(expr, given)
     try:
         regions = [] if pieces is None else _regions(pieces, given)
-    except SymlossError:  # A limit at the end of a piece was not found.
+    except (SymlossError, UndecidedError):  # A limit at the end of a piece was not found.
         regions = []
     if not regions:
         # The root then jumps across the kinks. A Piecewise inside it would confuse sympy's own.
         whole = Piece(full, S.Zero, S.One)
         if contains(full, Piecewise):
             return None
-        return Dual(*_at_root(Root, whole, _losses(full, given)), _REASONS)
+        return Dual(*_at_root(Root, whole, _tidy_losses(full, given)), _REASONS)
     *early, last = regions
     values = [(region.value, region.test) for region in early if not isinstance(region.test, Eq)]
     losses = [(region.loss, region.test) for region in early]
@@ -90,7 +91,7 @@ def _regions(pieces: list[Piece], given: Given) -> list[_Region]:
     regions: list[_Region] = []
     arriving: Pair | None = None
     for piece in pieces:
-        losses = _losses(piece.expr, given)
+        losses = _losses(piece.expr)
         leaving = _losses_at(losses, piece.lower, 1, given)
         corner = _corner(piece.lower, leaving)
         flat = match_linear(piece.expr, given) is not None
@@ -98,7 +99,7 @@ def _regions(pieces: list[Piece], given: Given) -> list[_Region]:
             regions.append(_Region(*corner, _is_before(leaving, strictly=True)))
         arriving = _losses_at(losses, piece.upper, -1, given)
         if not flat:
-            regions.append(_Region(*_inside(piece, losses, given), _is_before(arriving)))
+            regions.append(_Region(*_inside(piece, given), _is_before(arriving)))
         elif corner is not None and (end := _corner(piece.upper, arriving)) is not None:
             tie = Eq(*_sides(leaving), evaluate=False)
             regions.append(_Region(corner[0], settled((corner[1] + end[1]) / 2, given), tie))
@@ -107,16 +108,23 @@ def _regions(pieces: list[Piece], given: Given) -> list[_Region]:
     return [region for region in regions if region.test is not S.false]
 
 
-def _losses(expr: Expr, given: Given) -> Pair:
+def _losses(expr: Expr) -> Pair:
     p1, p2 = P.coordinates(2)
     slope = derivative(expr, p1) - derivative(expr, p2)
-    return tidy(expr + p2 * slope, given), tidy(expr - p1 * slope, given)
+    return expr + p2 * slope, expr - p1 * slope
+
+
+def _tidy_losses(expr: Expr, given: Given) -> Pair:
+    first, second = _losses(expr)
+    return tidy(first, given), tidy(second, given)
 
 
 def _losses_at(losses: Pair, point: Expr, side: int, given: Given) -> Pair:
     """Return the limits of the losses at a point, from its right (``side`` 1) or its left."""
     nearby = (along_edge(loss, point + side * _STEP) for loss in losses)
     first, second = (lowest_terms(limit_from_above(loss, _STEP, given)) for loss in nearby)
+    if any(limit is not S.Infinity and limit.has(*_UNUSABLE) for limit in (first, second)):
+        raise UndecidedError
     return first, second
 
 
@@ -145,11 +153,12 @@ def _corner(point: Expr, losses: Pair) -> Pair | None:
     return first * _X1 + second * _X2, Stack(first, second)
 
 
-def _inside(piece: Piece, losses: Pair, given: Given) -> Pair:
+def _inside(piece: Piece, given: Given) -> Pair:
     """Return the ratio and its gradient at the stationary point within a curved piece."""
     conic = _on_conic(piece.expr, given)
     if conic is not None:
         return conic
+    losses = _tidy_losses(piece.expr, given)
     place = _balanced(piece, losses, _X2 / _X1, given)
     if place is None:
         place = _balanced(piece, losses[::-1], _X1 / _X2, given)
