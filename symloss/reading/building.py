@@ -191,7 +191,7 @@ class Builder:
         if name == "abs" and (described := self._set_named(parts[0])):
             return self.expression(Term("over", "sum", (number(1), *described.parts)), {})
         if name == "in":
-            return self._membership(*parts, scope)
+            return self._membership(parts[0], parts[1], scope)
         if name not in FUNCTIONS:
             raise Fault(f"'{name}' can only give the range of a sum, as in sum(p_i^2, i=1..n).")
         function = FUNCTIONS[name]

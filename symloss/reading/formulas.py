@@ -11,7 +11,7 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from sympy import And, Basic, Expr, Rational, S
+from sympy import And, Basic, Expr, Integer, Rational, S
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given, parameters_of
@@ -34,7 +34,7 @@ from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
 from symloss.reading.from_sympy import term_of
 from symloss.reading.parsing import Statement, parse
 from symloss.reading.survey import split_coordinate, survey
-from symloss.reading.terms import Term, number
+from symloss.reading.terms import Term, call, number
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 _ARGUMENT = re.compile(r"\s*(?:\\(?:mathbf|bm|boldsymbol|left)\s*)?\{?\\?([a-zA-Z]+)\}?\s*(;.*)?")
@@ -130,10 +130,9 @@ def read_class_count(n: Any) -> int | None:
     """Return the number of classes, or ``None`` if it stays a symbol."""
     if n is None or (isinstance(n, Basic | str) and str(getattr(n, "name", n)) == "n"):
         return None
-    count = n if isinstance(n, Integral) else read_formula(n)
-    if isinstance(n, bool) or not (isinstance(count, Integral) and 2 <= count <= MAX_CLASSES):
-        shown = f", not {count}" if not isinstance(count, Integral) or abs(count) < 1e20 else ""
-        limits = f"a whole number from 2 to {MAX_CLASSES:,}{shown}"
+    count = S(n) if isinstance(n, bool) else read_formula(n)
+    if not (isinstance(count, Integer) and 2 <= count <= MAX_CLASSES):
+        limits = f"a whole number from 2 to {MAX_CLASSES:,}, not {count}"
         raise SymlossError(f"The number of classes n must be {limits}. Leave it out for any n.")
     return int(count)
 
@@ -141,6 +140,9 @@ def read_class_count(n: Any) -> int | None:
 def _statement(source: Any, variables: Collection[str], *, is_condition: bool = False) -> Statement:
     if isinstance(source, str):
         return parse(source, variables, is_condition=is_condition)
+    if is_condition and isinstance(source, list | tuple) and source:
+        parts = (_statement(part, variables, is_condition=True).body for part in source)
+        return Statement(call("and", *parts))
     if isinstance(source, Basic):
         return Statement(term_of(source))
     return Statement(number(_plain_value(source)))
@@ -176,12 +178,12 @@ def _builder(
 
 
 def _renamed(vectors: Mapping[str, Vector], statement: Statement) -> Mapping[str, Vector]:
-    """Let ``L(q) = ...`` say what the variable is called. An antipolar's is x."""
+    """Let ``L(q) = ...`` say what the variable is called. Failing that, p and x stand in."""
     named = _ARGUMENT.fullmatch(statement.argument.removesuffix("\\right"))
-    letter = "x" if named is None else named[1]
     roots = (statement.body, *(value for _, value in statement.definitions.values()))
     stems = {split_coordinate(name)[0] for root in roots for name in root.names()}
-    if letter not in stems or stems & vectors.keys():
+    letter = next((name for name in (named and named[1], "x", "p") if name in stems), None)
+    if letter is None or stems & vectors.keys():
         return vectors
     return {letter: next(iter(vectors.values()))}
 

@@ -91,8 +91,8 @@ def _compound(node: Basic, parts: list[Term]) -> Term:
     if operator := _OPERATORS.get(type(node)):
         return call(operator, *parts)
     if isinstance(node, sympy.Heaviside):
-        above, on = (call("indicator", call(test, parts[0], number(0))) for test in (">", "="))
-        return call("+", above, call("*", parts[1], on))
+        strict, weak = (call("indicator", call(test, parts[0], number(0))) for test in (">", ">="))
+        return call("+", call("*", number(1 - node.args[1]), strict), call("*", parts[1], weak))
     if isinstance(node, Relational):
         return call(node.rel_op.replace("==", "="), *parts)
     if isinstance(node, sympy.Tuple):

@@ -83,8 +83,8 @@ def _without_cases(expr: Basic) -> Basic:
         return expr
     if not isinstance(expr, Piecewise):
         return mapped(expr, _without_cases)
-    (value, test), (other, always), *_ = (*expr.args, (S.NaN, False))
-    if always is not S.true or not hasattr(test, "gts"):
+    (value, test), (other, always) = expr.args[0], expr.args[-1]
+    if len(expr.args) != 2 or always is not S.true or not hasattr(test, "gts"):
         raise Fault("A condition cannot hold such cases. Write them with max, min or abs.")
     is_strict = test.rel_op in ("<", ">")
     holds = 1 - Indicator(test.lts - test.gts) if is_strict else Indicator(test.gts - test.lts)

@@ -35,7 +35,7 @@ def read_vector(
         raise SymlossError(f"Expected a list of numbers, such as [0.2, '4/5'], but got a {kind}.")
     if getattr(values, "is_Matrix", False) and 1 not in values.shape:
         raise SymlossError(f"Expected one row or column, but got a matrix of shape {values.shape}.")
-    entries = []
+    entries: list[Expr] = []
     for value in values:
         if len(entries) == MAX_CLASSES:
             raise SymlossError(f"A vector has at most {MAX_CLASSES:,} entries.")

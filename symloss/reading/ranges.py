@@ -26,7 +26,7 @@ def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Ra
         if remark.kind == "name":
             found.indices.append(remark.value)
         elif remark.is_call("=", "in") and remark.parts[0].kind == "name":
-            _declare(found, *remark.parts, vectors)
+            _declare(found, remark.parts[0], remark.parts[1], vectors)
         elif remark.is_call(*RELATIONS, "or", "not"):
             found.conditions.append(remark)
         else:

@@ -50,10 +50,9 @@ def survey(statement: Statement, vectors: Collection[str], indices: Collection[s
     for term in terms:
         found.vectors.update(_vectors_shown_by(term))
     found.vectors -= statement.definitions.keys()
-    bound = {*indices, *(index for index, _ in statement.definitions.values())}
     limits: list[Term] = []
-    for root in roots:
-        _visit(root, bound, found, limits)
+    for index, root in (("", statement.body), *statement.definitions.values()):
+        _visit(root, {*indices, index}, found, limits)
     _read_limits(limits, found)
     return found
 

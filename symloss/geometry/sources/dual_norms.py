@@ -85,7 +85,7 @@ def _of_polytope(norm: Expr, given: Given) -> Expr | None:
     rows = [[form.coeff(entry) for entry in x] for form in forms or ()]
     if not rows or not all(entry.is_Rational for row in rows for entry in row):
         return None
-    limits = [(1, *(-Fraction(entry.p, entry.q) for entry in row)) for row in rows]
+    limits = [(Fraction(1), *(-Fraction(entry.p, entry.q) for entry in row)) for row in rows]
     cone = Cone(given.n + 1, "the norm's ball", [unit(0, given.n + 1), *limits])
     vertices = [[Rational(entry, ray[0]) for entry in ray[1:]] for ray in cone.rays.values()]
     useful = [

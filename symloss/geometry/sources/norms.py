@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
+import itertools
 from dataclasses import replace
 
 import numpy as np
-from sympy import Expr, Integer, S, sqrt
+from sympy import Expr, S, Symbol
 
 from symloss.algebra.given import Given
 from symloss.algebra.tidy import tidy
@@ -17,6 +17,8 @@ from symloss.geometry.sources.dual_norms import dual_norm
 from symloss.geometry.sources.probing import Setting, settings, shown
 from symloss.nodes import (
     Argmax,
+    Crossing,
+    Maximum,
     N,
     Named,
     Optimum,
@@ -25,12 +27,13 @@ from symloss.nodes import (
     SumOver,
     V,
     fresh,
+    gradient,
     is_vector,
     substitute,
-    write_out,
 )
 
-_MOST_SIGNED_CLASSES = 8
+MAX_SIGNED_CLASSES = 3
+_LEVEL = Symbol("level_", positive=True)
 _SAMPLES = 300
 _TOLERANCE = 1e-9
 
@@ -54,7 +57,7 @@ def risk_of_norm(norm: Expr, centre: Expr | None, given: Given) -> Risk:
             risk = replace(risk, properness=verdict)
         return replace(risk, steps=(step,))
     is_absolute = all(_ignores_signs(norm, setting) for setting in tried)
-    dual, farthest = _by_program(norm) if is_absolute else _by_signed_program(norm, given, tried)
+    dual, farthest = _by_program(norm) if is_absolute else _by_orthants(norm, given.n)
     loss = centre - farthest
     verdict = Properness("checked", None, "a dual norm is convex, and a search found this a norm")
     expr = given.sized(SumOver(centre * P) - dual)
@@ -96,38 +99,21 @@ def _ignores_signs(norm: Expr, setting: Setting) -> bool:
 
 
 def _by_program(norm: Expr) -> tuple[Expr, Expr]:
-    """Return the dual norm and the point that attains it, which has no negative entry."""
+    """Return the dual of a norm that ignores signs, and the point of the ball that attains it."""
     q = fresh(P)
     size = substitute(norm, {V: q})
     program = (q, -size, P, N)
     return -1 / Optimum(*program), substitute(q / size, {q: Named("q", Argmax(*program))})
 
 
-def _by_signed_program(norm: Expr, given: Given, tried: list[Setting]) -> tuple[Expr, Expr]:
-    """Half the squared dual norm is the greatest ``<p, x> - norm(x)^2/2``.
-
-    The simplex of 2n entries stands for the signed vectors x in a ball that holds the maximum.
-    """
-    if given.n is None or given.n > _MOST_SIGNED_CLASSES or tried[0].values:
-        limit = f"Give n, at most {_MOST_SIGNED_CLASSES}, and a value for each parameter."
-        raise SymlossError(f"This norm depends on signs, and its dual has no closed form. {limit}")
-    n, q = given.n, fresh(P)
-    reach = Integer(math.ceil(2 * n * _greatest_entry(norm, tried[0]) ** 2))
-    x = [reach * (q.at(k) - q.at(k + n)) for k in range(1, n + 1)]
-    size = substitute(write_out(norm, n), dict(zip(V.coordinates(n), x, strict=True)))
-    program = (q, np.dot(P.coordinates(n), x) - size**2 / 2, 1, 2 * n)
-    point = Named("q", Argmax(*program))
-    return sqrt(2 * Optimum(*program)), substitute(Stack(*x) / size, {q: point})
-
-
-def _greatest_entry(norm: Expr, setting: Setting) -> float:
-    """Estimate the largest entry in the unit ball, from the least norm with that entry 1."""
-    from scipy.optimize import minimize  # Slow to import.
-
-    def least(position: int) -> float:
-        def size(others: np.ndarray) -> float:
-            return float(setting.at(norm, V, np.insert(others, position, 1)))
-
-        return minimize(size, np.full(setting.n - 1, 0.1), method="Nelder-Mead").fun
-
-    return 1 / min(map(least, range(setting.n)))
+def _by_orthants(norm: Expr, n: int | None) -> tuple[Expr, Expr]:
+    """The dual of any norm is the least t at which ``<p, x> - t norm(x)`` is nowhere positive."""
+    if n is None or n > MAX_SIGNED_CLASSES:
+        message = "This norm depends on signs, and its dual has no closed form."
+        raise SymlossError(f"{message} Give n, at most {MAX_SIGNED_CLASSES}.")
+    q, t = fresh(P), fresh(_LEVEL)
+    points = [Stack(*signs) * q for signs in itertools.product((1, -1), repeat=n) if 1 in signs]
+    gains = (SumOver(P * x) - t * substitute(norm, {V: x}) for x in points)
+    best = Maximum(*(Optimum(q, gain, 1, N) for gain in gains))
+    dual = Crossing(t, -best, SumOver(P) / (2 * substitute(norm, {V: S.One})), S.Infinity)
+    return dual, gradient(dual, P)

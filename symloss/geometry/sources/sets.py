@@ -118,11 +118,12 @@ def _homogeneous_gauge(clause: Boolean, given: Given) -> Expr | None:
     """Return the largest t with x/t in the set, if the clause has terms of just two degrees."""
     if not isinstance(clause, Relational):
         return None
-    groups: dict[Expr | None, Expr] = {}
+    groups: dict[Expr, Expr] = {}
     for term in Add.make_args(clause.gts - clause.lts):
-        order = degree(term, X)
+        if (order := degree(term, X)) is None:
+            return None
         groups[order] = groups.get(order, S.Zero) + term
-    if len(groups) != 2 or None in groups:
+    if len(groups) != 2:
         return None
     (first, above), (second, below) = groups.items()
     if is_positive(below, given):

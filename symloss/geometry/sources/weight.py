@@ -32,6 +32,7 @@ from symloss.nodes import (
 )
 
 MAX_PIECES = 20
+_MOST_PLAIN_TERMS = 8
 _MOST_FACTORED = 300
 _GRID = np.linspace(0, 1, 1010)[1:-1]  # A prime number of cells misses simple fractions.
 _INSTEAD = "Give from_risk a risk whose second derivative is minus the weight."
@@ -43,7 +44,7 @@ def risk_of_weight(weight: Expr, given: Given) -> Risk:
         _refuse_negative(weight, given)
     inside = given.also(LONE < 1)
     along = _with_roots_split(substitute(given.sized(weight), {P: Stack(1 - LONE, LONE)}), inside)
-    _refuse_poles(along)
+    _refuse_poles(along, inside)
     cuts = _cuts(along, inside)
     pieces, slopes = _joined_pieces(along, cuts, inside)
     start, end = _end_heights(pieces[0], pieces[-1], inside)
@@ -58,10 +59,10 @@ def risk_of_weight(weight: Expr, given: Given) -> Risk:
     pairs = list(zip(pieces, slopes, strict=True))
     first = by_cases(curve - LONE * slope - start for curve, slope in pairs)
     second = by_cases(curve + (1 - LONE) * slope - end for curve, slope in pairs)
-    is_shorter = size(Stack(first, second)) < size(loss_of(risk))
+    is_better = any(map(_is_steep, pieces)) or size(Stack(first, second)) < size(loss_of(risk))
     rule = "Integrate the weight twice and negate it. The risk is 0 at each end where it is finite."
     steps = (Step(rule, "L", risk.expr),)
-    return replace(risk, loss=Stack(first, second) if is_shorter else None, steps=steps)
+    return replace(risk, loss=Stack(first, second) if is_better else None, steps=steps)
 
 
 def _assessed(expr: Expr, weight: Expr, along: Expr, given: Given) -> Risk:
@@ -157,7 +158,7 @@ def _branch(expr: Basic, point: Expr, given: Given) -> Basic:
     if isinstance(expr, Relational):
         return expr.func(side(expr.lhs - expr.rhs), 0)
     if isinstance(expr, Extremum):
-        return max(expr.args, key=cmp_to_key(lambda a, b: expr.sign * side(a - b)))
+        return next(a for a in expr.args if all(expr.sign * side(a - b) >= 0 for b in expr.args))
     return expr
 
 
@@ -192,13 +193,18 @@ def _integral(function: Expr, within: Given) -> Expr:
     return found
 
 
-def _refuse_poles(weight: Expr) -> None:
-    """Raise if a polynomial denominator vanishes inside (0, 1)."""
-    for base, power in weight.as_powers_dict().items():
-        if base.free_symbols == {LONE} and _is_plain(base) and power.is_Rational and power <= -1:
+def _refuse_poles(weight: Expr, inside: Given) -> None:
+    """Raise if a polynomial denominator vanishes inside (0, 1), or may for some parameters."""
+    for term in Add.make_args(weight):
+        for base, power in term.as_powers_dict().items():
+            is_pole = power.is_Rational and power <= -1 and base.has(LONE) and _is_plain(base)
+            if not is_pole or sign_of(base, inside):
+                continue
             curve = Poly(base, LONE)
-            ends = sum(curve.eval(end) == 0 for end in (0, 1))
-            if curve.domain.is_Numerical and curve.count_roots(0, 1) > ends:
+            if not curve.domain.is_Numerical:
+                zero = base.subs(LONE, P)
+                raise SymlossError(f"The weight has a pole if {zero} = 0. Rule that out in where=.")
+            if curve.count_roots(0, 1) > sum(curve.eval(end) == 0 for end in (0, 1)):
                 raise _pole()
 
 
@@ -229,6 +235,9 @@ def _end_heights(first: Expr, last: Expr, inside: Given) -> list[Expr]:
 def _in_both_probabilities(curve: Expr, weight: Expr, given: Given) -> Expr:
     """Write a function of the lone probability in p1 and p2, as briefly as may be."""
     p1, p2 = P.coordinates(2)
+    if _is_steep(curve):
+        both = Poly(Poly(curve, LONE).homogenize(p1).as_expr().subs(p1, p1 + LONE), LONE, p1)
+        return both.as_expr(p2, p1)
     bases = (node.base for node in subexpressions(weight) if node.is_Pow and _is_plain(node.base))
     spellings = {LONE: p2, 1 - LONE: p1, LONE - 1: -p1}
     typed = {base.expand(): base for base in bases}
@@ -237,6 +246,11 @@ def _in_both_probabilities(curve: Expr, weight: Expr, given: Given) -> Expr:
         return spellings[node] if node in spellings else mapped(typed.get(node, node), visit)
 
     return min((tidy(visit(form), given) for form in (curve, _gathered(curve))), key=size)
+
+
+def _is_steep(curve: Expr) -> bool:
+    """Say whether this is a polynomial that would cancel badly, unless put in Bernstein form."""
+    return bool(curve.is_polynomial(LONE)) and Poly(curve, LONE).length() > _MOST_PLAIN_TERMS
 
 
 def _gathered(curve: Expr) -> Expr:

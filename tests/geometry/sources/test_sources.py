@@ -83,6 +83,17 @@ def test_weight_keeps_its_parameters():
     assert family.subs(a=-1)(["1/4", "3/4"]) == sl.from_weight("1/p")(["1/4", "3/4"])
 
 
+def test_beta_family_keeps_its_digits_at_high_degree():
+    exact = float(mpmath.betainc(30 + 1, 30, 0, 0.5))
+    assert_allclose(losses_at(sl.beta_family(30, 30), [0.5, 0.5]), exact, rtol=1e-12)
+
+
+def test_numeric_dual_norm_has_the_right_limit_on_a_face():
+    loss = sl.from_norm("norm(x, 2) + norm(x, 1)", n=3)
+    exact = np.array(loss([0, 2, 3]).evalf(), dtype=float).ravel()
+    assert_allclose(exact, losses_at(loss, [1e-9, 2, 3]), rtol=1e-6)
+
+
 def test_beta_family_holds_the_named_losses():
     point = [0.3, 0.7]
     assert_allclose(losses_at(sl.beta_family(0, 0), point), -np.log(point))
@@ -154,6 +165,7 @@ def test_loss_of_a_matrix_is_its_best_row():
         (sl.from_loss, ["-log(p)"], "one for each"),
         (sl.from_weight, "p - 1/2", "negative"),
         (sl.from_weight, "1/(p - 1/2)^2", "pole"),
+        (sl.from_weight, "1/(p - c)^4", "pole"),
         (sl.from_weight, "exp(1/p)", "No elementary"),
         (sl.from_weight, "p^a", "depends on the parameters"),
         (sl.from_set, "sum(x^2) >= 1", "not convex"),
