@@ -19,7 +19,7 @@ from symloss.nodes.kinks import Extremum
 from symloss.nodes.substitution import Binder, fresh
 from symloss.nodes.symbols import INDEX, Coordinate, V, Vector
 from symloss.numeric.arithmetic import Floats, arithmetic_of
-from symloss.numeric.concave import Model
+from symloss.numeric.concave import Model, largest
 
 
 @dataclass(frozen=True)
@@ -118,12 +118,25 @@ def _columns(
 ) -> Any:
     """Return the Hessian's columns: exactly if there is a formula, and otherwise by differences."""
     point, (count, n) = batch.template.problem.bound, points.shape
-    axes = numbers.array(np.eye(n))[:, None]
     if parts.change is not None:
+        axes = numbers.array(np.eye(n))[:, None]
         columns = batch.at(rows, {point: points, V: axes})(parts.change)
     else:
-        # The objective is only defined on the simplex, so each step goes towards a vertex.
-        steps = (np.maximum(points, 1e-3) * numbers.eps**0.5).T[..., None]
-        moved = batch.at(rows, {point: points + (axes - points) * steps})(parts.gradient)
-        columns = (moved - slope) / steps
+        columns, jumps = _differences(batch, parts, points, rows, slope, numbers.eps**0.5)
+        if jumps.any():
+            # A step has crossed a kink. If one the other way does too, the planes must suffice.
+            others, both = _differences(batch, parts, points, rows, slope, -(numbers.eps**0.5))
+            columns = np.where((jumps & both).any(axis=0), 0, np.where(jumps, others, columns))
     return np.broadcast_to(columns, (n, count, n)).transpose(1, 0, 2).copy()
+
+
+def _differences(
+    batch: Batch, parts: Derivatives, points: Any, rows: Any, slope: Any, step: Any
+) -> tuple[Any, Any]:
+    """Return difference quotients of the gradient, one axis a direction, and which of them jump."""
+    # The objective is only defined on the simplex, so each step goes towards a vertex.
+    steps = ((np.maximum(points, step) if step > 0 else points) * step).T[..., None]
+    moved = points + (np.eye(points.shape[1], dtype=int)[:, None] - points) * steps
+    change = batch.at(rows, {batch.template.problem.bound: moved})(parts.gradient) - slope
+    is_small = largest(abs(change)) <= largest(abs(slope)) * abs(step) ** 0.5
+    return change / steps, ~is_small & (points.T[..., None] > abs(step))

@@ -11,7 +11,7 @@ import numpy as np
 from symloss.errors import SymlossError
 from symloss.nodes.batch import Batch
 from symloss.nodes.curvature import model_of
-from symloss.numeric.arithmetic import Floats, Precise, is_finite
+from symloss.numeric.arithmetic import Floats, Precise, is_finite, precision
 from symloss.numeric.concave import CERTIFIED, Solution, largest
 from symloss.numeric.programs import maximise
 
@@ -24,28 +24,34 @@ def solve_programs(batch: Batch) -> Solution:
     numbers = Precise() if batch.precise else Floats()
     batch, masked = _unmasked(batch)
     cost = cost_of(batch)
-    valid = (cost >= 0).all(axis=1) & is_finite(cost).any(axis=1)
-    centre = {batch.template.problem.bound: numbers.full(batch.n, 1) / batch.n}
-    valid &= is_finite(batch.at(np.arange(len(cost)), centre)(batch.template.problem.objective))[
-        ..., 0
-    ]
-    found = Solution(numbers.full(len(cost), np.nan), numbers.full(cost.shape, np.nan), ~valid)
+    valid = _is_valid(batch, cost)
+    found = Solution.unknown(numbers.full(cost.shape, np.nan), numbers)
 
     rough = batch.converted(precise=False) if batch.precise else batch
-    rough_cost = cost_of(rough)
-    rows = np.flatnonzero(valid & ((rough_cost > 0) & is_finite(rough_cost)).all(axis=1))
-    start = np.where(masked[rows], 0, 1 / rough_cost[rows]) if masked.any() else None
-    guess = maximise(partial(model_of, rough.converted(False, rows)), rough_cost[rows], start)
-    starts = np.full(cost.shape, np.nan)
-    starts[rows] = guess.point
+    prices = cost_of(rough)
+    rows = np.flatnonzero(valid & ((prices > 0) & is_finite(prices)).all(axis=1))
+    start = np.where(masked[rows], 0, 1 / prices[rows]) if masked.any() else None
+    guess = maximise(partial(model_of, rough.converted(False, rows)), prices[rows], start)
     if not batch.precise:
         found[rows] = guess
+    # Floats that have failed are still a good start, unless the costs were far beyond them.
+    usable = guess.certified | (np.ptp(np.log2(prices[rows]), axis=1) < Floats.bits)
+    starts = np.full(cost.shape, np.nan)
+    starts[rows[usable]] = guess.point[usable]
 
-    for row in np.flatnonzero(~found.certified):
-        with mpmath.workprec(numbers.bits):
+    for row in np.flatnonzero(valid & ~(found.certified & found.sharp)):
+        with precision(numbers.bits):
             exact = _solve_precisely(batch.converted(True, [row]), starts[[row]])
-        found[[row]] = Solution(numbers.array(exact.value), numbers.array(exact.point), True)
+        found.value[row], found.point[row] = exact.value[0], exact.point[0]
+        found.certified[row] = True
     return found
+
+
+def _is_valid(batch: Batch, cost: Any) -> Any:
+    program = batch.template.problem
+    at_centre = batch.at(np.arange(batch.count), {program.bound: [1 / batch.n] * batch.n})
+    is_defined = is_finite(at_centre(program.objective))[..., 0]
+    return is_defined & (cost >= 0).all(axis=1) & is_finite(cost).any(axis=1)
 
 
 def _unmasked(batch: Batch) -> tuple[Batch, Any]:
@@ -98,12 +104,12 @@ def _solve_precisely(batch: Batch, start: Any) -> Solution:
 def _certified(batch: Batch, cost: Any, start: Any) -> Solution:
     # Costs that span many magnitudes put the optimum where the objective's terms cancel.
     spread = int(mpmath.mag(largest(cost)[0, 0] / cost.min()))
-    bits = int((mpmath.mp.prec + spread + _SPARE_BITS) / CERTIFIED)
-    for attempt in (1, 2):
+    bits = int((mpmath.mp.prec + _SPARE_BITS) / CERTIFIED + spread / (1 - CERTIFIED))
+    for attempt in (1, 3):
         with mpmath.workprec(bits * attempt):
             guess = Precise().array(start) if attempt == 1 and is_finite(start).all() else None
             found = maximise(partial(model_of, batch), cost, guess)
-        if found.certified.all():
+        if found.certified.all() and (found.sharp.all() or attempt > 1):
             return found
     raise SymlossError(
         "The solver cannot certify the maximum of a convex program, at the costs "

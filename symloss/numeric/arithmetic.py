@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import mpmath
@@ -12,6 +13,16 @@ import numpy as np
 
 _PRECISE_RANGE = 1 << 14
 """The solvers take an mpmath number beyond 2 to this power, or its reciprocal, as out of range."""
+
+
+_PRECISION_LOCK = threading.RLock()
+
+
+@contextlib.contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """Set mpmath's precision. All threads share it, so they take turns."""
+    with _PRECISION_LOCK, mpmath.workprec(bits):
+        yield
 
 
 def is_finite(numbers: Any) -> Any:
@@ -28,6 +39,9 @@ class Floats:
     huge: Any = np.finfo(float).max
     floor: Any = 1e-150
     """What stands for a zero probability: its square and its reciprocal's are still in range."""
+
+    level: Any = 2.0**-49
+    """A relative slope that counts as none."""
 
     divide: Any = np.divide
     exp: Any = np.exp
@@ -82,6 +96,7 @@ class Precise(Floats):
     def __init__(self) -> None:
         self.bits = mpmath.mp.prec
         self.eps = mpmath.ldexp(1, 1 - self.bits)
+        self.level = self.eps**0.62
         self.huge = mpmath.ldexp(1, _PRECISE_RANGE + 4 * self.bits)
         self.tiny = self.floor = 1 / self.huge
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from symloss.numeric.arithmetic import Floats, arithmetic_of, is_finite
 from symloss.numeric.concave import (
+    SHARP,
     Model,
     Oracle,
     Solution,
@@ -121,7 +122,7 @@ class _Step(Rows):
 def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
     """Climb from ``start``. A row whose bracket does not close is returned uncertified."""
     numbers = arithmetic_of(cost)
-    found = Solution(numbers.full(len(cost), np.nan), start.copy(), np.zeros(len(cost), bool))
+    found = Solution.unknown(start, numbers)
     for state, step, certified in _climbed(oracle, cost, start):
         here = state.here
         best = np.where(step.length <= numbers.eps**0.7, step.trial, here.point)
@@ -131,9 +132,9 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
             state.own_curvature * here.point / here.magnitude,
         )
         value = (here.value + step.gain) / total(cost[state.rows] * here.point)
-        found[state.rows] = Solution(
-            value[:, 0], with_zeros(best, excess, state.cost, rate, numbers), certified
-        )
+        best = with_zeros(best, excess, state.cost, rate, numbers)
+        sharp = step.length[:, 0] <= numbers.eps**SHARP
+        found[state.rows] = Solution(value[:, 0], best, certified, sharp)
     return found
 
 
@@ -174,7 +175,7 @@ def _climbed(oracle: Oracle, cost: Any, start: Any) -> Iterator[tuple[_Bundle, _
 
 def _has_settled(state: _Bundle, step: _Step, numbers: Floats) -> Any:
     """Say where the point is as good as rounding allows, in its tiny entries' own digits too."""
-    still = (step.length <= numbers.eps**0.7) | (step.force <= numbers.eps**0.8)
+    still = (step.length <= numbers.eps**0.7) | (step.force <= numbers.level * 128)
     moved = abs(step.trial - state.here.point) > state.here.point * numbers.eps**0.6
     sloped = abs(state.excess) * state.unit > state.scale * numbers.eps**0.7
     gone = state.conic & (state.here.point <= state.unit * (_FAINT * numbers.eps))
@@ -283,7 +284,12 @@ def _probe(state: _Bundle, step: _Step, oracle: Oracle, numbers: Floats) -> None
     _add_plane(state, np.flatnonzero(defined), loss, there.point)
 
     easy = sound & (rise >= step.gain * 0.4)[:, 0]
-    state.damping = state.damping * np.where(easy, 0.2, np.where(defined, 1, 10))[:, None]
+    state.damping = (
+        state.damping
+        * np.where(
+            easy, np.where(state.damping[:, 0] < 1e-12, 1e-3, 0.2), np.where(defined, 1, 10)
+        )[:, None]
+    )
     state.reach[~defined] /= 8
     # A long step from a small neighbourhood may cross a kink, so look further before taking it.
     miss = np.maximum((step.gain - 4 * noise) / state.scale, step.length**2)

@@ -17,6 +17,8 @@ from symloss.numeric.rows import Rows
 
 CERTIFIED = 0.6
 """A bracket must close on this share of the working precision's digits."""
+SHARP = 0.45
+"""And the last step on this share, which noise along a flat direction allows."""
 
 
 def total(entries: Any) -> Any:
@@ -82,6 +84,14 @@ class Solution(Rows):
     value: Any
     point: Any
     certified: Any
+    sharp: Any
+    """Whether the point has as many digits as the bracket. On a very flat peak it has fewer."""
+
+    @classmethod
+    def unknown(cls, points: Any, numbers: Floats) -> Solution:
+        """Return the record of rows that have yet to be solved."""
+        flags = (np.zeros(len(points), bool) for _ in range(2))
+        return cls(numbers.full(len(points), np.nan), points.copy(), *flags)
 
     def packed(self) -> Any:
         """Return each value followed by its point."""

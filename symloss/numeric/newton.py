@@ -10,12 +10,14 @@ import numpy as np
 from symloss.numeric.arithmetic import Floats, arithmetic_of
 from symloss.numeric.concave import (
     CERTIFIED,
+    SHARP,
     Model,
     Oracle,
     Solution,
     along_powers,
     closes,
     fitted_powers,
+    largest,
     lowest,
     model_near,
     on_simplex,
@@ -24,6 +26,7 @@ from symloss.numeric.concave import (
 )
 from symloss.numeric.rows import Rows
 
+_USUAL_STEPS = 5
 _MOST_SETBACKS = 10
 """A row that has had to shorten so many steps is probably at a kink."""
 
@@ -37,6 +40,10 @@ class _Climb(Rows):
     length: Any
     """The share of the Newton step to try next."""
     setbacks: Any
+    fall: Any
+    """The greatest factor by which the last Newton step shrank a free entry."""
+    boost: Any
+    """To what power the next step's shrinking is raised."""
 
 
 def climb(oracle: Oracle, cost: Any, start: Any) -> Solution:
@@ -44,14 +51,16 @@ def climb(oracle: Oracle, cost: Any, start: Any) -> Solution:
     numbers = arithmetic_of(cost)
     count = len(cost)
     rows = np.arange(count)
-    found = Solution(numbers.full(count, np.nan), start.copy(), np.zeros(count, bool))
+    found = Solution.unknown(start, numbers)
     here = model_near(oracle, start, rows, numbers)
-    powers, length = numbers.full(cost.shape, 1), numbers.full((count, 1), 1)
-    state = _Climb(rows, cost, here, powers, length, np.zeros(count, int))[here.is_defined]
+    powers, ones = numbers.full(cost.shape, 1), numbers.full((count, 1), 1)
+    state = _Climb(rows, cost, here, powers, ones, np.zeros(count, int), ones, ones)[
+        here.is_defined
+    ]
     for remaining in range(numbers.bits, -1, -1):
         if not len(state.rows):
             break
-        trial, excess, settled = _propose(state, numbers)
+        trial, excess, settled = _propose(state, numbers.bits - remaining > _USUAL_STEPS, numbers)
         if (over := settled | (state.setbacks > _MOST_SETBACKS) | (remaining == 0)).any():
             found[state.rows[over]] = _conclude(
                 state[over], trial[over], excess[over], settled[over], numbers
@@ -62,7 +71,7 @@ def climb(oracle: Oracle, cost: Any, start: Any) -> Solution:
     return found
 
 
-def _propose(state: _Climb, numbers: Floats) -> tuple[Any, Any, Any]:
+def _propose(state: _Climb, is_late: bool, numbers: Floats) -> tuple[Any, Any, Any]:
     """Return the next points, the slopes towards the vertices, and which rows have settled."""
     here, point = state.here, state.here.point
     cost = state.cost / total(state.cost * point)
@@ -77,11 +86,23 @@ def _propose(state: _Climb, numbers: Floats) -> tuple[Any, Any, Any]:
     step = _newton_step(here, excess, ~held, damping, numbers) * state.length
     curved = along_powers(point, step, np.where(state.length < 1, 1, state.powers), numbers)
     curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
+    curved = _boosted(state, curved, ~held) if is_late else curved
     trial = np.where(held, point * (1 - state.length), curved)
     trial = on_simplex(np.maximum(trial, lowest(point, numbers)), numbers)
     still = abs(trial - point) <= point * (state.length * numbers.eps**CERTIFIED)
-    level = abs(excess) <= magnitude * (8 * numbers.eps)
+    slight = np.minimum(cost, 1) * (abs(here.value) * numbers.level)
+    level = abs(excess) <= np.maximum(slight, magnitude * (8 * numbers.eps))
     return trial, excess, (still | level).all(axis=1)
+
+
+def _boosted(state: _Climb, trial: Any, free: Any) -> Any:
+    """Gallop where entries shrink at a steady rate, as they do towards a very cheap vertex."""
+    point = state.here.point
+    ratio = np.where(free & (trial > 0), np.minimum(trial / point, 1), 1)
+    fall = largest(1 / ratio)
+    is_steady = (fall > 1.3) & (abs(fall - state.fall) < fall * 0.02) & (state.length == 1)
+    state.fall, state.boost = fall, np.where(is_steady, np.maximum(2 * state.boost, 1), 1)
+    return trial * ratio ** (state.boost - 1)
 
 
 def _bend_to_vertices(model: Model) -> Any:
@@ -122,7 +143,7 @@ def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:
     """Move to the trial points that rise enough, and shorten the other rows' steps."""
     here = state.here
     spent = total(state.cost * there.point) / total(state.cost * here.point)
-    rise = there.value - here.value * spent
+    rise = (there.value - here.value * spent) / np.minimum(spent, 1)
     promised = np.maximum(total(excess * (there.point - here.point)), 0)
     enough = rise >= promised * 0.01 - here.magnitude * (16 * numbers.eps)
     failed = ~(enough[:, 0] & there.is_defined)
@@ -130,6 +151,11 @@ def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:
     state.powers = fitted_powers(state.powers, points, curvatures, numbers)
     if failed.any():
         there[failed] = here[failed]
+    overshot = failed & (state.boost > 1)[:, 0]
+    state.boost, failed = (
+        np.where(overshot[:, None], state.boost / 8, state.boost),
+        failed & ~overshot,
+    )
     state.here, state.setbacks = there, state.setbacks + failed
     state.length = np.where(failed[:, None], state.length / 4, numbers.array(1))
 
@@ -139,9 +165,12 @@ def _conclude(state: _Climb, trial: Any, excess: Any, settled: Any, numbers: Flo
     spent = total(state.cost * here.point)
     certified = settled & closes(excess, here, state.cost / spent, numbers)
     # An entry that settled by its slope may lie along a flat direction, where steps are noise.
-    short = (abs(trial - here.point) <= numbers.eps**CERTIFIED).all(axis=1, keepdims=True)
+    length = largest(abs(trial - here.point))
+    short = length <= numbers.eps**CERTIFIED
     scale, best = here.magnitude, np.where(short, trial, here.point)
     rate = here.own_curvature * here.point / scale
     best = with_zeros(best, excess / scale, state.cost / spent, rate, numbers)
     point = np.where(certified[:, None], best, here.point)
-    return Solution((here.value / spent)[:, 0], point, certified)
+    return Solution(
+        (here.value / spent)[:, 0], point, certified, length[:, 0] <= numbers.eps**SHARP
+    )

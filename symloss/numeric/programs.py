@@ -23,10 +23,10 @@ def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) 
     negative. A row is ``certified`` when its bracket has closed; at a higher precision, more are.
     """
     numbers = arithmetic_of(cost)
-    count, n = cost.shape
+    n = cost.shape[1]
     with np.errstate(all="ignore"):
         start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
-        found = Solution(numbers.full(count, np.nan), start.copy(), np.zeros(count, bool))
+        found = Solution.unknown(start, numbers)
         for method, size in ((climb, _BLOCK // n), (climb_kinks, 8 * _BLOCK // n**2)):
             pending = np.flatnonzero(~found.certified)
             for first in range(0, len(pending), size + 1):

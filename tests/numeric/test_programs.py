@@ -9,7 +9,6 @@ from sympy import Rational, S, sqrt
 from symloss.errors import SymlossError
 from symloss.nodes import (
     Argmax,
-    Entry,
     Evaluator,
     MaxOver,
     N,
@@ -74,7 +73,7 @@ def test_tiny_entries_keep_their_own_digits():
 def test_a_face_has_exact_zeros():
     assert_array_equal(solved(BRIER, [1, 1, 10])[1], [0.5, 0.5, 0])
     # Here the middle class's slope is level too, so nothing pushes it out.
-    assert sympy.N(Entry(Argmax(Q, OBJECTIVES["ranked"][0], 1, 3), 2), 30) == 0
+    assert solved(OBJECTIVES["ranked"][0], [1, 1, 1], precise=True)[1][1] == 0
 
 
 @pytest.mark.parametrize("small", [1e-8, 1e-30, 1e-200, 0])
@@ -93,12 +92,20 @@ def test_an_invalid_row_gives_nan_and_spoils_no_other():
 
 
 def test_a_point_on_a_kink_has_every_digit():
-    program = (Q, 1 - MaxOver(Q) + BRIER, Stack(10, 11, 15), 3)
     share = sympy.Symbol("s")
-    ratio = (2 - share - 2 * share**2 - (1 - 2 * share) ** 2) / (21 * share + 15 * (1 - 2 * share))
+    ratio = (2 - share - 2 * share**2 - (1 - 2 * share) ** 2) / (21 * share + 20 * (1 - 2 * share))
     best = min(sympy.solve(ratio.diff(share)))
-    assert abs(sympy.N(Entry(Argmax(*program), 1), 60) - best) < 1e-59
-    assert abs(sympy.N(Optimum(*program), 60) - ratio.subs(share, best)) < 1e-59
+    with mpmath.workdps(60):
+        value, point = solved(1 - MaxOver(Q) + BRIER, [10, 11, 20], precise=True)
+        assert abs(point[0] - sympy.N(best, 60)) < 1e-59
+        assert abs(value - sympy.N(ratio.subs(share, best), 60)) < 1e-59
+
+
+def test_a_very_flat_peak_is_still_placed_exactly():
+    objective = 1 - (Q.at(1) - Rational(1, 3)) ** 4
+    assert_allclose(solved(objective, [1, 1])[1], [1 / 3, 2 / 3], rtol=1e-12)
+    with mpmath.workdps(30):
+        assert abs(3 * solved(objective, [1, 1], precise=True)[1][0] - 1) < 1e-29
 
 
 def test_hundreds_of_classes_meet_the_conditions_for_an_optimum():

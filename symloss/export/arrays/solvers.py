@@ -19,6 +19,7 @@ from symloss.nodes.curvature import has_kinks, model_of
 from symloss.nodes.listing import unlisted
 from symloss.nodes.maximising import cost_of, solve_programs
 from symloss.nodes.root import solve_roots
+from symloss.numeric.arithmetic import Floats, precision
 from symloss.numeric.roots import find_roots
 from symloss.numeric.sensitivity import linearised
 
@@ -93,7 +94,8 @@ def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -
                 (rise > 0) & (rise < _column(terms, len(rows)) * _WORST_CANCELLATION)
             )
             if len(doubted):
-                roots[doubted] = solve_roots(whole.converted(True, doubted))
+                with precision(Floats.bits):
+                    roots[doubted] = solve_roots(whole.converted(True, doubted))
     return whole.shaped(roots)
 
 
