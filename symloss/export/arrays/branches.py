@@ -10,35 +10,40 @@ from __future__ import annotations
 from symloss.export.arrays import terms
 from symloss.export.arrays.terms import HALF, TWO, ZERO, Term, apply, where
 
-_CHOICES = frozenset({"where", "maximum", "minimum", "largest", "smallest"})
 _MAY_FAIL = frozenset(
     {"div", "pow", "log", "log1p", "exp", "expm1", "exp_curve", "log_curve", "sinh", "cosh"}
     | {"asin", "acos", "acosh", "atanh", "lambert", "lambert_lower"}
 )
 _PASS_FAILURE = frozenset({"mul", "sin", "cos", "tan", "tanh", "atan", "asinh", "erf", "erfc"})
+_UNDIFFERENTIATED = terms.TESTS | terms.DOUBTS | {"call"}
+"""A test has no derivative, and a solver guards its own operands."""
+
 _HARMLESS = {"acosh": TWO, "lambert_lower": -HALF / 2}
 
 
-def sealed(result: Term) -> Term:
-    """Return ``result``, guarded wherever an operation may fail without its value being used."""
-    ordered = terms.in_order(result)
-    always_used = {result}
+def sealed(value: Term) -> Term:
+    """Guard ``value`` wherever an operation may fail without its result being used."""
+    ordered = terms.in_order(value)
+    differentiated, always_used = {value}, {value}
     for term in reversed(ordered):
-        if term in always_used and term.op not in _CHOICES:
-            always_used.update(term.args)
+        if term in differentiated and term.op not in _UNDIFFERENTIATED:
+            differentiated.update(term.args)
+            if term in always_used and term.op not in terms.CHOICES:
+                always_used.update(term.args)
     may_fail: set[Term] = set()
     new: dict[Term, Term] = {}
     for term in ordered:
-        inherits = any(arg in may_fail for arg in term.args)
+        inherits = any(arg in may_fail for arg in term.args) and term.op not in terms.TESTS
         if inherits or term.op in _MAY_FAIL or term is terms.NAN:
             may_fail.add(term)
-        is_risky = term.op in _MAY_FAIL or (inherits and term.op in _PASS_FAILURE)
+        is_linear = term.op == "mul" and sum(arg.op != "number" for arg in term.args) < 2
+        is_risky = term.op in _MAY_FAIL or (inherits and term.op in _PASS_FAILURE and not is_linear)
         # A root of a clipped value has an infinite slope on the whole of the clipped region.
-        is_clipped = _is_root(term) and term.args[0].op in _CHOICES
+        is_needed = term not in always_used or (_is_root(term) and term.args[0].is_clipped)
         new[term] = term.with_args(new[arg] for arg in term.args)
-        if is_risky and new[term].args and (is_clipped or term not in always_used):
+        if is_risky and is_needed and term in differentiated and new[term].args:
             new[term] = _guarded(new[term])
-    return new[result]
+    return new[value]
 
 
 def _is_root(term: Term) -> bool:

@@ -38,11 +38,11 @@ class _Powers:
     """Takes the powers of one base from the lowest of them, by multiplying."""
 
     def __init__(self, result: Term) -> None:
-        self.offsets: dict[Term, set[Fraction]] = defaultdict(set)
+        self.offsets: dict[tuple[Term, Term], set[Fraction]] = defaultdict(set)
         for term in terms.in_order(result):
-            if term.op == "pow" and term.varies:
+            if term.op == "pow" and term.varies and not term.args[0].is_clipped:
                 kind, offset = _split_exponent(term.args[1])
-                self.offsets[kind].add(offset)
+                self.offsets[term.args[0], kind].add(offset)
 
     def cheaper(self, term: Term) -> Term:
         if term.op != "pow" or not term.args[0].varies:
@@ -54,7 +54,7 @@ class _Powers:
             whole = _whole_power(base, int(abs(offset + kind.number)))
             size = whole * base**kind
             return size if offset >= 0 else ONE / size
-        near = (other for other in self.offsets[kind] if 0 <= offset - other <= 2)
+        near = (other for other in self.offsets[base, kind] if 0 <= offset - other <= 2)
         lowest = min(near, default=offset)
         exponent = terms.add(lowest, *(kind.args if kind.op == "add" else (kind,)))
         return base**exponent * _whole_power(base, int(offset - lowest))

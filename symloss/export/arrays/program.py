@@ -76,7 +76,10 @@ class Program:
         definition, steps = self.definition, terms.in_order(self.term)
         if set(self.domains) == {Domain.UNIT} and terms.SIZE in steps:
             raise SymlossError("Fix the number of classes first, with subs(n=...).")
-        positions = [int(step.args[1].number or 0) for step in steps if step.op == "entry"]
+        coordinates = (
+            s for s in nodes.symbols_of(definition.expr) if isinstance(s, nodes.Coordinate)
+        )
+        positions = [coordinate.position for coordinate in coordinates]
         vectors = (p for p in definition.parameters if isinstance(p, nodes.Vector))
         return Signature(
             name=definition.name,
@@ -84,7 +87,7 @@ class Program:
             domains=tuple(domain.name.lower() for domain in self.domains),
             per_class=definition.per_class or nodes.is_vector(definition.expr),
             n=definition.given.n,
-            least_n=max([2, *positions]),
+            least_n=definition.given.n or max([2, *positions]),
             has_solver=any(step.op == "call" for step in steps),
             parameters=tuple(parameter.name for parameter in definition.parameters),
             vector_parameters=tuple(vector.name for vector in vectors),

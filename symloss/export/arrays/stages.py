@@ -16,6 +16,7 @@ from symloss.export.arrays.quotients import with_step_cancelled
 from symloss.export.arrays.runtime.special import solved
 from symloss.export.arrays.selecting import observed
 from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
+from symloss.nodes import Root, contains
 
 LARGEST_EXPANDED = 1500
 """A program of more operations than this is not expanded further, as each pass multiplies them."""
@@ -60,10 +61,10 @@ class Stages:
             "on_face": ((*points, _STEP), self._on_face),
             "allowed": ((), self._allowed),
         }[name]
-        value, *doubts = outputs()
-        if self.is_differentiable and doubts:
-            value = sealed(value)
-        return Kernel(name, (*inputs, *self.program.parameters), (value, *doubts))
+        results = tuple(outputs())
+        if self.is_differentiable and name not in ("on_face", "allowed"):
+            results = sealed(Term("bundle", *results)).args
+        return Kernel(name, (*inputs, *self.program.parameters), results)
 
     def _quick(self, label: Term | None = None) -> list[Term]:
         program = self.program
@@ -137,12 +138,13 @@ class Stages:
         """Find the points whose sum is out of range, or whose zeros floats may misjudge."""
         program, tests = self.program, []
         has_jumps = self.is_nearly_singular or watching.jumps(program.term)
+        has_root = contains(program.definition.expr, Root)
         for domain, point, used in zip(program.domains, program.points, program.used, strict=True):
             if used is not point:
                 tests.append(apply("extreme", apply("total", point)))
             if domain is Domain.UNIT:
                 tests.append(apply("not_positive", point * (ONE - point)))
-            elif has_jumps:
+            elif has_jumps or (has_root and domain is not Domain.SCORES):
                 tests.append(
                     apply("not_finite" if domain is Domain.SCORES else "not_positive", point)
                 )

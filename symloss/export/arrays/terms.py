@@ -27,6 +27,12 @@ ARRANGEMENTS = frozenset({"normalised", "ratios"}) | frozenset(
 DOUBTS = frozenset({"below", "above", "not_positive", "not_finite", "extreme", "cancels"})
 """The tests that give one answer a row."""
 
+TESTS = frozenset({"<", "<=", "==", "!=", "and", "or", "not", "attains", "reaches", "marks"})
+"""The operations that give a truth at each entry."""
+
+CHOICES = frozenset({"where", "maximum", "minimum", "largest", "smallest"})
+"""The operations that pass one operand on, and drop the others."""
+
 _NEED_VECTORS = ARRANGEMENTS - {"stack"}
 _MOST_EXACT_BITS = 2048
 _FOLDED_RANGE = 1e300
@@ -76,6 +82,12 @@ class Term:
             self.op in ops for ops in (REDUCTIONS, ARRANGEMENTS, DOUBTS, ("call",))
         )
         return bool(self.args) and not crosses_classes
+
+    @property
+    def is_clipped(self) -> bool:
+        """Whether a choice may make it exactly zero over a whole region."""
+        is_product = self.op in ("neg", "mul", "div", "pow")
+        return self.op in CHOICES or (is_product and any(arg.is_clipped for arg in self.args))
 
     def with_args(self, args: Iterable[Term]) -> Term:
         """Return the same operation on other terms."""
@@ -296,7 +308,7 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
     "or": either,
 }
 _ON_NUMBERS: dict[str, Callable[..., Any]] = {"abs": abs, "maximum": max, "minimum": min}
-_TESTS: dict[str, Callable[..., bool]] = {
+_ON_CONSTANTS: dict[str, Callable[..., bool]] = {
     "<": lambda a, b: a < b,
     "<=": lambda a, b: a <= b,
     "==": lambda a, b: a == b,
@@ -328,8 +340,8 @@ def apply(op: str, *operands: Operand) -> Term:
 
 def _of_constants(op: str, args: tuple[Term, ...]) -> Term:
     values = [arg.detail for arg in args]
-    if op in _TESTS:
-        return TRUE if _TESTS[op](*values) else FALSE
+    if op in _ON_CONSTANTS:
+        return TRUE if _ON_CONSTANTS[op](*values) else FALSE
     if op in _ON_NUMBERS:
         return constant(_ON_NUMBERS[op](*values))
     if op == "stack":

@@ -20,9 +20,10 @@ from symloss.export.arrays.runtime.wide import (
     wide,
 )
 
-_STAND_INS = (1e-14, 1e-28)
-"""As a last resort, a limit is judged from the values after two such steps."""
+_STAND_INS = (1e-5, 1e-7, 1e-9)
+"""As a last resort, a limit is judged from the values after these steps."""
 
+_SETTLED = 1e-6
 _NEAR_VERTEX = 15 / 16
 
 
@@ -164,20 +165,38 @@ def limit_values(
         value = wide(run("on_face", xp, inputs)).limit()
         out[rows] = np.where(np.isnan(value), out[rows], value)
 
-    rows = np.isnan(out).any(axis=-1)
+    rows = is_hidden | np.isnan(out).any(axis=-1)
     if rows.any():
-        far, near = (run("careful", np, moved(rows, step, np.where))[0] for step in _STAND_INS)
-        growth = np.where(abs(near) > _STAND_INS[0], abs(near / far), 0.0)
-        trend = np.where(growth > 1.2, near * math.inf, np.where(growth < 0.8, 0.0, near))
-        out[rows] = np.where(np.isnan(out[rows]) & ~np.isnan(near), trend, out[rows])
+        nearby = (run("careful", np, moved(rows, step, np.where))[0] for step in _STAND_INS)
+        is_kept = ~is_hidden[rows, None] & ~np.isnan(out[rows])
+        out[rows] = np.where(is_kept, out[rows], _extrapolated(out[rows], *nearby))
     return out
+
+
+def _extrapolated(guess: Any, far: Any, middle: Any, near: Any) -> Any:
+    """Return where three values are heading. If they bear out the guess, or 0, that is exact."""
+    change = near - middle
+    is_moving = abs(change) > _SETTLED * abs(near)
+    rate = np.where(is_moving, change / (middle - far), 0.0)
+
+    def is_ahead(target: Any) -> Any:
+        distance = (target - near) / change
+        return np.where(
+            is_moving, (distance > 0) & (distance < 10), abs(target - near) <= _SETTLED * abs(near)
+        )
+
+    limit = np.where(rate > 0, near + change * rate / (1 - rate), near)
+    limit = np.where(is_ahead(guess), guess, np.where(is_ahead(0.0), 0.0, limit))
+    is_endless = (rate > 0.9) & (change * near > 0) & (abs(change) > _SETTLED * abs(far))
+    return np.where(np.isnan(near), guess, np.where(is_endless, near * math.inf, limit))
 
 
 def _moved(domain: str, point: np.ndarray, t: Any, where: Callable[..., Any]) -> Any:
     """Move the entries that lie on the boundary a step of ``t`` inside."""
     if domain == "scores":
         return where(point == -math.inf, -1.0 / t, point)
-    if domain == "simplex":
-        top = point.max(axis=-1, keepdims=True)
-        t = t * top * (point / top).sum(axis=-1, keepdims=True)
+    if domain == "simplex" and isinstance(t, Wide):
+        t = t * summed(wide(point))[..., None]
+    elif domain != "unit" and not isinstance(t, Wide):
+        t = t * np.nan_to_num(np.where(point > 0, point, math.inf).min(-1, keepdims=True), posinf=1)
     return where(point == 0, t, point)
