@@ -44,7 +44,7 @@ RISKS = {
         "0 < c < 1",
     ),
     "ranked log": ("-sum(cumsum(p) log(cumsum(p)))", None, None),
-    "standard deviation": ("sqrt(sum_i(i^2 p_i) - sum_i(i p_i)^2)", None, None),
+    "standard deviation": ("sqrt(sum_i(i^2 p_i) - (sum_i(i p_i))^2)", None, None),
     "hierarchy": ("2 - sum(p^2) - (p1 + p2)^2 - (p3 + p4)^2", 4, None),
     "Leontief and CES": ("min(p1, 2 p2) + (sqrt(p2) + 3 sqrt(p3))^2", None, None),
     "symmetric ratio": ("p1 p2 p3/(p1 p2 + p1 p3 + p2 p3)", None, None),

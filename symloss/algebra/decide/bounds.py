@@ -13,7 +13,15 @@ from flint import arb
 from sympy import Add, Expr, Mul, Piecewise, S, Symbol, log
 
 from symloss.algebra.decide.facts import Case, cases_of
-from symloss.algebra.decide.ranges import NONNEGATIVE, OPEN_UNIT, POSITIVE, REALS, Range, ball_at
+from symloss.algebra.decide.ranges import (
+    NONNEGATIVE,
+    OPEN_UNIT,
+    POSITIVE,
+    REALS,
+    End,
+    Range,
+    ball_at,
+)
 from symloss.algebra.decide.rational import fraction
 from symloss.algebra.given import Given
 from symloss.nodes import (
@@ -142,7 +150,7 @@ def _of_symbol(symbol: Symbol, case: Case) -> Range:
 def _of_sum(expr: Add, case: Case) -> Range:
     """Add the terms, taking those that are linear on a simplex together."""
     total = Range.point(0)
-    weights: dict[Symbol, list[Fraction]] = {}
+    weights: dict[Symbol, list[End]] = {}
     for term in expr.args:
         weight, rest = term.as_coeff_Mul(rational=True)
         if isinstance(rest, Coordinate) and rest.vector in SIMPLEX_VECTORS:

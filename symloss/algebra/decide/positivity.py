@@ -82,7 +82,7 @@ def _signs_on_line(polynomial: Polynomial, index: int, values: Range) -> Signs:
     return signs
 
 
-def _signs_of_irreducible(line: fmpq_poly, values: Range) -> Signs:
+def _signs_of_irreducible(line: Polynomial, values: Range) -> Signs:
     if line.degree() == 1:
         constant, slope = (Range.point(fraction(c)) for c in line.coeffs())
         return (values * slope + constant).signs

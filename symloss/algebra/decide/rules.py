@@ -105,8 +105,9 @@ def _of_extremum(parts: list[Signs], sign: int) -> Signs:
 
 
 def _by_factors(expr: Expr, case: Case, effort: int) -> Signs:
-    """Put a sum over one denominator, and take the sign of each irreducible factor."""
-    if not expr.is_Add:
+    """Put it over one denominator, and take the sign of each irreducible factor."""
+    unsigned = (Signs.NONZERO in signs_in(part, case, effort) for part in Mul.make_args(expr))
+    if not (expr.is_Add or (expr.is_Mul and sum(unsigned) > 1)):
         return Signs.ANY
     gaps = [gap for gap in case.gaps if symbols_of(gap) & symbols_of(expr)]
     try:
@@ -305,6 +306,18 @@ def _against_own_entry(rest: Expr, scale: Expr, node: Expr, case: Case, effort: 
     return own + excess * signs_in(scale, case, effort)
 
 
+def _by_variance(expr: Expr, case: Case, effort: int) -> Signs:
+    """The square of a mean under ``P`` is at most the mean of the square."""
+    for term in expr.args if expr.is_Add else ():
+        for square in Mul.make_args(term):
+            mean, power = square.as_base_exp()
+            if power == 2 and isinstance(mean, SumOver) and P in Mul.make_args(mean.body):
+                larger = expr - term + term / square * SumOver(mean.body**2 / P)
+                slack = Signs.NONPOSITIVE * signs_in(term / square, case, effort - 1)
+                return signs_in(larger, case, effort - 1) + slack
+    return Signs.ANY
+
+
 def _by_digits(expr: Expr, case: Case, effort: int) -> Signs:
     """Evaluate a constant that is too near zero for a range, or that only a solver can bound."""
     if not expr.is_number:
@@ -320,4 +333,12 @@ def _by_digits(expr: Expr, case: Case, effort: int) -> Signs:
     )
 
 
-_RULES = (_by_structure, _by_factors, _by_entries, _by_logarithms, _by_aggregate, _by_digits)
+_RULES = (
+    _by_structure,
+    _by_factors,
+    _by_entries,
+    _by_logarithms,
+    _by_aggregate,
+    _by_variance,
+    _by_digits,
+)

@@ -33,25 +33,28 @@ class Attempt:
 def attempt(expr: Expr, given: Given, *, thorough: bool = False) -> Attempt:
     """Try to prove that ``expr`` is real, finite and concave inside the simplex."""
     inquiry = Inquiry(given, thorough)
-    best = None
-    if is_defined(expr, inquiry):
-        prover = Prover(inquiry)
-        for spelling in _spellings(expr, given):
-            if proof := prover.prove(spelling, S.One):
-                strict = strictness(proof, given)
-                if strict is None and has_flat_segment(expr, given):
-                    strict = False
-                if strict is not None or parameters_of(expr):
-                    return Attempt(proof, strict)
-                best = best or Attempt(proof)
+    prover, best = Prover(inquiry), None
+    defined = any(is_defined(form, inquiry) for form in _as_typed(expr, given))
+    for spelling in _spellings(expr, given) if defined else ():
+        if proof := prover.prove(spelling, S.One):
+            strict = strictness(proof, given)
+            if strict is None and has_flat_segment(expr, given):
+                strict = False
+            if strict is not None or parameters_of(expr):
+                return Attempt(proof, strict)
+            best = best or Attempt(proof)
     return best or Attempt(None, doubts=tuple(dict.fromkeys(inquiry.doubts)))
 
 
-def _spellings(expr: Expr, given: Given) -> Iterator[Expr]:
+def _as_typed(expr: Expr, given: Given) -> Iterator[Expr]:
+    """Yield the spellings that have a value at just the same points."""
     yield expr
-    if size(expr) > _LARGEST_RESPELT:
-        return
-    yield normal_form(expr, given)
-    if given.n is not None and given.n <= MOST_WRITTEN_CLASSES:
+    if given.n is not None and given.n <= MOST_WRITTEN_CLASSES and size(expr) <= _LARGEST_RESPELT:
         yield write_out(expr, given.n)
-    yield tidy(expr, given)
+
+
+def _spellings(expr: Expr, given: Given) -> Iterator[Expr]:
+    yield from _as_typed(expr, given)
+    if size(expr) <= _LARGEST_RESPELT:
+        yield normal_form(expr, given)
+        yield tidy(expr, given)

@@ -13,9 +13,9 @@ from symloss.geometry.concavity.domain import is_smooth
 from symloss.geometry.concavity.hessian import MOST_VARIABLES, Direction, hessian_signs
 from symloss.geometry.concavity.inquiry import Inquiry, variable_in
 from symloss.geometry.concavity.means import CONCAVE, CONVEX, WORDS, Mean, Means, Prove
-from symloss.geometry.concavity.proof import Proof
+from symloss.geometry.concavity.proof import Proof, every
 from symloss.geometry.concavity.structure import inner_parts, is_affine, leaves, replaced
-from symloss.nodes import Coordinate, P, SumOver, derivative, is_vector, substitute
+from symloss.nodes import Coordinate, P, SumOver, depends_on, derivative, is_vector, substitute
 
 _INNER = Symbol("inner_", real=True)
 _TRENDS = {CONCAVE: "rises", CONVEX: "falls"}
@@ -122,6 +122,8 @@ class Compositions:
         proof = _inherited(mean.proof, arcs, [slope], straight)
         if straight and arc.inquiry.signs(arc.expr - t**mean.power) == Signs.ZERO:
             return proof
+        if straight and not depends_on(multiple := arc.expr / t**mean.power, t):
+            return proof.then("multiply it by {}", multiple)
         kind = "linear" if straight else "concave"
         step = (
             f"with t = {{}}, {{}} is a {kind} function of that, and {_TRENDS[mean.shape]} with it"
@@ -148,12 +150,11 @@ class Compositions:
         directions += [{variable: S.One} for variable in variables.values()]
         if not is_smooth(outer, (P, *variables.values()), inquiry):
             return None
-        inner = [
+        inner = every(
             self._helpful(part, derivative(outer, variable), inquiry)
             for part, variable in variables.items()
-        ]
-        signs = Signs.ANY if None in inner else hessian_signs(outer, directions, inquiry)
-        if signs not in Signs.NONPOSITIVE:
+        )
+        if inner is None or (signs := hessian_signs(outer, directions, inquiry)) == Signs.ANY:
             return None
         pins = frozenset(filter(is_affine, parts) if signs == Signs.NEGATIVE else ())
         proof = Proof.of_sum([*inner, Proof(pins=pins, tight=len(pins) == len(parts))])

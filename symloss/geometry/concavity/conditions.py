@@ -70,7 +70,8 @@ class Cell:
 def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
     """Split the parameters' range on the signs that a failed proof could not decide."""
     own = frozenset(parameters_of(expr, given.condition))
-    pending, done = [Cell((), expr, first)], []
+    pending = [Cell((), expr, first)]
+    done: list[Cell] = []
     while pending:
         cell = pending.pop(0)
         known = given.also(cell.condition)

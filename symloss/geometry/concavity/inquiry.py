@@ -38,7 +38,10 @@ class Inquiry:
         return signs_of(expr, self.given)
 
     def range(self, expr: Expr) -> Range:
-        return range_of(expr, self.given)
+        values = range_of(expr, self.given)
+        if Signs.NONZERO not in values.signs or Signs.NONZERO in (signs := self.signs(expr)):
+            return values
+        return values & Range(0, inf, Signs.ZERO in signs) * Range.point(max(signs.units, key=abs))
 
     def assuming(self, condition: Boolean) -> Inquiry:
         """Return an inquiry that assumes more, and shares this one's doubts."""

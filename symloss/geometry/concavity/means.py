@@ -9,7 +9,7 @@ from sympy import Add, Expr, Mul, S, exp, log
 
 from symloss.algebra.decide import Signs
 from symloss.geometry.concavity.inquiry import Inquiry
-from symloss.geometry.concavity.proof import Proof
+from symloss.geometry.concavity.proof import Proof, every
 from symloss.geometry.concavity.quadratics import inertia, quadratic_form
 from symloss.geometry.concavity.structure import is_affine, moves, split_fixed
 from symloss.nodes import P, ProductOver, SumOver, Within, is_vector
@@ -65,10 +65,10 @@ class Means:
             if not self.inquiry.shows(exponent - 1, wanted):
                 continue
             signed = shape == CONVEX and exponent.is_even
-            parts = [
+            parts = every(
                 Proof() if signed and is_affine(b) else self._argument(b, shape) for b in bases
-            ]
-            if None not in parts:
+            )
+            if parts is not None:
                 curved = self.inquiry.signs(exponent - 1) in Signs.NONZERO
                 proof = self._joined(parts, bases, [weight for weight, _ in terms], curved)
                 proof = proof.then("{} is " + name + " (Minkowski)", expr ** (1 / exponent))
@@ -79,8 +79,8 @@ class Means:
         if any(moves(base) or self.inquiry.signs(base) != Signs.POSITIVE for base, _ in powers):
             return
         logarithms = [log(base) * exponent for base, exponent in powers]
-        parts = [self.prove(logarithm, S(CONVEX)) for logarithm in logarithms]
-        if None in parts:
+        parts = every(self.prove(logarithm, S(CONVEX)) for logarithm in logarithms)
+        if parts is None:
             return
         proof = Proof.of_sum(parts).loosened()
         if any(self.inquiry.signs(weight) != Signs.POSITIVE for weight, _ in terms):
@@ -162,7 +162,7 @@ class Means:
         if not self.inquiry.shows(side * exponent, Signs.NONNEGATIVE):
             return None
         proof = self._argument(base, shape)
-        return proof and Mean(S.One, shape, proof)
+        return Mean(S.One, shape, proof) if proof else None
 
     def _argument(self, base: Expr, shape: int) -> Proof | None:
         return self.prove(base, S(shape)) if self.inquiry.shows(base, Signs.NONNEGATIVE) else None

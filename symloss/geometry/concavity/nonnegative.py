@@ -74,7 +74,7 @@ def _fault(expr: Expr, given: Given) -> str | None:
         for formula, known, setting in _settings(expr, given):
             if fault := _negative_vertex(formula, known):
                 return f"{setting}{name} {fault}"
-    if signs == Signs.ZERO or (Signs.ZERO in signs and _is_zero_at_centre(expr, given)):
+    if _is_zero_at_centre(expr, given):
         return f"{name} is zero everywhere. Add a positive constant, such as 1."
     return None
 

@@ -62,6 +62,16 @@ class Proof:
         return "; ".join(template.format(*map(shown, args)) for template, *args in steps)
 
 
+def every(attempts: Iterable[Proof | None]) -> list[Proof] | None:
+    """Return the proofs, or ``None`` as soon as one is missing."""
+    proofs = []
+    for proof in attempts:
+        if proof is None:
+            return None
+        proofs.append(proof)
+    return proofs
+
+
 def shown(value: Any) -> str:
     """Return an expression as text, or words for it if it is long. Tuples are intervals."""
     if isinstance(value, tuple):
@@ -78,4 +88,4 @@ def shown(value: Any) -> str:
         for symbol in symbols_of(value)
         if symbol.name.endswith("_") and not is_vector(symbol) and symbol.name[:-1] not in taken
     }
-    return str(value.xreplace(plain))
+    return str(value.xreplace(plain)).replace("**", "^")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -12,7 +12,7 @@ from symloss.algebra.decide import Signs
 from symloss.geometry.concavity.composition import Compositions
 from symloss.geometry.concavity.domain import is_defined
 from symloss.geometry.concavity.inquiry import Inquiry
-from symloss.geometry.concavity.proof import Proof
+from symloss.geometry.concavity.proof import Proof, every
 from symloss.geometry.concavity.quadratics import prove_quadratic, quadratic_form
 from symloss.geometry.concavity.strictness import strictness
 from symloss.geometry.concavity.structure import is_affine, leaves, moves, split_fixed
@@ -106,7 +106,7 @@ class Prover:
                 if proof is None:
                     return None
                 proofs = {t: p for t, p in proofs.items() if t not in group} | {Add(*group): proof}
-        total = Proof.of_sum(proofs.values())
+        total = Proof.of_sum(filter(None, proofs.values()))
         return total.then("the terms add") if len(proofs) > 1 else total
 
     def _over_classes(self, expr: Expr, scale: Expr) -> Proof | None:
@@ -115,8 +115,7 @@ class Prover:
             proof = self._extreme((body,), expr.sign, scale)
             return proof and proof.unpinned()
         if isinstance(expr, Stack):
-            parts = [self.prove(entry, scale) for entry in expr.args]
-            return None if None in parts else Proof.of_sum(parts).unpinned()
+            return self._each(expr.args, scale)
         proof = None if any(map(moves, rest)) else self.prove(body, scale)
         if proof is None:
             return None
@@ -126,12 +125,17 @@ class Prover:
             return proof.unpinned()
         return replace(proof, pins=frozenset(expr.func(pin, *rest) for pin in proof.pins))
 
+    def _each(self, options: Iterable[Expr], scale: Expr) -> Proof | None:
+        """Prove every option, of which one is taken whatever ``P`` is."""
+        parts = every(self.prove(option, scale) for option in options)
+        return None if parts is None else Proof.of_sum(parts).unpinned()
+
     def _extreme(self, pieces: tuple[Expr, ...], sign: int, scale: Expr) -> Proof | None:
         """A minimum of concave functions is concave, and flat only where one of them is."""
         if not self.inquiry.shows(-sign * scale, Signs.NONNEGATIVE):
             return None
-        parts = [self.prove(piece, S(-sign)) for piece in pieces]
-        if None in parts:
+        parts = every(self.prove(piece, S(-sign)) for piece in pieces)
+        if parts is None:
             return None
         joined = Proof.of_sum(parts)
         if any((part.pins, part.rays) != (joined.pins, joined.rays) for part in parts):
@@ -149,8 +153,7 @@ class Prover:
         """Prove that each piece is the least of them all wherever it is taken."""
         pieces = [piece for piece, _ in expr.args]
         if not any(moves(condition) for _, condition in expr.args):
-            parts = [self.prove(piece, scale) for piece in pieces]
-            return None if None in parts else Proof.of_sum(parts).unpinned()
+            return self._each(pieces, scale)
         if is_vector(expr) or len(pieces) > _MOST_PIECES_COMPARED:
             return None
         for kind in (Minimum, Maximum):

@@ -85,7 +85,7 @@ def _by_terms(expr: Expr, given: Given) -> Properness | None:
             return None
         known = Given(given.n, union_of(proved, cells, known))
     found = attempt(expr, known)
-    return found.proof and _proved([found], expr, given, known.condition)
+    return _proved([found], expr, given, known.condition) if found.proof else None
 
 
 def _proved_in(proved: list[Cell], cells: list[Cell], expr: Expr, given: Given) -> Properness:

@@ -51,7 +51,7 @@ def of_power_mean(expr: Expr, given: Given) -> Expr | None:
 
 def of_sum_of_powers(expr: Expr, given: Given) -> Expr | None:
     shape = match_separable(expr, given)
-    term = shape and shape.sole
+    term = shape.sole if shape else None
     if term is None or term.exponent is None or is_vector(term.weights) or is_vector(term.exponent):
         return None
     a = term.exponent
@@ -61,7 +61,7 @@ def of_sum_of_powers(expr: Expr, given: Given) -> Expr | None:
 def of_weighted_entropy(expr: Expr, given: Given) -> Expr | None:
     """The eigenvalues interlace the weights, and tend to each as its class becomes rare."""
     shape = match_separable(expr, given)
-    term = shape and shape.sole
+    term = shape.sole if shape else None
     if term is None or term.kernel != P * log(P) or not is_nonnegative(-term.weights, given):
         return None
     return MaxOver(-term.weights)
