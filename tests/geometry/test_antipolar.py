@@ -215,6 +215,27 @@ def test_dual_m_sum_has_an_explicit_antipolar_that_meets_the_definition(outer):
         assert_allclose(price @ slope / combine(heights).max(), value, rtol=5e-3)
 
 
+@pytest.mark.parametrize("risk", ["1 - sum(p^2)", "1 - norm(p, 2)", "prod(p)^(1/3) + p1"])
+def test_exported_loss_keeps_its_digits_at_a_tiny_price(risk):
+    dual = sl.from_risk(risk, 3).antipolar()
+    exact = [float(sympy.N(entry, 30)) for entry in dual(["1e-12", 1, 2])]
+    assert_allclose(dual.to_numpy()([1e-12, 1, 2]), exact, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("risk", "value"),
+    [
+        ("-sum(p log(p))", 0),
+        ("1 - sum(p^2)", 1 / 2),
+        ("1 - sum(p^3)", 1 / 3),
+        ("1 - norm(p, 3)", 1),
+    ],
+)
+def test_a_free_class_leaves_the_next_cheapest_to_set_the_value(risk, value):
+    exported = sl.from_risk(risk).antipolar().homogenised.to_numpy()
+    assert exported([0, 1, 3]) == pytest.approx(value)
+
+
 @pytest.mark.parametrize("risk", ["-sum(p^2)", "0", "1/2 - max(p)"])
 def test_risk_that_is_negative_or_zero_has_no_antipolar(risk):
     with pytest.raises(sl.SymlossError, match=r"[Aa]dd"):

@@ -10,7 +10,21 @@ from sympy import Expr, Symbol
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.spelling import opened, settled
 from symloss.algebra.tidy import tidy
-from symloss.nodes import Crossing, N, Named, P, Root, SumOver, X, contains, substitute
+from symloss.nodes import (
+    Crossing,
+    Indicator,
+    MaxOver,
+    MinOver,
+    N,
+    Named,
+    P,
+    Root,
+    Share,
+    SumOver,
+    X,
+    contains,
+    substitute,
+)
 
 LEVEL = Symbol("level_", positive=True)
 """The antipolar's value, as the unknown of a root."""
@@ -48,3 +62,12 @@ def ratio_at_uniform(expr: Expr, given: Given) -> Expr:
 def named_root(residual: Expr, lower: Expr, upper: Expr) -> Expr:
     """Return the value of ``LEVEL`` at which an increasing residual vanishes."""
     return Named("lambda", Crossing(LEVEL, residual, lower, upper))
+
+
+def second_least() -> Expr:
+    """Return the second smallest price, counting ties.
+
+    A risk that is 0 at the vertices has a minimiser with at least two classes. A bracket should
+    say so, since at a price of 0 the residual is flat until the second class comes in.
+    """
+    return Named("z", MinOver(X + MaxOver(X) * Indicator(Share(-X) - 1)))

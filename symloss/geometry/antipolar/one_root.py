@@ -9,10 +9,11 @@ from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_power_sum, match_separable
 from symloss.algebra.shapes.spelling import lowest_terms, settled
 from symloss.algebra.tidy import tidy
-from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root
+from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, second_least
 from symloss.nodes import (
     Indicator,
     Maximum,
+    MaxOver,
     MinOver,
     N,
     Named,
@@ -34,12 +35,9 @@ def of_entropy(expr: Expr, given: Given) -> Dual | None:
     if not is_positive(scale, given):
         return None
     offset = settled(shape.linear / scale, given)
-    total = SumOver(exp(offset))
-    peak = settled(log(total), given) if is_vector(offset) else offset + log(N)
-    prior = exp(offset) / total
-    # The factor makes the residual convex, so that Newton's method cannot overshoot.
-    residual = LEVEL * log(SumOver(exp(offset - X / LEVEL)))
-    level = named_root(residual, S.Zero, SumOver(prior * X) / peak)
+    peak = settled(log(SumOver(exp(offset))), given) if is_vector(offset) else offset + log(N)
+    residual = log(SumOver(exp(offset - X / LEVEL)))
+    level = named_root(residual, MinOver(X) / peak, MaxOver(X) / peak)
     loss = loss_along(Named("q", exp(offset - X / level)), level)
     reason = "For an entropy the minimiser is exponential in x, and one root makes it sum to 1."
     return Dual(level / scale, loss / scale, (reason,), strict=True)
@@ -63,7 +61,9 @@ def of_ball(expr: Expr, given: Given) -> Dual | None:
     residual = SumOver(weights * shortfall**conjugate) ** (1 / conjugate) + shape.scale * LEVEL
     radius = shape.scale * SumOver(shape.weights) ** lowest_terms(1 / shape.exponent)
     upper = SumOver(X) / tidy(settled(SumOver(shape.linear) + radius, given), given)
-    level = named_root(residual, MinOver(X / shape.linear), upper)
+    touches = shape.weights == 1 and vanishing
+    lower = second_least() / shape.linear if touches else MinOver(X / shape.linear)
+    level = named_root(residual, lower, upper)
     direction = weights * shortfall**power
     if not is_positive(power, given):  # A power of 0 would bring back the classes left out.
         direction *= Indicator(LEVEL * shape.linear - X)

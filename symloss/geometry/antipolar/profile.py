@@ -13,10 +13,10 @@ from sympy import Expr, S, Symbol, exp, log
 
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
-from symloss.algebra.shapes import TOTAL, Term, match_profile
-from symloss.algebra.shapes.spelling import lowest_terms, settled
+from symloss.algebra.shapes import TOTAL, Profile, Term, match_profile
+from symloss.algebra.shapes.spelling import lowest_terms, settled, vanishes
 from symloss.algebra.tidy import cleaned, tidy
-from symloss.geometry.antipolar.dual import Dual, loss_along, ratio_at_uniform
+from symloss.geometry.antipolar.dual import Dual, loss_along, ratio_at_uniform, second_least
 from symloss.nodes import (
     Crossing,
     Maximum,
@@ -63,11 +63,22 @@ def of_profile(expr: Expr, given: Given) -> Dual | None:
     if curve.reach is not None and not depends_on(slope, TOTAL):
         upper = tidy(slope * curve.reach, given) * ratio_at_uniform(expr, given)
     residual = tidy(curve.rate * quotient - curve.cost, given)
-    at_root = {_T: Named("t", Crossing(_T, residual, S.Zero, upper))}
+    at_root = {_T: Named("t", Crossing(_T, residual, _lowest(shape, given), upper))}
     value = substitute(cleaned(curve.rate / substitute(slope, at_point), given), at_root)
     loss = loss_along(substitute(curve.direction, at_root), Named("lambda", value))
     reason = "The minimiser is the cheapest point of a level set of one sum; one root says which."
     return Dual(value, loss, (reason,))
+
+
+def _lowest(shape: Profile, given: Given) -> Expr:
+    """Return the temperature at which a second class comes in, if the minimiser must have two."""
+    a = shape.inner.exponent
+    if a is None or shape.inner.weights != 1 or is_proved(a < 1, given):
+        return S.Zero
+    if not vanishes(substitute(shape.outer, {TOTAL: 1}), given):
+        return S.Zero
+    steepness = a - 1 if is_proved(a > 1, given) else Maximum(a - 1, 0)
+    return steepness * (second_least() - MinOver(X))
 
 
 def _curve(term: Term, given: Given) -> _Curve | None:
