@@ -12,13 +12,14 @@ from sympy import Expr, Rational, S, Symbol, latex
 from symloss.api.plotting import plot_bound
 from symloss.api.regret_link import Link
 from symloss.api.regret_losses import Surrogate, Target
-from symloss.api.regret_values import Shown, Witness
+from symloss.api.regret_values import Shown, Witness, read_distribution
 from symloss.exact.duality import InvalidProofError
+from symloss.exact.integers import primitive
 from symloss.export.printing import expression_latex, expression_text, latex_words
 from symloss.regret.certificate import Certificate, Problem, check_certificate
 from symloss.regret.constants import hoffman_constant, separation
 from symloss.regret.expressions import to_number, to_numbers
-from symloss.regret.transfer import find_certificate
+from symloss.regret.transfer import find_certificate, ratio_at
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,7 +128,9 @@ class PolyhedralBound(RegretBound):
     @cached_property
     def hoffman_constant(self) -> Expr:
         """H: the most distance from an optimal set for each unit of surrogate regret."""
-        return to_number(hoffman_constant(self.surrogate._polyhedral))
+        surrogate = self.surrogate._polyhedral
+        weights = [vertex.weights for vertex in surrogate.embedding.vertices]
+        return to_number(hoffman_constant(surrogate, weights))
 
     @cached_property
     def separation(self) -> Expr:
@@ -140,6 +143,15 @@ class PolyhedralBound(RegretBound):
         if not self.consistent:
             return None
         return self.target_constant * self.hoffman_constant / self.separation
+
+    def constant_at(self, p: Any) -> Expr:
+        """Return the tightest constant at the one distribution ``p``; ``oo`` if there is none."""
+        return to_number(ratio_at(self._problem, read_distribution(p, self.target.n)))
+
+    def hoffman_constant_at(self, p: Any) -> Expr:
+        """Return the most distance from the optimal set of ``p`` for each unit of regret."""
+        weights = primitive(read_distribution(p, self.target.n))
+        return to_number(hoffman_constant(self.surrogate._polyhedral, [weights]))
 
     def verify(self) -> bool:
         """Recheck the verdict, the constant and the witness in rationals, with no solver."""

@@ -9,7 +9,6 @@ from typing import Any
 
 from sympy import Expr, ImmutableMatrix, Symbol
 
-from symloss.api.inputs import is_sequence
 from symloss.api.loss import Loss
 from symloss.api.plotting import plot_level_sets, plot_surrogate
 from symloss.api.regret_link import Link
@@ -18,12 +17,12 @@ from symloss.api.regret_values import (
     OptimalSet,
     Shown,
     listed,
-    rational_point,
+    read_distribution,
     read_point,
 )
 from symloss.api.sources import from_matrix
 from symloss.errors import SymlossError
-from symloss.exact.integers import Point, divided
+from symloss.exact.integers import Point
 from symloss.export.printing import expression_latex, expression_text, labelled_latex, latex_words
 from symloss.nodes import substitute
 from symloss.reading import read_formula
@@ -91,6 +90,12 @@ class Target(Shown):
     def loss(self) -> Loss:
         """The proper loss with the same Bayes risk."""
         return from_matrix(self.matrix.tolist())
+
+    def regret(self, report: Any, p: Any) -> Expr:
+        """Return the excess expected loss of ``report`` under the distribution ``p``."""
+        if str(report) not in self.reports:
+            raise SymlossError(f"There is no report {report!r}. Give one of the target's .reports.")
+        return to_number(self._table.regret(str(report), read_distribution(p, self.n)))
 
     def surrogate(self) -> Surrogate:
         """Return a consistent polyhedral surrogate, in ``n - 1`` coordinates."""
@@ -209,11 +214,15 @@ class Surrogate(Shown):
 
     def risk(self, p: Any) -> Expr:
         """Return the Bayes risk: the least expected loss under the distribution ``p``."""
-        return to_number(self._polyhedral.bayes_risk(self._read_distribution(p)))
+        return to_number(self._polyhedral.bayes_risk(read_distribution(p, self.n)))
+
+    def regret(self, u: Any, p: Any) -> Expr:
+        """Return the excess expected loss of the report ``u`` under the distribution ``p``."""
+        return self(u).dot(to_numbers(read_distribution(p, self.n))) - self.risk(p)
 
     def optimal_set(self, p: Any) -> OptimalSet:
         """Return the reports whose expected loss under the distribution ``p`` is least."""
-        weights = self._read_distribution(p)
+        weights = read_distribution(p, self.n)
         generators = self._polyhedral.optimal_set(weights)
         vertices, rays, lines = (tuple(map(to_numbers, each)) for each in generators)
         is_optimal = self._polyhedral.at_most(weights, self._polyhedral.bayes_risk(weights))
@@ -242,16 +251,6 @@ class Surrogate(Shown):
                 "piecewise linear. Use sums, rational multiples, max and abs."
             )
         return self._compiled
-
-    def _read_distribution(self, p: Any) -> Point:
-        """For two labels, a lone probability is that of the last."""
-        if self.n == 2 and not is_sequence(p):
-            (last,) = rational_point(p)
-            p = (1 - last, last)
-        weights = rational_point(p, self.n)
-        if min(weights) < 0 or not any(weights):
-            raise SymlossError(f"{show(weights)} is no distribution: give non-negative weights.")
-        return divided(weights, sum(weights))
 
 
 def _distributions(vertices: Iterable[Vertex]) -> tuple[Numbers, ...]:

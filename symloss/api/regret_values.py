@@ -11,7 +11,7 @@ from sympy import Expr
 
 from symloss.api.inputs import is_sequence
 from symloss.errors import SymlossError
-from symloss.exact.integers import Point
+from symloss.exact.integers import Point, divided
 from symloss.reading import read_vector
 from symloss.regret.conditions import Condition
 from symloss.regret.expressions import show, to_fraction
@@ -106,3 +106,14 @@ def read_point(values: Any, size: int | None = None) -> Numbers:
 def rational_point(values: Any, size: int | None = None) -> Point:
     """Return a user's point as fractions."""
     return tuple(map(to_fraction, read_point(values, size)))
+
+
+def read_distribution(p: Any, n: int) -> Point:
+    """Read weights for ``n`` labels. For two, a lone probability is that of the last."""
+    if n == 2 and not is_sequence(p):
+        (last,) = rational_point(p)
+        p = (1 - last, last)
+    weights = rational_point(p, n)
+    if min(weights) < 0 or not any(weights):
+        raise SymlossError(f"{show(weights)} is no distribution: give non-negative weights.")
+    return divided(weights, sum(weights))

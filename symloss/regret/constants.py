@@ -85,8 +85,8 @@ def separation(problem: Problem, certificate: Certificate) -> Rational | float:
     return least
 
 
-def hoffman_constant(surrogate: Polyhedral) -> Fraction:
-    """Return the greatest ratio of the distance from an optimal set to the regret, over vertices.
+def hoffman_constant(surrogate: Polyhedral, weights: list[Integers]) -> Fraction:
+    """Return the greatest ratio of distance from the optimal set to regret, at any of ``weights``.
 
     On a cell where the loss is linear that is a convex function over a linear one, so it peaks at
     a vertex of the cell or along a ray. The lifted polyhedron has all of those.
@@ -95,19 +95,21 @@ def hoffman_constant(surrogate: Polyhedral) -> Fraction:
     rows = [unit(0, lift.size + 1), *(inequality.row for inequality in lift.inequalities)]
     cone = Cone(lift.size + 1, "the surrogate's linear pieces", tracked(rows, "Linear pieces"))
     points, rays, _ = generators_of(cone, d)
-    at_points = _greatest_ratio(surrogate, [(1, *point) for point in points], Fraction(0))
+    at_points = _greatest_ratio(surrogate, weights, [(1, *point) for point in points], Fraction(0))
     # Far along a ray only slopes matter, so the same search runs with every constant dropped.
-    return _greatest_ratio(surrogate, [(0, *ray) for ray in [(0,) * d, *rays]], at_points)
+    return _greatest_ratio(surrogate, weights, [(0, *ray) for ray in [(0,) * d, *rays]], at_points)
 
 
 def _greatest_ratio(
-    surrogate: Polyhedral, generators: Sequence[Sequence[Rational]], greatest: Fraction
+    surrogate: Polyhedral,
+    weights: list[Integers],
+    generators: Sequence[Sequence[Rational]],
+    greatest: Fraction,
 ) -> Fraction:
     """Raise ``greatest`` to the ratio at each generator: all ``(1, point)`` or all ``(0, ray)``."""
     lift, constant = surrogate.lift, int(generators[0][0])
     inequalities = [Inequality((constant * row[0], *row[1:])) for row, _ in lift.inequalities]
     distances = _Distances(lift, inequalities)
-    weights = [vertex.weights for vertex in surrogate.embedding.vertices]
     table = _RegretTable(surrogate, generators, weights)
     for k, (_, *u) in enumerate(tracked(generators, "Hoffman constant")):
         if candidates := table.ratios_above(greatest, k):

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from symloss.errors import SymlossError
-from symloss.exact.integers import Point, Rational, as_integers, integer_array, product
+from symloss.exact.integers import Point, Rational, as_integers, dot, integer_array, product
 from symloss.regret.envelope import Envelope, Vertex, envelope_of
 
 
@@ -39,6 +39,11 @@ class LossTable:
                 f"The target has {self.labels} labels and the surrogate has {count}. Give the "
                 "target one column, and the surrogate one formula, for each label."
             )
+
+    def regret(self, report: str, weights: Sequence[Rational]) -> Rational:
+        """Return by how much the weighted loss of ``report`` exceeds the least."""
+        risks = [dot(weights, row) for row in self.rows]
+        return risks[self.reports.index(report)] - min(risks)
 
     def regrets(self, vertices: Sequence[Vertex]) -> dict[str, dict[Vertex, Rational]]:
         """Return each report's regret at the weights of those vertices where it is not optimal."""

@@ -39,6 +39,22 @@ def find_certificate(problem: Problem) -> Certificate:
     return Certificate(Fraction(worst.ratio), worst.case, surrogate.embedding, proofs)
 
 
+def ratio_at(problem: Problem, weights: Point) -> Rational | float:
+    """Return the greatest ratio of target regret to surrogate regret at one distribution."""
+    target, surrogate, link = problem
+    risk, cost = surrogate.bayes_risk(weights), surrogate.lift.cost(weights)
+    greatest: Rational | float = 0
+    for rule, region in zip(link.rules, link.regions, strict=True):
+        if regret := target.regret(rule.report, weights):
+            tableau = surrogate.lift.tableau().add(region.inequalities).minimise(cost)
+            floor = search(tableau, region).floor
+            if floor != EMPTY:
+                greatest = max(
+                    greatest, regret / (floor.value - risk) if floor.value > risk else inf
+                )
+    return greatest
+
+
 class _WorstRatio:
     """The greatest ratio so far. Of two equal ratios, one that is attained counts as greater."""
 
