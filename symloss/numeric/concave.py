@@ -54,6 +54,11 @@ class Model(Rows):
         return -self.diagonal - (self.left * self.right).sum(axis=1)
 
     @property
+    def loss(self) -> Any:
+        """The values, at the vertices, of the tangent plane."""
+        return self.gradient + (self.value - total(self.gradient * self.point))
+
+    @property
     def is_defined(self) -> Any:
         return is_finite(self.value + total(self.gradient + self.own_curvature))[:, 0]
 

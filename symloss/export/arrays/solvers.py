@@ -7,13 +7,16 @@ derivatives that the implicit function theorem does.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 import numpy as np
 
+from symloss.export.arrays.runtime.operations import total
 from symloss.nodes.batch import Batch, Template
 from symloss.nodes.curvature import has_kinks, model_of
 from symloss.nodes.listing import unlisted
@@ -119,60 +122,53 @@ def _gated(batch: Batch, live: Any) -> Batch:
 
 
 def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs: Any) -> Any:
-    """Return each optimum, followed by its point. ``objective`` gives a value, gradient and cost."""
+    """Return each optimum, then its point. ``objective`` gives the value, gradient and cost."""
     template = unlisted(problem(xp, None, index))
     n = template.problem.size or index.shape[-1]
     if xp is np or not inputs:
         batch = _batch(template, n, inputs)
         return xp.asarray(batch.shaped(solve_programs(batch).packed()))
     shape, inputs = _as_rows(xp, inputs, index, entrywise=False)
-    count, pieces = inputs[0].shape[0], n if has_kinks(template.problem.objective) else 1
-    unknowns, eps = n + pieces, float(xp.finfo(index.dtype).eps)
-    widths = (1 + n, pieces, pieces * n, unknowns**2)
-    like = xp.broadcast_to(inputs[0][:, :1], (count, sum(widths)))
-    known = xp.on_host(partial(_linearised, template, n, pieces, eps), like, *inputs)
-    solution, weights, sources, inverse = (
-        known[:, end - width : end]
-        for end, width in zip(np.cumsum(widths).tolist(), widths, strict=True)
-    )
-    sources, inverse = (
-        xp.reshape(sources, (count, pieces, n)),
-        xp.reshape(inverse, (count, unknowns, unknowns)),
-    )
-    classes = (
-        xp.cumsum(0.0 * xp.frozen(solution[0, 1:]) + 1.0, axis=-1)
-        if n != index.shape[-1]
-        else index
-    )
-    repeated = [
-        xp.reshape(
-            xp.broadcast_to(part[:, None], (count, pieces, part.shape[1])), (-1, part.shape[1])
-        )
-        for part in inputs
-    ]
-    free = xp.any(inverse[:, :n] != 0.0, axis=-1)
+    pieces = n if has_kinks(template.problem.objective) else 1
+    solve = partial(_linearised, template, n, pieces, float(xp.finfo(index.dtype).eps))
+    shapes = ((1 + n,), (pieces,), (pieces, n), (n + pieces, n + pieces))
+    solution, *linearisation = _unpacked(xp, solve, shapes, inputs)
+    moved = _followed(xp, objective, inputs, solution[:, 1:], *linearisation)
+    return xp.reshape(solution + _infinitesimal(xp, moved, abs(moved) < np.inf), (*shape, 1 + n))
+
+
+def _unpacked(xp: Any, solve: Any, shapes: Any, inputs: Any) -> list[Any]:
+    """Run ``solve`` in numpy, and split each row of its result into arrays of these shapes."""
+    count, ends = inputs[0].shape[0], [0, *accumulate(map(math.prod, shapes))]
+    packed = xp.on_host(solve, xp.broadcast_to(inputs[0][:, :1], (count, ends[-1])), *inputs)
+    parts = (packed[:, start:end] for start, end in pairwise(ends))
+    return [xp.reshape(part, (count, *shape)) for part, shape in zip(parts, shapes, strict=True)]
+
+
+def _followed(
+    xp: Any, objective: Kernel, inputs: Any, point: Any, weights: Any, sources: Any, inverse: Any
+) -> Any:
+    """Return the ratio and the change in the point, after two steps by what ``linearised`` gave."""
+    count, pieces, n = sources.shape
+    classes = xp.asarray(np.arange(1.0, n + 1))
+    spread = (xp.broadcast_to(part[:, None], (count, pieces, part.shape[1])) for part in inputs)
+    repeated = [xp.reshape(part, (count * pieces, part.shape[2])) for part in spread]
+    free = xp.any(inverse[:, :n] != 0.0, axis=-1)[:, None]
 
     def conditions(change: Any) -> tuple[Any, Any]:
-        """Return the ratio, and what the conditions for an optimum leave over, after a change."""
-        points = xp.reshape(sources + xp.where(free, change[:, :n], 0.0)[:, None], (-1, n))
+        points = xp.reshape(sources + xp.where(free, change[:, None, :n], 0.0), (-1, n))
         results = objective(xp, classes[-1], classes, points, *repeated)
-        values, slopes, costs = (
-            xp.reshape(part + 0.0 * points, (count, pieces, n)) for part in results
-        )
+        values, slopes, costs = (xp.reshape(part + 0.0 * points, sources.shape) for part in results)
         shares, values, cost = weights + change[:, n:], values[..., 0], costs[:, 0]
-        spent = xp.sum(cost * (solution[:, 1:] + change[:, :n]), axis=-1, keepdims=True)
-        ratio = xp.sum(shares * values, axis=-1, keepdims=True) / spent
-        excess = (
-            xp.sum(shares[..., None] * xp.where(free[:, None], slopes, 0.0), axis=1) - ratio * cost
-        )
-        return ratio, xp.concat([excess, values], axis=-1)
+        ratio = total(xp, shares * values) / total(xp, cost * (point + change[:, :n]))
+        mixture = xp.sum(shares[..., None] * xp.where(free, slopes, 0.0), axis=1)
+        return ratio, xp.concat([mixture - ratio * cost, values], axis=-1)
 
     change = 0.0 * inverse[:, 0]
-    at_rest = xp.frozen(conditions(change)[1])
     for _ in range(2):
-        change = change + xp.sum(inverse * (conditions(change)[1] - at_rest)[:, None], axis=-1)
-    moved = xp.concat([conditions(change)[0], change[:, :n]], axis=-1)
-    return xp.reshape(solution + _infinitesimal(xp, moved, abs(moved) < np.inf), (*shape, 1 + n))
+        errors = conditions(change)[1]
+        change = change + xp.sum(inverse * (errors - xp.frozen(errors))[:, None], axis=-1)
+    return xp.concat([conditions(change)[0], change[:, :n]], axis=-1)
 
 
 def point_of(xp: Any, solution: Any) -> Any:
@@ -202,6 +198,6 @@ def _as_rows(xp: Any, inputs: Any, index: Any, entrywise: bool) -> tuple[Any, tu
 
 
 def _infinitesimal(xp: Any, value: Any, where: Any) -> Any:
-    """Return zeros that have the derivatives of ``value`` where it is wanted, and none elsewhere."""
+    """Return zeros that have the derivatives of ``value``, where they are wanted."""
     value = xp.where(where, value, 0.0)
     return value - xp.frozen(value)
