@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol
 
-from sympy import And, Expr, Integer, Lt, Ne, S, Symbol
-from sympy.logic.boolalg import Boolean, BooleanAtom
+from sympy import And, Expr, Integer, Lt, Ne, Piecewise, S, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symloss.nodes import MaxOver, N, Share, Stack, is_vector, substitute, symbols_of
 from symloss.reading.faults import MAX_LENGTH, MAX_WRITTEN_OUT, Fault, too_long
@@ -77,7 +77,7 @@ class Aggregator:
             with self._opened([index]) as (scope, (symbol,)):
                 return entrywise(build(term, scope), symbol)
         except Inseparable:
-            entries = [build(term, scope) for scope in self._points(Range([index], [], {}), {})]
+            entries = [build(term, scope) for scope, _ in self._points(Range([index], [], {}), {})]
             return And(*entries) if is_condition else Stack(*entries)
 
     @contextmanager
@@ -154,22 +154,24 @@ class Aggregator:
 
     def _written_out(self, term: Term, span: Range, scope: Scope) -> Expr:
         points = list(self._points(span, scope))
-        if not points and term.value in ("max", "min"):
-            raise Fault(f"This {term.value} runs over no class. Check its limits.")
-        self.size += len(points) * sum(1 for _ in term.walk())
+        self.size += len(points) * sum(1 for _ in term.parts[0].walk())
         if self.size > MAX_LENGTH:
             raise too_long()
-        values = [self.builder.expression(term.parts[0], point) for point in points]
-        return FUNCTIONS[_COMBINATIONS[term.value]].apply(*values)
+        neutral = {"sum": S.Zero, "prod": S.One}.get(term.value)
+        if neutral is None and not (points and all(test is S.true for _, test in points)):
+            raise Fault(f"This {term.value} must run over classes that its limits alone decide.")
+        values = [(self.builder.expression(term.parts[0], at), test) for at, test in points]
+        cases = (
+            v if test is S.true else Piecewise((v, test), (neutral, True)) for v, test in values
+        )
+        return FUNCTIONS[_COMBINATIONS[term.value]].apply(*cases)
 
-    def _points(self, span: Range, scope: Scope) -> Iterator[Scope]:
-        """Yield a scope for each value of the indices that meets the conditions."""
+    def _points(self, span: Range, scope: Scope) -> Iterator[tuple[Scope, Boolean]]:
+        """Yield a scope for each value of the indices, with what is left of the conditions."""
         if not span.indices:
-            tests = [self.builder.sized(self.builder.condition(c, scope)) for c in span.conditions]
-            if not all(isinstance(test, BooleanAtom) for test in tests):
-                raise self._cannot_write()
-            if all(tests):
-                yield scope
+            tests = (self.builder.sized(self.builder.condition(c, scope)) for c in span.conditions)
+            if (test := And(*tests)) is not S.false:
+                yield scope, test
             return
         name, *rest = span.indices
         first, last = self._ends(name, span, scope)
@@ -181,20 +183,24 @@ class Aggregator:
 
     def _ends(self, name: str, span: Range, scope: Scope) -> tuple[int, int]:
         shift, n, index = int(self.facts.from_zero), self.builder.n, Term("name", name)
-        ends = [1 - shift, None if n is None else n - shift]
+        lowers: list[int] = []
+        uppers: list[int] = []
         for test in span.conditions:
             if test.is_call("<=", "<", ">=", ">") and index in test.parts:
-                side = int((test.parts[0] == index) == test.is_call("<=", "<"))
                 limit = test.parts[1 - test.parts.index(index)]
                 if set(limit.names()).isdisjoint(span.indices):
                     value = self.builder.sized(self.builder.expression(limit, scope))
                     if not value.is_Rational:
                         raise self._cannot_write()
-                    ends[side] = int(value)
-        first, last = ends
-        if first is None or last is None:
+                    is_upper = (test.parts[0] == index) == test.is_call("<=", "<")
+                    step = int(test.is_call("<", ">") and value.is_Integer)
+                    if is_upper:
+                        uppers.append(int(value) - step)
+                    else:
+                        lowers.append(int(value) + step)
+        if not uppers and n is None:
             raise self._cannot_write()
-        return first, last
+        return max(lowers, default=1 - shift), min(uppers, default=(n or 0) - shift)
 
     def _cannot_write(self) -> Exception:
         # The limits may become numbers once an outer sum is written out.

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from symloss.errors import SymlossError
 
-MAX_LENGTH = 200_000
+MAX_LENGTH = 100_000
 """Characters in a text, and terms in a formula once its sums and named parts are written out."""
 MAX_NESTING = 60
 """Brackets inside brackets, and operations inside operations."""

@@ -25,9 +25,9 @@ def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Ra
     for remark in _conjuncts(over.parts[1:]):
         if remark.kind == "name":
             found.indices.append(remark.value)
-        elif remark.is_call("=", "in") and remark.parts[0].kind == "name":
+        elif remark.is_call("=", "in") and _is_new(remark.parts[0], found):
             _declare(found, remark.parts[0], remark.parts[1], vectors)
-        elif remark.is_call(*RELATIONS, "or", "not"):
+        elif remark.is_call(*RELATIONS, "in", "or", "not"):
             found.conditions.append(remark)
         else:
             raise Fault("Cannot read this as an index or its limits. Write i = 1..n.", remark.at)
@@ -48,6 +48,10 @@ def is_position(index: str, over: Term) -> bool:
 def _conjuncts(terms: Collection[Term]) -> Iterator[Term]:
     for term in terms:
         yield from _conjuncts(term.parts) if term.is_call("and") else (term,)
+
+
+def _is_new(index: Term, found: Range) -> bool:
+    return index.kind == "name" and index.value not in found.indices
 
 
 def _declare(found: Range, index: Term, values: Term, vectors: Collection[str]) -> None:

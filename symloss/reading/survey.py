@@ -10,7 +10,7 @@ from symloss.nodes.sized import class_count
 from symloss.reading.faults import MAX_CLASSES, Fault
 from symloss.reading.parsing import Statement
 from symloss.reading.ranges import is_position, range_of
-from symloss.reading.terms import Term
+from symloss.reading.terms import Term, call, number
 
 
 @dataclass
@@ -54,6 +54,9 @@ def survey(statement: Statement, vectors: Collection[str], indices: Collection[s
     for index, root in (("", statement.body), *statement.definitions.values()):
         _visit(root, {*indices, index}, found, limits)
     _read_limits(limits, found)
+    for term in terms:
+        if term.is_call("range") and term.parts[1:] == (Term("name", "n"),) and not found.from_zero:
+            raise Fault("This may count from 0 or from 1. Write limits, as in i = 2..n.", term.at)
     return found
 
 
@@ -110,10 +113,9 @@ def _note_limits(
 ) -> None:
     pairs = [c.parts for c in conditions if c.is_call("<=", "<")]
     pairs += [c.parts[::-1] for c in conditions if c.is_call(">=", ">")]
-    lowers = [low for low, high in pairs if high == index]
     uppers = [high for low, high in pairs if low == index]
     if is_position(index.value, over):
-        found.from_zero |= any(low.kind == "number" and low.value == 0 for low in lowers)
+        found.from_zero |= call("<=", number(0), index) in conditions
         limits.extend(high for high in uppers if not others & {*high.names()})
     found.is_open |= not uppers
 

@@ -18,6 +18,7 @@ from symloss.reading.words import ENDS_OPERAND, Token, resolve_words
 _LATEX = re.compile(r"[\\$]|[_^]\{")
 _FONT = re.compile(r"(\\[a-zA-Z]+)\*?\s*\{?(.*?)\}?", re.DOTALL)
 _POSITION = re.compile(r"\[(\[)?\s*(-?[0-9]+|[i-ny])(\s*[-+]\s*([0-9]+|[i-n]))*\s*\](?(1)\])")
+_PLAIN_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9]*(_[a-zA-Z][a-zA-Z0-9]*)*")
 _BOLD = (r"\mathbf", r"\bm", r"\boldsymbol", r"\vec")
 _INDEX = re.compile(r"(?:sum|prod|max|min|[∑Σ∏])(?:\\limits)?\s*_\{?([a-z])|\b([i-k])\s*=\s*1")
 _CASE_WORDS = ("if", "for", "when")
@@ -117,7 +118,7 @@ class _Scanner:
             self._emit("INDICATOR", body, at)
         elif font.startswith(r"\operatorname") and body == "W":
             self._emit("FUNCTION", "lambertw", at)
-        elif not name.isidentifier() or name.lower() in FUNCTIONS or name in _PROSE:
+        elif not _PLAIN_NAME.fullmatch(name) or name.lower() in FUNCTIONS or name in _PROSE:
             self.spaced = True
             self.scan(parts[2], at + parts.start(2))
             self.spaced = True

@@ -235,6 +235,8 @@ def _end_heights(first: Expr, last: Expr, inside: Given) -> list[Expr]:
 def _in_both_probabilities(curve: Expr, weight: Expr, given: Given) -> Expr:
     """Write a function of the lone probability in p1 and p2, as briefly as may be."""
     p1, p2 = P.coordinates(2)
+    if _is_steep(curve) and not _is_steep(mirrored := curve.subs(LONE, 1 - LONE)):
+        return Poly(mirrored, LONE).as_expr(p1)
     if _is_steep(curve):
         both = Poly(Poly(curve, LONE).homogenize(p1).as_expr().subs(p1, p1 + LONE), LONE, p1)
         return both.as_expr(p2, p1)

@@ -1,0 +1,35 @@
+"""Index-free forms of random nested sums agree with Python's loops, at ties too."""
+
+import random
+
+import pytest
+
+from symloss.errors import SymlossError
+from symloss.nodes import P, evaluate
+from symloss.reading import read_risk
+
+FACTORS = [
+    *("p[i]", "p[j]", "i", "j", "(p[i] - p[j])**2", "(i + 2*j)", "abs(i - j)", "min(i, j)"),
+    *("abs(p[i] - p[j])", "max(p[i], p[j])", "(p[i]*p[j])**0.5", "p[i]/p[j]", "2**(i - j)"),
+    *("(1 if i == j else 3)", "(p[j] if p[i] < p[j] else 2)", "(1 if j >= i else p[i])", "p[n]"),
+]
+TESTS = [
+    *("j < i", "j <= i", "i < j", "j >= i", "j != i", "j == i", "j > 1", "i < n", "j <= n - 1"),
+    *("p[j] < p[i]", "p[j] >= p[i]", "j > i + 1", "p[j] > 0.15", "2*j < n", "i + j > 4"),
+]
+POINT = [0.1, 0.3, 0.1, 0.15, 0.35]
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_double_sum_has_the_value_of_its_loops(seed):
+    chance = random.Random(seed)
+    body = "*".join(["p[i]", "p[j]", *chance.sample(FACTORS, 2)])
+    test = " and ".join(["i > 0", *chance.sample(TESTS, chance.randrange(3))])
+    text = f"sum({body} for i in range(1, n + 1) for j in range(1, n + 1) if {test})"
+    try:
+        expr, _ = read_risk(text)
+    except SymlossError as error:
+        assert "Give n" in str(error)
+        expr, _ = read_risk(text, len(POINT))
+    expected = eval(text, {"p": [None, *POINT], "n": len(POINT)})
+    assert evaluate(expr, {P: POINT}, len(POINT)) == pytest.approx(expected)
