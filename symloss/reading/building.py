@@ -248,4 +248,4 @@ class Builder:
         return self.condition(call("and", *ends), scope)
 
     def _over(self, term: Term, scope: Scope) -> Expr:
-        return self.aggregator.build(term, scope)
+        return require_real(self.aggregator.build(term, scope))

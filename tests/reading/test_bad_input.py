@@ -64,6 +64,7 @@ def test_error_names_its_cause_and_points_at_its_place(text, cause, place):
         (("p > 0",), "is a condition"),
         (("[cosh(log(p, 1)) < 2]",), "no value"),
         ((r"p \mathrm{q_}",), "stops too soon"),
+        (("[n >= sum_{i<j} max_{i,j} oo]",), "no value"),
         (("oo p",), "finite"),
         (("A where A = B, B = A",), "defined by itself"),
         (("p", None, "p > 0.5"), "cannot restrict"),
