@@ -285,7 +285,7 @@ def _stock(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
         if node in values:
             return values[node]
         if isinstance(node, Named):
-            return visit(node.stock if isinstance(node, Restated) else node.body, in_condition)
+            return visit(node.other if isinstance(node, Restated) else node.body, in_condition)
         if isinstance(node, Extremum):
             return node.stock(*(visit(arg, in_condition) for arg in node.args), evaluate=False)
         if isinstance(node, Within):

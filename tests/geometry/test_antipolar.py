@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sympy
@@ -5,7 +7,8 @@ from numpy.testing import assert_allclose
 
 import symloss as sl
 from symloss.nodes import parameter, vector_parameter
-from tests.geometry.antipolar_checks import assert_is_antipolar, prices
+from symloss.nodes.restated import as_printed
+from tests.geometry.antipolar_checks import assert_is_antipolar, prices, values_at
 
 CLOSED_FOR_ANY_N = [
     "1",
@@ -234,6 +237,25 @@ def test_exported_loss_keeps_its_digits_at_a_tiny_price(risk):
 def test_a_free_class_leaves_the_next_cheapest_to_set_the_value(risk, value):
     exported = sl.from_risk(risk).antipolar().homogenised.to_numpy()
     assert exported([0, 1, 3]) == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("risk", "n"), [*((risk, None) for risk in CLOSED_FOR_ANY_N), *CLOSED[:20], ("1 - sum(p^3)", 3)]
+)
+def test_formula_that_prints_is_the_one_that_runs(risk, n):
+    dual = sl.from_risk(risk, n).antipolar()._risk
+    printed = replace(dual, expr=as_printed(dual.expr), loss=as_printed(dual.loss))
+    x = prices(n or 5)[3:]
+    for shown, run in zip(values_at(printed, x), values_at(dual, x), strict=True):
+        assert_allclose(shown, run, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("loss", [sl.brier, sl.spherical, sl.zero_one])
+def test_sorted_formulas_print_in_a_few_lines(loss):
+    dual = loss().antipolar()
+    for text in (str(dual.homogenised), str(dual.formula)):
+        assert len(text.splitlines()) <= 5
+        assert "argmin" not in text
 
 
 @pytest.mark.parametrize("risk", ["-sum(p^2)", "0", "1/2 - max(p)"])

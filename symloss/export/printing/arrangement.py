@@ -38,6 +38,7 @@ from symloss.nodes import (
     owner,
     symbols_of,
 )
+from symloss.nodes.restated import Gaps
 
 _LONGEST_EXPONENTS = 24
 _LONGEST_UNDER_A_SHARED_ROOT = 5
@@ -225,7 +226,7 @@ def has_operator(expr: Basic) -> bool:
     """Say whether ``expr`` prints with a sum sign, or another sign that takes an index."""
     if isinstance(expr, Named | Root | Program | Stack):
         return False
-    return isinstance(expr, Aggregate | RunningSum) or any(map(has_operator, expr.args))
+    return isinstance(expr, Aggregate | RunningSum | Gaps) or any(map(has_operator, expr.args))
 
 
 def _is_polynomial(total: Expr) -> bool:
@@ -290,7 +291,7 @@ def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:
         return _Place.ARGUMENT if is_argument else _Place.WEIGHT
     if is_named(base) or isinstance(base, Named | Symbol):
         return _Place.WEIGHT if is_vector(base) else _Place.PARAMETER
-    if isinstance(base, Aggregate | RunningSum | Piecewise) and exponent is S.One:
+    if isinstance(base, Aggregate | RunningSum | Gaps | Piecewise) and exponent is S.One:
         return _Place.OPERATOR
     if isinstance(base, Function) and not isinstance(base, exp | Abs):
         return _Place.FUNCTION

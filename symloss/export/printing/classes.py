@@ -23,6 +23,7 @@ from symloss.nodes import (
     Lead,
     Maximum,
     Minimum,
+    MinOver,
     N,
     Named,
     RunningSum,
@@ -33,8 +34,16 @@ from symloss.nodes import (
     Within,
     split_scalar,
 )
+from symloss.nodes.restated import Gaps
 
 _TIES = "ties share equally"
+
+
+def _over_positive_part(quotient: Expr) -> tuple[Expr, Expr] | None:
+    """Return the positive a and the b of ``a/max(0, b)``, which is infinite unless b > 0."""
+    top, bottom = quotient.as_numer_denom()
+    is_clipped = isinstance(bottom, Maximum) and bottom.args[:-1] == (S.Zero,)
+    return (top, bottom.args[-1]) if is_clipped and top.is_positive else None
 
 
 class PaperPrinter(ConditionPrinter):
@@ -80,6 +89,10 @@ class PaperPrinter(ConditionPrinter):
         with self.next_index() as index:
             if isinstance(expr, SumOver):
                 return self._sum(expr.body)
+            if isinstance(expr, MinOver) and (limited := _over_positive_part(expr.body)):
+                with self.setting(inline=True):
+                    below = self.such_that(self.comparison(limited[1], ">", S.Zero))
+                return self.over("min", limited[0] / limited[1], below)
             # A constant factor could be read as standing outside.
             scale, _ = split_scalar(expr.body)
             is_plain = scale is S.One and not expr.body.is_Add
@@ -127,6 +140,20 @@ class PaperPrinter(ConditionPrinter):
         with self.next_index():
             below = f"{self.small(key)} {self.signs[relation]} {bound}"
             return self.over("sum", expr.body, below if key == INDEX else self.such_that(below))
+
+    def _print_Gaps(self, expr: Gaps) -> str:
+        values, weights, power = expr.args
+        # A positive power of positive entries sorts as they do.
+        base, exponent = values.as_base_exp()
+        key = base if base.is_positive and exponent.is_positive else values
+        own, bound = self._print(values), self.small(key)
+        with self.next_index():
+            below = self.such_that(f"{self.small(key)} {self.signs['<=']} {bound}")
+            gap = self.fenced(f"{own} - {self.at_least(Level.OPEN, self._print(values))}")
+            term = gap if power == 1 else self.raised(gap, str(power))
+            if weights != 1:
+                term = self.juxtaposed([self.at_least(Level.ATOM, self._print(weights)), term], " ")
+        return Printed(f"{self.operator('sum', below)} {term}", Level.OPEN)
 
     def condition(self, indicator: Indicator) -> str:
         return self.comparison(indicator.args[0], ">=", S.Zero)

@@ -35,6 +35,7 @@ from symloss.nodes import (
     depends_on,
     is_vector,
 )
+from symloss.nodes.restated import as_printed
 from symloss.nodes.sized import Sized, class_count, unexposed
 
 Printer = TypeVar("Printer", bound=PaperPrinter)
@@ -112,7 +113,7 @@ def blank(kind: type[Printer]) -> Printer:
 
 def inline(expr: Expr, printer: Any) -> str:
     """Return ``expr`` on one line, for use in a sentence."""
-    page = Page(expr, partial(_inline_printer, printer), Given(), math.inf, {})
+    page = Page(as_printed(expr), partial(_inline_printer, printer), Given(), math.inf, {})
     return page.typeset()[0]
 
 
@@ -150,7 +151,7 @@ def definition_of(expr: Any, n: int | None = None) -> Definition:
 
 
 def _page(definition: Definition, printer: Any, width: float, left_side: bool | str) -> Page:
-    expr = with_scaled_weights(definition.given.sized(definition.expr))
+    expr = with_scaled_weights(definition.given.sized(as_printed(definition.expr)))
     if definition.per_class:
         expr = by_class(expr, definition.given.n)
     page = Page(expr, printer, definition.given, width, definition.letters)

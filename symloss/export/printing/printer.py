@@ -53,11 +53,12 @@ from symloss.export.printing.notation import (
 )
 from symloss.export.printing.survey import is_set
 from symloss.nodes import Aggregate, Coordinate, Named, RunningSum, Vector, is_vector
+from symloss.nodes.restated import Gaps
 
 _LONGEST_SUM_OVER_ONE_BAR = 30
 _LONGEST_NUMERATOR = 6
 _DIGITS_IN_A_PIECE = 10
-_OPERATORS = (Aggregate, RunningSum, Piecewise)
+_OPERATORS = (Aggregate, RunningSum, Gaps, Piecewise)
 _OWN_FORMS = (Abs, LambertW, Piecewise, exp)
 
 

@@ -68,6 +68,7 @@ def second_least() -> Expr:
     """Return the second smallest price, counting ties.
 
     A risk that is 0 at the vertices has a minimiser with at least two classes. A bracket should
-    say so, since at a price of 0 the residual is flat until the second class comes in.
+    say so, since at a price of 0 the residual is flat until the second class comes in. A reader
+    needs only the looser bracket.
     """
-    return Named("z", MinOver(X + MaxOver(X) * Indicator(Share(-X) - 1)))
+    return MinOver(X + MaxOver(X) * Indicator(Share(-X) - 1))

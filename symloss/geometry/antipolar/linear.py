@@ -15,6 +15,8 @@ from symloss.exact.polyhedra import antipolar_rows
 from symloss.geometry.antipolar.dual import Dual
 from symloss.nodes import (
     Indicator,
+    Lead,
+    Maximum,
     MaxOver,
     Minimum,
     MinOver,
@@ -28,6 +30,7 @@ from symloss.nodes import (
     gradient,
     is_vector,
 )
+from symloss.nodes.restated import paraphrased
 
 MOST_PIECES = 64
 """An antipolar that is a minimum of more linear forms than this is left to the program."""
@@ -66,7 +69,9 @@ def of_least_entry(expr: Expr, given: Given) -> Dual | None:
         return Dual(level, slopes, reasons, strict=False)
     vertex = least_ratio(shape.linear, given)
     value = Minimum(level, vertex.value)
-    return Dual(value, _mean_of_ties(level, slopes, vertex, shape.linear), reasons, strict=False)
+    plain = Lead(-level, -vertex.value) * slopes + Lead(-vertex.value, -level) * vertex.loss
+    loss = paraphrased(_mean_of_ties(level, slopes, vertex, shape.linear), plain)
+    return Dual(value, loss, reasons, strict=False)
 
 
 def _mean_of_ties(level: Expr, slopes: Expr, vertex: Dual, weights: Expr) -> Expr:
@@ -87,11 +92,14 @@ def of_greatest_entry(expr: Expr, given: Given) -> Dual | None:
     cost = Named("s", RunningSum(spans * X, key))
     count = Named("k", RunningSum(settled(spans * shape.linear, given), key))
     gain = Named("g", (count - 1) / cost)
-    value = 1 / MaxOver(gain)
+    value = paraphrased(1 / MaxOver(gain), MinOver(cost / Maximum(count - 1, 0)))
     # Classes with equal keys stand for one piece between them.
     equals = RunningSum(S.One, key) + RunningSum(S.One, -key) - N
     tied = Named("t", Share(gain) / equals)
     loss = value * spans * RunningSum(tied / cost, -key) / SumOver(tied)
+    cheap = Lead(-X, -Named("lambda", value) * shape.linear)
+    size = Named("r", SumOver(settled(spans * shape.linear, given) * cheap))
+    loss = paraphrased(loss, spans * cheap / (size - 1))
     reason = "The minimiser levels the scaled entries of the cheapest classes, and omits the rest."
     return Dual(value, loss, (reason,), strict=False)
 

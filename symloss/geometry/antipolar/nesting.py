@@ -23,6 +23,7 @@ from symloss.nodes import (
     write_entries,
 )
 from symloss.nodes.base import Writer
+from symloss.nodes.restated import Paraphrased, paraphrased
 
 
 def of_nesting(expr: Expr, given: Given, solve: Rule) -> Dual | None:
@@ -90,10 +91,19 @@ class _Kept(Named):
         return Named(label, write(self.body, position))
 
 
+class _BothKept(Paraphrased):
+    """Likewise, a subterm that keeps its form for print."""
+
+    def written_out(self, write: Writer, position: int, n: int) -> Expr:
+        return paraphrased(write(self.body, position), write(self.other, position))
+
+
 def _entries(expr: Expr, n: int) -> tuple[Expr, ...]:
     @cache
     def keep(node: Basic) -> Basic:
         kept = mapped(node, keep)
+        if isinstance(kept, Paraphrased):
+            return _BothKept(*kept.args)
         return _Kept(kept.label, kept.body) if isinstance(kept, Named) else kept
 
     return write_entries(keep(expr), n)

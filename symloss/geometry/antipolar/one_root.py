@@ -23,6 +23,7 @@ from symloss.nodes import (
     is_vector,
     substitute,
 )
+from symloss.nodes.restated import paraphrased
 
 
 def of_entropy(expr: Expr, given: Given) -> Dual | None:
@@ -62,7 +63,8 @@ def of_ball(expr: Expr, given: Given) -> Dual | None:
     radius = shape.scale * SumOver(shape.weights) ** lowest_terms(1 / shape.exponent)
     upper = SumOver(X) / tidy(settled(SumOver(shape.linear) + radius, given), given)
     touches = shape.weights == 1 and vanishing
-    lower = second_least() / shape.linear if touches else MinOver(X / shape.linear)
+    lower = MinOver(X / shape.linear)
+    lower = paraphrased(second_least() / shape.linear, lower) if touches else lower
     level = named_root(residual, lower, upper)
     direction = weights * shortfall**power
     if not is_positive(power, given):  # A power of 0 would bring back the classes left out.

@@ -31,6 +31,7 @@ from symloss.nodes import (
     is_vector,
     substitute,
 )
+from symloss.nodes.restated import paraphrased
 
 _T = Symbol("temperature_", positive=True)
 
@@ -78,7 +79,7 @@ def _lowest(shape: Profile, given: Given) -> Expr:
     if not vanishes(substitute(shape.outer, {TOTAL: 1}), given):
         return S.Zero
     steepness = a - 1 if is_proved(a > 1, given) else Maximum(a - 1, 0)
-    return steepness * (second_least() - MinOver(X))
+    return paraphrased(steepness * (second_least() - MinOver(X)), S.Zero)
 
 
 def _curve(term: Term, given: Given) -> _Curve | None:

@@ -1,7 +1,7 @@
 """Risks in a weighted sum of squares, whose supports a sort finds.
 
 With u the reciprocal weights, each support is the classes whose x is below a threshold. Its test
-uses ``d = sum u (x_i - x)+`` and ``b = sum u (x_i - x)+**2``, and has room to spare at the smallest
+uses ``d = sum u (x_i - x)+`` and ``e = sum u (x_i - x)+**2``, and has room to spare at the smallest
 entries, so that rounding cannot drop them.
 """
 
@@ -27,6 +27,7 @@ from symloss.nodes import (
     X,
     is_vector,
 )
+from symloss.nodes.restated import Gaps, paraphrased
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,17 @@ class _Sorted:
     mass: Expr
 
     def below(self, power: int) -> Expr:
-        return Named("rST"[power], RunningSum(self.mass * self.key**power, self.key))
+        return RunningSum(self.mass * self.key**power, self.key)
 
     @property
     def gaps(self) -> Expr:
-        return Named("d", self.key * self.below(0) - self.below(1))
+        return paraphrased(self.key * self.below(0) - self.below(1), Gaps(self.key, self.mass, 1))
 
     @property
     def squared_gaps(self) -> Expr:
         key = self.key
-        return Named("b", key**2 * self.below(0) - 2 * key * self.below(1) + self.below(2))
+        sums = key**2 * self.below(0) - 2 * key * self.below(1) + self.below(2)
+        return paraphrased(sums, Gaps(key, self.mass, 2))
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class _Support:
 
     @property
     def s(self) -> Expr:
-        return Named("s", SumOver(self.mass * self.entries.key))
+        return Named("s_1", SumOver(self.mass * self.entries.key))
 
     @property
     def excess(self) -> Expr:
@@ -78,13 +80,25 @@ class _Support:
         return Named("V", SumOver(self.mass * (self.entries.key - self.s / self.k) ** 2))
 
     @property
+    def squares(self) -> Expr:
+        return Named("s_2", SumOver(self.mass * self.entries.key**2))
+
+    @property
     def discriminant(self) -> Expr:
-        """``s**2/k - (c k - 1) V``, in a form that keeps its digits as the least key nears 0."""
+        """``c s_1**2 - (c k - 1) s_2``, in a form that keeps its digits when the keys are close."""
+        return self._as_discriminant(self.s**2 / self.k - self.excess * self.spread)
+
+    @property
+    def fine_discriminant(self) -> Expr:
+        """The same, with its digits as the least key nears 0 too. A divisor needs them."""
         key = self.entries.key
         least, others = Named("z", MinOver(key)), self.mass - Share(-key) / self.c
         mean = self.c * (self.s - least / self.c) / self.excess
         spread = Named("W", SumOver(others * (key - mean) ** 2))
-        return least * (2 * self.s - self.k * least) - self.excess * spread
+        return self._as_discriminant(least * (2 * self.s - self.k * least) - self.excess * spread)
+
+    def _as_discriminant(self, stable: Expr) -> Expr:
+        return paraphrased(stable, self.c * self.s**2 - self.excess * self.squares)
 
 
 def of_brier(expr: Expr, given: Given) -> Dual | None:
@@ -96,9 +110,10 @@ def of_brier(expr: Expr, given: Given) -> Dual | None:
     scale, c, mass = form
     entries = _Sorted(X, mass)
     slack = X**2 - c * entries.squared_gaps - Maximum(c * entries.gaps - X, 0) ** 2
-    on = _Support(entries, Named("m", Indicator(slack)), c)
-    value = on.s + sqrt(Named("D", on.s**2 - on.k * on.excess * on.spread))
-    root = sqrt(Named("D", on.k * on.discriminant))
+    plain = Gaps(X**2, mass, 1) - c * Gaps(X, mass, 1) ** 2
+    on = _Support(entries, Named("m", paraphrased(Indicator(slack), Indicator(plain))), c)
+    value = on.s + sqrt(Named("D", on.k * on.discriminant))
+    root = sqrt(Named("D", on.k * on.fine_discriminant))
     loss = on.mass * (1 + on.k * (c * on.s - on.excess * X) / root)
     factor = 1 / on.excess / (2 * scale)
     reason = "For a constant less a sum of squares, the minimiser is affine in x where x is least."
@@ -124,7 +139,7 @@ def of_root_of_squares(expr: Expr, given: Given) -> Dual | None:
 def _root_of_deficit(c: Expr, entries: _Sorted) -> tuple[Expr, Expr]:
     """With no constant beside the root, the antipolar's square is the inverse form."""
     on = _Support(entries, Named("m", Indicator(X - c * entries.gaps)), c)
-    value = sqrt(Named("D", on.discriminant / on.excess))
+    value = sqrt(Named("D", on.fine_discriminant / on.excess))
     return value, on.mass * (c * on.s / on.excess - X) / value
 
 
@@ -132,8 +147,9 @@ def _lifted_root(
     h: Expr, side: int, c: Expr, entries: _Sorted, given: Given
 ) -> tuple[Expr, Expr] | None:
     """The antipolar t solves ``(s - h k t)**2 = g k (t**2 + side * V)``, where g = c k - side."""
-    radicand = Maximum(c * entries.gaps**2 - side * entries.squared_gaps, 0)
-    slack = X - h * sqrt(radicand) - side * c * entries.gaps
+    d = Named("d", entries.gaps)
+    radicand = c * d**2 - side * entries.squared_gaps
+    slack = X - h * sqrt(paraphrased(Maximum(radicand, 0), radicand)) - side * c * d
     on = _Support(entries, Named("m", Indicator(slack)), c)
     k, s, g = on.k, on.s, Named("g", c * on.k - side)
     leading = k * (h**2 * k - g)
@@ -161,8 +177,8 @@ def of_round_ball(expr: Expr, given: Given) -> Dual | None:
     entries = _Sorted(X / direction, settled(direction**2 / shape.weights, given))
     mask = Named("m", Indicator(entries.key**2 - h**2 * entries.squared_gaps))
     on = _Support(entries, mask, h**2)
-    value = (h * on.s + Named("R", sqrt(on.s**2 / on.k - on.excess * on.spread))) / on.excess
-    root = Named("R", sqrt(on.discriminant))
+    value = (h * on.s + Named("R", sqrt(on.discriminant))) / on.excess
+    root = Named("R", sqrt(on.fine_discriminant))
     level = Named("lambda", (h * on.s + root) / on.excess)
     loss = Maximum(centre * level - X, 0) / (shape.weights * root)
     reason = "For a Euclidean ball the antipolar t solves |(t v - x)+| = t, a quadratic."
