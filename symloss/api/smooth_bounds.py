@@ -9,7 +9,6 @@ from sympy import Expr, Piecewise, S
 
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, parameters_of
-from symloss.algebra.series.terms import NoLimitError
 from symloss.api.formula import Formula
 from symloss.api.loss import Loss
 from symloss.api.regret_bounds import RegretBound
@@ -41,7 +40,7 @@ from symloss.regret.smooth.transfer import THETA, Transfer
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SmoothBound(RegretBound):
-    """A bound whose constant is the limit as regret tends to 0. For two labels, ``psi`` is exact."""
+    """A bound whose constant is the limit as regret tends to 0. Two labels give ``psi`` too."""
 
     _transfer: Transfer
     _claim: TwoClassClaim | LocalClaim
@@ -130,7 +129,7 @@ def proper_bound(target: Target, loss: Loss, link: Link | None) -> SmoothBound:
     if target.n == 2:
         try:
             return _binary_proper_bound(target, risk, link, given)
-        except (UndecidableError, NoLimitError):
+        except UndecidableError:
             # The constant is local, so it may be known where psi is not.
             if not (parameters_of(risk) or contains(risk, Root)):
                 raise
@@ -139,7 +138,9 @@ def proper_bound(target: Target, loss: Loss, link: Link | None) -> SmoothBound:
             "This bound needs a loss that is known to be strictly proper. Give a piecewise linear "
             "one as a Surrogate."
         )
-    transfer = many_classes.proper_bound(target._table, risk, link and link._compiled, given)
+    transfer = many_classes.proper_bound(
+        target._table, risk, None if link is None else link._compiled, given
+    )
     return SmoothBound._of(transfer, LocalClaim(risk, rows, given), target.reports)
 
 

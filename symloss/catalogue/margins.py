@@ -9,6 +9,25 @@ from sympy import Abs, Expr, Max, Min, Piecewise, S, Symbol, atan, erfc, exp, lo
 from symloss.errors import SymlossError
 from symloss.reading import read_number
 
+__all__ = [
+    "distance_weighted",
+    "exponential",
+    "hinge",
+    "logistic",
+    "matsushita",
+    "modified_huber",
+    "perceptron",
+    "power",
+    "probit",
+    "ramp",
+    "savage",
+    "sigmoid",
+    "smooth_hinge",
+    "squared",
+    "squared_hinge",
+    "tangent",
+]
+
 _V = Symbol("v")
 
 

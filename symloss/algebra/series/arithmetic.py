@@ -47,12 +47,13 @@ class Arithmetic:
     def by_speed(self, scale: Scale) -> list[tuple[int | Scale, Expr]]:
         """Return the powers that make up ``scale``, with the fastest generator first."""
 
-        def slower(first: int | Scale, second: int | Scale) -> int:
+        def slower(own: tuple[int | Scale, Expr], other: tuple[int | Scale, Expr]) -> int:
+            first, second = own[0], other[0]
             if isinstance(first, int) and isinstance(second, int):
                 return first - second
             return self.order(logarithm_of(second), logarithm_of(first))
 
-        return sorted(scale.powers, key=cmp_to_key(lambda a, b: slower(a[0], b[0])))
+        return sorted(scale.powers, key=cmp_to_key(slower))
 
     def decided(self, quantity: Expr) -> int:
         """Return the sign of a quantity on which the limit depends."""

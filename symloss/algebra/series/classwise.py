@@ -106,15 +106,17 @@ class Classwise(Expansion):
 
     def _running_sums(self, node: RunningSum) -> list[Series]:
         bodies, keys = self.entries(node.body), self.entries(node.key)
-        rank = cmp_to_key(lambda j, k: self.using.compare(keys[j], keys[k]))
+        size = cmp_to_key(self.using.compare)
         try:
-            levels = [list(tied) for _, tied in groupby(sorted(range(self.n), key=rank), key=rank)]
+            order = sorted(range(self.n), key=lambda k: size(keys[k]))
+            levels = [list(tied) for _, tied in groupby(order, key=lambda k: size(keys[k]))]
         except UndecidedError:
             limits = self._limits(keys)
             counted = ([constant(Indicator(own - key)) for key in limits] for own in limits)
             pairs = (zip(weights, bodies, strict=True) for weights in counted)
             return [self.using.sum([self.using.product(pair) for pair in row]) for row in pairs]
-        sums, total = {}, Series()
+        sums: dict[int, Series] = {}
+        total = Series()
         for level in levels:
             total = self.using.sum([total, *(bodies[k] for k in level)])
             sums |= dict.fromkeys(level, total)

@@ -31,6 +31,7 @@ from symloss.nodes import (
     Stack,
     SumOver,
     Within,
+    depends_on,
     is_vector,
     mapped,
     split_scalar,
@@ -61,6 +62,8 @@ class Peak:
         """Simplify ``expr``, as it is at these classes."""
         if expr in (self.key, self.rate):
             return self.height if expr == self.key else self.top
+        if expr == P and not depends_on(self.key / P, P):
+            return self.height * P / self.key
         is_entrywise = not isinstance(expr, Node) or expr.shape == "entrywise"
         return mapped(expr, self.at) if is_vector(expr) and is_entrywise else expr
 
@@ -142,6 +145,8 @@ class IndexFree(Expansion):
         # Only logarithms of positive factors were split, so they may be joined again.
         shape = logcombine(shape, force=True)
         key = shape.args[0] if isinstance(shape, log) else shape
+        if isinstance(shape, log) and depends_on(key.as_numer_denom()[1], P):
+            factor, key, shape = -factor, 1 / key, log(1 / key)
         sign = self.using.decided(factor)
         height = (MaxOver if sign > 0 else MinOver)(key)
         top = rate - varying + factor * (height if key == shape else log(height))

@@ -10,7 +10,16 @@ from sympy import And, Expr, Rational, S, Symbol
 from symloss.algebra.series.arithmetic import LENGTHS
 from symloss.algebra.series.moving import Moving, leading, term
 from symloss.algebra.series.signs import KINKS
-from symloss.algebra.series.terms import SLOW, SMALL, UNIT, NoLimitError, Scale, Series, constant
+from symloss.algebra.series.terms import (
+    SLOW,
+    SMALL,
+    UNIT,
+    CancelledError,
+    NoLimitError,
+    Scale,
+    Series,
+    constant,
+)
 from symloss.errors import SymlossError
 from symloss.nodes import (
     Binder,
@@ -152,7 +161,7 @@ class _Frame:
         return fraction if abs(fraction - estimate) < step and self._is_at(fraction) else candidate
 
     def _is_at(self, point: Expr) -> bool:
-        """Say whether the residual tends to 0 at ``point``, and its signs beside it fit the root."""
+        """Say whether the residual tends to 0 at ``point``, with the right signs beside it."""
         try:
             there = self.at.binding(self.root.bound, self._place(constant(point)))
             if not there.using.signs.vanishes(there.limit(self.root.residual, self.position)):
@@ -161,8 +170,10 @@ class _Frame:
             return False
         sides = []
         for side in (-1, 1):
-            with suppress(NoLimitError):
+            with suppress(CancelledError):
                 sides.append(-side * self.side_of(self._beside(point, side)))
+        if not sides:
+            raise CancelledError
         return 1 in sides and -1 not in sides
 
 

@@ -6,7 +6,7 @@ of at most ``sqrt(2 d' M^-1 d)`` times the root of the surrogate's, and one dire
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
 from functools import cmp_to_key
 from itertools import combinations
@@ -88,7 +88,8 @@ def faces_of(table: LossTable, used: Collection[int]) -> Iterator[Face]:
 def worst_boundary(faces: Collection[Face], curvature: Curvature, line: RealLine) -> Worst:
     """Return the worst point of all the faces."""
     found = [_worst_on(face, curvature, line) for face in faces]
-    found.sort(key=cmp_to_key(lambda a, b: line.compare(b.reach, a.reach)))
+    size = cmp_to_key(line.compare)
+    found.sort(key=lambda worst: size(worst.reach), reverse=True)
     if found[0].reach.is_infinite:
         raise UndecidableError(
             f"The Bayes risk has no curvature at p = {show(found[0].point)}, where two reports "
@@ -118,21 +119,21 @@ def _worst_on(face: Face, curvature: Curvature, line: RealLine) -> Worst:
         path = point if all(point) else face.path_from(point)
         return Worst(line.limit(curvature.reach(face.form, path), S.Zero, 1), point, face)
 
-    def larger(first: Worst, second: Worst) -> int:
-        return line.compare(first.reach, second.reach)
+    def largest(candidates: Iterable[Worst]) -> Worst:
+        return max(candidates, key=lambda worst: cmp_to_key(line.compare)(worst.reach))
 
     if len(face.vertices) == 1:
         return at(face.centre)
     if (affine := _affine_reach(face, curvature)) is not None:
         points = [face.centre, *face.vertices]
         values = (affine.xreplace(dict(zip(curvature.coordinates, p, strict=True))) for p in points)
-        return max(map(Worst, values, points, [face] * len(points)), key=cmp_to_key(larger))
+        return largest(map(Worst, values, points, [face] * len(points)))
     if len(face.vertices) == 2 and all(face.centre):
         path = between(*face.vertices, AT)
         cells = line.cells(derivative(curvature.reach(face.form, path), AT), S.Zero, S.One)
         shares = [*(cell.high for cell in cells if cell.sign > 0), S.Zero]
         points = [tuple(substitute(p, {AT: share}) for p in path) for share in shares]
-        return max(map(at, points), key=cmp_to_key(larger))
+        return largest(map(at, points))
     line.is_proved = False
     height, point = _searched(face, curvature)
     worst = at(point)

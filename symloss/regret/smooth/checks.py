@@ -53,7 +53,7 @@ class TwoClassClaim:
         return True
 
     def _slack(self, losses: list[Expr], psi: Expr, weight: float) -> float:
-        """Return the least, over wrong reports, of the surrogate regret minus psi of the target's."""
+        """Return the least, over wrong reports, of surrogate regret minus psi(target regret)."""
         spread = np.sinh(np.linspace(-16, 16, 4001)) / 20
         u = 1 / (1 + np.exp(-spread.clip(-30, 30))) if self.is_probability else spread
         regrets = np.array(self.rows, dtype=float) @ (1 - weight, weight)
@@ -63,7 +63,7 @@ class TwoClassClaim:
             first, second, rows = (_on(expr, AT, u) for expr in (*losses, self.link))
             risks = np.nan_to_num((1 - weight) * first + weight * second, nan=np.inf)
             linked = {int(row): np.where(rows == row, risks, np.inf) for row in np.unique(rows)}
-            lows = [own.argmin() for own in linked.values()]
+            lows = [int(own.argmin()) for own in linked.values()]
             closer = [np.linspace(u[max(k - 1, 0)], u[min(k + 1, len(u) - 1)], 101) for k in lows]
             u = np.concatenate([u, *closer])
         slacks = (

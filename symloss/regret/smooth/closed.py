@@ -38,10 +38,13 @@ def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
     bases = _Bases(low, high, line)
     parted = bases.split(function)
     gathered = bases.restored(bases.gathered(parted))
-    forms = [_without_fractions(function), bases.restored(parted), gathered]
+    forms = [_without_fractions(bases.restored(parted)), gathered]
+    if not is_small(parted) and is_small(gathered):
+        parted = bases.split(gathered)
     if is_small(parted):
         grouped = bases.by_irrational_part(expand(parted))
-        forms += [factored(forms[1]), factored(grouped), expand_mul(grouped, deep=False), grouped]
+        forms += [factored(forms[0]), factored(grouped), factor_terms(grouped)]
+        forms += [expand_mul(grouped, deep=False), grouped]
     return min((_upright(form, inner(low, high)) for form in forms[::-1]), key=count_ops)
 
 
@@ -60,16 +63,15 @@ class _Bases:
 
     def split(self, node: Basic) -> Basic:
         """Split each root and logarithm over its factors, from the inside out."""
-        node = mapped(node, self.split)
+        node = mapped(node, self.split).replace(Abs, self._absolute)
         if node.is_number:
             return node
         if isinstance(node, HyperbolicFunction | InverseHyperbolicFunction):
             return self.split(node.rewrite(exp if isinstance(node, HyperbolicFunction) else log))
+        if node.is_Add:
+            return self._cancelled(node)
         if isinstance(node, exp):
             return exp(expand(node.args[0]))
-        if isinstance(node, Abs):
-            sign = self._sign(node.args[0])
-            return sign * node.args[0] if sign else node
         if isinstance(node, atan) and isinstance(node.args[0], tan):
             angle = node.args[0].args[0]
             return angle if self._sign(pi / 2 - angle) == self._sign(pi / 2 + angle) == 1 else node
@@ -78,6 +80,18 @@ class _Bases:
         if node.is_Pow and not node.exp.is_Integer and (powers := self._positive_powers(node.base)):
             return Mul(*(base ** (exponent * node.exp) for base, exponent in powers))
         return node
+
+    def _absolute(self, expr: Expr) -> Expr:
+        sign = self._sign(expr)
+        return sign * expr if sign else Abs(expr)
+
+    def _cancelled(self, total: Expr) -> Expr:
+        """Put a sum in lowest terms, if that makes it a ratio of polynomials."""
+        if total.has(log, exp) or not is_small(total):
+            return total
+        ratio = factored(total).xreplace(self._bases)
+        is_ratio = ratio.is_rational_function(AT) and not total.is_polynomial(AT, *self._bases)
+        return factored(ratio) if is_ratio else total
 
     def gathered(self, node: Expr) -> Expr:
         """Put each sum over one denominator, and take out the lowest power of each base."""
@@ -131,7 +145,7 @@ class _Bases:
         return self.restored(Add(*terms))
 
     def restored(self, node: Expr) -> Expr:
-        """Put the bases back, joining like powers as in ``sqrt(1 - x**2)`` where that is shorter."""
+        """Put the bases back, and join like powers, as in ``sqrt(1 - x**2)``."""
         if not node.is_Mul:
             return self._bases.get(node) or mapped(node, self.restored)
         alike: dict[Expr, list[Expr]] = {}
@@ -145,7 +159,7 @@ class _Bases:
         for exponent, bases in alike.items():
             product = Mul(*bases)
             factors.append(min(product, expand(product), key=count_ops) ** exponent)
-        return Mul(*factors)
+        return _with_plain_exponents(Mul(*factors))
 
     def _sign(self, expr: Expr) -> int | None:
         if symbols_of(expr) & set(self._bases) and expr.is_positive:

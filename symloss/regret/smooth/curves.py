@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from sympy import Expr, S, Tuple
 
-from symloss.algebra.series.terms import NoLimitError
 from symloss.errors import SymlossError
 from symloss.nodes import derivative, substitute
 from symloss.regret.smooth.envelope import Contact, Stretch
-from symloss.regret.smooth.line import AT, Cell, RealLine, UndecidableError, factored, inner
+from symloss.regret.smooth.line import AT, Cell, RealLine, factored, inner
 from symloss.regret.smooth.pieces import smooth_pieces, value_at
 
 
@@ -27,16 +26,16 @@ def surrogate_curve(losses: tuple[Expr, Expr], link: Expr, line: RealLine) -> li
     """Cut up two losses of a real report. ``link`` gives the number of the target's row."""
     functions = Tuple(*losses, link)
     pieces = smooth_pieces(functions, S.NegativeInfinity, S.Infinity, line)
-    stretches = []
+    stretches: list[Stretch] = []
     for low, high, (first, second, report) in pieces:
         for loss in (first, second):
             _require_finite(loss, low, high, line)
         stretches += _monotone_stretches((first, second), low, high, int(report), line)
     for piece in pieces[1:]:
-        *vector, report = value_at(functions, piece.low, line)
+        first, second, report = value_at(functions, piece.low, line)
         # Where a formula such as x log|x| has no value, its limits stand for it.
-        if not Tuple(*vector).has(S.NaN, S.ComplexInfinity):
-            stretches.append(_point(piece.low, *vector, int(report)))
+        if not Tuple(first, second).has(S.NaN, S.ComplexInfinity):
+            stretches.append(_point(piece.low, first, second, int(report)))
     # Points go first, so that a corner which is attained is known to be.
     return sorted(stretches, key=lambda stretch: stretch.start is not stretch.end)
 
@@ -82,13 +81,7 @@ def _require_finite(loss: Expr, low: Expr, high: Expr, line: RealLine) -> None:
     if value.is_number and not (value.evalf(15).is_real and value.is_finite is not False):
         raise SymlossError(f"The loss is not real and finite at {middle}. It must be, everywhere.")
     for end, side in ((low, 1), (high, -1)):
-        try:
-            limit = line.limit(loss, end, side)
-        except NoLimitError:
-            raise UndecidableError(
-                f"The loss has no real limit that can be found at {end}. If it oscillates, hold it "
-                "constant outside an interval, with Piecewise."
-            ) from None
+        limit = line.limit(loss, end, side)
         if limit is S.NegativeInfinity:
             raise SymlossError(
                 f"The loss falls without bound towards {end}, so no report is best. "
@@ -110,9 +103,13 @@ def _monotone_stretches(
             weight = factored(slopes[0] / (slopes[0] - slopes[1]))
             cells = _curvature(slopes, first, start, end, line)
         for cell in cells:
-            ends = (_end(losses, weight, *end, line) for end in ((cell.low, 1), (cell.high, -1)))
+            left, right = (
+                _end(losses, weight, x, side, line) for x, side in ((cell.low, 1), (cell.high, -1))
+            )
             source = Linked(report, inner(cell.low, cell.high))
-            yield Stretch(losses, (first, second), slopes, weight, *ends, cell.sign > 0, source)
+            yield Stretch(
+                losses, (first, second), slopes, weight, left, right, cell.sign > 0, source
+            )
 
 
 def _curvature(
@@ -121,7 +118,7 @@ def _curvature(
     """Return the sign of the objective's second derivative, at the weight that makes it level."""
     bends = [derivative(slope, AT) for slope in slopes]
     signs = [line.proved_sign(factored(bend), low, high) for bend in bends]
-    if None not in signs and signs[0] * signs[1] >= 0:  # type: ignore[operator]
+    if None not in signs and not {-1, 1} <= set(signs):
         return [Cell(low, high, signs[0] or signs[1] or 0)]
     return line.cells(rate * (slopes[0] * bends[1] - slopes[1] * bends[0]), low, high)
 
@@ -131,5 +128,6 @@ def _end(losses: tuple[Expr, Expr], weight: Expr, x: Expr, side: int, line: Real
     level = line.limit(weight, x, side)
     if not any(limit.is_infinite for limit in limits):
         return Contact(x, level, line.plain((1 - level) * first + level * second), second - first)
-    value = line.limit((1 - weight) * losses[0] + weight * losses[1], x, side)
+    # Factoring keeps the complement of a weight that is exponentially close to 1.
+    value = line.limit(factored(1 - weight) * losses[0] + weight * losses[1], x, side)
     return Contact(x, level, value, line.limit(losses[1] - losses[0], x, side))

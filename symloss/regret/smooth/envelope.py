@@ -12,9 +12,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sympy import Expr, Mul, S, Symbol, cancel
+from sympy import Expr, Mul, S, Symbol, exp, log
 
+from symloss.algebra.elimination import irreducible_factors
 from symloss.nodes import Crossing, Root, contains, depends_on, substitute
+from symloss.regret.smooth.closed import shortest
 from symloss.regret.smooth.line import AT, RealLine, factored, inner
 
 WEIGHT = Symbol("weight_", positive=True)
@@ -32,6 +34,10 @@ class Contact(NamedTuple):
 
     def tangent_at(self, weight: Expr) -> Expr:
         return self.value + self.slope * (weight - self.weight)
+
+    def moved_to(self, weight: Expr) -> Contact:
+        """Return the same point under another weight."""
+        return self._replace(weight=weight, value=self.tangent_at(weight))
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,7 @@ class Branch:
     def at(self, weight: Expr) -> Contact:
         """Return the contact at ``weight``."""
         if not self.is_arc:
-            return self.first._replace(weight=weight, value=self.first.tangent_at(weight))
+            return self.first.moved_to(weight)
         if weight not in self.known:
             ends = (c for c in (self.first, self.last) if self.line.compare(c.weight, weight) == 0)
             self.known[weight] = next(ends, None) or self.through(
@@ -157,30 +163,38 @@ def _merged(segments: list[Segment]) -> list[Segment]:
 def _arcs(stretches: Sequence[Stretch], line: RealLine) -> Iterator[Branch]:
     for stretch in stretches:
         if stretch.is_arc:
-            ends = (stretch.start, stretch.end)[:: stretch.rates[0]]
-            yield Branch(*ends, stretch, True, line)
+            first, last = (stretch.start, stretch.end)[:: stretch.rates[0]]
+            yield Branch(first, last, stretch, True, line)
+
+
+class _Corner(NamedTuple):
+    """An end of some stretches, and the bounds that they put on the weights at which it is best."""
+
+    contact: Contact
+    stretch: Stretch
+    floors: list[Expr]
+    ceilings: list[Expr]
 
 
 def _corners(stretches: Sequence[Stretch], line: RealLine) -> Iterator[Branch]:
     """Yield each finite end, for the weights at which no stretch that meets it leads downhill."""
-    corners: list[tuple[Contact, Stretch, list[Expr], list[Expr]]] = []
+    corners: list[_Corner] = []
     for stretch in stretches:
         for contact, inwards in ((stretch.start, 1), (stretch.end, -1)):
             if contact.value.is_infinite or contact.slope.is_infinite:
                 continue
-            corner = next((c for c in corners if _coincide(c[0], contact, line)), None)
+            corner = next((c for c in corners if _coincide(c.contact, contact, line)), None)
             if corner is None:
-                corners.append(corner := (contact, stretch, [S.Zero], [S.One]))
+                corners.append(corner := _Corner(contact, stretch, [S.Zero], [S.One]))
             first, second = (inwards * rate for rate in stretch.rates)
             if first < 0:
-                corner[2].append(contact.weight if second > 0 else S.One)
+                corner.floors.append(contact.weight if second > 0 else S.One)
             if second < 0:
-                corner[3].append(contact.weight if first > 0 else S.Zero)
-    for contact, stretch, lows, highs in corners:
-        low, high = line.ordered(lows)[-1], line.ordered(highs)[0]
+                corner.ceilings.append(contact.weight if first > 0 else S.Zero)
+    for contact, stretch, floors, ceilings in corners:
+        low, high = line.ordered(floors)[-1], line.ordered(ceilings)[0]
         if line.compare(low, high) < 0:
-            ends = (contact._replace(weight=w, value=contact.tangent_at(w)) for w in (low, high))
-            yield Branch(*ends, stretch, False, line)
+            yield Branch(contact.moved_to(low), contact.moved_to(high), stretch, False, line)
 
 
 def _coincide(first: Contact, second: Contact, line: RealLine) -> bool:
@@ -224,19 +238,23 @@ def _switch(first: Branch, second: Branch, low: Expr, high: Expr, line: RealLine
     if not (first.is_arc or second.is_arc):
         gap = second.at(S.Zero).value - first.at(S.Zero).value
         return line.plain(gap / (first.first.slope - second.first.slope))
-    # Solving for a point of the arc, and not for the weight, spares a root within a root.
     arc, other, sign = (first, second, 1) if first.is_arc else (second, first, -1)
-    moving = arc.through(AT)
-    gap = moving.value - substitute(other.general.value, {WEIGHT: moving.weight})
-    direction = arc.stretch.rates[0]
+    gap = substitute(arc.general.value - other.general.value, {WEIGHT: AT})
+    if (weight := _algebraic_zero(shortest(gap, low, high, line), low, high, line)) is not None:
+        return weight
+    # Solving for a point of the arc, and not for the weight, spares a root within a root.
+    moving, direction = arc.through(AT), arc.stretch.rates[0]
     start, end = (arc.at(low).x, arc.at(high).x)[::direction]
-    zeros = _closed_zeros(gap, start, end, line)
-    contact = arc.through(zeros[0] if zeros else line.crossing(gap, start, end, sign * direction))
+    gap = moving.value - substitute(other.general.value, {WEIGHT: moving.weight})
+    gap = shortest(gap, start, end, line)
+    x = _algebraic_zero(gap, start, end, line)
+    contact = arc.through(line.crossing(gap, start, end, sign * direction) if x is None else x)
     contact = Contact(*map(line.plain, contact))
     arc.known[contact.weight] = contact
     return contact.weight
 
 
-def _closed_zeros(gap: Expr, start: Expr, end: Expr, line: RealLine) -> list[Expr]:
-    is_ratio = not contains(gap, Root) and gap.is_rational_function(AT)
-    return line.zeros(cancel(gap), start, end) if is_ratio else []
+def _algebraic_zero(gap: Expr, low: Expr, high: Expr, line: RealLine) -> Expr | None:
+    if contains(gap, Root, exp, log) or irreducible_factors(gap, AT) is None:
+        return None
+    return next(iter(line.zeros(gap, low, high)), None)

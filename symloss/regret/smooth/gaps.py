@@ -13,7 +13,7 @@ from sympy import Expr, S
 from symloss.nodes import derivative, substitute
 from symloss.regret.smooth.closed import shortest
 from symloss.regret.smooth.envelope import WEIGHT, Branch, Contact, Stretch, lower_envelope
-from symloss.regret.smooth.line import AT, RealLine
+from symloss.regret.smooth.line import AT, Cell, RealLine
 
 
 class Mistake(NamedTuple):
@@ -88,7 +88,7 @@ def mistakes_of(rows: Sequence[tuple[Expr, Expr]]) -> list[Mistake]:
     mistakes: list[Mistake] = []
     for report, (offset, rate) in enumerate(lines):
         for low, high in pairwise(sorted({S.Zero, S.One, *(w for w in ties if 0 < w < 1)})):
-            least, slope = min(lines, key=lambda line, w=(low + high) / 2: line[0] + line[1] * w)
+            _, least, slope = min((a + b * (low + high) / 2, a, b) for a, b in lines)
             mistake = Mistake(report, low, high, offset - least, rate - slope)
             if mistakes and mistakes[-1]._replace(low=low, high=high) == mistake:
                 mistake = mistake._replace(low=mistakes.pop().low)
@@ -133,7 +133,7 @@ def graph_of(gap: Gap, line: RealLine) -> Iterator[Stretch]:
     if gap.bend is None:
         parts = line.cells(derivative(general.slope, AT), gap.low, gap.high)
     else:
-        parts = [(gap.low, gap.high, gap.bend)]
+        parts = [Cell(gap.low, gap.high, gap.bend)]
     for low, high, bend in parts:
         knots = [gap.at(low), gap.at(high)]
         first, last = (line.sign(knot.slope) for knot in knots)
@@ -142,9 +142,16 @@ def graph_of(gap: Gap, line: RealLine) -> Iterator[Stretch]:
         for start, end in pairwise(knots):
             rate = line.sign(start.slope) or line.sign(end.slope)
             losses, weight = (general.value, -AT), general.slope / (1 + general.slope)
-            ends = (_contact(knot, rate) for knot in (start, end))
+            left, right = _contact(start, rate), _contact(end, rate)
             yield Stretch(
-                losses, (rate, -1), (general.slope, -S.One), weight, *ends, min(rate, bend) > 0, gap
+                losses,
+                (rate, -1),
+                (general.slope, -S.One),
+                weight,
+                left,
+                right,
+                min(rate, bend) > 0,
+                gap,
             )
 
 

@@ -24,6 +24,7 @@ from sympy import (
     factor_terms,
     floor,
     log,
+    together,
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
@@ -34,6 +35,7 @@ from symloss.algebra.inversion import invert
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.signs import SignOracle, digits_of
+from symloss.algebra.series.terms import NoLimitError
 from symloss.errors import SymlossError
 from symloss.nodes import (
     Crossing,
@@ -53,6 +55,7 @@ STEP = Symbol("step_", positive=True)
 _MOST_DERIVATIVES = 4
 _SCANNED_POINTS = 120
 _SCANNED_DIGITS = 30
+_OUTWARDS = 10**6
 
 
 class UndecidableError(SymlossError):
@@ -105,8 +108,13 @@ class RealLine:
     def limit(self, function: Expr, point: Expr, side: int) -> Expr:
         """Return the limit at ``point`` from above (``side`` 1) or from below (-1)."""
         path = substitute(function, {AT: approach(point, side)})
-        value = limit_from_above(path, STEP, self.given)
-        return self.plain(value)
+        try:
+            return self.plain(limit_from_above(path, STEP, self.given))
+        except NoLimitError:
+            raise UndecidableError(
+                f"The loss has no real limit that can be found at {point}. If it oscillates, hold "
+                "it constant outside an interval, with Piecewise."
+            ) from None
 
     def plain(self, value: Expr) -> Expr:
         """Shorten a constant. One that is 0 or 1 in disguise becomes so."""
@@ -169,10 +177,12 @@ class RealLine:
         return self.plain(zero)
 
     def _within(self, low: Expr, high: Expr) -> Given:
-        ends = [(low, low < AT), (high, high > AT)]
         given = self.given
-        for end, condition in ends:
-            given = given if end.is_infinite or contains(end, Root) else given.also(condition)
+        for end, side in ((low, 1), (high, -1)):
+            if end.is_number and contains(end, Root):
+                end = side * floor(side * end.evalf(15) * _OUTWARDS) / S(_OUTWARDS)
+            if not (end.is_infinite or contains(end, Root)):
+                given = given.also(end < AT if side > 0 else end > AT)
         return given
 
     def proved_sign(self, function: Expr, low: Expr, high: Expr) -> int | None:
@@ -195,8 +205,8 @@ class RealLine:
             return self._scanned(function, low, high)
         polynomials = irreducible_factors(function, AT) if symbols_of(function) == {AT} else None
         if polynomials is not None and all(p.domain.is_ZZ or p.domain.is_QQ for p in polynomials):
-            found = (z for p in polynomials for z in self._zeros_of_polynomial(p, low, high))
-            return [zero for zero in found if self.sign(substitute(function, {AT: zero})) == 0]
+            zeros = (z for p in polynomials for z in self._zeros_of_polynomial(p, low, high))
+            return [zero for zero in zeros if self.sign(substitute(function, {AT: zero})) == 0]
         slope = derivative(function, AT)
         if depth == _MOST_DERIVATIVES or not is_small(slope):
             return self._scanned(function, low, high)
@@ -280,4 +290,4 @@ def factored(expr: Expr) -> Expr:
     if contains(expr, Root):
         return expr
     expr = expr.replace(lambda node: isinstance(node, HyperbolicFunction), lambda f: f.rewrite(exp))
-    return factor(expr) if is_small(expr) else factor_terms(expr)
+    return factor(expr) if is_small(expr) else factor_terms(together(expr))

@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 from sympy import Eq, Expr, Piecewise, S, Symbol, log, sqrt
 
-from symloss.algebra.limits import limit_from_above
 from symloss.algebra.series.radicals import raised
-from symloss.algebra.series.terms import NoLimitError
 from symloss.nodes import Root, contains, derivative, substitute
 from symloss.regret.smooth.closed import shortest, shortest_constant
 from symloss.regret.smooth.envelope import Contact, Stretch, lower_envelope
@@ -121,17 +119,25 @@ def _near_zero(part: Part, line: RealLine) -> tuple[Expr | None, Expr | None, Ev
     slope, evidence = gap.at(S.Zero).slope, _evidence(gap, S.Zero)
     if slope != 0:
         return S.One, line.plain(1 / slope), evidence
-    regret, value = _germ(gap)
-    try:
-        rate = line.plain(limit_from_above(log(regret) / log(value), STEP, line.given))
-        power = line.plain(limit_from_above(regret ** (1 / rate) / value, STEP, line.given))
-        constant = raised(power, rate)
-    except NoLimitError:
-        bend = substitute(derivative(gap.general.slope, AT), {AT: 0})
-        if not (bend.is_number and bend.evalf(15).is_positive):
-            raise
-        rate, constant = S.Half, sqrt(2 / bend)
-    return rate, shortest_constant(constant, line), evidence
+    if not gap.wrong.is_arc and (bend := _bend(gap, line)) != 0 and not bend.is_infinite:
+        return S.Half, shortest_constant(sqrt(2 / bend), line), evidence
+    regret, value = (substitute(part, {STEP: AT}) for part in _germ(gap))
+    rate = line.limit(log(regret) / log(value), S.Zero, 1)
+    power = line.limit(regret ** (1 / rate) / value, S.Zero, 1) if rate != 0 else S.Zero
+    return rate, shortest_constant(raised(power, rate), line), evidence
+
+
+def _bend(gap: Gap, line: RealLine) -> Expr:
+    """Return the gap's second derivative at 0, where only the best risk is curved."""
+    first, second = gap.best.stretch.losses
+    bend = derivative(first - second, AT) / derivative(gap.best.stretch.weight, AT)
+    return line.limit(bend, *_start(gap)) / gap.mistake.rate**2
+
+
+def _start(gap: Gap) -> tuple[Expr, int]:
+    """Return the best report at a regret of 0, and the side to which it moves from there."""
+    side = gap.best.stretch.rates[0] * (1 if gap.mistake.rate > 0 else -1)
+    return gap.best.at(gap.mistake.weight(S.Zero)).x, side
 
 
 def _germ(gap: Gap) -> tuple[Expr, Expr]:
@@ -139,8 +145,7 @@ def _germ(gap: Gap) -> tuple[Expr, Expr]:
     if gap.wrong.is_arc:
         return STEP, substitute(gap.general.value, {AT: STEP})
     # The best report itself is a parameter of the path, so nothing need be solved.
-    side = gap.best.stretch.rates[0] * (1 if gap.mistake.rate > 0 else -1)
-    best = gap.best.through(approach(gap.best.at(gap.mistake.weight(S.Zero)).x, side))
+    best = gap.best.through(approach(*_start(gap)))
     return gap.mistake.regret(best.weight), gap.wrong.at(best.weight).value - best.value
 
 
