@@ -14,7 +14,7 @@ from symloss.algebra.definition import Definition
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.tidy import cleaned
 from symloss.algebra.values import exact_value
-from symloss.api.inputs import read_point, read_values
+from symloss.api.inputs import read_point, read_values, typed_symbols
 from symloss.errors import SymlossError
 from symloss.export import arrays
 from symloss.export.printing import to_latex, to_text
@@ -41,9 +41,10 @@ class Formula:
         read = [read_point(point, a, n) for point, a in zip(points, arguments, strict=True)]
         n = next((len(point) for point in read if isinstance(point, tuple)), n)
         value = exact_value(definition, read)
+        own = typed_symbols([*points, *parameters.values()])
         if isinstance(value, ImmutableMatrix):
-            return value.applyfunc(lambda entry: exposed(entry, n, {}))
-        return exposed(value, n, {})
+            return value.applyfunc(lambda entry: exposed(entry, n, {}).xreplace(own))
+        return exposed(value, n, {}).xreplace(own)
 
     @cached_property
     def expr(self) -> Expr:

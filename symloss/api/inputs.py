@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Expr, MatrixBase, Symbol
+from sympy import Basic, Expr, MatrixBase, Symbol
 
 from symloss.algebra.definition import Argument, Domain
 from symloss.algebra.given import match_parameters
@@ -29,6 +29,17 @@ def read_point(point: Any, argument: Argument, n: int | None) -> tuple[Expr, ...
         last = read_number(point, allow_symbols=True)
         return 1 - last, last
     return read_vector(point, allow_symbols=True, allow_infinite=argument.domain is Domain.SCORES)
+
+
+def typed_symbols(values: Iterable[Any]) -> dict[Symbol, Symbol]:
+    """Map plain symbols to the user's own of the same name, whose assumptions set them apart."""
+    entries = (entry for v in values for entry in (v if is_sequence(v) else (v,)))
+    found = (s for entry in entries if isinstance(entry, Basic) for s in entry.free_symbols)
+    return {Symbol(_name_as_read(symbol)): symbol for symbol in found}
+
+
+def _name_as_read(symbol: Symbol) -> str:
+    return str(read_number(symbol, allow_symbols=True))
 
 
 def read_values(

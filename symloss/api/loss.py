@@ -12,7 +12,7 @@ from sympy import Expr, ImmutableMatrix, S
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.tidy import cleaned
 from symloss.api.formula import Formula
-from symloss.api.inputs import read_point, read_values
+from symloss.api.inputs import read_point, read_values, typed_symbols
 from symloss.api.plotting import plot_loss
 from symloss.api.steps import Steps, steps_of
 from symloss.errors import SymlossError
@@ -25,6 +25,7 @@ from symloss.geometry.link import conjugate
 from symloss.geometry.m_sum import combination
 from symloss.geometry.mixability import depends_on_classes, mixability
 from symloss.geometry.peak import maximum
+from symloss.geometry.regret import regret_of
 from symloss.geometry.risk import Properness, Risk
 from symloss.geometry.shift import shifted
 from symloss.geometry.substitution import risk_parameters, substituted
@@ -50,7 +51,7 @@ class Loss:
 
     def __call__(self, p: Any, /, **parameters: Any) -> ImmutableMatrix:
         """Return the exact loss vector at the report ``p``."""
-        return self.subs(**parameters).formula(p)
+        return self.subs(**parameters).formula(p).xreplace(typed_symbols(parameters.values()))
 
     @property
     def n(self) -> int | None:
@@ -87,7 +88,7 @@ class Loss:
     def regret(self) -> Formula:
         """The excess expected loss, as a function of (truth, report)."""
         report = Argument(Q, Domain.SIMPLEX, "q")
-        return self._formula("regret", derive.regret_of(self._risk), self._point, report)
+        return self._formula("regret", regret_of(self._risk), self._point, report)
 
     @cached_property
     def weight(self) -> Formula:

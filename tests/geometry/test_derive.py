@@ -161,3 +161,11 @@ def test_a_maximum_with_no_closed_form_has_as_many_digits_as_are_asked_for():
 
 def test_a_constant_formula_fills_the_batch():
     assert_allclose(sl.brier().weight.to_numpy()(np.array([0.1, 0.2, 0.3])), [4, 4, 4])
+
+
+def test_a_value_is_in_the_symbols_that_were_given():
+    x = sympy.symbols("x_1:4", positive=True)
+    slope = sl.brier(3).homogenised(x).diff(x[0])
+    assert slope.subs(dict(zip(x, [2, 3, 5], strict=True))) == Rational(49, 50)
+    b = sympy.Symbol("b", positive=True)
+    assert sl.tsallis()([1, 3], a=b).subs(b, 2) == sl.brier()([1, 3])
