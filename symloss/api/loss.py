@@ -184,7 +184,8 @@ class Loss:
     ) -> Any:
         """Draw the ``"risk"``, ``"loss"``, ``"weight"`` or ``"superprediction"`` set; return axes.
 
-        Pass them back as ``ax`` to add another loss. Keywords give n and the parameters.
+        ``"boundary"`` is that set's edge alone. Pass the axes back as ``ax`` to add another loss.
+        Keywords give n and the parameters.
         """
         return plot_loss(self.subs(**values), what, ax, label)
 

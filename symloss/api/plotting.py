@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, Protocol
 
@@ -22,6 +23,7 @@ _LOSS_PLOTS = {
     "loss": (losses.plot_partial_losses, "formula", (2, 3)),
     "weight": (losses.plot_weight, "weight", (2,)),
     "superprediction": (losses.plot_superprediction_set, "formula", (2,)),
+    "boundary": (partial(losses.plot_superprediction_set, bare=True), "formula", (2,)),
 }
 _COUNTS = {(2,): "two", (2, 3): "two or three"}
 _LEAST_REACH = 2.0

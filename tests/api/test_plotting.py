@@ -44,6 +44,12 @@ def test_the_superprediction_set_and_its_antipolar_have_the_right_edges():
     assert_allclose(-(dual * np.log(dual / dual.sum(axis=0))).sum(axis=0), 1)
 
 
+def test_a_boundary_plot_has_one_line_a_loss_and_no_shading():
+    ax = sl.log_loss().plot("boundary", ax=sl.brier().plot("boundary"))
+    assert (len(ax.lines), len(ax.patches)) == (2, 0)
+    assert_allclose(np.exp(-np.array(points(ax.lines[1]))[:, 40:-40]).sum(axis=0), 1)
+
+
 def test_a_jump_is_not_joined_and_a_pole_does_not_flatten_the_plot():
     assert np.nanmax(np.abs(np.diff(sl.zero_one().plot("loss").lines[0].get_ydata()))) == 0
     assert sl.boosting().plot("loss").get_ylim()[1] < 10

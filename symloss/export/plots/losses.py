@@ -59,15 +59,18 @@ def plot_weight(weight: Definition, ax: Any, label: str) -> Any:
     return _curves(ax, {label: to_numpy(weight)(_LONE)}, "p", "weight $w(p_2)$")
 
 
-def plot_superprediction_set(loss: Definition, ax: Any, label: str) -> Any:
-    """Draw the set above the loss vectors, and its antipolar, on which the risk is at least 1."""
+def plot_superprediction_set(loss: Definition, ax: Any, label: str, bare: bool = False) -> Any:
+    """Draw the set above the loss vectors, and its antipolar, on which the risk is at least 1.
+
+    A ``bare`` plot has only the first set's boundary, so that many losses can share it.
+    """
     vectors = to_numpy(loss)(_PAIRS)
     risks = np.sum(_PAIRS * np.where(_PAIRS > 0, vectors, 0), axis=-1)
     edges = {label: vectors}
     known = risks[np.isfinite(risks)]
     height, lowest = known.max(), min(0.0, 1.1 * vectors[np.isfinite(vectors)].min())
     reach = 3 * max(abs(height), -lowest) or 1.0
-    if height > 0 and known.min() > -1e-12 * height:
+    if not bare and height > 0 and known.min() > -1e-12 * height:
         with np.errstate(divide="ignore", invalid="ignore"):
             edge = _PAIRS / np.maximum(risks, 0)[:, None]
         edges["its antipolar"] = edge[::-1]
@@ -76,21 +79,22 @@ def plot_superprediction_set(loss: Definition, ax: Any, label: str) -> Any:
     if count_series(ax):
         lowest, reach = min(lowest, ax.get_xlim()[0]), max(reach, ax.get_xlim()[1])
     for name, edge in edges.items():
-        _fill_above(ax, edge[np.isfinite(edge).all(axis=-1)], 100 * reach, name)
+        _draw_edge(ax, edge[np.isfinite(edge).all(axis=-1)], 100 * reach, name, shaded=not bare)
     ax.set(xlim=(lowest, reach), ylim=(lowest, reach), aspect="equal")
     ax.set(xlabel="$x_1$, the loss if $y = 1$", ylabel="$x_2$, the loss if $y = 2$")
     show_legend(ax, loc="upper right", frameon=True)
     return ax
 
 
-def _fill_above(ax: Any, edge: np.ndarray, far: float, label: str) -> None:
-    """Shade all that lies above and to the right of an edge that runs down from the left."""
+def _draw_edge(ax: Any, edge: np.ndarray, far: float, label: str, shaded: bool) -> None:
+    """Draw an edge that runs down from the left; if ``shaded``, with all that lies above it."""
     edge = np.minimum([[edge[0, 0], far], *edge, [far, edge[-1, 1]]], far)
     # Dashes restart badly on repeated points, and are slow over a great length.
     edge = edge[np.any(np.diff(edge, axis=0, prepend=np.nan) != 0, axis=-1)]
     style = next_style(ax, label)
     ax.plot(*edge.T, **style)
-    ax.fill(*np.array([*edge, [far, far]]).T, color=style["color"], alpha=0.12, linewidth=0)
+    if shaded:
+        ax.fill(*np.array([*edge, [far, far]]).T, color=style["color"], alpha=0.12, linewidth=0)
 
 
 def _curves(ax: Any, curves: dict[str, np.ndarray], letter: str, ylabel: str) -> Any:
