@@ -51,7 +51,8 @@ def test_a_limit_and_its_gradient_agree_with_the_formula_close_by(risk, value, c
     side = 1 if condition == (a >= 1) else -1
     near = sp.sign(value) * 10**25 if value in (oo, -oo) else value + side * Rational(1, 10**25)
     point = {P: [Rational(1, 5), Rational(1, 2), Rational(3, 10)], w: [2, 3, 1]}
-    for expr in (risk, gradient(risk, P)):
+    slopes = gradient(risk, P)
+    for expr in (risk, slopes - SumOver(P * slopes)):
         limit = limit_at(expr, a, value, Given(None, condition))
         with mpmath.workdps(120):
             got = evaluate(limit, point, 3, precise=True)

@@ -90,7 +90,9 @@ def test_a_tie_between_numbers_that_look_different_is_shared():
 
 
 def test_a_removable_singularity_inside_the_domain_has_its_limit():
-    assert numbers(sl.beta_family(1, 0).antipolar().homogenised([1, 1])) == pytest.approx([float(sp.E)])
+    assert numbers(sl.beta_family(1, 0).antipolar().homogenised([1, 1])) == pytest.approx(
+        [float(sp.E)]
+    )
 
 
 def test_symbols_stay_symbols():
@@ -125,3 +127,8 @@ def test_a_point_outside_the_domain_is_refused(point, fault):
 def test_a_power_too_large_to_write_is_refused():
     with pytest.raises(sl.SymlossError, match="bits"):
         sl.pseudospherical("a")([1, 2], a=10**7)
+
+
+def test_a_class_that_costs_nothing_is_shunned_by_a_dual_norm():
+    loss = sl.from_norm("norm(x, 2) + norm(x, 1)", n=3)
+    assert numbers(loss([0, 2, 3])) == pytest.approx(loss.to_numpy()([0, 0.4, 0.6]), rel=1e-6)

@@ -39,10 +39,14 @@ def program_series(at: Moving, program: Program) -> Solution:
         vectors = [entries for entries in at.inputs(program.objective).values() if entries[1:]]
         masked = {k for k in costs for v in vectors if at.using.limit(v[k - 1]).is_infinite}
         return _on_face(at, program, {k: costs[k] for k in costs if k not in masked}, UNIT)
-    # The solution runs to the face on which the cost vanishes.
+    # Unless the objective is negative, the solution runs to the face on which the cost vanishes.
     centre = dict.fromkeys(free, Rational(1, len(free)))
     height = at.binding(program.bound, _near(at, centre, term(S.One, SMALL))).at(program.objective)
-    if at.using.decided(at.using.limit(height)) > 0:
+    sign = at.using.decided(at.using.limit(height))
+    if sign < 0:
+        # Minus a norm that grows with every entry: a class that costs nothing only does harm.
+        return _on_face(at, program, {k: costs[k] for k in costs if k not in free}, UNIT)
+    if sign > 0:
         slopes = {k: at.limit_in_units(at.at(program.cost, k), SMALL) for k in free}
         return _on_face(at, program, slopes, SMALL**-1)
     step = at.rates.between(SLOW, SMALL * SLOW**-1)
@@ -101,6 +105,8 @@ def _shares(q: Vector, classes: Mapping[int, Expr]) -> dict[int, Expr]:
 
 def _solved(q: Vector, objective: Expr, costs: Mapping[int, Expr]) -> tuple[Expr, dict[int, Expr]]:
     """Return the value and the point of a program in the coordinates of ``q``."""
+    if objective.has(S.Infinity, S.NegativeInfinity):
+        raise NoLimitError("the objective of its convex program is infinite there")
     if len(costs) == 1:
         ((k, cost),) = costs.items()
         return objective / cost, {k: S.One}

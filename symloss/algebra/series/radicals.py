@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import islice
+from math import prod
 
 from sympy import (
     Add,
@@ -28,7 +30,8 @@ from symloss.nodes import Node, contains, sign_of_number, subexpressions
 MOST_BITS = 1 << 20
 """The size of the largest power of a rational that is worked out."""
 _MOST_TIDIED_NODES = 60
-_MOST_EXPANDED_POWER = 6
+_MOST_TERMS = 24
+_MOST_ROOTS = 4
 _TRIAL_DIVISORS = 1 << 15
 
 
@@ -54,27 +57,32 @@ def raised(base: Expr, exponent: Expr) -> Expr:
 @lru_cache(maxsize=1 << 12)
 def tidy_number(value: Expr) -> Expr:
     """Return the shortest of a few equal forms. A large value is left as it is."""
-    nodes = [
-        node for node, _ in zip(subexpressions(value), range(_MOST_TIDIED_NODES), strict=False)
-    ]
-    is_large = len(nodes) == _MOST_TIDIED_NODES
-    if is_large or not any(isinstance(node, Add) for node in nodes) or contains(value, Node):
-        return value
-    is_flat = value.is_Add and not any(term.has(Add, log) for term in value.args)
-    if is_flat:
+    nodes = list(islice(subexpressions(value), _MOST_TIDIED_NODES))
+    is_flat = not any(term.has(Add, log) for term in Add.make_args(value))
+    if len(nodes) == _MOST_TIDIED_NODES or is_flat or contains(value, Node):
         return value
     if sign_of_number(value) == 0:
         return S.Zero
-    exponents = [node.exp for node in nodes if node.is_Pow and node.exp.is_Rational]
-    if any(abs(exponent) > _MOST_EXPANDED_POWER or exponent.q > 4 for exponent in exponents):
+    roots = [node for node in nodes if node.is_Pow and node.exp.is_Rational and node.exp.q > 1]
+    if _multiplied_out(value) > _MOST_TERMS or any(root.exp.q > 4 for root in roots):
         return value
     forms = [value, expand(value, log=False)]
-    if value.is_number:
-        if any(exponent.q == 2 for exponent in exponents):
-            forms.append(expand(radsimp(_denested(value), max_terms=3), log=False))
-        forms.append(expand(expand_log(value, factor=True)))
-        forms.append(_one_logarithm(forms[-1]))
+    if value.is_number and value.has(log):
+        split = expand_log(value, factor=True)
+        if _multiplied_out(split) <= _MOST_TERMS:
+            forms += [expand(split), _one_logarithm(expand(split))]
+    elif value.is_number and 0 < len(roots) <= _MOST_ROOTS and all(r.exp.q == 2 for r in roots):
+        forms.append(expand(radsimp(_denested(value), max_terms=3), log=False))
     return min([*forms, *map(factor_terms, forms[1:])], key=count_ops)
+
+
+@lru_cache(maxsize=1 << 10)
+def _multiplied_out(node: Expr) -> int:
+    """Bound the number of terms that multiplying out would make, wherever they stand."""
+    counts = [_multiplied_out(arg) for arg in node.args]
+    if node.is_Pow and node.exp.is_Rational:
+        return counts[0] ** min(-(-abs(node.exp.p) // node.exp.q), _MOST_TERMS)
+    return min(prod(counts) if node.is_Mul else sum(counts) or 1, _MOST_TERMS + 1)
 
 
 def _denested(value: Expr) -> Expr:

@@ -88,9 +88,13 @@ class _Frame:
         if low == high:
             return low
         for end, inwards in ((low, 1), (high, -1)):
-            with suppress(NoLimitError):
+            try:
                 if self.side_of(self._beside(end, inwards)) == -inwards:
                     return end
+            except NoLimitError as error:
+                is_short = isinstance(error, CancelledError) and self.at.using.length == LENGTHS[0]
+                if is_short and not contains(self.root.residual, Binder):
+                    raise
         # A root within a root is too slow to solve for, if it runs off towards an end.
         is_nested = contains(self.root.residual, Binder) and high.is_number
         if is_nested and high.is_finite and self.side_of(constant(low + (high - low) / 50)) != 1:

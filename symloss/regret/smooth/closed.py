@@ -36,11 +36,10 @@ def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
     if contains(function, Root, Piecewise):
         return _without_fractions(function)
     bases = _Bases(low, high, line)
-    parted = bases.split(function)
+    # Sympy splits some powers as it rebuilds them, which leaves work for a second pass.
+    parted = bases.split(bases.split(function))
     gathered = bases.restored(bases.gathered(parted))
     forms = [_without_fractions(bases.restored(parted)), gathered]
-    if not is_small(parted) and is_small(gathered):
-        parted = bases.split(gathered)
     if is_small(parted):
         grouped = bases.by_irrational_part(expand(parted))
         forms += [factored(forms[0]), factored(grouped), factor_terms(grouped)]

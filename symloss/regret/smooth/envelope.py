@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sympy import Expr, Mul, S, Symbol, exp, log
+from sympy import Expr, Mul, S, Symbol, Tuple, exp, log
 
 from symloss.algebra.elimination import irreducible_factors
 from symloss.nodes import Crossing, Root, contains, depends_on, substitute
@@ -239,9 +239,10 @@ def _switch(first: Branch, second: Branch, low: Expr, high: Expr, line: RealLine
         gap = second.at(S.Zero).value - first.at(S.Zero).value
         return line.plain(gap / (first.first.slope - second.first.slope))
     arc, other, sign = (first, second, 1) if first.is_arc else (second, first, -1)
-    gap = substitute(arc.general.value - other.general.value, {WEIGHT: AT})
-    if (weight := _algebraic_zero(shortest(gap, low, high, line), low, high, line)) is not None:
-        return weight
+    if not contains(Tuple(*arc.stretch.losses, *other.stretch.losses, low, high), Root):
+        gap = substitute(arc.general.value - other.general.value, {WEIGHT: AT})
+        if (weight := _algebraic_zero(shortest(gap, low, high, line), low, high, line)) is not None:
+            return weight
     # Solving for a point of the arc, and not for the weight, spares a root within a root.
     moving, direction = arc.through(AT), arc.stretch.rates[0]
     start, end = (arc.at(low).x, arc.at(high).x)[::direction]
