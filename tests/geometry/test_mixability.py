@@ -23,6 +23,7 @@ import symloss as sl
         ("sin(pi p)", None, 4 / pi**2),
         ("sum(p exp(1 - p))", None, 4 * exp(-Rational(1, 2)) / 3),
         ("1", None, oo),
+        ("min(p1, 1 + p2)", None, oo),
         ("2 sqrt(p1 p2)", None, 0),
         ("1 - max(p)", None, 0),
         ("min(p1, p2) + 2 p1 p2", None, 0),

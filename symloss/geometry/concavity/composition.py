@@ -13,7 +13,7 @@ from symloss.geometry.concavity.domain import is_smooth
 from symloss.geometry.concavity.hessian import MOST_VARIABLES, Direction, hessian_signs
 from symloss.geometry.concavity.inquiry import Inquiry, variable_in
 from symloss.geometry.concavity.means import CONCAVE, CONVEX, WORDS, Mean, Means, Prove
-from symloss.geometry.concavity.proof import Proof, every
+from symloss.geometry.concavity.proof import Proof, every, is_legible
 from symloss.geometry.concavity.structure import inner_parts, is_affine, leaves, replaced
 from symloss.nodes import Coordinate, P, SumOver, depends_on, derivative, is_vector, substitute
 
@@ -192,7 +192,8 @@ def _steps_of_curve(arcs: list[Arc], bends: list[Expr], curved: bool) -> tuple:
         word = "negative"
     if len(arcs) == 1:
         (arc,) = arcs
-        step = f"{{}} has the second derivative {{}}, which for t in {{}} is {word}"
+        quoted = "the second derivative {1}," if is_legible(bends[0]) else "a second derivative"
+        step = f"{{0}} has {quoted} which for t in {{2}} is {word}"
         return ((step, arc.expr, bends[0], (arc.low, arc.high)),)
     pieces = ", ".join(["{} on {}"] * len(arcs))
     values = [value for arc in arcs for value in (arc.expr, (arc.low, arc.high))]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
-from sympy import Expr, Integer, S, Symbol
+from sympy import Expr, Integer, Rational, S, Symbol
 
 from symloss.algebra.decide import Signs, sample_parameters, signs_of
 from symloss.algebra.definition import Argument, Definition, Domain
@@ -16,7 +16,7 @@ from symloss.algebra.tidy import tidy
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.concavity.landscape import Landscape, is_symmetric, on_groups
-from symloss.geometry.concavity.proof import shown
+from symloss.geometry.concavity.proof import is_legible, shown
 from symloss.geometry.concavity.refutation import class_counts, setting_of
 from symloss.geometry.risk import Risk
 from symloss.nodes import (
@@ -34,7 +34,9 @@ MOST_VERTICES = 8
 
 _KEEPS_SIGN = ("antipolar", "normalised", "m_sum", "dual_m_sum")
 _SAMPLES = 8
-_MOST_SCANNED = 2000
+_MOST_SCANNED_ENTRIES = 1_000_000
+_BESIDE = 1e-30
+_SOLVER_ERROR = 1e-9
 _DISTANCE = Symbol("distance_", positive=True)
 
 
@@ -69,7 +71,7 @@ def _fault(expr: Expr, given: Given) -> str | None:
     signs = signs_of(expr, given)
     if signs == Signs.POSITIVE:
         return None
-    name = shown(expr).replace("the expression", "this one")
+    name = shown(expr) if is_legible(expr) else "this one"
     if signs not in Signs.NONNEGATIVE:
         for formula, known, setting in _settings(expr, given):
             if fault := _negative_vertex(formula, known):
@@ -125,20 +127,31 @@ def _negative_vertex(expr: Expr, given: Given) -> str | None:
 
 
 def _vertex_values(expr: Expr, given: Given) -> list[Expr]:
+    """Return the values at the vertices, or at least the lowest of them."""
+    try:
+        return _exact_vertex_values(expr, given)
+    except SymlossError:
+        # A root or a program may have no exact limit there, so floating point must do.
+        heights = [
+            h.min() for n in class_counts(expr, given)[:3] for _, h in _scans(expr, given, n)
+        ]
+        return [Rational(f"{height:.10g}") for height in heights if height < -_SOLVER_ERROR]
+
+
+def _exact_vertex_values(expr: Expr, given: Given) -> list[Expr]:
     if is_symmetric(expr):
         near = on_groups(expr, [(1 - (N - 1) * _DISTANCE, S.One), (_DISTANCE, N - 1)])
         return [limit_from_above(given.sized(near), _DISTANCE, given)]
     n = given.n or 2
+    low = range(n) if n <= MOST_VERTICES else {k[h.argmin()] for k, h in _scans(expr, given, n)}
     definition = Definition("risk", expr, (Argument(P, Domain.SIMPLEX, "p"),), given)
-    vertices = (tuple(Integer(j == k) for j in range(n)) for k in _low_vertices(expr, given, n))
+    vertices = (tuple(Integer(int(j == k)) for j in range(n)) for k in sorted(low))
     return list(dict.fromkeys(exact_value(definition, [vertex]) for vertex in vertices))
 
 
-def _low_vertices(expr: Expr, given: Given, n: int) -> list[int]:
-    if n <= MOST_VERTICES:
-        return list(range(n))
-    scanned = np.unique(np.linspace(0, n - 1, _MOST_SCANNED * 500 // max(n, 500)).astype(int))
-    points = np.where(np.arange(n) == scanned[:, None], 1, 1e-300)
-    landscapes = (Landscape(expr, v, (1,) * n) for v in sample_parameters(expr, given, 2))
-    with np.errstate(all="ignore"):
-        return sorted({int(scanned[land.heights(points).argmin()]) for land in landscapes})
+def _scans(expr: Expr, given: Given, n: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield some vertices and the risk's values beside them, at samples of the parameters."""
+    scanned = np.unique(np.linspace(0, n - 1, max(_MOST_SCANNED_ENTRIES // n, 2)).astype(int))
+    points = np.where(np.arange(n) == scanned[:, None], 1, _BESIDE)
+    for values in sample_parameters(expr, Given(n, given.condition), 2):
+        yield scanned, Landscape(expr, values, (1,) * n).heights(points)

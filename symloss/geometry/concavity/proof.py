@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from sympy import Basic, Expr, Float, Symbol, preorder_traversal
+from sympy import Basic, Expr, Float, preorder_traversal
 
-from symloss.nodes import is_vector, symbols_of
+from symloss.nodes import Binder, symbols_of
 
 _MOST_STEPS_TOLD = 8
 _MOST_NODES_SHOWN = 70
@@ -72,6 +73,12 @@ def every(attempts: Iterable[Proof | None]) -> list[Proof] | None:
     return proofs
 
 
+def is_legible(expr: Basic) -> bool:
+    """Say whether an expression is short and plain enough to quote in a sentence."""
+    nodes = list(islice(preorder_traversal(expr), _MOST_NODES_SHOWN))
+    return len(nodes) < _MOST_NODES_SHOWN and not any(isinstance(node, Binder) for node in nodes)
+
+
 def shown(value: Any) -> str:
     """Return an expression as text, or words for it if it is long. Tuples are intervals."""
     if isinstance(value, tuple):
@@ -79,13 +86,8 @@ def shown(value: Any) -> str:
         return f"({low}, {high})"
     if not isinstance(value, Basic):
         return str(value)
-    if any(True for _ in islice(preorder_traversal(value), _MOST_NODES_SHOWN, None)):
-        return "the expression"
+    if not is_legible(value):
+        return "a long expression"
     # Our own variables end in an underscore, which is needed only if a parameter has the name.
-    taken = {symbol.name for symbol in symbols_of(value)}
-    plain = {
-        symbol: Symbol(symbol.name[:-1])
-        for symbol in symbols_of(value)
-        if symbol.name.endswith("_") and not is_vector(symbol) and symbol.name[:-1] not in taken
-    }
-    return str(value.xreplace(plain)).replace("**", "^")
+    names, text = {symbol.name for symbol in symbols_of(value)}, str(value).replace("**", "^")
+    return re.sub(r"\b(\w+)_\b", lambda name: name[0] if name[1] in names else name[1], text)

@@ -16,7 +16,7 @@ from symloss.geometry.concavity.landscape import (
     last_named_class,
     treats_classes_alike,
 )
-from symloss.geometry.concavity.proof import shown
+from symloss.geometry.concavity.proof import is_legible, shown
 from symloss.geometry.concavity.search import find_fault
 from symloss.geometry.concavity.witness import Fault
 from symloss.nodes import N, Vector, symbols_of
@@ -71,7 +71,7 @@ def setting_of(values: Mapping[Symbol, Any]) -> str:
 def refusal(fault: Fault, given: Given) -> SymlossError:
     """Return the error that gives the fault, its witness and the way out."""
     landscape = fault.landscape
-    risk = shown(landscape.expr).replace("the expression", "The risk")
+    risk = shown(landscape.expr) if is_legible(landscape.expr) else "The risk"
     setting = setting_of({**({} if given.n else {N: landscape.n}), **landscape.parameters})
     scope = f" for {setting}" if setting else ""
     ways = []

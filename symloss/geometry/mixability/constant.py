@@ -87,8 +87,8 @@ def _sharpness(expr: Expr, given: Given) -> Expr:
     if has_kink(landscape) or _has_steep_face(expr, given):
         return oo
     summit = summit_of(landscape)
-    for found in filter(None, _through_summit(landscape, summit, given)):
-        if summit.sharpness <= _as_float(found) * (1 + TOLERANCE):
+    for found in _through_summit(landscape, summit, given):
+        if found is not None and summit.sharpness <= _as_float(found) * (1 + TOLERANCE):
             return found
     return _numeric(landscape)
 
@@ -157,7 +157,9 @@ def _numeric(landscape: Landscape) -> Expr:
     complete = landscape.dimension == len(landscape.sizes) - 1
     if settled and complete and isclose(summit.sharpness, last, rel_tol=1e-3):
         return Float(max(last, summit.sharpness), DIGITS)
+    highest = max(summit.sharpness, last)
+    bound = f" The constant is at most {1 / highest:.3g}." if highest > 0 else ""
     raise SymlossError(
         "The mixability constant cannot be decided: the search for the sharpest point of the risk "
-        f"does not settle. The constant is at most {1 / max(summit.sharpness, last):.3g}."
+        f"does not settle.{bound}"
     )
