@@ -10,12 +10,12 @@ import numpy as np
 
 from symloss.export.arrays.runtime.calling import Call
 
-BLOCK_ENTRIES = int(os.environ.get("BE", 1 << 16))
+BLOCK_ENTRIES = 1 << 16
 THREAD_ENTRIES = 1 << 18
 """Each thread has at least this many entries to work on."""
 
 MOST_THREADS = 8
-_FEW_CLASSES = int(os.environ.get("FC", 24))
+_FEW_CLASSES = 24
 """With at most this many, numpy is faster along the rows than along the classes."""
 _VERY_FEW_CLASSES = 8
 _CAREFUL_ENTRIES = 1 << 14

@@ -7,6 +7,7 @@ tile is transposed, so that the inner loop is always the long one.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -17,13 +18,11 @@ from symloss.export.arrays.runtime.doubts import SAFE_RANGE, WORST_CANCELLATION
 from symloss.export.arrays.runtime.operations import TIE_ULPS
 from symloss.export.arrays.terms import DOUBTS, Kernel, Term, apply, where
 
-import os
-
-FEW_CLASSES = int(os.environ.get("NF", 24))
-_TILE_ENTRIES = int(os.environ.get("TE", 2048))
+FEW_CLASSES = 24
+_TILE_ENTRIES = 2048
 _LANES = 32
-LARGEST_COMPILED = 600
-"""A kernel of more operations would take minutes to compile."""
+LARGEST_COMPILED = 300
+"""A kernel of more operations would take too long to compile."""
 
 _SCALAR_FUNCTIONS = (
     *("sqrt", "expm1", "log1p", "sinh", "cosh", "tanh", "erf", "erfc"),
@@ -44,6 +43,7 @@ _ENTRYWISE = {
     "spread": "{0}",
     "indicator": "1.0 if {0} else 0.0",
 }
+_NOT_FINITE = {"inf": "math.inf", "-inf": "-math.inf", "nan": "math.nan"}
 _JOINED = {"add": " + ", "mul": " * "}
 _TRUTHS = frozenset({"<", "<=", "==", "!=", "and", "or", "not", "any"})
 _FOLDS = {
@@ -189,11 +189,8 @@ class Loops:
     def _at(self, term: Term, position: str = "i") -> str:
         """Return the code for a value that is not a local variable."""
         if term.op == "number":
-            return (
-                f"({number_code(term.number)[0]})".replace('float("', "(math.")
-                .replace('"', "")
-                .replace("math.-", "-math.")
-            )
+            value = term.number
+            return f"({number_code(value)[0] if math.isfinite(value) else _NOT_FINITE[str(value)]})"
         if not term.varies:
             return f"{term.detail}[{position}]" if term.vector else str(term.detail)
         if self._is_read_in_place(term):

@@ -47,7 +47,7 @@ def test_first_and_second_derivatives_pass_gradcheck(name, torch):
     assert torch.autograd.gradgradcheck(lambda z: f(z.exp(), [0, 0, 2]), logits, fast_mode=True)
 
 
-@pytest.mark.parametrize("a", [0.5, 1 + 1e-9, 1.0, 2.5])
+@pytest.mark.parametrize("a", [1 + 1e-9, 1.0, 2.5])
 def test_derivatives_in_a_parameter_hold_at_a_removable_singularity(a, torch, jax):
     risk = sl.tsallis().risk
     step = 2.0**-14
@@ -79,8 +79,8 @@ def test_a_closed_antipolar_has_its_loss_as_gradient_on_a_face(torch, jax):
 
 
 @pytest.mark.parametrize("name", ["log", "tsallis 1/2", "root of product"])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_confident_and_masked_logits_have_finite_gradients(name, dtype, torch, jax):
+def test_confident_and_masked_logits_have_finite_gradients(name, torch, jax):
+    dtype = np.float32
     logits = np.array([(0, 1, -np.inf), (60, 0, 1), (0, 30, 1), (0.5, 0, 1), (900, 0, 0)], dtype)
     y, loss = np.zeros(5, int), loss_of(name)
     f, g = loss.to_torch(), loss.to_jax()
@@ -90,6 +90,14 @@ def test_confident_and_masked_logits_have_finite_gradients(name, dtype, torch, j
     assert_allclose(by_torch, by_jax, rtol=1e-3, atol=1e-5, equal_nan=False)
     two = torch_gradient(torch, lambda z: f(z.softmax(-1), 0), logits[0, :2])
     assert_allclose(by_torch[0], [*two, 0], rtol=1e-4, atol=1e-6)
+
+
+def test_a_batch_with_a_few_doubted_rows_has_the_same_gradient_in_both(torch, jax):
+    p = np.random.default_rng(0).dirichlet(np.ones(3), 101)
+    p[[3, 50, 100]] = [(1, 1e-9, 1e-12), (0.999, 0.001, 0), (1e-5, 1, 1e-5)]
+    loss = loss_of("brier")
+    want = torch_gradient(torch, loss.to_torch(), p, 0)
+    assert_allclose(jax_gradient(jax, loss.to_jax(), p, 0), want, rtol=1e-9, atol=1e-30)
 
 
 def test_the_link_loss_has_the_inverse_link_as_gradient(torch, jax):

@@ -106,7 +106,8 @@ class TensorCall:
         pairs = list(zip(self.signature.domains, points, strict=True))
         valid = reduce(xp.logical_and, (is_valid(xp, *pair) for pair in pairs))
         self.refuse_if(~valid)
-        inside = [xp.where(unsafe, _just_inside(xp, *pair), pair[1]) for pair in pairs]
+        floor = _FLOORS[xp.finfo(self.xp.dtype).bits]
+        inside = [xp.where(unsafe, _just_inside(xp, *pair, floor), pair[1]) for pair in pairs]
         value, rare = self.kernel(xp, "careful", inside, parameters)
         value = xp.broadcast_to(xp.asarray(value), (len(unsafe), self.n if labels else self.width))
         for point, moved in zip(points, inside, strict=True):
@@ -143,11 +144,10 @@ class TensorCall:
         return self.xp.broadcast_to(array, (*self.shape, width)).reshape(-1, width)
 
 
-def _just_inside(xp: Any, domain: str, point: Any) -> Any:
+def _just_inside(xp: Any, domain: str, point: Any, floor: Any) -> Any:
     still, limits = xp.frozen(point), xp.finfo(point.dtype)
     if domain == "scores":
         return xp.where(still == -math.inf, largest(xp, still) - _MASKED, point)
-    floor = _FLOORS[limits.bits]
     if domain == "unit":
         point = point - xp.where(still == 1.0, limits.eps, 0.0)
     else:

@@ -13,6 +13,9 @@ from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.checks import real_array
 from symloss.export.arrays.runtime.tensors import TensorCall
 
+_CHUNKS = 16
+_FEWEST_ROWS = 4
+
 
 def _anywhere(flags: Any) -> Any:
     """Say whether any flag is set, in the whole of a ``vmap``, so that a branch stays a branch."""
@@ -96,7 +99,7 @@ class JaxArrays:
 
 
 class JaxCall(TensorCall):
-    """Shapes are fixed, so if the quick kernel doubts any row, the careful one takes them all."""
+    """Shapes are fixed in a trace, so the doubted rows go to the careful kernel in whole chunks."""
 
     def converted(self, value: Any, name: str) -> Any:
         is_traced = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value))
@@ -111,21 +114,38 @@ class JaxCall(TensorCall):
 
     def values(self) -> Any:
         xp, points, labels, parameters = self.xp, self.points, self.labels, self.parameters
-        value, doubt, unsafe = self.quick(xp.frozen(points), labels, xp.frozen(parameters))
-
-        def quick() -> Any:
-            # The compiler merges this with the run above, which gave only the flags.
-            is_open = ~_anywhere(doubt)
-            gated = (
-                [_gated(array, is_open) for array in arrays] for arrays in (points, parameters)
-            )
-            return self.quick(next(gated), labels, next(gated))[0]
-
-        def careful() -> Any:
+        _, doubt, unsafe = self.quick(xp.frozen(points), labels, xp.frozen(parameters))
+        any_doubt = xp.known_any(doubt)
+        if any_doubt:
             return self.careful(xp, points, labels, parameters, unsafe)
+        if any_doubt is False:
+            return self.quick(points, labels, parameters)[0]
+        # An unsafe row would put nan into the derivatives. In a parameter's, it would spoil all.
+        is_spoilt = _anywhere(unsafe) if parameters else False
+        doubt = doubt | is_spoilt
+        gated = [_gated(point, ~doubt) for point in points]
+        # The compiler merges this run with the one above, which gave only the flags.
+        value = self.quick(gated, labels, [_gated(given, ~is_spoilt) for given in parameters])[0]
+        return xp.branch(doubt, lambda: self._redone(value, doubt, unsafe), lambda: value)
 
-        known = xp.known_any(doubt)
-        if known is not None:
-            return careful() if known else self.quick(points, labels, parameters)[0]
-        value = quick()
-        return xp.branch(doubt, careful, lambda: value)
+    def _redone(self, value: Any, doubt: Any, unsafe: Any) -> Any:
+        """Put the doubted rows first, and run the careful kernel on each chunk that holds any."""
+        xp, count = self.xp, len(value)
+        if count < _CHUNKS * _FEWEST_ROWS:
+            careful = self.careful(xp, self.points, self.labels, self.parameters, unsafe)
+            return jnp.where(doubt, careful, value)
+        size = -(-count // _CHUNKS)
+        (rows,) = jnp.nonzero(doubt[:, 0], size=size * _CHUNKS, fill_value=count)
+        rows = rows.reshape(_CHUNKS, size)
+
+        def redo(chunk: Any) -> Any:
+            numbers, points, labels, unsafe = chunk
+            return xp.branch(
+                numbers < count,
+                lambda: self.careful(xp, points, labels, self.parameters, unsafe),
+                lambda: jnp.zeros((size, self.width), xp.dtype),
+            )
+
+        arrays = self.points, self.labels, unsafe
+        taken = jax.tree.map(lambda array: array.at[rows].get(mode="clip"), arrays)
+        return value.at[rows].set(jax.lax.map(redo, (rows, *taken)), mode="drop")
