@@ -135,6 +135,7 @@ def test_sets_of_named_losses_give_closed_forms_for_any_n():
         ("sqrt(sum(x^2) + x1 x2)", lambda x: np.sqrt(x @ x + x[0] * x[1])),
         ("|x1| + |x1 - x2| + |x2 + x3|", lambda x: np.abs([x[0], x[0] - x[1], x[1] + x[2]]).sum()),
         ("norm(x, 2) + norm(x, 4)", lambda x: np.linalg.norm(x) + np.linalg.norm(x, 4)),
+        ("norm(x, 2) + norm(x, oo)", lambda x: np.linalg.norm(x) + np.abs(x).max()),
         ("norm(x, 2) + |x1 + x2|", lambda x: np.linalg.norm(x) + abs(x[0] + x[1])),
     ],
 )
