@@ -80,7 +80,7 @@ class _CompiledCall(BlockedCall):
         # Compiling takes seconds, which only many rows repay.
         careful = self._bound("careful") if len(rows) * self.n >= _MANY_ENTRIES else None
         if careful is not None:
-            blocks = self._blocks(rows)
+            blocks = [block + 0.0 for block in self._blocks(rows)]
             value = np.empty((len(rows), self.n if self.signature.per_class else 1), self.out.dtype)
             left = careful(blocks, value)
             check_rows(self.signature, list(map(self.load, blocks)), rows, self.shape)
@@ -110,7 +110,7 @@ class _CompiledCall(BlockedCall):
 
 
 def _hoisted(kernel: Kernel) -> tuple[Kernel, tuple[Term, ...]]:
-    """Return the part of a kernel that differs by row, and the values that it takes from the rest."""
+    """Return the part of a kernel that differs by row, and what it takes from the rest."""
     shared: dict[Term, Term] = {}
     inside: dict[Term, Term] = {}
 

@@ -52,9 +52,10 @@ def copied(wanted: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
 @cache
 def _statements(module: str) -> dict[str, _Statement]:
     # The file is read, not imported, since its framework may not be installed.
-    text = resources.files(_RUNTIME[:-1]).joinpath(f"{module.removeprefix(_RUNTIME)}.py")
-    text = text.read_text(encoding="utf-8")
-    lines, found = text.splitlines(), {}
+    path = resources.files(_RUNTIME[:-1]).joinpath(f"{module.removeprefix(_RUNTIME)}.py")
+    text = path.read_text(encoding="utf-8")
+    lines = text.splitlines()
+    found: dict[str, _Statement] = {}
     for node in ast.parse(text).body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             found |= {alias.asname or alias.name: _imported(node, alias) for alias in node.names}

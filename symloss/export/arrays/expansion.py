@@ -85,9 +85,9 @@ class Expander:
             case "mul":
                 return reduce(self.product, args)._replace(value=value)
             case "div":
-                return self.quotient(*args, value)
+                return self.quotient(args[0], args[1], value)
             case "pow":
-                return self.power(*args, value)
+                return self.power(args[0], args[1], value)
             case "product":
                 logarithms = self.linear("total", self.function("log", args[0]))
                 return self.function("exp", logarithms)._replace(value=value)

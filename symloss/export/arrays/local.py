@@ -60,8 +60,8 @@ def _power(base: Term, step: Term, exponent: Term) -> Local:
 
 def _log(base: Term, step: Term) -> Local:
     ratio = step / base
-    at_base = (_unless_zero(base, term) for term in (apply("log", base), ONE / base))
-    return Local(*at_base, apply("log1p", ratio), _rest("log_curve", ratio), abs(ratio) < _SHORT)
+    value, gain = _unless_zero(base, apply("log", base)), _unless_zero(base, ONE / base)
+    return Local(value, gain, apply("log1p", ratio), _rest("log_curve", ratio), abs(ratio) < _SHORT)
 
 
 def _log1p(base: Term, step: Term) -> Local:

@@ -235,7 +235,8 @@ class Loops:
             yield from self._each_row((classes, *_indented(step)))
 
     def _scalars(self, stage: int) -> Iterator[str]:
-        lines, local = [], {}
+        lines = []
+        local: dict[Term, str] = {}
         for term in self.terms:
             if (
                 not term.vector

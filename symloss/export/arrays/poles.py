@@ -60,7 +60,8 @@ def is_reciprocal(expr: Basic) -> bool:
 
 def without_poles(term: Expr) -> tuple[Expr, list[Pole]]:
     """Return a product with its poles taken out, and those poles, with repeats."""
-    kept, poles = [], []
+    kept: list[Expr] = []
+    poles: list[Pole] = []
     for factor in Mul.make_args(term):
         is_whole = is_reciprocal(factor) and factor.exp.is_Integer and factor.exp > -_HIGHEST_DEGREE
         cofactor, found = factored(factor.base) if is_whole else (factor, ())

@@ -46,7 +46,7 @@ class Module:
 
     def __init__(self) -> None:
         self.blocks: list[str] = []
-        self.functions: dict[str, Callable[..., Any]] = {}
+        self.functions: dict[str, Any] = {}
         self._names: dict[Any, str] = {}
 
     def add(self, kernel: Kernel, summary: str = "") -> str:

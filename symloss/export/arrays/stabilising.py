@@ -29,7 +29,7 @@ _MOST_FACTORS = 8
 
 @dataclass
 class Singularities:
-    """What the rules learn about removable singularities, which they need the careful kernel for."""
+    """What the rules learn about removable singularities, for the careful kernel."""
 
     given: Given
     is_nearly_singular: bool
@@ -157,7 +157,7 @@ class StableLowering(Lowering):
         return terms.add(self(scale) * inner, *(self(t) for t in expr.args if t not in large))
 
     def _power_mean(self, expr: Expr) -> Term | None:
-        """Merge two powers that leave the range in opposite ways, as in ``n**(-1/a) * s**(1/a)``."""
+        """Merge powers that leave the range in opposite ways, as in ``n**(-1/a) * s**(1/a)``."""
         factors = Mul.make_args(expr)
         steep = [f for f in factors if f.is_Pow and _is_steep(f.exp)]
         sums = [
@@ -207,7 +207,7 @@ def _is_steep(exponent: Expr) -> bool:
 
 
 def _wild_exponent(expr: Expr, vector: Symbol) -> Expr | None:
-    """Return an exponent, outside [0, 2] or symbolic, to which ``expr`` raises entries that it then adds."""
+    """Return an exponent, not known to be in [0, 2], of entries that ``expr`` then adds."""
     for part in nodes.subexpressions(expr):
         if not isinstance(part, nodes.SumOver | Add):
             continue

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial, reduce
+from itertools import permutations
 
 from symloss.algebra.definition import Domain
 from symloss.export.arrays import anchors, remainders, scaling, terms, watching
@@ -28,6 +30,9 @@ SUMMARIES = {
     "on_face": "Return the formula a vanishing step from the point, towards the uniform one.",
     "allowed": "Say whether the parameters satisfy their condition.",
 }
+
+_MODERATE_SUMS = {False: 2.0**30, True: 2.0**11}
+"""The limit is lower for the differentiable back ends, which may be working in float32."""
 
 _STEP = terms.named_input("step", vector=False, varies=False)
 
@@ -54,13 +59,14 @@ class Stages:
     def kernel(self, name: str) -> Kernel:
         """Return the kernel with one of the ``names``."""
         points = self.program.points
-        inputs, outputs = {
+        makers: dict[str, tuple[tuple[Term, ...], Callable[[], list[Term]]]] = {
             "quick": (points, self._quick),
             "quick_observed": ((*points, LABEL), partial(self._quick, LABEL)),
             "careful": (points, self._careful),
             "on_face": ((*points, _STEP), self._on_face),
             "allowed": ((), self._allowed),
-        }[name]
+        }
+        inputs, outputs = makers[name]
         results = tuple(outputs())
         if self.is_differentiable and name not in ("on_face", "allowed"):
             results = sealed(Term("bundle", *results)).args
@@ -76,6 +82,10 @@ class Stages:
         inexact += [terms.TRUE] * self.is_nearly_singular
         inexact += [remainders.are_close(*program.points)] if self.is_regret else []
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points()]
+        # Powers are taken before the point is normalised, so its sum must be moderate.
+        limit = _MODERATE_SUMS[self.is_differentiable]
+        for total in self._totals():
+            unsafe += [apply("below", total, 1 / limit), apply("above", total, limit)]
         unsafe += [] if watching.is_bounded(term) else [apply("not_finite", term)]
         unsafe += [watching.infinite_slope(term)] if self.is_differentiable else []
         outputs = (term, watching.any_of(inexact), watching.any_of(unsafe))
@@ -84,7 +94,8 @@ class Stages:
     def _careful(self) -> list[Term]:
         program = self.program
         plain, point = rewritten(program.term, scaling.with_pivot), program.points[-1]
-        outputs = [self._from_risk(self._regular(plain)), watching.loss_of_range(plain)]
+        regular = self._regular(rewritten(plain, _zero_log_zero))
+        outputs = [self._from_risk(regular), watching.loss_of_range(plain)]
         if program.domains[-1] is Domain.UNIT:
             outputs = anchors.near_ends(outputs, point)
         elif len(terms.in_order(outputs[0])) <= LARGEST_EXPANDED:
@@ -93,7 +104,13 @@ class Stages:
         if self.is_regret:
             outputs[1] |= apply("not_positive", point)
         value, unsafe = (rewritten(output, _for_any_numbers) for output in outputs)
-        return [value, unsafe | apply("not_finite", value) | self._doubtful_points()]
+        infinite = apply("not_finite", value)
+        if program.domains == (Domain.SIMPLEX,):
+            # An infinity that comes from a zero is the limit. Any other may be an overflow.
+            infinite &= ~apply("not_positive", point)
+        is_nan = apply("below", value, -math.inf)
+        tests = [unsafe, infinite, is_nan, self._doubtful_points()]
+        return [value, watching.any_of(tests + [apply("extreme", t) for t in self._totals()])]
 
     def _on_face(self) -> list[Term]:
         steps = {
@@ -134,14 +151,16 @@ class Stages:
                 return remainders.with_top_loss(term, risk, *program.points)
         return term
 
+    def _totals(self) -> list[Term]:
+        """Return the sum of each point that is normalised."""
+        return [apply("total", *used.args) for used in self.program.used if used.args]
+
     def _doubtful_points(self) -> Term:
-        """Find the points whose sum is out of range, or whose zeros floats may misjudge."""
+        """Find the points whose zeros floats may misjudge."""
         program, tests = self.program, []
         has_jumps = self.is_nearly_singular or watching.jumps(program.term)
         has_root = contains(program.definition.expr, Root)
-        for domain, point, used in zip(program.domains, program.points, program.used, strict=True):
-            if used is not point:
-                tests.append(apply("extreme", apply("total", point)))
+        for domain, point in zip(program.domains, program.points, strict=True):
             if domain is Domain.UNIT:
                 tests.append(apply("not_positive", point * (ONE - point)))
             elif has_jumps or (has_root and domain is not Domain.SCORES):
@@ -159,6 +178,15 @@ class Stages:
             if domain in (Domain.ORTHANT, Domain.SIMPLEX):
                 tests.append(apply("below", point, 0))
         return watching.any_of(tests)
+
+
+def _zero_log_zero(term: Term) -> Term:
+    """Take ``u * log(u)`` as 0 at 0, which spares the commonest zeros the slow wide numbers."""
+    factors = [arg for arg in term.args if arg.varies] if term.op == "mul" else []
+    for factor, other in permutations(factors) if len(factors) == 2 else ():
+        if other.op == "log" and other.args[0] is factor and factor.op == "normalised":
+            return terms.where(apply("==", factor, 0), 0, term)
+    return term
 
 
 def _for_any_numbers(term: Term) -> Term:

@@ -204,7 +204,8 @@ def multiply(*operands: Operand) -> Term:
     """Return the product. A factor of zero is exact, and cancels an infinite one."""
     fixed: Any = 1
     kept = []
-    for term in map(constant, operands):
+    for operand in operands:
+        term = constant(operand)
         if term.op == "neg":
             fixed, term = -fixed, term.args[0]
         if term.op == "number":
@@ -323,8 +324,7 @@ def apply(op: str, *operands: Operand) -> Term:
     if op in _BUILDERS:
         return _BUILDERS[op](*args)
     if op in REDUCTIONS and not args[0].vector:
-        repeated = {"total": multiply, "product": power}.get(op)
-        return repeated(args[0], SIZE) if repeated else args[0]
+        return {"total": args[0] * SIZE, "product": args[0] ** SIZE}.get(op, args[0])
     if op == "total" and args[0].op == "neg":
         return -apply(op, -args[0])
     if op == "spread" and (args[0].vector or not args[1].vector):

@@ -138,6 +138,11 @@ def _smooth_terms(result: Term) -> list[Term]:
 def _may_leave_range(term: Term) -> bool:
     if term.op in ("entry", "pick"):
         return _may_leave_range(term.args[0])
+    if term.op == "pow" and term.args[1].op == "number":
+        base, exponent = term.args[0], abs(term.args[1].number)
+        is_offset = base.op == "add" and base.args[0].op == "number" and exponent <= 3
+        if exponent <= 1 or is_offset:
+            return not is_offset and _may_leave_range(base)
     if term.vector and term.op in ("mul", "div"):
         return sum(arg.varies for arg in term.args) > 1 and not any(
             part.op in ("add", "where", "maximum") for part in terms.in_order(term)

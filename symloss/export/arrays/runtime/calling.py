@@ -106,7 +106,8 @@ class Call:
         """Check some doubted rows, and work them out with care."""
         if not len(rows):
             return
-        blocks = [self.load(point[rows]) for point in self.points]
+        # Adding zero turns -0.0 into 0.0, whose reciprocal has the right sign.
+        blocks = [self.load(point[rows]) + 0.0 for point in self.points]
         check_rows(self.signature, blocks, rows, self.shape)
         value, unsafe = self.kernels["careful"](np, *self.sizes, *blocks, *self.parameters)
         self.keep(rows, value)
@@ -120,7 +121,7 @@ class Call:
     def keep(self, rows: np.ndarray, value: Any) -> None:
         if self.labels is not None and np.shape(value)[-1:] == (self.n,):
             value = pick(np, value, self.labels[rows].astype(np.intp))
-        self.store(rows, value + 0.0)  # This turns -0.0 into 0.0.
+        self.store(rows, value + 0.0)
 
     def labels_of(self, rows: slice) -> list[np.ndarray]:
         if self.labels is None:

@@ -12,15 +12,19 @@ NOISE_ULPS = 16
 
 
 def erf(xp: Any, z: Any) -> Any:
-    if xp is np:
-        from scipy import special as xp  # Slow to import, and few formulas need it.
-    return xp.erf(z)
+    return _special(xp).erf(z)
 
 
 def erfc(xp: Any, z: Any) -> Any:
-    if xp is np:
-        from scipy import special as xp
-    return xp.erfc(z)
+    return _special(xp).erfc(z)
+
+
+def _special(xp: Any) -> Any:
+    if xp is not np:
+        return xp
+    from scipy import special  # Slow to import, and few formulas need it.
+
+    return special
 
 
 def lambert(xp: Any, factor: Any, exponent: Any) -> Any:

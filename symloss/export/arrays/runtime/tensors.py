@@ -77,7 +77,7 @@ class TensorCall:
         return xp.finished(value.reshape(shape), self.dtype)
 
     def refuse_if(self, flags: Any) -> None:
-        """Raise the error that numpy would. Inside a trace nothing is known, so nothing is raised."""
+        """Raise the error that numpy would, unless a trace hides the values."""
         if self.xp.known_any(flags):
             arrays, labels, values = self.given
             to_host = self.xp.to_host
@@ -122,7 +122,8 @@ class TensorCall:
         """Work out the flagged rows with numpy. A ``vmap`` puts more axes before every array."""
         count, mapped = len(self.points), flags.ndim - 2
         lead = np.broadcast_shapes(*(array.shape[:mapped] for array in (flags, *arrays)))
-        flags, *arrays = (np.broadcast_to(a, lead + a.shape[mapped:]) for a in (flags, *arrays))
+        flags = np.broadcast_to(flags, lead + flags.shape[mapped:])
+        arrays = tuple(np.broadcast_to(array, lead + array.shape[mapped:]) for array in arrays)
         out = np.zeros((*flags.shape[:-1], self.n if self.signature.per_class else 1))
         is_shared = not any(any(value.strides[:mapped]) for value in arrays[count:])
         for place in [()] if is_shared else map(tuple, np.argwhere(flags.any(axis=(-2, -1)))):

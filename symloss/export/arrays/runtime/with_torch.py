@@ -138,8 +138,8 @@ class TorchCall(TensorCall):
             # The unsafe rows must leave the graph, or they would put nan into its derivatives.
             value = torch.zeros_like(value, memory_format=torch.contiguous_format)
             if len(good):
-                taken = ([array[good] for array in arrays] for arrays in (points, labels))
-                value = value.index_copy(0, good, self.quick(*taken, parameters)[0])
+                kept, named = ([array[good] for array in arrays] for arrays in (points, labels))
+                value = value.index_copy(0, good, self.quick(kept, named, parameters)[0])
         exact = xp if xp.device.type == "mps" else TorchArrays(torch.float64, xp.device)
         redone = self.careful(
             exact,
