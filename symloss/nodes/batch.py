@@ -12,7 +12,7 @@ import mpmath
 import numpy as np
 from sympy import Basic, Eq, Expr, Piecewise, Symbol
 
-from symloss.nodes.base import is_vector, owner, rebuilt, symbols_of
+from symloss.nodes.base import contains, is_vector, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.entries import Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator
 from symloss.nodes.substitution import Binder
@@ -39,9 +39,14 @@ def template_of(problem: Binder) -> tuple[Template, tuple[Expr, ...]]:
     """Return the template of ``problem``, and the expression that each symbol stands for."""
     entrywise = is_vector(problem) and not isinstance(problem.bound, Vector)
     inputs: dict[Expr, Symbol] = {}
+    exact = _constants(problem.args[1]) if isinstance(problem.bound, Vector) else set()
 
     def is_input(node: Basic, bound: frozenset[Symbol]) -> bool:
         if not isinstance(node, Expr) or any(owner(s) in bound for s in symbols_of(node)):
+            return False
+        # A program is solved in more digits than it is given, so its constants stay exact: if the
+        # apex of a cone were rounded, it would leave the simplex.
+        if node in exact:
             return False
         # A program may have its own number of classes.
         return entrywise or not (node == N or (is_vector(node) and INDEX in symbols_of(node)))
@@ -70,6 +75,11 @@ def template_of(problem: Binder) -> tuple[Template, tuple[Expr, ...]]:
 
     general = visit(problem, frozenset())
     return Template(general, tuple(inputs.values()), entrywise), tuple(inputs)
+
+
+def _constants(expr: Expr) -> set[Basic]:
+    parts = (part for part in subexpressions(expr) if symbols_of(part) <= {N, INDEX})
+    return {part for part in parts if not contains(part, Binder)}
 
 
 def _by_cases(node: Stack | Within) -> Expr:

@@ -138,8 +138,13 @@ def _softened(curvature: Any, here: Model, radius: Any, numbers: Floats) -> Any:
 def _probe(bundle: Bundle, step: Step, oracle: Oracle, numbers: Floats) -> None:
     """Take a plane on the way to the trial point, and go there unless it cuts the step off."""
     here, near = bundle.here, bundle.is_near[:, 0]
-    share = np.minimum(numbers.divide(bundle.radius, step.length), 1)
-    probe = on_simplex(here.point * (1 - share) + step.trial * share, numbers)
+    # Near the optimum it is taken at the radius, even past a short step: well inside one piece.
+    share = np.where(
+        bundle.is_near & (step.length > 0), numbers.divide(bundle.radius, step.length), 1
+    )
+    share = np.where(bundle.tiny, np.minimum(share, 1), share)
+    probe = here.point * (1 - share) + step.trial * share
+    probe = on_simplex(np.where(share > 1, np.maximum(probe, here.point / 2), probe), numbers)
     there = model_near(oracle, probe, bundle.rows, numbers)
     rise = total((there.loss - here.value * bundle.cost) * (here.point + step.change))
     noise, defined = here.magnitude * (16 * numbers.eps), there.is_defined
@@ -190,11 +195,14 @@ def _resample(bundle: Bundle, centre: Any, miss: Any, oracle: Oracle, numbers: F
     mixed = numbers.full((count, n, n), 0)
     np.add.at(mixed, rows, around.hessian(numbers) * bundle.weights[rows, slots, None, None])
     bundle.here, bundle.curvature = there, _softened(-mixed, there, bundle.radius, numbers)
-    # The idle slots take copies, since the centre's own plane may be a blend of tied pieces.
     owners, first = np.unique(rows, return_index=True)
     for store, fresh in ((bundle.losses, around.loss), (bundle.sources, around.point)):
         store[owners] = fresh[first, None]
         store[rows, slots] = fresh
+    # The centre's own plane is left out if the others touch there, as it may be a blend of them.
+    height = total(bundle.mixture * centre) - there.value
+    is_loose = height > there.magnitude * (100 * bundle.radius**2 + 16 * numbers.eps)
+    bundle.add(np.flatnonzero(is_loose), there)
 
 
 def _into_pieces(bundle: Bundle, rows: Any, slots: Any) -> Any:

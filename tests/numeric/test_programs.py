@@ -101,6 +101,18 @@ def test_a_point_on_a_kink_has_every_digit():
         assert abs(value - sympy.N(ratio.subs(share, best), 60)) < 1e-59
 
 
+def test_the_apex_of_a_cone_has_every_digit():
+    objective = BRIER + 1 - sqrt(SumOver((Q - Stack(2, 2, 4, 3) / 11) ** 2))
+    with mpmath.workdps(25):
+        assert abs(solved(objective, [1, 1, 1, 1], precise=True)[1][0] * 11 - 2) < 1e-24
+
+
+def test_a_score_of_minus_infinity_masks_its_class():
+    for risk in (ENTROPY, OBJECTIVES["kinked entropy"][0]):
+        point = Argmax(Q, SumOver(V * Q) + risk, 1, N)
+        assert_allclose(evaluate(point, {V: [0, -np.inf, 0]}, 3), [0.5, 0, 0.5], rtol=1e-12)
+
+
 def test_a_very_flat_peak_is_still_placed_exactly():
     objective = 1 - (Q.at(1) - Rational(1, 3)) ** 4
     assert_allclose(solved(objective, [1, 1])[1], [1 / 3, 2 / 3], rtol=1e-12)
@@ -115,7 +127,7 @@ def test_hundreds_of_classes_meet_the_conditions_for_an_optimum():
     assert_allclose(loss, value[:, None] * costs, rtol=1e-11)
 
 
-@pytest.mark.parametrize("name", ["entropy and brier", "brier", "zero-one"])
+@pytest.mark.parametrize("name", ["entropy and brier", "brier", "linear"])
 def test_a_program_of_programs_undoes_the_antipolar(name):
     risk, point = OBJECTIVES[name][0], Stack(Rational(1, 5), Rational(3, 10), S.Half)
     antipolar = 1 / Optimum(Q, risk, P, 3)
