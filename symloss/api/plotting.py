@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, Protocol
@@ -18,7 +18,7 @@ from symloss.export.plots.canvas import is_ternary, literal, mathtext
 from symloss.regret.expressions import coordinate
 
 # For each plot of a loss: how to draw it, the formula that it draws, and the classes that it takes.
-_LOSS_PLOTS = {
+_LOSS_PLOTS: dict[str, tuple[Callable[..., Any], str, tuple[int, ...]]] = {
     "risk": (losses.plot_risk, "risk", (2, 3)),
     "loss": (losses.plot_partial_losses, "formula", (2, 3)),
     "weight": (losses.plot_weight, "weight", (2,)),
