@@ -58,7 +58,7 @@ def raised(base: Expr, exponent: Expr) -> Expr:
 def tidy_number(value: Expr) -> Expr:
     """Return the shortest of a few equal forms. A large value is left as it is."""
     nodes = list(islice(subexpressions(value), _MOST_TIDIED_NODES))
-    is_flat = not any(term.has(Add, log) for term in Add.make_args(value))
+    is_flat = not value.has(Add) or not any(term.has(Add, log) for term in Add.make_args(value))
     if len(nodes) == _MOST_TIDIED_NODES or is_flat or contains(value, Node):
         return value
     if sign_of_number(value) == 0:

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sympy import Expr, Mul, S, Symbol, Tuple, exp, log
+from sympy import Expr, Mul, S, Symbol, Tuple, count_ops, exp, log
 
 from symloss.algebra.elimination import irreducible_factors
 from symloss.nodes import Crossing, Root, contains, depends_on, substitute
@@ -22,6 +22,8 @@ from symloss.regret.smooth.line import AT, RealLine, factored, inner
 WEIGHT = Symbol("weight_", positive=True)
 
 _MOST_HALVINGS = 8
+_MOST_OPERATIONS = 200
+"""A closed minimiser that would add more to the losses is no clearer than its equation."""
 
 
 class Contact(NamedTuple):
@@ -79,8 +81,10 @@ class Branch:
     def _minimiser(self) -> Expr:
         if self.stretch.weight == AT:
             return WEIGHT
+        uses = Tuple(*self.stretch.losses).count(AT)
         for function, value in (self._odds_equation(), (self.stretch.weight, WEIGHT)):
-            if (x := self.line.inverse(function, value, *self.span)) is not None:
+            x = self.line.inverse(function, value, *self.span)
+            if x is not None and count_ops(x) * uses <= _MOST_OPERATIONS:
                 return x
         first, second = self.stretch.slopes
         return Crossing(AT, (1 - WEIGHT) * first + WEIGHT * second, *self.span)

@@ -57,15 +57,23 @@ class Gap:
         return Knot(*map(self.best.line.plain, knot))
 
     @cached_property
-    def general(self) -> Knot:
-        """The knot at the symbol ``AT``, in a short form."""
+    def value(self) -> Expr:
+        """Its value at the target regret ``AT``, in a short form."""
+        return shortest(self._general.value, self.low, self.high, self.best.line)
+
+    @cached_property
+    def slope(self) -> Expr:
+        """Its slope at the target regret ``AT``, in a short form."""
+        return shortest(self._general.slope, self.low, self.high, self.best.line)
+
+    @property
+    def _general(self) -> Knot:
         weight = {WEIGHT: self.mistake.weight(AT)}
         wrong, best = (
             Contact(*(substitute(part, weight) for part in branch.general))
             for branch in (self.wrong, self.best)
         )
-        parts = self._between(AT, wrong, best)[1:]
-        return Knot(AT, *(shortest(part, self.low, self.high, self.best.line) for part in parts))
+        return self._between(AT, wrong, best)
 
     @property
     def bend(self) -> int | None:
@@ -120,33 +128,35 @@ def least_gaps(gaps: Sequence[Gap], line: RealLine) -> list[Gap]:
             parts = [
                 (rival if cell.sign > 0 else own, cell.low, cell.high)
                 for own, start, end in parts
-                for cell in line.cells(own.general.value - rival.general.value, start, end)
+                for cell in line.cells(own.value - rival.value, start, end)
             ]
         for gap, start, end in parts:
             least.append((gap, least.pop()[1] if least and least[-1][0] is gap else start, end))
-    return [replace(gap, low=low, high=high) for gap, low, high in least]
+    return [
+        gap if (low, high) == (gap.low, gap.high) else replace(gap, low=low, high=high)
+        for gap, low, high in least
+    ]
 
 
 def graph_of(gap: Gap, line: RealLine) -> Iterator[Stretch]:
     """Cut up the curve ``(gap, -regret)``, whose lower envelope is the gap's convex hull."""
-    general = gap.general
     if gap.bend is None:
-        parts = line.cells(derivative(general.slope, AT), gap.low, gap.high)
+        parts = line.cells(derivative(gap.slope, AT), gap.low, gap.high)
     else:
         parts = [Cell(gap.low, gap.high, gap.bend)]
     for low, high, bend in parts:
         knots = [gap.at(low), gap.at(high)]
         first, last = (line.sign(knot.slope) for knot in knots)
         if first * last < 0:
-            knots.insert(1, gap.at(line.crossing(general.slope, low, high, last)))
+            knots.insert(1, gap.at(line.crossing(gap.slope, low, high, last)))
         for start, end in pairwise(knots):
             rate = line.sign(start.slope) or line.sign(end.slope)
-            losses, weight = (general.value, -AT), general.slope / (1 + general.slope)
+            losses, weight = (gap.value, -AT), gap.slope / (1 + gap.slope)
             left, right = _contact(start, rate), _contact(end, rate)
             yield Stretch(
                 losses,
                 (rate, -1),
-                (general.slope, -S.One),
+                (gap.slope, -S.One),
                 weight,
                 left,
                 right,

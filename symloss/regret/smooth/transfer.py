@@ -95,7 +95,7 @@ def _hull(gaps: Sequence[Gap], line: RealLine) -> list[Part]:
 def _joined(parts: Sequence[Part], line: RealLine) -> Expr:
     pieces: list[tuple[Expr, Expr]] = []
     for low, high, chord, gap in parts:
-        formula = gap.general.value if chord is None else shortest(chord, low, high, line)
+        formula = gap.value if chord is None else shortest(chord, low, high, line)
         if pieces and pieces[-1][0] == formula:
             pieces.pop()
         pieces.append((formula, high >= AT))
@@ -143,7 +143,7 @@ def _start(gap: Gap) -> tuple[Expr, int]:
 def _germ(gap: Gap) -> tuple[Expr, Expr]:
     """Return the target regret and the gap along a path on which both fall to 0 with ``STEP``."""
     if gap.wrong.is_arc:
-        return STEP, substitute(gap.general.value, {AT: STEP})
+        return STEP, substitute(gap.value, {AT: STEP})
     # The best report itself is a parameter of the path, so nothing need be solved.
     best = gap.best.through(approach(*_start(gap)))
     return gap.mistake.regret(best.weight), gap.wrong.at(best.weight).value - best.value

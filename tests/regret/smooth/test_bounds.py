@@ -34,7 +34,7 @@ def regrets(target, loss, truths, reports):
     [(BINARY, sl.spherical), (COSTS, sl.log_loss), (COSTS, sl.boosting), (REJECT, sl.brier)],
 )
 def test_psi_of_a_proper_loss_is_a_tight_lower_bound_on_its_regret(target, loss):
-    grid = (np.linspace(0.025, 0.975, 39) + [[-1e-9], [1e-9]]).ravel()
+    grid = np.add.outer(np.linspace(0.025, 0.975, 39), (-1e-9, 1e-9)).ravel()
     truths, reports = (np.column_stack([1 - x.ravel(), x.ravel()]) for x in np.meshgrid(grid, grid))
     theta, regret = regrets(target, loss(), truths, reports)
     bound = sl.regret_bound(target, loss())
