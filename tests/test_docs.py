@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import symloss as sl
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = [p for p in sorted((ROOT / "symloss").rglob("*.py")) if ">>>" in p.read_text("utf-8")]
@@ -44,3 +46,10 @@ def test_the_docstrings_of_a_module(path):
 def test_the_links_of_a_page_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([\w./-]+\.\w+)(?:#[\w-]+)?\)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_names_all_that_is_public():
+    classes = (sl.Loss, sl.Formula, sl.Target, sl.Surrogate, sl.Link, sl.RegretBound)
+    members = {name for kind in classes for name in dir(kind) if not name.startswith("_")}
+    words = re.findall(r"\w+", (ROOT / "docs" / "reference.md").read_text("utf-8"))
+    assert {*sl.__all__, *members} - set(words) == set()
