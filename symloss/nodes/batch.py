@@ -12,7 +12,7 @@ import mpmath
 import numpy as np
 from sympy import Basic, Eq, Expr, Piecewise, Symbol
 
-from symloss.nodes.base import contains, is_vector, owner, rebuilt, subexpressions, symbols_of
+from symloss.nodes.base import Node, contains, is_vector, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.entries import Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator
 from symloss.nodes.substitution import Binder
@@ -39,13 +39,11 @@ def template_of(problem: Binder) -> tuple[Template, tuple[Expr, ...]]:
     """Return the template of ``problem``, and the expression that each symbol stands for."""
     entrywise = is_vector(problem) and not isinstance(problem.bound, Vector)
     inputs: dict[Expr, Symbol] = {}
-    exact = _constants(problem.args[1]) if isinstance(problem.bound, Vector) else set()
+    exact = _constants(problem)
 
     def is_input(node: Basic, bound: frozenset[Symbol]) -> bool:
         if not isinstance(node, Expr) or any(owner(s) in bound for s in symbols_of(node)):
             return False
-        # A program is solved in more digits than it is given, so its constants stay exact: if the
-        # apex of a cone were rounded, it would leave the simplex.
         if node in exact:
             return False
         # A program may have its own number of classes.
@@ -77,9 +75,15 @@ def template_of(problem: Binder) -> tuple[Template, tuple[Expr, ...]]:
     return Template(general, tuple(inputs.values()), entrywise), tuple(inputs)
 
 
-def _constants(expr: Expr) -> set[Basic]:
-    parts = (part for part in subexpressions(expr) if symbols_of(part) <= {N, INDEX})
-    return {part for part in parts if not contains(part, Binder)}
+def _constants(problem: Binder) -> set[Basic]:
+    """Return the parts that stay exact, as a problem is solved in more digits than its inputs have.
+
+    Rounded, the apex of a cone would leave the simplex, and ``acos(pi * (1/pi))`` its domain.
+    """
+    opaque = Binder if isinstance(problem.bound, Vector) else Node
+    parts = (part for part in subexpressions(problem.args[1]) if symbols_of(part) <= {N, INDEX})
+    fixed = (part for part in parts if opaque is Binder or not symbols_of(part))
+    return {part for part in fixed if not contains(part, opaque)}
 
 
 def _by_cases(node: Stack | Within) -> Expr:

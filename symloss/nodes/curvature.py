@@ -110,7 +110,8 @@ def model_of(batch: Batch, points: np.ndarray, rows: np.ndarray) -> Model:
         left, right = (np.empty((count, len(parts.factors), n), points.dtype) for _ in range(2))
         for k, pair in enumerate(parts.factors):
             left[:, k], right[:, k] = map(at, pair)
-    return Model(points.copy(), filled(parts.value, 1), slope, filled(parts.diagonal), left, right)
+    value, diagonal = filled(parts.value, 1), filled(parts.diagonal)
+    return Model(points.copy(), value, slope, diagonal, left, right, numbers.full((count, 1), 0))
 
 
 def _columns(

@@ -67,4 +67,7 @@ def settled_value(expr: Expr, n: int, prec: int) -> Expr:
             if attempt > 0 and abs(value) <= mpmath.ldexp(abs(previous), -lower_bits // 4):
                 return S.Zero  # It is rounding error alone, which shrinks as the precision grows.
         previous = value
-    raise SymlossError(f"The digits of {expr} do not settle.")
+    raise SymlossError(
+        "The digits of a root or an optimum do not settle as the precision rises. "
+        "The formula may be undefined at this point: try one nearby."
+    )

@@ -30,6 +30,7 @@ from symloss.numeric.concave import (
 from symloss.numeric.planes import Bundle, Step, best_step
 
 _STEPS, _STEPS_A_CLASS = 150, 25
+_MOST_IDLE_STEPS = 40
 _SPARE_PLANES = 4
 _NEAR = 1e-9
 """The optimum is near when a step promises to gain less than this."""
@@ -45,7 +46,8 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
     for bundle, step, certified in _climbed(oracle, cost, start):
         here, size = bundle.here, bundle.here.magnitude
         best = np.where(step.length <= numbers.eps**0.7, step.trial, here.point)
-        best = np.where(bundle.conic & certified[:, None], best * 0, best)
+        gone = bundle.conic | (bundle.faint(numbers) & (bundle.idle > _MOST_IDLE_STEPS)[:, None])
+        best = np.where(gone & certified[:, None], best * 0, best)
         best = with_zeros(best, bundle.excess / size, bundle.cost, bundle.stiffness / size, numbers)
         value = (here.value + step.gain) / total(cost[bundle.rows] * here.point)
         sharp = step.length[:, 0] <= numbers.eps**SHARP
@@ -74,8 +76,8 @@ def _climbed(oracle: Oracle, cost: Any, start: Any) -> Iterator[tuple[Bundle, St
         if not len(bundle.rows):
             break
         step = best_step(bundle, numbers)
-        certified = closes(bundle.excess, bundle.here, bundle.cost, numbers)
-        certified &= _has_settled(bundle, step, numbers)
+        bundle.keep_proof()
+        certified = _is_certified(bundle, step, numbers)
         if (over := certified | _is_hopeless(bundle, step, numbers) | (remaining == 0)).any():
             yield bundle[over], step[over], certified[over]
             bundle, step = bundle[~over], step[~over]
@@ -96,6 +98,8 @@ def _opened(here: Model, cost: Any, numbers: Floats) -> Bundle:
         ages=np.zeros((count, slots), int),
         weights=numbers.array(np.eye(1, slots)).repeat(count, axis=0),
         pressures=numbers.full((count, n), 0),
+        proof=here.loss,
+        idle=np.zeros(count, int),
         damping=numbers.full((count, 1), 0.1),
         radius=numbers.full((count, 1), _FIRST_RADIUS),
         reach=numbers.full((count, 1), 1),
@@ -103,15 +107,21 @@ def _opened(here: Model, cost: Any, numbers: Floats) -> Bundle:
     return bundle[here.is_defined]
 
 
-def _has_settled(bundle: Bundle, step: Step, numbers: Floats) -> Any:
-    """Say where the point is as good as rounding allows, in its tiny entries' own digits too."""
-    point = bundle.here.point
+def _is_certified(bundle: Bundle, step: Step, numbers: Floats) -> Any:
+    """Say where the bracket closes, and the point is as good as rounding allows."""
+    here, point = bundle.here, bundle.here.point
     still = (step.length <= numbers.eps**0.7) | (step.force <= numbers.level * 128)
-    narrow = bundle.radius <= numbers.eps**0.75
+    settled = (still & (bundle.radius <= numbers.eps**0.75))[:, 0]
+    # Tiny entries are to have their own digits too.
     moves = abs(step.trial - point) > point * numbers.eps**CERTIFIED
     slopes = abs(bundle.excess) * bundle.unit > bundle.scale * numbers.eps**0.7
     gone = bundle.conic & bundle.faint(numbers)
-    return (still & narrow)[:, 0] & ~(bundle.tiny & moves & slopes & ~gone).any(axis=1)
+    exact = ~(bundle.tiny & moves & slopes & ~gone).any(axis=1)
+    # At a corner where kinks meet they may never settle, but earlier planes still bound the value.
+    bundle.idle += (step.length <= numbers.eps**0.7)[:, 0]
+    former = closes(bundle.proof - here.value * bundle.cost, here, bundle.cost, numbers)
+    current = closes(bundle.excess, here, bundle.cost, numbers)
+    return settled & ((exact & current) | (former & (bundle.idle > _MOST_IDLE_STEPS)))
 
 
 def _is_hopeless(bundle: Bundle, step: Step, numbers: Floats) -> Any:

@@ -7,12 +7,12 @@ current point. Any loss vector l of L, or a mixture of them, bounds the maximum 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from symloss.numeric.arithmetic import Floats, is_finite
+from symloss.numeric.arithmetic import Floats, arithmetic_of, is_finite
 from symloss.numeric.rows import Rows
 
 CERTIFIED = 0.6
@@ -45,6 +45,8 @@ class Model(Rows):
     diagonal: Any
     left: Any
     right: Any
+    baseline: Any
+    """The least magnitude, for an objective whose terms may all vanish at its optimum."""
 
     @property
     def own_curvature(self) -> Any:
@@ -65,10 +67,7 @@ class Model(Rows):
     @property
     def magnitude(self) -> Any:
         """The size of the terms that make up the value, and so of its rounding error."""
-        terms = abs(self.value) + total(self.point * abs(self.gradient))
-        # At a peak of height 0 they all vanish, and the curvature is the only scale left.
-        bending = total(abs(self.own_curvature) * self.point**2)
-        return terms + np.minimum(bending, 1) * 1e-3 * (self.value <= 0) + 1e-300
+        return abs(self.value) + total(self.point * abs(self.gradient)) + self.baseline
 
     def hessian(self, numbers: Floats) -> Any:
         """Return the Hessian in full."""
@@ -101,6 +100,22 @@ class Solution(Rows):
     def packed(self) -> Any:
         """Return each value followed by its point."""
         return np.concatenate([self.value[:, None], self.point], axis=1)
+
+
+def with_baseline(oracle: Oracle, cost: Any) -> Oracle:
+    """Give a baseline to the rows with equal costs, whose optimum may well be 0."""
+    numbers = arithmetic_of(cost)
+    baseline = numbers.full((len(cost), 1), 0) + numbers.floor**2
+    if (rows := np.flatnonzero((cost == cost[:, :1]).all(axis=1))).size:
+        model = model_near(oracle, on_simplex(cost[rows] / cost[rows], numbers), rows, numbers)
+        size = model.magnitude + total(abs(model.own_curvature) * model.point**2)
+        # One huge score says nothing of the others, hence the cap.
+        baseline[rows] += np.where(size < 1, size, 1) / 8
+
+    def based(points: Any, rows: Any) -> Model:
+        return replace(oracle(points, rows), baseline=baseline[rows])
+
+    return based
 
 
 def model_near(oracle: Oracle, points: Any, rows: Any, numbers: Floats) -> Model:

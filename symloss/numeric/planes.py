@@ -37,6 +37,10 @@ class Bundle(Rows):
     """Each plane's share in the last step."""
     pressures: Any
     """The multipliers of the entries' lower bounds in the last step."""
+    proof: Any
+    """The mixture of planes that has given the lowest bound so far."""
+    idle: Any
+    """For how many steps only faint entries have moved."""
     damping: Any
     radius: Any
     """How far from the point planes are taken: inf, until the optimum is near."""
@@ -89,6 +93,12 @@ class Bundle(Rows):
         """
         radial = (self.curvature @ (self.here.point * self.tiny)[..., None])[..., 0]
         return self.steep & (abs(radial) < self.stiffness * _TINY)
+
+    def keep_proof(self) -> None:
+        """Keep the mixture in use if it bounds the optimum as well as any has."""
+        mixture = self.mixture
+        is_better = largest(mixture / self.cost) <= largest(self.proof / self.cost)
+        self.proof = np.where(is_better, mixture, self.proof)
 
     def faint(self, numbers: Floats) -> Any:
         """Say which entries are too small to matter to a plane."""

@@ -8,7 +8,15 @@ import numpy as np
 
 from symloss.numeric.arithmetic import arithmetic_of
 from symloss.numeric.bundle import climb_kinks
-from symloss.numeric.concave import Model, Oracle, Solution, largest, on_simplex, total
+from symloss.numeric.concave import (
+    Model,
+    Oracle,
+    Solution,
+    largest,
+    on_simplex,
+    total,
+    with_baseline,
+)
 from symloss.numeric.newton import climb
 
 _BLOCK = 1 << 15
@@ -25,6 +33,7 @@ def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) 
     numbers = arithmetic_of(cost)
     n = cost.shape[1]
     with np.errstate(all="ignore"):
+        oracle = with_baseline(oracle, cost)
         start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
         found = Solution.unknown(start, numbers)
         for method, size in ((climb, _BLOCK // n), (climb_kinks, 8 * _BLOCK // n**2)):

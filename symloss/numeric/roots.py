@@ -53,6 +53,10 @@ def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) ->
     numbers = arithmetic_of(lower)
     roots, slopes = (numbers.full(len(lower), math.nan) for _ in range(2))
     with np.errstate(all="ignore"):
+        # Ends that are equal in theory may have crossed by rounding.
+        upper = np.where(
+            lower - upper <= abs(upper) * (64 * numbers.eps), np.maximum(lower, upper), upper
+        )
         rows = np.flatnonzero(lower <= upper)
         start = np.full(len(lower), math.nan) if start is None else start
         start = numbers.array(start)

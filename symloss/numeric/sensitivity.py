@@ -8,7 +8,7 @@ import numpy as np
 
 from symloss.numeric.arithmetic import Floats
 from symloss.numeric.bundle import tied_pieces
-from symloss.numeric.concave import Oracle, model_near, on_simplex
+from symloss.numeric.concave import Oracle, model_near, on_simplex, with_baseline
 
 
 def linearised(oracle: Oracle, cost: Any, point: Any, pieces: int, eps: float) -> tuple[Any, ...]:
@@ -22,6 +22,7 @@ def linearised(oracle: Oracle, cost: Any, point: Any, pieces: int, eps: float) -
     numbers, (count, n) = Floats(), point.shape
     least = eps**4
     with np.errstate(all="ignore"):
+        oracle = with_baseline(oracle, cost)
         weights, offsets = np.ones((count, 1)), np.zeros((count, 1, n))
         if pieces > 1:
             weights, offsets = tied_pieces(oracle, cost, on_simplex(point, numbers))

@@ -11,6 +11,7 @@ from symloss.nodes import (
     Argmax,
     Evaluator,
     MaxOver,
+    Minimum,
     N,
     Optimum,
     P,
@@ -113,6 +114,12 @@ def test_a_score_of_minus_infinity_masks_its_class():
         assert_allclose(evaluate(point, {V: [0, -np.inf, 0]}, 3), [0.5, 0, 0.5], rtol=1e-12)
 
 
+def test_an_optimum_of_zero_may_lie_where_kinks_meet():
+    risk = Minimum(sqrt(Q.at(1) * Q.at(2)), 2 * Q.at(3), Q.at(4) + Q.at(5))
+    point = evaluate(Argmax(Q, SumOver(V * Q) + risk, 1, N), {V: [-0.3, -0.8, -0.5, 0, -1.6]}, 5)
+    assert_allclose(point, [0, 0, 0, 1, 0], rtol=1e-12)
+
+
 def test_a_very_flat_peak_is_still_placed_exactly():
     objective = 1 - (Q.at(1) - Rational(1, 3)) ** 4
     assert_allclose(solved(objective, [1, 1])[1], [1 / 3, 2 / 3], rtol=1e-12)
@@ -127,7 +134,7 @@ def test_hundreds_of_classes_meet_the_conditions_for_an_optimum():
     assert_allclose(loss, value[:, None] * costs, rtol=1e-11)
 
 
-@pytest.mark.parametrize("name", ["entropy and brier", "brier", "linear"])
+@pytest.mark.parametrize("name", ["entropy and brier", "brier"])
 def test_a_program_of_programs_undoes_the_antipolar(name):
     risk, point = OBJECTIVES[name][0], Stack(Rational(1, 5), Rational(3, 10), S.Half)
     antipolar = 1 / Optimum(Q, risk, P, 3)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -16,6 +17,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.operations import total
 from symloss.nodes.batch import Batch, Template
 from symloss.nodes.curvature import has_kinks, model_of
@@ -97,9 +99,15 @@ def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -
                 (rise > 0) & (rise < _column(terms, len(rows)) * _WORST_CANCELLATION)
             )
             if len(doubted):
-                with precision(Floats.bits):
-                    roots[doubted] = solve_roots(whole.converted(True, doubted))
+                roots[doubted] = [_precise_root(whole.converted(True, [row])) for row in doubted]
     return whole.shaped(roots)
+
+
+def _precise_root(batch: Batch) -> float:
+    """Return nan if the digits do not settle, for the caller to take the row as a limit."""
+    with precision(Floats.bits), suppress(SymlossError):
+        return float(solve_roots(batch)[0])
+    return math.nan
 
 
 def _column(result: Any, count: int) -> Any:
