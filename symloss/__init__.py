@@ -3,10 +3,10 @@
 from symloss.api.formula import Formula
 from symloss.api.loss import Loss
 from symloss.api.making import dual_m_sum, from_risk, m_sum
-from symloss.api.regret import best_link, regret_bound
-from symloss.api.regret_bounds import RegretBound
-from symloss.api.regret_link import Link
-from symloss.api.regret_losses import Surrogate, Target
+from symloss.api.regret.bounds import RegretBound
+from symloss.api.regret.link import Link
+from symloss.api.regret.losses import Surrogate, Target
+from symloss.api.regret.questions import best_link, regret_bound
 from symloss.api.smooth_bounds import margin_bound
 from symloss.api.sources import from_loss, from_matrix, from_norm, from_set, from_weight
 from symloss.api.tables import latex_table

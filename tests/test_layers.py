@@ -6,7 +6,17 @@ import pytest
 import symloss
 
 LAYERS = (
-    *("errors", "optional", "numeric", "exact", "nodes", "algebra", "reading", "geometry"),
+    *(
+        "errors",
+        "optional",
+        "progress",
+        "numeric",
+        "exact",
+        "nodes",
+        "algebra",
+        "reading",
+        "geometry",
+    ),
     *("regret", "export", "integrations", "api", "catalogue", "cli", "__init__", "__main__"),
 )
 ROOT = Path(symloss.__file__).parent

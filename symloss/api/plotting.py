@@ -15,7 +15,7 @@ from symloss.api.formula import Formula
 from symloss.errors import SymlossError
 from symloss.export.plots import losses, reports
 from symloss.export.plots.canvas import is_ternary, literal, mathtext
-from symloss.regret.expressions import coordinate
+from symloss.regret.piecewise.expressions import coordinate
 
 # For each plot of a loss: how to draw it, the formula that it draws, and the classes that it takes.
 _LOSS_PLOTS: dict[str, tuple[Callable[..., Any], str, tuple[int, ...]]] = {

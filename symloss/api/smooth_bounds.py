@@ -11,10 +11,10 @@ from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, parameters_of
 from symloss.api.formula import Formula
 from symloss.api.loss import Loss
-from symloss.api.regret_bounds import RegretBound
-from symloss.api.regret_link import Link
-from symloss.api.regret_losses import Surrogate, Target
-from symloss.api.regret_values import Witness
+from symloss.api.regret.bounds import RegretBound
+from symloss.api.regret.link import Link
+from symloss.api.regret.losses import Surrogate, Target
+from symloss.api.regret.values import Witness
 from symloss.errors import SymlossError
 from symloss.nodes import (
     N,
@@ -30,7 +30,7 @@ from symloss.nodes import (
 )
 from symloss.nodes.sized import exposed
 from symloss.reading import read_condition, read_formula
-from symloss.regret.expressions import coordinate, to_numbers
+from symloss.regret.piecewise.expressions import coordinate, to_numbers
 from symloss.regret.smooth import many_classes, two_classes
 from symloss.regret.smooth.boundary import needed_rows
 from symloss.regret.smooth.checks import LocalClaim, TwoClassClaim

@@ -11,7 +11,7 @@ from typing import Any
 
 from symloss.errors import SymlossError
 from symloss.reading import read_number
-from symloss.regret.expressions import to_fraction
+from symloss.regret.piecewise.expressions import to_fraction
 
 MAX_ENTRIES = 70_000
 """The most numbers, linear pieces or inequalities that one object may be written out with."""

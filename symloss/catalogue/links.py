@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from symloss.api.regret_link import Link
+from symloss.api.regret.link import Link
 from symloss.catalogue.coding import (
     all_of,
     binary_codes,

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Any
 
-from symloss.api.regret_losses import Surrogate
+from symloss.api.regret.losses import Surrogate
 from symloss.catalogue.coding import (
     SetCost,
     binary_codes,

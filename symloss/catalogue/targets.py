@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from symloss.api.regret_losses import Target
-from symloss.api.regret_values import listed
+from symloss.api.regret.losses import Target
+from symloss.api.regret.values import listed
 from symloss.catalogue.coding import SetCost, labels, set_costs, sign_patterns, subsets
 
 __all__ = ["abstain", "cost_sensitive", "hamming", "ordinal", "structured", "top_k", "zero_one"]

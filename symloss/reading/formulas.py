@@ -29,12 +29,12 @@ from symloss.nodes import (
     vector_parameter,
 )
 from symloss.reading.arithmetic import checked, decimal_value
-from symloss.reading.building import Builder
 from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
-from symloss.reading.from_sympy import term_of
-from symloss.reading.parsing import Statement, parse
-from symloss.reading.survey import split_coordinate, survey
-from symloss.reading.terms import Term, call, number
+from symloss.reading.meaning.building import Builder
+from symloss.reading.meaning.survey import split_coordinate, survey
+from symloss.reading.syntax.from_sympy import term_of
+from symloss.reading.syntax.parsing import Statement, parse
+from symloss.reading.syntax.terms import Term, call, number
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 _ARGUMENT = re.compile(r"\s*(?:\\(?:mathbf|bm|boldsymbol|left)\s*)?\{?\\?([a-zA-Z]+)\}?\s*(;.*)?")

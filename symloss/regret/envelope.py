@@ -19,7 +19,7 @@ from symloss.exact.integers import (
     product,
 )
 from symloss.exact.polyhedra import Cone, unit
-from symloss.regret.progress import tracked
+from symloss.progress import tracked
 
 
 @dataclass(frozen=True, order=True)

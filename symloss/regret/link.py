@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from symloss.errors import SymlossError
 from symloss.exact.integers import Point
-from symloss.regret.conditions import AllOf, Condition
-from symloss.regret.forms import Probe
+from symloss.regret.piecewise.conditions import AllOf, Condition
+from symloss.regret.piecewise.forms import Probe
 
 
 class Rule(NamedTuple):

@@ -15,12 +15,12 @@ from symloss.exact.duality import Dual
 from symloss.exact.integers import Integers, Point, Rational, both_ways, divided, primitive
 from symloss.exact.polyhedra import Cone, dual_rows, unit
 from symloss.exact.simplex import UnboundedError
-from symloss.regret.conditions import Atom
-from symloss.regret.convexity import plainly_convex
 from symloss.regret.envelope import Vertex, find_envelope
-from symloss.regret.expressions import show, to_form, to_numbers
-from symloss.regret.forms import Form, values_at, weighted_sum
-from symloss.regret.lift import Lift
+from symloss.regret.piecewise.conditions import Atom
+from symloss.regret.piecewise.convexity import plainly_convex
+from symloss.regret.piecewise.expressions import show, to_form, to_numbers
+from symloss.regret.piecewise.forms import Form, values_at, weighted_sum
+from symloss.regret.piecewise.lift import Lift
 
 
 class Embedding(NamedTuple):

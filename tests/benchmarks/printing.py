@@ -34,7 +34,10 @@ def empty_caches():
         # The grammar is built once a process, and is no part of a derivation.
         if isinstance(item, _lru_cache_wrapper):
             module = getattr(item, "__module__", None) or ""
-            if module.startswith(("sympy", "symloss")) and module != "symloss.reading.parsing":
+            if (
+                module.startswith(("sympy", "symloss"))
+                and module != "symloss.reading.syntax.parsing"
+            ):
                 item.cache_clear()
 
 

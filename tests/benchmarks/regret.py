@@ -12,7 +12,7 @@ from sympy.core.cache import clear_cache
 
 import symloss as sl
 from symloss import links, surrogates, targets
-from symloss.regret import expressions
+from symloss.regret.piecewise import expressions
 from tests.benchmarks.timing import best_time, print_table, processor
 
 FAMILIES = {

@@ -3,9 +3,9 @@ import pytest
 from sympy import Matrix
 
 import symloss as sl
-from symloss import links, surrogates, targets
+from symloss import links, progress, surrogates, targets
 from symloss.exact import polyhedra
-from symloss.regret import progress, search
+from symloss.regret.piecewise import search
 
 HINGE = ["max(0, 1 + u1)", "max(0, 1 - u1)"]
 

@@ -7,7 +7,7 @@ import pytest
 import symloss as sl
 from symloss.exact.duality import Dual, Inequality
 from symloss.exact.simplex import Tableau
-from symloss.regret.proofs import Split
+from symloss.regret.piecewise.proofs import Split
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import random
 import pytest
 
 import symloss as sl
-from symloss.regret.construction import NoLinkError
+from symloss.regret.polyhedral.construction import NoLinkError
 from tests.regret.oracle import Oracle, satisfiable, term, z3
 
 

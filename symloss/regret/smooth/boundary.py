@@ -17,7 +17,7 @@ from sympy import Add, Expr, Matrix, Rational, S, cancel
 
 from symloss.exact.integers import dot
 from symloss.nodes import derivative, substitute, symbols_of
-from symloss.regret.expressions import show, to_numbers
+from symloss.regret.piecewise.expressions import show, to_numbers
 from symloss.regret.smooth.curvature import Curvature, Numbers
 from symloss.regret.smooth.line import AT, RealLine, UndecidableError
 from symloss.regret.target import LossTable

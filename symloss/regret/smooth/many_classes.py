@@ -11,11 +11,11 @@ from symloss.algebra.given import Given
 from symloss.algebra.series.signs import JUMPS
 from symloss.exact.integers import dot
 from symloss.nodes import P, contains, derivative, evaluate, substitute
-from symloss.regret.conditions import AllOf, Atom
-from symloss.regret.expressions import to_fraction, to_numbers
-from symloss.regret.forms import Form, Probe
 from symloss.regret.link import RuleList
-from symloss.regret.search import find_point, settled
+from symloss.regret.piecewise.conditions import AllOf, Atom
+from symloss.regret.piecewise.expressions import to_fraction, to_numbers
+from symloss.regret.piecewise.forms import Form, Probe
+from symloss.regret.piecewise.search import find_point, settled
 from symloss.regret.smooth.boundary import Face, between, faces_of, needed_rows, worst_boundary
 from symloss.regret.smooth.closed import shortest_constant
 from symloss.regret.smooth.curvature import Curvature, Numbers

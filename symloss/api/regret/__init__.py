@@ -1,0 +1,1 @@
+"""Targets, surrogates, links and their regret bounds, as users hold them."""

@@ -1,0 +1,1 @@
+"""From the syntax tree to nodes: what names stand for, and what aggregates run over."""

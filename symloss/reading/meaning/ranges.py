@@ -1,0 +1,104 @@
+"""What is said under a sum sign: which names are its indices, and what they must satisfy."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from symloss.reading.faults import Fault
+from symloss.reading.syntax.spelling import RELATIONS
+from symloss.reading.syntax.terms import Term, call, number
+
+
+class Range(NamedTuple):
+    """The indices of an aggregate, outermost first, and the conditions on them."""
+
+    indices: list[str]
+    conditions: list[Term]
+    entries: dict[str, Term]
+    """The names that stand for the entries of a vector, as x does in ``for x in p``."""
+
+
+def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Range:
+    """Read the range of ``over``, inside sums that have ``bound`` as their indices."""
+    found = Range([], [], {})
+    for remark in _conjuncts(over.parts[1:]):
+        if remark.kind == "name":
+            found.indices.append(remark.value)
+        elif remark.is_call("=", "in") and _is_new(remark.parts[0], found):
+            _declare(found, remark.parts[0], remark.parts[1], vectors)
+        elif remark.is_call(*RELATIONS, "in", "or", "not"):
+            found.conditions.append(remark)
+        else:
+            raise Fault("Cannot read this as an index or its limits. Write i = 1..n.", remark.at)
+    if not (found.indices or found.entries):
+        found.indices.extend(_implied(over, found.conditions, bound))
+    if len(set(found.indices)) < len(found.indices):
+        raise Fault("An index is named twice here. Give each its own letter.", over.at)
+    return found
+
+
+def is_position(index: str, over: Term) -> bool:
+    """Say whether ``index`` picks classes, and is not just a counter as in a sum of powers."""
+    body = over.parts[0]
+    limits = (limit for term in body.walk() if term.kind == "over" for limit in term.parts[1:])
+    return index in body.subscripts() or any(index in limit.names() for limit in limits)
+
+
+def _conjuncts(terms: Collection[Term]) -> Iterator[Term]:
+    for term in terms:
+        yield from _conjuncts(term.parts) if term.is_call("and") else (term,)
+
+
+def _is_new(index: Term, found: Range) -> bool:
+    return index.kind == "name" and index.value not in found.indices
+
+
+def _declare(found: Range, index: Term, values: Term, vectors: Collection[str]) -> None:
+    if values.kind != "list" and set(values.names()) & set(vectors) and not _limits(values):
+        found.entries[index.value] = values
+        return
+    found.indices.append(index.value)
+    if limits := _limits(values):
+        found.conditions.extend((call("<=", limits[0], index), call("<=", index, limits[1])))
+    elif values.kind == "list":
+        found.conditions.append(call("or", *(call("=", index, item) for item in values.parts)))
+    elif values.kind == "name":
+        found.conditions.append(call("in", index, values))
+    elif values != number(1):
+        raise Fault("Give both limits, as in sum_{i=2}^n.", values.at)
+
+
+def _limits(values: Term) -> tuple[Term, Term] | None:
+    """Return the ends of ``1..n``, ``range(n)``, ``[n]`` or ``{1, 2, ..., n}``."""
+    parts = values.parts
+    if values.is_call(".."):
+        return parts[0], parts[1]
+    if values.is_call("range") and len(parts) in (1, 2):
+        return [number(0), *parts][-2], call("+", parts[-1], number(-1))
+    if values.kind != "list":
+        return None
+    if values.value == "[]":
+        return [number(1), *parts][-2], parts[-1]
+    listed = parts[:-2] if parts[-2:][0].kind == "dots" else parts
+    first = listed[0].value if listed and listed[0].kind == "number" else None
+    if first is not None and all(term == number(first + k) for k, term in enumerate(listed)):
+        return parts[0], parts[-1]
+    return None
+
+
+def _implied(over: Term, conditions: list[Term], bound: Collection[str]) -> list[str]:
+    """Find the indices of ``sum(p_i^2)``, ``sum_{j != i}`` or ``sum_{i < j}``."""
+    if not conditions:
+        letters = [name for name in over.parts[0].subscripts(into_sums=False) if name != "n"]
+        new = [name for name in letters if name not in bound] or letters
+        if len(new) > 1:
+            message = f"This may run over {' or over '.join(new)}."
+            raise Fault(f"{message} Name its index, as in {over.value}_{new[-1]}.", over.at)
+        return new
+    named = dict.fromkeys(name for condition in conditions for name in condition.names())
+    new = [name for name in named if name not in bound and name != "n"]
+    used = over.parts[0].subscripts()
+    if not new:
+        raise Fault("This sum has no index of its own. Give it a new letter.", over.at)
+    return [name for name in new if name in (*used, "i", "j")] or new[:1]

@@ -1,0 +1,1 @@
+"""From text, LaTeX or sympy to one syntax tree, of ``Term``s."""

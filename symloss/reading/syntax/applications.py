@@ -1,0 +1,170 @@
+"""What brackets, functions, sum signs and keywords make of the terms that they are given."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from symloss.reading.faults import Fault
+from symloss.reading.syntax.ellipses import continued
+from symloss.reading.syntax.scripts import Script
+from symloss.reading.syntax.spelling import AGGREGATES, RELATIONS, TRIGONOMETRIC
+from symloss.reading.syntax.terms import Term, call, number
+from symloss.reading.syntax.words import Token
+
+_TRUE = Term("name", "True")
+_INTERVALS = ("()", "(]", "[)", "[]")
+
+
+def enclosed(opening: Token, items: Sequence[Term], commas: Sequence[Token]) -> Term:
+    """Return what the items between a pair of brackets stand for."""
+    bracket, at = opening.text, opening.at
+    if bracket == "cases":
+        return _cases(items, commas, at)
+    if function := {"|": "abs", "||": "norm", "<": "dot"}.get(bracket):
+        return call(function, *items, at=at)
+    if len(items) > 1 or bracket in _INTERVALS:
+        return Term("list", bracket, tuple(items), commas[0].at if commas else at)
+    if bracket == "[" and items[0].is_call(*RELATIONS, "in", "and", "or", "not"):
+        return call("indicator", items[0], at=at)
+    return items[0]
+
+
+def _cases(items: Sequence[Term], commas: Sequence[Token], at: int) -> Term:
+    rows = [[items[0]]]
+    for comma, item in zip(commas, items[1:], strict=True):
+        if comma.text == "\\\\":
+            rows.append([])
+        rows[-1].append(item)
+    if short := next((row for row in rows if len(row) == 1), None):
+        raise Fault("This case needs a condition after '&', or 'otherwise'.", short[0].at)
+    pairs = (Term("list", "(", (value, call("and", *tests))) for value, *tests in rows)
+    return call("piecewise", *pairs, at=at)
+
+
+def applied(
+    function: Token, scripts: Sequence[Script], arguments: Sequence[Term], bracket: str
+) -> Term:
+    """Apply a function with its scripts, as in ``log_2^2(x)``."""
+    name, at = function.text, function.at
+    below, above = _limits(scripts)
+    if name == "log" and bracket == "[":
+        arguments = arguments[::-1]  # Mathematica puts the base first.
+    if below is not None:
+        if name not in ("log", "lambertw"):
+            raise Fault(f"{name} takes no subscript.", below.at)
+        arguments = (*arguments, below)
+    if above is None:
+        return call_of(name, arguments, at)
+    if above != call("*", number(-1), number(1)):
+        return call("^", call_of(name, arguments, at), above)
+    if f"a{name}" not in TRIGONOMETRIC:
+        raise Fault(f"This may be an inverse or a reciprocal. Write 1/{name}(...) for one.", at)
+    return call(f"a{name}", *arguments, at=at)
+
+
+def call_of(name: str, arguments: Sequence[Term], at: int) -> Term:
+    """Return ``name(*arguments)``, which may be an aggregate."""
+    arguments = [_keyword_value(term) for term in arguments if not _is_keyword(term, "axis", "dim")]
+    if name == "subscript" and len(arguments) == 2:
+        return Term("entry", None, tuple(arguments), at)
+    if name == "piecewise" and arguments and arguments[0].value == "{":
+        pairs, default, *_ = (*arguments, number(0))
+        listed = pairs.parts if pairs.parts[0].kind == "list" else (pairs,)
+        return call(name, *listed, Term("list", "(", (default, _TRUE)), at=at)
+    if name not in AGGREGATES or not arguments:
+        return Term("call", name, tuple(arguments), at)
+    body, *rest = arguments
+    if body.is_call("for") and not rest:
+        return Term("over", name, body.parts, at)
+    if name in ("max", "min") and not rest and body.kind == "list":
+        return continued(name, body.parts)
+    if name in ("max", "min") and rest and not rest[0].is_call("=", "in"):
+        return continued(name, arguments)
+    if len(rest) == 3 and rest[0].kind == "name" and rest[1].kind != "dots":
+        rest = [Term("list", "(", tuple(rest))]
+    if all(term.kind == "list" for term in rest):
+        rest = [_from_tuple(term) for term in reversed(rest)]
+    return Term("over", name, (body, *_spans(rest)), at)
+
+
+def _is_keyword(term: Term, *names: str) -> bool:
+    return term.is_call("=") and term.parts[0].kind == "name" and term.parts[0].value in names
+
+
+def _keyword_value(term: Term) -> Term:
+    return term.parts[1] if _is_keyword(term, "ord") else term
+
+
+def _from_tuple(limits: Term) -> Term:
+    """Read sympy's ``(i, 1, n)`` and Mathematica's ``{i, n}``."""
+    index, *ends = limits.parts
+    if len(ends) > 2:
+        raise Fault("Give the index and its two limits, as in (i, 1, n).", limits.at)
+    return call("=", index, call("..", *[number(1), *ends][-2:]))
+
+
+def _spans(items: Sequence[Term]) -> list[Term]:
+    """Join ``i = 1, 2, ..., n`` into one item."""
+    place = next((k for k, item in enumerate(items[:-1]) if item.kind == "dots"), 0)
+    start = next((k for k in reversed(range(place)) if items[k].is_call("=")), None)
+    if start is None:
+        return list(items)
+    index, first = items[start].parts
+    listed = Term("list", r"\{", (first, *items[start + 1 : place + 2]), first.at)
+    return [*items[:start], call("in", index, listed), *_spans(items[place + 2 :])]
+
+
+def summed(sign: Token, scripts: Sequence[Script], body: Term) -> Term:
+    """Apply a prefix such as ``sum_{i=1}^n`` or ``max_i`` to the product after it."""
+    name = {"Σ": "sum", "Π": "prod"}.get(sign.text, sign.text)
+    below, above = _limits(scripts)
+    said = _spans(below.items()) if below else []
+    if above is not None:
+        said = _up_to(said, above)
+    if body.kind == "list" and name in ("max", "min"):
+        body = continued(name, body.parts)
+    return Term("over", name, (body, *said), sign.at)
+
+
+def stray_factor(over: Term) -> Term | None:
+    """Return the last factor of an aggregate's body, if it may be meant to stand outside."""
+    body, *said = over.parts
+    indices = {name for term in said for name in term.names()} - {"n"} or {*body.subscripts(), "p"}
+    return None if not body.is_call("*") or indices & {*body.parts[-1].names()} else body.parts[-1]
+
+
+def _up_to(said: list[Term], last: Term) -> list[Term]:
+    """Put the upper limit into ``i = 1``, ``i, j = 1``, ``i`` or ``j != i``."""
+    if not said:
+        raise Fault("An upper limit needs a lower one, as in sum_{i=1}^n.", last.at)
+    start = next((term.parts[1] for term in said if term.is_call("=")), number(1))
+    span = call("..", start, last)
+    indices = [t.parts[0] if t.is_call("=") else t for t in said if t.is_call("=") or not t.parts]
+    others = [term for term in said if term.parts and not term.is_call("=")]
+    if not indices:
+        return [
+            *others,
+            *(call("<=", term.parts[0], last) for term in others if term.is_call(*RELATIONS)),
+        ]
+    return [*(call("=", index, span) for index in indices), *others]
+
+
+def _limits(scripts: Sequence[Script]) -> tuple[Term | None, Term | None]:
+    found: dict[str, Term] = {}
+    for script in scripts:
+        if script.mark.type in found or script.mark.type == "METHOD":
+            raise Fault("There is one script too many here. Add brackets.", script.mark.at)
+        found[script.mark.type] = script.signed
+    return found.get("UNDER"), found.get("POWER")
+
+
+def decorated(operands: Sequence[Term], keywords: Sequence[Token]) -> Term:
+    """Read Python's ``a if test else b`` and ``body for i in range(n) if test``."""
+    words = [keyword.text for keyword in keywords]
+    split = words.index("for") if "for" in words else len(words)
+    if words[:split] != ["if", "else"] * (split // 2) or "else" in words[split:]:
+        raise Fault("Write a choice as 'a if condition else b'.", keywords[0].at)
+    values, tests = operands[: split + 1 : 2], [*operands[1:split:2], _TRUE]
+    pairs = [Term("list", "(", pair) for pair in zip(values, tests, strict=True)]
+    body = call("piecewise", *pairs, at=keywords[0].at) if split else operands[0]
+    return call("for", body, *operands[split + 1 :]) if words[split:] else body

@@ -1,0 +1,162 @@
+"""Parse a whole text: a left side, the formula, and the parts and conditions after "where"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+
+from lark import Lark, UnexpectedToken
+
+from symloss.reading.faults import MAX_LENGTH, Fault, too_long
+from symloss.reading.syntax.phrases import Phrases, finished
+from symloss.reading.syntax.spelling import RELATIONS
+from symloss.reading.syntax.terms import Term
+from symloss.reading.syntax.tokens import tokenise
+from symloss.reading.syntax.words import Token
+
+_WRAPPED = re.compile(
+    r"""\s*+(?:(["'`])|\{\\(?:display|text)style)(?P<body>.*)(?(1)\1|\})\s*+""", re.DOTALL
+)
+_LEFT_SIDE = re.compile(
+    r"""
+    (?:\s|\$|\\[\[(]|\\displaystyle|\\begin\{(?:equation|align|gather|multline|split)[a-z]*\*?\})*+
+    (?: lambda\s+(?P<bound>[a-zA-Z]+)\s*:
+      | &?\s*(?!\\(?:sum|prod|max|min|frac|begin|left)|(?i:sum|prod|max|min|total)[^a-z]|[\dΣΠ])
+        (?![px][\d_\W])
+        (?:[\w\\*'′̲]|(?<=[a-z]{3})[ ]|[ ](?=[(_])
+           |\^\{?[\w*\\]++\}?|\{(?:[^{}=]|\{[^{}=]*+\})*+\}){1,80}?
+        (?:[(\[](?P<arguments>[^()\[\]=]{1,80})[)\]])?
+        [\s&]*+(?::?=(?!=)|≔|\\coloneqq|\\triangleq|\\equiv)
+    )""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A formula with what the text says round it."""
+
+    body: Term
+    argument: str = ""
+    """The text in the brackets of a left side such as ``L(q) =``."""
+    definitions: dict[str, tuple[str, Term]] = field(default_factory=dict)
+    """The index, or "", and the value of each named part."""
+    conditions: tuple[Term, ...] = ()
+
+
+@cache
+def _parser() -> Lark:
+    return Lark.open_from_package(
+        __name__, "grammar.lark", parser="lalr", lexer="basic", transformer=Phrases()
+    )
+
+
+def parse(text: str, variables: Collection[str], *, is_condition: bool = False) -> Statement:
+    """Parse ``text``, in which ``variables`` may be run together with other names."""
+    if len(text) > MAX_LENGTH:
+        limit = f"{len(text):,} characters, and the limit is {MAX_LENGTH:,}"
+        raise Fault(f"The formula has {limit}. Write it with sums over the classes.")
+    if wrapped := _WRAPPED.fullmatch(text):
+        # Spaces keep every offset as it was.
+        text = " " * wrapped.start("body") + wrapped["body"]
+    left = None if is_condition else _LEFT_SIDE.match(text)
+    tokens = tokenise(text, left.end() if left else 0, variables)
+    if not tokens:
+        raise Fault("The formula is empty. Give one such as '1 - sum(p^2)'.")
+    body, *remarks = (_parsed(segment, len(text.rstrip())) for segment in _segments(tokens))
+    is_qualified = body.is_call("for") or (body.kind, body.value) == ("list", "")
+    if is_qualified and not is_condition and all(map(_is_remark, body.parts[1:])):
+        body, *remarks = *body.parts, *remarks
+    definitions, conditions = {}, []
+    for remark in (item for term in remarks for item in term.items()):
+        if not remark.is_call("="):
+            conditions.append(remark)
+            continue
+        name, index = _defined(remark.parts[0])
+        if name in definitions or name in variables:
+            raise Fault(f"{name} already has a meaning. Choose another name.", remark.at)
+        definitions[name] = index, remark.parts[1]
+    if definitions:
+        _check_expansion(body, definitions)
+    argument = left["bound"] or left["arguments"] or "" if left else ""
+    return Statement(body, argument, definitions, tuple(conditions))
+
+
+def _is_remark(term: Term) -> bool:
+    return term.is_call(*RELATIONS, "in", "and", "or")
+
+
+def _check_expansion(body: Term, definitions: dict[str, tuple[str, Term]]) -> None:
+    """Refuse named parts that are circular, or that would be too long written out."""
+    uses = {name: definitions.keys() & value.names() for name, (_, value) in definitions.items()}
+    sizes: dict[str, int] = {}
+
+    def size(value: Term) -> int:
+        return sum(sizes.get(term.value, 1) if term.kind == "name" else 1 for term in value.walk())
+
+    try:
+        for name in TopologicalSorter(uses).static_order():
+            sizes[name] = min(size(definitions[name][1]), MAX_LENGTH + 1)
+    except CycleError as error:
+        name = min(error.args[1])
+        raise Fault(f"{name} is defined by itself. Give one of the parts another name.") from None
+    if size(body) > MAX_LENGTH:
+        raise too_long()
+
+
+def _defined(left: Term) -> tuple[str, str]:
+    if left.kind == "name":
+        return left.value, ""
+    if left.kind == "entry" and left.parts[0].kind == "name":
+        base, position = left.parts
+        if position.kind == "name":
+            return base.value, position.value
+        if position.kind == "number":
+            return f"{base.value}{position.value}", ""
+    raise Fault("Only a name can be defined, as in 'where s = sum(p^2)'.", left.at)
+
+
+def _segments(tokens: list[Token]) -> Iterator[list[Token]]:
+    """Split at "where", and after it before each ``name =``, as layout alone may part them."""
+    cuts, depth, name = [0], 0, 0
+    for k, token in enumerate(tokens):
+        depth += (token.type == "OPEN") - (token.type == "_CLOSE")
+        if depth == 0 and token.type == "WHERE":
+            cuts.append(k)
+        elif depth == 0 and token.type == "NAME" and tokens[k - 1].type != "UNDER":
+            name = k
+        elif depth == 0 and token.text == "=" and len(cuts) > 1 and name > cuts[-1] + 1:
+            cuts.append(name)
+    for start, end in zip(cuts, [*cuts[1:], len(tokens)], strict=True):
+        start += tokens[start].type == "WHERE"
+        while end < len(tokens) and end > start and tokens[end - 1].type in ("COMMA", "_AND"):
+            end -= 1
+        yield tokens[start:end]
+
+
+def _parsed(tokens: list[Token], end: int) -> Term:
+    parser = _parser().parse_interactive("")
+    before = Token("EDGE", "", 0)
+    for token in (*tokens, Token("$END", "", end)):
+        try:
+            result = parser.feed_token(token)  # type: ignore[arg-type]
+        except UnexpectedToken:
+            raise _unexpected(before, token) from None
+        before = token
+    return finished(result)
+
+
+def _unexpected(before: Token, token: Token) -> Fault:
+    if before.type in ("BIG", "FUNCTION"):
+        message = f"{before.text} needs an argument, as in {before.text}(p)."
+        return Fault(f"{message} No parameter can have its name.", before.at)
+    if token.type == "$END":
+        return Fault("The formula stops too soon. Add what is missing.", token.at)
+    if token.type == "_CLOSE":
+        return Fault("Something is missing before this bracket. Add it.", token.at)
+    if token.type == "STOP":
+        return Fault("Cannot read this point. To multiply, write *.", token.at)
+    return Fault(f"'{token.text}' cannot stand here. Remove it, or add what is missing.", token.at)

@@ -1,0 +1,85 @@
+"""Subscripts and superscripts, in either order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from symloss.reading.faults import Fault
+from symloss.reading.syntax.spelling import GREEK
+from symloss.reading.syntax.terms import Term, call, number
+from symloss.reading.syntax.words import Token
+
+
+class Script(NamedTuple):
+    """A subscript, a superscript, or a method such as ``.sum()``."""
+
+    mark: Token
+    term: Term
+    negative: bool
+    bracket: str
+    """The bracket round it, if any."""
+
+    @property
+    def signed(self) -> Term:
+        return call("*", number(-1), self.term) if self.negative else self.term
+
+
+def scripted(base: Term, scripts: Sequence[Script], bracket: str) -> Term:
+    """Apply scripts to a base that stands in ``bracket``. Powers group from the right."""
+    tower, negatives = [base], [False]
+    for script in scripts:
+        if script.mark.type == "POWER":
+            tower.append(script.term)
+            negatives.append(script.negative)
+        elif script.mark.type == "METHOD":
+            word = script.mark.text
+            tower[-1] = Term("call" if word == "cumsum" else "over", word, (tower[-1],), base.at)
+        else:
+            level = 0 if _passes_to_base(tower, scripts, script, bracket) else -1
+            on_base = level == 0 or len(tower) == 1
+            tower[level] = _subscripted(tower[level], script, bracket if on_base else "")
+    result = None
+    for term, negative in zip(reversed(tower), reversed(negatives), strict=True):
+        result = term if result is None else call("^", term, result)
+        result = call("*", number(-1), result) if negative else result
+    assert result is not None
+    return result
+
+
+def _passes_to_base(
+    tower: list[Term], scripts: Sequence[Script], script: Script, bracket: str
+) -> bool:
+    """In ``p^2_i`` the subscript is p's, and in ``p_i^w_i`` it is w's."""
+    if len(tower) != 2 or scripts[0].mark.type != "POWER" or script.bracket == "[":
+        return False
+    if script.mark.latex and tower[0].kind == "name" and tower[0].value != "e":
+        return True
+    if scripts[0].bracket or tower[1].kind != "name" or bracket == "||":
+        return True
+    if tower[0].kind != "name" or tower[0].value == "e":
+        return False
+    below, above = tower[0].value, tower[1].value
+    is_one_name = script.term == number(0) or len(str(script.term.value)) > 1
+    if is_one_name or (len(above) > 1 and above not in GREEK):
+        return False
+    message = f"This subscript may belong to {below} or to {above}."
+    raise Fault(f"{message} Write {below}_i^{above} or {below}^({above}_i).", script.mark.at)
+
+
+def _subscripted(base: Term, script: Script, bracket: str) -> Term:
+    label = script.term
+    if label == Term("name", "+"):
+        return call("relu", base)
+    if bracket in ("|", "||"):
+        return call("norm", base.parts[0], label, at=base.at)
+    if script.bracket == "(" or label.value == "-":
+        advice = "A sort is a sum under a condition, as in sum_{j: p_j >= p_i}."
+        raise Fault(f"Cannot read this subscript. {advice}", script.mark.at)
+    if base.kind == "name" and label.kind == "list" and label.parts[0].kind == "number":
+        # In B_{2,i} the number is part of the name.
+        base = Term("name", f"{base.value}{label.parts[0].value}_row", at=base.at)
+        label = label.parts[1] if len(label.parts) == 2 else label
+    if base.kind == label.kind == "name" and len(label.value) > 1 and script.bracket != "[":
+        return Term("name", f"{base.value}_{label.value}", at=base.at)
+    return Term("entry", None, (base, label), base.at)

@@ -1,0 +1,1 @@
+"""Piecewise-linear functions and sets of reports, and exact optimisation over them."""

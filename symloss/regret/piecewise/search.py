@@ -1,0 +1,127 @@
+"""Branch and bound: the infimum of a linear function over a set that need not be convex."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple
+
+from symloss.exact.duality import EMPTY, Floor
+from symloss.exact.integers import Point, divided
+from symloss.exact.polyhedra import TooLargeError
+from symloss.exact.simplex import Tableau
+from symloss.progress import tracked
+from symloss.regret.piecewise.conditions import Condition
+from symloss.regret.piecewise.forms import Probe
+from symloss.regret.piecewise.proofs import Lemma, Proof, Split
+
+MAX_CASES = 50_000
+"""The most cases, each a linear program, that one search may take."""
+MAX_DEPTH = 200
+"""The most cases that may lie one within another."""
+
+
+class Outcome(NamedTuple):
+    """A lower bound with its proof. One below the cutoff is the infimum, met at ``best``."""
+
+    floor: Floor
+    proof: Proof
+    best: Probe | None
+
+
+def search(tableau: Tableau, condition: Condition, cutoff: Floor = EMPTY) -> Outcome:
+    """Minimise the tableau's objective where ``condition`` holds, or prove it at least ``cutoff``.
+
+    The proof may use the tableau's inequalities, and has ``condition`` as its one fact.
+    """
+    tree = _Tree(cutoff)
+    floor, proof = tree.explore(tableau, [condition])
+    return Outcome(floor, proof, tree.best)
+
+
+def find_point(condition: Condition, dimension: int) -> Probe | None:
+    """Return a point at which ``condition`` holds, if there is one."""
+    return search(Tableau(dimension, condition.inequalities), condition).best
+
+
+def find_lemmas(condition: Condition, dimension: int) -> tuple[Lemma, ...]:
+    """Return the linear atoms inside an "or" that hold throughout ``condition``.
+
+    Under first-match-wins a convex region is often spelt as the failure of earlier rules. With
+    these lemmas one linear program does the work of many cases.
+    """
+    tableau = Tableau(dimension, condition.inequalities)
+    linear = {atom.inequalities[0]: atom for atom in condition.atoms() if atom.inequalities}
+    stated = set(condition.inequalities)
+    candidates = [atom for inequality, atom in linear.items() if inequality not in stated]
+    lemmas = []
+    while candidates:
+        atom = candidates.pop()
+        outcome = search(tableau.copy().add(atom.negation.inequalities), condition)
+        if outcome.best is None:
+            lemmas.append(Lemma(atom, outcome.proof))
+            tableau.add(atom.inequalities)
+        else:
+            candidates = [other for other in candidates if other.holds(outcome.best)]
+    return tuple(lemmas)
+
+
+class _Tree:
+    """The best point so far, and the count of cases."""
+
+    def __init__(self, cutoff: Floor) -> None:
+        self.cutoff = cutoff
+        self.best: Probe | None = None
+        self._cases = tracked(count(1), "Cases")
+
+    def explore(self, tableau: Tableau, facts: Sequence[Condition]) -> tuple[Floor, Proof]:
+        floor = tableau.floor
+        if floor >= self.cutoff:
+            return floor, tableau.dual
+        probe = Probe(*tableau.solution)
+        # The newest fact comes first, or the split that made it would be made again.
+        broken = next((k for k in reversed(range(len(facts))) if not facts[k].holds(probe)), None)
+        if broken is None:
+            self.cutoff, self.best = floor, probe
+            return floor, tableau.dual
+        route, cases = _cases_that_exclude(facts[broken], probe)
+        children = [self._within(tableau, case, len(facts)) for case in cases]
+        results = {}
+        for k in sorted(range(len(cases)), key=lambda k: children[k].floor):
+            results[k] = self.explore(children[k], [*facts, cases[k]])
+            if floor >= self.cutoff:
+                return floor, tableau.dual
+        branches = tuple(results[k][1] for k in range(len(cases)))
+        lowest = min((floor for floor, _ in results.values()), default=EMPTY)
+        return lowest, Split(broken, route, branches)
+
+    def _within(self, tableau: Tableau, case: Condition, depth: int) -> Tableau:
+        number = next(self._cases)
+        if number > MAX_CASES or depth > MAX_DEPTH:
+            raise TooLargeError(
+                f"A search reached {number} cases, {depth} deep, and the limits are {MAX_CASES} "
+                f"and {MAX_DEPTH}. Use fewer labels or simpler conditions, or raise MAX_CASES in "
+                "symloss.regret.piecewise.search."
+            )
+        return tableau.copy().add(case.inequalities)
+
+
+def _cases_that_exclude(
+    condition: Condition, probe: Probe
+) -> tuple[tuple[int, ...], tuple[Condition, ...]]:
+    """Follow the consequences that fail at ``probe`` down to one that must be split."""
+    route = []
+    while parts := condition.consequences:
+        route.append(next(k for k, part in enumerate(parts) if not part.holds(probe)))
+        condition = parts[route[-1]]
+    return tuple(route), condition.cases
+
+
+def settled(probe: Probe, dimension: int, *conditions: Condition) -> Point:
+    """Return an ordinary point, a short way along a probe's drift, where its conditions hold."""
+    vertex, drift = (layer[: dimension + 1] for layer in probe.layers)
+    for halvings in count():
+        point = [a * 2**halvings + b for a, b in zip(vertex, drift, strict=True)]
+        if all(condition.holds(Probe(point)) for condition in conditions):
+            break
+    return divided(point[1:], point[0])
