@@ -138,7 +138,7 @@ def memory():
 def training():
     """Time the mean observed loss of float32 logits, forward and backward."""
     rows = []
-    for text, (by_hand, _) in LOSSES.items():
+    for text, (by_hand, _) in list(LOSSES.items())[1::2]:
         for n in (10, 1000):
             generator = np.random.default_rng(0)
             logits = generator.normal(size=(500_000 // n, n)).astype(np.float32)

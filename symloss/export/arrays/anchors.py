@@ -12,6 +12,7 @@ from symloss.export.arrays.scaling import spelt_out
 from symloss.export.arrays.terms import CLASSES, HALF, ONE, ZERO, Term, apply, constant, where
 
 _SIMPLE_DENOMINATOR = 6
+_NEAR_POLE = Fraction(1, 16)
 _FARTHEST = Fraction(3, 4)
 
 
@@ -43,7 +44,7 @@ def near_pole(result: Term, parameter: Term, value: Term, step: Term) -> Term:
     """Expand about ``parameter = value``, from which ``step`` is the distance."""
     moved = step if value is ZERO else parameter
     leaves = {parameter: Expansion(moved, value, ZERO, step), step: all_rest(step)}
-    return _PoleExpander(leaves.get)(result).value
+    return _PoleExpander(leaves.get, abs(step) < _NEAR_POLE)(result).value
 
 
 def near_simple_numbers(result: Term) -> Term:

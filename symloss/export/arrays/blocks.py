@@ -15,8 +15,12 @@ THREAD_ENTRIES = 1 << 18
 """Each thread has at least this many entries to work on."""
 
 MOST_THREADS = 8
-_FEW_CLASSES = 24
-"""With at most this many, numpy is faster along the rows than along the classes."""
+_FEW_CLASSES = {False: 12, True: 48}
+"""With at most this many, numpy is faster along the rows than along the classes.
+
+The second is for a formula with maxima or running sums, which are slow along short rows.
+"""
+
 _VERY_FEW_CLASSES = 8
 _CAREFUL_ENTRIES = 1 << 14
 
@@ -63,7 +67,7 @@ class BlockedCall(Call):
                     doubted = doubted[2 * batch :]
 
     def load(self, block: np.ndarray) -> np.ndarray:
-        by_rows = self.n <= _FEW_CLASSES and len(block) > self.n
+        by_rows = self.n <= _FEW_CLASSES[self.signature.has_scans] and len(block) > self.n
         return block.astype(float, order="F" if by_rows else "C", copy=False)
 
     def store(self, rows: Any, value: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from importlib import resources
@@ -46,7 +47,17 @@ def copied(wanted: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
 
     for module, name in wanted:
         visit(module, name)
-    return sorted(imports, key=lambda line: (line[0] == "f", line)), list(definitions.values())
+    return _merged(imports), list(definitions.values())
+
+
+def _merged(imports: set[str]) -> list[str]:
+    """Sort import statements, and join those that take from one module."""
+    names = defaultdict(list)
+    for line in sorted(line for line in imports if line.startswith("from ")):
+        origin, _, name = line.partition(" import ")
+        names[origin].append(name)
+    plain = sorted(line for line in imports if line.startswith("import "))
+    return plain + [f"{origin} import {', '.join(taken)}" for origin, taken in names.items()]
 
 
 @cache

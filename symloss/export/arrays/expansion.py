@@ -60,8 +60,8 @@ def all_rest(term: Term) -> Expansion:
 class Expander:
     """Expands terms, given ``leaf``, which expands those that the anchor concerns directly."""
 
-    def __init__(self, leaf: Callable[[Term], Expansion | None]) -> None:
-        self.leaf = leaf
+    def __init__(self, leaf: Callable[[Term], Expansion | None], is_near: Term = TRUE) -> None:
+        self.leaf, self.is_near = leaf, is_near
         self.known: dict[Term, Expansion] = {}
 
     def __call__(self, result: Term) -> Expansion:
@@ -114,6 +114,13 @@ class Expander:
         base, slope = where(is_zero, arg.slope, arg.base), where(is_zero, ZERO, arg.slope)
         return arg._replace(base=base, slope=slope)
 
+    def as_divisor(self, arg: Expansion) -> Expansion:
+        """Where the base is zero, hold the value fixed, so that large quotients cancel."""
+        is_zero = apply("==", arg.base, ZERO)
+        return Expansion(
+            *(where(is_zero, *pair) for pair in zip(fixed(arg.value), arg, strict=True))
+        )
+
     def opaque(self, value: Term) -> Expansion:
         """Expand a value about which nothing more is known."""
         return fixed(value)
@@ -127,7 +134,7 @@ class Expander:
         value, rest = terms.add(*values), terms.add(*rests)
         if _may_cancel(bases, base) or (base is ZERO and _may_cancel(slopes, slope)):
             is_better = _GAIN * _size((base, slope, *rests)) < _size(values)
-            value = where(is_better, base + (slope + rest), value)
+            value = where(self.is_near & is_better, base + (slope + rest), value)
         return Expansion(value, base, slope, rest)
 
     def product(self, left: Expansion, right: Expansion) -> Expansion:
@@ -143,12 +150,11 @@ class Expander:
         return Expansion(value, base, slope, terms.add(*rests))
 
     def quotient(self, top: Expansion, bottom: Expansion, value: Term) -> Expansion:
+        bottom = self.as_divisor(bottom)
         if bottom.is_fixed:
             return Expansion(*(part / bottom.value for part in top))
         if top.is_all_rest:
             return all_rest(value)
-        if bottom.base is ZERO:
-            return fixed(value)
         base = top.base / bottom.base
         slope = (top.slope - base * bottom.slope) / bottom.base
         rests = top.rest, -base * bottom.rest, -slope * self.step(bottom)
@@ -160,6 +166,8 @@ class Expander:
             step = Expansion(exponent.step, ZERO, exponent.slope, exponent.rest)
             moved = self.function("exp", self.product(step, self.function("log", base)))
             return self.product(still, moved)._replace(value=value)
+        if (exponent.value.number or 0) < 0:
+            base = self.as_divisor(base)
         if base.step is ZERO or exponent.value is ZERO:
             return fixed(value)
         if exponent.value.number in (1, 2, 3):
@@ -262,6 +270,8 @@ class TangentExpander(Expander):
 
     def with_leading_base(self, arg: Expansion) -> Expansion:
         return arg
+
+    as_divisor = with_leading_base
 
     def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
         return found

@@ -9,6 +9,7 @@ from symloss.export.arrays.functions import RUNNERS
 from symloss.export.arrays.printing import Module
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.stages import SUMMARIES, Stages
+from symloss.export.printing import to_text
 
 _RUNTIME = "symloss.export.arrays.runtime"
 
@@ -34,6 +35,7 @@ def source(definition: Definition, backend: str = "numpy") -> str:
         f'"""The {definition.name.replace("_", " ")}, for {backend}. Written by symloss."""',
         "from __future__ import annotations",
         "\n".join(imports),
+        "\n".join(f"# {line}".rstrip() for line in _printable(to_text(definition))),
         f'__all__ = ["{definition.name}"]',
     )
     blocks = (
@@ -45,6 +47,11 @@ def source(definition: Definition, backend: str = "numpy") -> str:
         f"SIGNATURE = Signature(\n{fields})\nKERNELS = {{{kernels}}}",
     )
     return "\n\n\n".join(blocks) + "\n"
+
+
+def _printable(text: str) -> list[str]:
+    """Return lines that cannot end a comment, whatever the parameters are called."""
+    return ["".join(filter(str.isprintable, line)) for line in text.splitlines()]
 
 
 def _entry(program: Program, runner: str) -> str:

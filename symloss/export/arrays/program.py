@@ -20,6 +20,7 @@ from symloss.export.arrays.stabilising import Singularities, StableLowering
 from symloss.export.arrays.terms import Term, apply
 
 _SAFE_NAME = re.compile(r"[A-Za-z][0-9]*|alpha|beta|gamma|delta|eta|theta|kappa|lambda|mu|tau")
+_SCANS = frozenset({"largest", "smallest", "cumulative", "tails", "before", "after", "call"})
 _RESERVED = frozenset({"n", "y"})
 
 
@@ -89,6 +90,7 @@ class Program:
             n=definition.given.n,
             least_n=definition.given.n or max([2, *positions]),
             has_solver=any(step.op == "call" for step in steps),
+            has_scans=any(step.op in _SCANS for step in steps),
             parameters=tuple(parameter.name for parameter in definition.parameters),
             vector_parameters=tuple(vector.name for vector in vectors),
             condition="" if self.condition is S.true else str(self.condition),

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial, reduce
-from itertools import permutations
 
 from symloss.algebra.definition import Domain
-from symloss.export.arrays import anchors, remainders, scaling, terms, watching
+from symloss.export.arrays import anchors, edges, remainders, scaling, terms, watching
 from symloss.export.arrays.branches import sealed
 from symloss.export.arrays.economies import economised
 from symloss.export.arrays.lowering import Lowering
@@ -94,7 +93,7 @@ class Stages:
     def _careful(self) -> list[Term]:
         program = self.program
         plain, point = rewritten(program.term, scaling.with_pivot), program.points[-1]
-        regular = self._regular(rewritten(plain, _zero_log_zero))
+        regular = self._regular(rewritten(plain, edges.zero_log_zero, edges.arcs_from_ends))
         outputs = [self._from_risk(regular), watching.loss_of_range(plain)]
         if program.domains[-1] is Domain.UNIT:
             outputs = anchors.near_ends(outputs, point)
@@ -178,15 +177,6 @@ class Stages:
             if domain in (Domain.ORTHANT, Domain.SIMPLEX):
                 tests.append(apply("below", point, 0))
         return watching.any_of(tests)
-
-
-def _zero_log_zero(term: Term) -> Term:
-    """Take ``u * log(u)`` as 0 at 0, which spares the commonest zeros the slow wide numbers."""
-    factors = [arg for arg in term.args if arg.varies] if term.op == "mul" else []
-    for factor, other in permutations(factors) if len(factors) == 2 else ():
-        if other.op == "log" and other.args[0] is factor and factor.op == "normalised":
-            return terms.where(apply("==", factor, 0), 0, term)
-    return term
 
 
 def _for_any_numbers(term: Term) -> Term:

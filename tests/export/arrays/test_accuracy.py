@@ -146,6 +146,16 @@ def test_a_formula_of_one_probability_keeps_its_digits_at_both_ends(backend):
         assert_digits(exported(formula, backend)(rows), want)
 
 
+def test_a_confident_loss_keeps_its_digits_when_the_exponent_is_a_keyword():
+    formula = sl.pseudospherical().formula
+    assert_digits(formula.to_numpy()(INSIDE, a=7), precise(formula, INSIDE, a=7))
+
+
+def test_an_arcsine_holds_up_at_the_end_of_its_domain():
+    risk, rows = sl.beta_family(0.5, 0.5).risk, [(1e-9, 1), (1, 1e-12), (0.3, 0.7)]
+    assert_digits(risk.to_numpy()(rows), precise(risk, rows), 1e-9)
+
+
 def test_ties_share_equally_however_the_row_is_scaled():
     assert_digits(loss_of("zero-one").to_numpy()([0.1, 0.1, 0.1]), np.full(3, 2 / 3))
     f = sl.from_risk("min(p1/3, p2/7)").to_numpy()

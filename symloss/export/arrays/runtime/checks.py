@@ -27,6 +27,7 @@ class Signature(NamedTuple):
     n: int | None
     least_n: int
     has_solver: bool
+    has_scans: bool
     parameters: tuple[str, ...] = ()
     vector_parameters: tuple[str, ...] = ()
     condition: str = ""

@@ -90,9 +90,9 @@ def peak(xp: Any, v: Any) -> Any:
     """Return the label of the largest entry."""
     if xp is not np or _is_row_major(v) or v.size < 64 * v.shape[-1]:
         return xp.argmax(v, axis=-1, keepdims=True)
-    return largest(np, (v == largest(np, v)) * np.arange(v.shape[-1], dtype=np.int8)).astype(
-        np.intp
-    )
+    return largest(
+        np, (v == largest(np, v)) * np.arange(v.shape[-1], dtype=np.min_scalar_type(v.shape[-1]))
+    ).astype(np.intp)
 
 
 def marks(xp: Any, label: Any, index: Any) -> Any:

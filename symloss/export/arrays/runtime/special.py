@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 _LAMBERT_STEPS = 4
-NOISE_ULPS = 16
+NOISE_ULPS = 64
 
 
 def erf(xp: Any, z: Any) -> Any:
