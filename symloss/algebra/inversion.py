@@ -82,7 +82,12 @@ def invert(
     while (peeled := _peeled(function, target, within)) is not None:
         function, target = peeled
     solution = _Y if function == _T else _solved(function, within)
-    return None if solution is None else substitute(solution, {_Y: substitute(target, {_Y: value})})
+    if solution is None:
+        return None
+    solution = substitute(solution, {_Y: substitute(target, {_Y: value})})
+    # Sympy keeps log(exp(z)) unless it can see that z is real.
+    undone = (n for n in subexpressions(solution) if n.func is log and n.args[0].func is exp)
+    return solution.xreplace({node: node.args[0].exp for node in undone})
 
 
 def _peeled(function: Expr, target: Expr, within: Given) -> tuple[Expr, Expr] | None:
@@ -238,4 +243,6 @@ def _by_lambert(plain: Powers, logarithmic: Powers, change: _Change) -> Expr | N
     side = change.sign(k * (log(_U) + b) + 1)
     if not side:
         return None
-    return exp(LambertW(-k * c * exp(k * b), 0 if side > 0 else -1) / k - b)
+    w = LambertW(-k * c * exp(k * b), 0 if side > 0 else -1)
+    # The first form is shorter, but would be 0/0 where c is 0.
+    return (-k * c / w) ** (1 / k) if c.is_number else exp(w / k - b)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -75,13 +76,17 @@ def _compact(expr: Basic, given: Given) -> Basic:
         if not node.is_Mul:
             return node
         scale, rest = split_constant(node)
+        if scale.is_Number and isinstance(rest, Piecewise):
+            return Piecewise(*((scale * piece, test) for piece, test in rest.args))
         return cleaned(short_constant(scale) * rest, given)
     terms = _like_terms(expr)
     collected = Add(*(scale * _compact(rest, given) for rest, scale in terms.items()))
     forms = [collected, _over_denominators(collected)]
     if size(collected) > 3:
-        forms += [_with_common_factor(terms, given), _by_special_factor(terms, given)]
+        grouped = _grouped(terms, _special_factor, given)
+        forms += [_with_common_factor(terms, given), grouped, _with_logs_merged(grouped)]
         forms += [_with_sums_merged(terms, given), _with_logs_merged(collected)]
+        forms += [_with_logs_merged(_grouped(terms, _divisors, given))]
     return min(forms, key=size)
 
 
@@ -129,20 +134,26 @@ def _with_sums_merged(terms: dict[Expr, Expr], given: Given) -> Expr:
 
 def _with_logs_merged(total: Expr) -> Expr:
     """Write each difference of two logarithms as the logarithm of a ratio."""
-    logs: dict[Expr, Expr] = {}
+    logs: dict[Expr, tuple[Expr, Expr]] = {}
     for term in Add.make_args(total):
         found = [part for part in Mul.make_args(term) if isinstance(part, log)]
         if len(found) != 1:
             continue
-        scale, above = term / found[0], found[0]
+        scale, above = term / found[0], found[0].args[0]
         if -scale not in logs:
-            logs[scale] = above
+            logs[scale] = term, above
             continue
-        below = logs.pop(-scale)
-        if scale.could_extract_minus_sign():
+        other, below = logs.pop(-scale)
+        if _is_written_negative(scale):
             scale, above, below = -scale, below, above
-        total += scale * log(above.args[0] / below.args[0]) - scale * above + scale * below
+        total += scale * log(above / below) - term - other
     return total
+
+
+def _is_written_negative(scale: Expr) -> bool:
+    """Say whether ``scale`` reads better negated, as ``p - 1`` does."""
+    number = scale.as_coeff_Add()[0]
+    return bool(number < 0) if number else scale.could_extract_minus_sign()
 
 
 def _with_common_factor(terms: dict[Expr, Expr], given: Given) -> Expr:
@@ -163,15 +174,25 @@ def _with_common_factor(terms: dict[Expr, Expr], given: Given) -> Expr:
     return cleaned(outside * _factored(normal_form(Add(*remainders), given), given), given)
 
 
-def _by_special_factor(terms: dict[Expr, Expr], given: Given) -> Expr:
-    """Group terms by what is not a whole power of a probability, and factor each group."""
+def _special_factor(term: Expr) -> Expr:
+    """Return the part of a product that is not a whole power of a probability."""
+    special = S.One
+    for base, power in powers_of(term).items():
+        whole = (base == P or is_probability(base)) and power.is_Rational
+        special *= base ** (power % 1 if whole else power)
+    return special
+
+
+def _divisors(term: Expr) -> Expr:
+    """Return the product of the bases that stand below the bar."""
+    return Mul(*(base for base, power in powers_of(term).items() if power.is_negative))
+
+
+def _grouped(terms: dict[Expr, Expr], key: Callable[[Expr], Expr], given: Given) -> Expr:
+    """Group the terms that have the same ``key``, and factor each group."""
     groups: dict[Expr, dict[Expr, Expr]] = {}
     for rest, scale in terms.items():
-        special = S.One
-        for base, power in powers_of(rest).items():
-            whole = (base == P or is_probability(base)) and power.is_Rational
-            special *= base ** (power % 1 if whole else power)
-        groups.setdefault(special, {})[rest] = scale
+        groups.setdefault(key(rest), {})[rest] = scale
 
     def shortest(group: dict[Expr, Expr]) -> Expr:
         total = Add(*(scale * _compact(rest, given) for rest, scale in group.items()))

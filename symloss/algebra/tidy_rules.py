@@ -70,6 +70,8 @@ def _rewritten(expr: Basic, given: Given, expand: bool) -> Basic:
             return _rewritten(expr, given, expand)
     # Constants are left whole, to be factored as coefficients.
     inner = expand and not is_constant(expr)
+    if inner and isinstance(expr, log) and (split := _logarithm(expr, given)) != expr:
+        return _rewritten(split, given, expand)  # Before its argument is multiplied out.
     node = mapped(expr, lambda arg: _rewritten(arg, given, inner))
     changed = _rewrite_once(node, given, inner) if type(node) is type(expr) else node
     settled = changed == node and type(node) is type(expr)
@@ -134,10 +136,16 @@ def _fewest_coordinates(total: Expr, n: int | None) -> Expr:
 
 
 def _merged_powers(term: Expr) -> Expr:
-    powers = powers_of(term)
+    powers, flips = powers_of(term), S.Zero
+    for base, power in list(powers.items()):
+        # A whole power of z joins a root of -z.
+        if not (power.is_Integer or base.is_Atom) and powers.get(-base, S.Half).is_Integer:
+            flips += powers[-base]
+            powers[base] += powers.pop(-base)
     if len(powers) == len(term.args):
         return term
-    return Mul(*(base ** canonical_exponent(power) for base, power in powers.items()))
+    merged = (base ** canonical_exponent(power) for base, power in powers.items())
+    return Mul(S.NegativeOne**flips, *merged)
 
 
 def _multiplied_out(term: Expr) -> Expr:

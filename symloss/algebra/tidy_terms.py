@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from sympy import Add, Basic, Dummy, Expr, Mul, S, cancel, expand_log, factor, log
 
-from symloss.nodes import Coordinate, Named, Node, P, Vector, subexpressions
+from symloss.nodes import Coordinate, Named, Node, P, Vector, mapped, subexpressions
 
 LARGEST_FACTORED = 120
 """The size past which nothing is handed to sympy's polynomial algorithms."""
@@ -62,7 +62,7 @@ def _degree(expr: Expr) -> int:
 @lru_cache(maxsize=1 << 12)
 def short_constant(expr: Expr) -> Expr:
     """Return a constant factored, if that is no longer."""
-    if expr.is_Atom or not is_constant(expr) or not is_small(expr):
+    if expr.is_Atom or not isinstance(expr, Expr) or not (is_constant(expr) and is_small(expr)):
         return expr
     if expr.has(log):
         expr = min((expand_log(expr, factor=True), expr), key=size)
@@ -70,7 +70,7 @@ def short_constant(expr: Expr) -> Expr:
         return expr
     hidden: dict[Expr, Expr] = {}
     factored = upright(factor(as_polynomial(expr, hidden)))
-    shown = {dummy: node for node, dummy in hidden.items()}
+    shown = {dummy: mapped(node, short_constant) for node, dummy in hidden.items()}
     return min((factored.xreplace(shown), upright(expr)), key=size)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import lru_cache
 
-from sympy import Add, Dummy, Expr, Function, Mul, Piecewise, S
+from sympy import Abs, Add, Dummy, Expr, Function, Mul, Piecewise, S, sign
 
 from symloss.algebra.decide import sign_of
 from symloss.algebra.definition import Argument, Definition, Domain
@@ -13,8 +13,8 @@ from symloss.algebra.fold import fold
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree, homogenised
 from symloss.algebra.joins import averaged_at_joins
-from symloss.algebra.tidy import cleaned, normal_form, size, tidy
-from symloss.algebra.tidy_terms import is_probability, powers_of, split_constant
+from symloss.algebra.tidy import cleaned, size, tidy
+from symloss.algebra.tidy_terms import is_probability, powers_of
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import assess
 from symloss.geometry.last_class import without_certain_terms
@@ -24,11 +24,9 @@ from symloss.nodes import (
     Binder,
     Entry,
     Extremum,
-    Lead,
     N,
     Named,
     P,
-    Q,
     Stack,
     SumOver,
     V,
@@ -38,6 +36,8 @@ from symloss.nodes import (
     depends_on,
     differential,
     gradient,
+    is_vector,
+    subexpressions,
     substitute,
     symbols_of,
     write_entries,
@@ -103,24 +103,6 @@ def homogenised_of(risk: Risk) -> Expr:
     return homogenised(shown_risk(risk), risk.given)
 
 
-def regret_of(risk: Risk) -> Expr:
-    """Return the regret of the report ``Q`` under the truth ``P`` (Proposition 27)."""
-    reported = substitute(loss_of(risk), {P: Q})
-    regret = SumOver(P * reported) - risk.expr
-    if contains(regret, Named, Binder):
-        return regret
-    if isinstance(reported, Stack):
-        written = write_out(regret, len(reported.args))
-        first = {v.at(1): 1 - Add(*v.coordinates(len(reported.args))[1:]) for v in (P, Q)}
-        return min((tidy(written, risk.given), tidy(written.xreplace(first), risk.given)), key=size)
-    # One sum of a factored summand is how divergences are usually written.
-    terms = [split_constant(term) for term in Add.make_args(normal_form(regret, risk.given))]
-    summand = Add(*(scale * rest.body for scale, rest in terms if isinstance(rest, SumOver)))
-    others = Add(*(scale * rest for scale, rest in terms if not isinstance(rest, SumOver)))
-    merged = SumOver(tidy(summand, risk.given)) + tidy(others, risk.given)
-    return min((merged, tidy(regret, risk.given)), key=size)
-
-
 def semi_inner_product_of(risk: Risk) -> Expr:
     """Return ``rho(x) <l(x), v>`` in ``V`` and ``X``: the form v'G(x)x of equation 44."""
     loss = substitute(loss_of(risk), {P: X if risk.homogeneous else X / SumOver(X)})
@@ -171,13 +153,26 @@ def _derived_loss(expr: Expr, given: Given) -> Expr:
 
 
 def _tidy_loss(expr: Expr, given: Given) -> Expr:
-    loss = tidy(_listed(_loss(expr, given), given.n), given)
+    loss = _listed(_loss(expr, given), given.n)
+    loss = min((tidy(form, given) for form in (loss, _by_active_pieces(loss))), key=size)
     if not _names_classes(loss, given):
         return loss
     entries = Stack(*(tidy(entry, given) for entry in write_entries(loss, given.fixed_n)))
     # A list of partial losses is easier to read than a formula with lists inside it.
     allowance = 1.5 if contains(loss, Aggregate) else given.fixed_n
     return entries if size(entries) <= allowance * size(loss) else loss
+
+
+def _by_active_pieces(loss: Expr) -> Expr:
+    """Write each summand's kinks with the shares that its slope has, so that terms may cancel."""
+
+    def opened(node: Expr) -> Expr:
+        if isinstance(node, Abs):
+            return node.args[0] * sign(node.args[0])
+        return node.tangent(S) if isinstance(node, Extremum) else node
+
+    kinks = (n for n in subexpressions(loss) if is_vector(n) and depends_on(n, P))
+    return loss.xreplace({kink: new for kink in kinks if (new := opened(kink)) is not kink})
 
 
 def _written_if_short(expr: Expr, given: Given) -> Expr:
@@ -202,13 +197,7 @@ def _loss(term: Expr, given: Given) -> Expr:
     if isinstance(term, Piecewise):
         return Piecewise(*((_tidy_loss(piece, given), test) for piece, test in term.args))
     if isinstance(term, Extremum):
-        signed = [term.sign * piece for piece in term.args]
-        return Add(
-            *(
-                Lead(signed[k], *signed[:k], *signed[k + 1 :]) * _tidy_loss(piece, given)
-                for k, piece in enumerate(term.args)
-            )
-        )
+        return term.tangent(lambda piece: _tidy_loss(piece, given))
     if (power := degree(term, P)) is not None:
         return gradient(term, P) + (1 - power) * term
     if (term.is_Mul or term.is_Pow) and (loss := _loss_of_product(term, given)) is not None:
@@ -227,7 +216,8 @@ def _loss_of_product(term: Expr, given: Given) -> Expr | None:
         return None
     losses = {base: _tidy_loss(base, given) for base in powers if depends_on(base, P)}
     bases = {base: base for base in powers}
-    if len(losses) > 1 and all(contains(base, Aggregate) for base in losses):
+    curved = (contains(base, Aggregate) and depends_on(loss, P) for base, loss in losses.items())
+    if len(losses) > 1 and all(curved):
         for j, base in enumerate(losses, start=1):
             bases[base], losses[base] = Named(f"L_{j}", base), Named(f"ell_{j}", losses[base])
     product = Mul(*(bases[base] ** power for base, power in powers.items()))
@@ -243,8 +233,8 @@ def _positive_powers(term: Expr, given: Given) -> dict[Expr, Expr]:
         signs = [sign_of(part, given) for part in factors] if base.is_Mul else [1]
         if not all(signs) or Mul(*signs) != 1:
             factors, signs = (base,), [1]
-        for part, sign in zip(factors, signs, strict=True):
-            powers[sign * part] = powers.get(sign * part, S.Zero) + power
+        for part, side in zip(factors, signs, strict=True):
+            powers[side * part] = powers.get(side * part, S.Zero) + power
     return powers
 
 

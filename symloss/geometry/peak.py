@@ -27,6 +27,7 @@ from symloss.nodes import (
     Entry,
     Lead,
     N,
+    Named,
     Node,
     Optimum,
     P,
@@ -55,6 +56,7 @@ from symloss.nodes import (
     write_out,
 )
 from symloss.nodes.aggregates import OverClasses
+from symloss.nodes.curvature import has_kinks
 
 _LEVEL = Symbol("level_", positive=True)
 
@@ -132,8 +134,14 @@ def _ray_of_loss(dual: Risk) -> tuple[Expr, Expr]:
         loss = _at_uniform(loss_of(dual), dual)
         total = _worked_out(N * _at_uniform(dual.expr, dual), dual)
         return tidy(loss / total, dual.given), tidy(1 / total, dual.given)
-    entries = exact_value(loss_definition(dual), [(S.One,) * dual.given.fixed_n])
-    total = tidy(Add(*entries), dual.given)
+    n = dual.given.fixed_n
+    if dual.homogeneous and not (has_kinks(dual.expr) or contains(dual.expr, Named)):
+        # With no 0/0 to fear, substitute: the powers of a sum then cancel, and are not expanded.
+        written = (write_out(dual.expr, n), *write_entries(loss_of(dual), n))
+        total, *entries = (substitute(part, {P: 1}) for part in written)
+    else:
+        entries = list(exact_value(loss_definition(dual), [(S.One,) * n]))
+        total = tidy(Add(*entries), dual.given)
     point = Stack(*(tidy(entry / total, dual.given) for entry in entries))
     return point, tidy(1 / total, dual.given)
 

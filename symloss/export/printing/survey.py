@@ -38,7 +38,7 @@ class Survey:
         self._programs: set[tuple[Basic, ...]] = set()
         pending = [expr]
         for node in pending:
-            parts = self._parts(node)
+            parts = [*map(_upright, self._parts(node))]
             pending += [part for part in dict.fromkeys(parts) if part not in self.uses]
             self.uses.update(parts)
 
@@ -74,7 +74,7 @@ class Survey:
         return named
 
     def _parts(self, node: Basic) -> tuple[Basic, ...]:
-        if isinstance(node, Named):
+        if isinstance(node, Named) and not isinstance(node.body, Named):
             self._labelled.setdefault(node.body, node)
         elif isinstance(node, Root):
             return self.equation(node), node.lower, node.upper
@@ -84,6 +84,13 @@ class Survey:
             self._programs.add(node.args)
             return (node.objective, node.cost) if is_new else ()
         return node.args
+
+
+def _upright(expr: Basic) -> Basic:
+    """Strip a minus sign or a negative power, which reads better outside a name than in it."""
+    if expr.is_Mul and expr.args[0] == -1 and len(expr.args) == 2:
+        return _upright(expr.args[1])
+    return expr.base if expr.is_Pow and expr.exp.is_Rational and expr.exp < 0 else expr
 
 
 def is_set(expr: Basic) -> bool:

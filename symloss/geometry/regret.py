@@ -1,0 +1,75 @@
+"""The regret of a proper loss, in the shortest of the forms in which papers write it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sympy import Add, Expr, Piecewise
+
+from symloss.algebra.given import Given
+from symloss.algebra.tidy import normal_form, size, tidy
+from symloss.algebra.tidy_terms import split_constant
+from symloss.geometry.derive import loss_of
+from symloss.geometry.risk import Risk
+from symloss.nodes import (
+    Binder,
+    Named,
+    P,
+    Q,
+    Stack,
+    SumOver,
+    V,
+    contains,
+    depends_on,
+    differential,
+    is_vector,
+    split_scalar,
+    substitute,
+    write_out,
+)
+from symloss.nodes.curvature import has_kinks
+
+
+def regret_of(risk: Risk) -> Expr:
+    """Return the regret of the report ``Q`` under the truth ``P`` (Proposition 27)."""
+    reported = substitute(loss_of(risk), {P: Q})
+    regret = _expected(reported) - risk.expr
+    if contains(regret, Named, Binder):
+        return regret
+    given = risk.given
+    if isinstance(reported, Stack):
+        written = write_out(regret, len(reported.args))
+        first = {v.at(1): 1 - Add(*v.coordinates(len(reported.args))[1:]) for v in (P, Q)}
+        forms = [tidy(written, given), tidy(written.xreplace(first), given)]
+    else:
+        forms = [_as_one_sum(regret, given), tidy(regret, given)]
+    return min([*forms, *_divergences(risk.expr, given)], key=size)
+
+
+def _expected(loss: Expr) -> Expr:
+    """Return the mean of ``loss`` under ``P``, with what every class shares outside the sum."""
+    scale, rest = split_scalar(loss)
+    shared = Add(*(term for term in Add.make_args(rest) if not is_vector(term)))
+    return scale * (shared + SumOver(P * (rest - shared)))
+
+
+def _as_one_sum(regret: Expr, given: Given) -> Expr:
+    """One sum of a factored summand is how divergences are usually written."""
+    terms = [split_constant(term) for term in Add.make_args(normal_form(regret, given))]
+    summand = Add(*(scale * rest.body for scale, rest in terms if isinstance(rest, SumOver)))
+    others = Add(*(scale * rest for scale, rest in terms if not isinstance(rest, SumOver)))
+    return SumOver(tidy(summand, given)) + tidy(others, given)
+
+
+def _divergences(expr: Expr, given: Given) -> Iterator[Expr]:
+    """Yield the gap below the tangent at the report, keeping the step ``p - q`` whole."""
+    if contains(expr, Piecewise):  # Its derivative takes no mean at a join.
+        return
+    slope = differential(expr, {P: V})
+    bend = differential(slope, {P: V})
+    if not (depends_on(bend, P) or has_kinks(expr)):
+        yield substitute(tidy(-bend / 2, given), {V: P - Q})
+        return
+    gap = substitute(expr + slope, {P: Q}) - expr
+    for form in (_as_one_sum(gap, given), tidy(gap, given)):
+        yield substitute(form, {V: P - Q})

@@ -1,0 +1,73 @@
+"""Results come out in the form in which a paper would state them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sympy import Rational, log, sqrt
+
+import symloss as sl
+
+RISKS = [
+    "-sum(p log(p) + (1 - p) log(1 - p))",
+    "2 (p1 p2 + 3 p1 p3 + 2 p2 p3)",
+    "sum(sin(pi p))",
+    "sum(min(p, 1/3))",
+    "1 - sum(abs(p - 1/n))/2",
+    "((p1 + 1/10) (p2 + 1/5) (p3 + 1/2))^(1/3)",
+    "sqrt(-sum(p log(p)))",
+]
+
+
+@pytest.mark.parametrize("risk", RISKS)
+@pytest.mark.parametrize("report", [["1/2", "1/5", "3/10"], ["1/3", "1/6", "1/2"]])
+def test_the_regret_is_the_excess_expected_loss(risk, report):
+    loss, truth = sl.from_risk(risk), [Rational(k, 7) for k in (1, 4, 2)]
+    excess = np.dot(truth, list(loss(report))) - loss.risk(truth)
+    assert_allclose(float(loss.regret(truth, report)), float(excess))
+
+
+@pytest.mark.parametrize(
+    ("risk", "regret"),
+    [
+        (RISKS[0], "sum_i (p_i log(p_i/q_i) + (1 - p_i) log((1 - p_i)/(1 - q_i)))"),
+        (RISKS[2], "sum_i (sin(pi q_i) - sin(pi p_i) + pi (p_i - q_i) cos(pi q_i))"),
+        ("p1 p2 + p1 p3", "(q_1 - p_1)^2"),
+    ],
+)
+def test_a_regret_prints_as_a_divergence(risk, regret):
+    assert repr(sl.from_risk(risk).regret) == regret
+
+
+@pytest.mark.parametrize(
+    ("risk", "absent"),
+    [
+        ("sum(min(p, 1/3))", "min"),
+        ("1 - sum(abs(p - 1/n))/2", "abs"),
+        ("-(0.9 p1 + 0.2 p2) log(0.9 p1 + 0.2 p2)", "where"),
+        ("log(3 + exp(4)) - log(sum(exp(4 p)))", "where"),
+        ("1 - max(p1 + p2, p1 + p3, p1 + p4, p2 + p3, p2 + p4, p3 + p4)", "= -"),
+        ("sqrt(p2 + 4 p3 - (p2 + 2 p3)^2)", "= 1/"),
+        ("sqrt(-sum(p log(p)))", "where"),
+    ],
+)
+def test_a_loss_has_no_clutter(risk, absent):
+    assert absent not in repr(sl.from_risk(risk).formula)
+
+
+def test_constants_are_not_left_half_worked_out():
+    smoothed = "-sum(((1 - a) p + a/n) log((1 - a) p + a/n))"
+    constant = sl.from_risk(smoothed, where="0 < a < 1").normalisation
+    assert constant == 1 / log(*constant.free_symbols)
+    assert sl.from_risk("1/(1/p1 + 2/p2 + 3/p3)").normalisation == (1 + sqrt(2) + sqrt(3)) ** 2
+
+
+def test_a_weighted_mean_peaks_in_proportion_to_a_power_of_its_weights():
+    peak = np.array(sl.from_risk("1/(1/p1 + 2/p2 + 3/p3)").maximiser.evalf(), float).ravel()
+    assert_allclose(peak, np.sqrt([1, 2, 3]) / np.sqrt([1, 2, 3]).sum())
+
+
+@pytest.mark.parametrize("risk", ["sum(p exp(1 - p)) - 1", "1 - sum(p log(p) + p^2)"])
+def test_lambert_w_stands_alone(risk):
+    printed = repr(sl.from_risk(risk).antipolar().homogenised)
+    assert "LambertW" in printed
+    assert "exp(LambertW" not in printed
