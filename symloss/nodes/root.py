@@ -185,9 +185,9 @@ def _searched(batch: Batch, start: Any, bits: int | None = None) -> Any:
     values = partial(_values, batch)
     if batch.precise:
         values = mpmath.workprec(bits or wanted)(values)
-    ends = values((root.lower, root.upper), None, np.arange(batch.count))
+    lower, upper = values((root.lower, root.upper), None, np.arange(batch.count))
     with mpmath.workprec(wanted) if batch.precise else nullcontext():
-        return find_roots(partial(values, (root.residual, slope_of(root))), *ends, start)[0]
+        return find_roots(partial(values, (root.residual, slope_of(root))), lower, upper, start)[0]
 
 
 def _is_crossed(batch: Batch, roots: Any, margin: Any) -> Any:

@@ -102,6 +102,11 @@ class Solution(Rows):
         return np.concatenate([self.value[:, None], self.point], axis=1)
 
 
+def restricted(oracle: Oracle, rows: Any) -> Oracle:
+    """Return the oracle for some of the rows."""
+    return lambda points, within: oracle(points, rows[within])
+
+
 def with_baseline(oracle: Oracle, cost: Any) -> Oracle:
     """Give a baseline to the rows with equal costs, whose optimum may well be 0."""
     numbers = arithmetic_of(cost)

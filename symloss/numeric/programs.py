@@ -9,11 +9,11 @@ import numpy as np
 from symloss.numeric.arithmetic import arithmetic_of
 from symloss.numeric.bundle import climb_kinks
 from symloss.numeric.concave import (
-    Model,
     Oracle,
     Solution,
     largest,
     on_simplex,
+    restricted,
     total,
     with_baseline,
 )
@@ -40,7 +40,7 @@ def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) 
             pending = np.flatnonzero(~found.certified)
             for first in range(0, len(pending), size + 1):
                 rows = pending[first : first + size + 1]
-                found[rows] = _solved(method, oracle, rows, cost[rows], start[rows])
+                found[rows] = method(restricted(oracle, rows), cost[rows], start[rows])
     return found
 
 
@@ -57,10 +57,3 @@ def _first_guess(oracle: Oracle, cost: Any) -> Any:
         better = ratio > best
         start[rows[better]], best[better] = point[better], ratio[better]
     return start
-
-
-def _solved(method: Any, oracle: Oracle, rows: Any, cost: Any, start: Any) -> Solution:
-    def part(points: Any, within: Any) -> Model:
-        return oracle(points, rows[within])
-
-    return method(part, cost, start)

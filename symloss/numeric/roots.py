@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from symloss.errors import SymlossError
 from symloss.numeric.arithmetic import Floats, arithmetic_of, is_finite
 from symloss.numeric.rows import Rows
 
-Residual = Callable[[np.ndarray, np.ndarray], tuple[Any, Any]]
+Residual = Callable[[np.ndarray, np.ndarray], Sequence[Any]]
 """``residual(t, rows)`` gives the values and slopes, at ``t``, of the problems numbered ``rows``.
 
 ``rows`` is the same array from call to call until some problems finish. A slope may be nan.
