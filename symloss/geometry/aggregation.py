@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from symloss.errors import SymlossError
+from symloss.progress import tracked
 
 BLOCK_ENTRIES = 1 << 17
 """About how many of the experts' probabilities are worked on at once."""
 
-_QUIET_SECONDS = 2
 _ROUNDING = 8 * np.finfo(float).eps
 _NEGLIGIBLE_LOG = 800
 
@@ -105,22 +105,18 @@ def aggregate(
 
     The weights depend only on the experts' losses, so a block of rounds is worked out at once.
     """
-    from tqdm import tqdm  # Slow to import.
-
     rounds, experts, *classes = forecasts.shape
     predictions, weights = np.empty((rounds, *classes)), np.empty((rounds, experts))
     losses, ledger = np.empty(rounds), _Ledger(experts)
     length = max(BLOCK_ENTRIES // (experts * (classes[0] if classes else 2)), 1)
-    with tqdm(desc="Aggregating", total=rounds, delay=_QUIET_SECONDS, leave=False) as bar:
-        for start in range(0, rounds, length):
-            block = slice(start, start + length)
-            partial = loss(_distributions(forecasts[block], start))
-            each, labels = np.arange(len(partial)), outcomes[block]
-            logs = ledger.log_weights(partial[each, :, labels], eta)
-            reports = _substituted(antipolar_loss, _mixed(partial, logs, eta) + lift, eta)
-            predictions[block] = reports if classes else reports[:, 1]
-            weights[block], losses[block] = np.exp(logs), loss(reports)[each, labels]
-            bar.update(len(partial))
+    for start in tracked(range(0, rounds, length), "Aggregating"):
+        block = slice(start, start + length)
+        partial = loss(_distributions(forecasts[block], start))
+        each, labels = np.arange(len(partial)), outcomes[block]
+        logs = ledger.log_weights(partial[each, :, labels], eta)
+        reports = _substituted(antipolar_loss, _mixed(partial, logs, eta) + lift, eta)
+        predictions[block] = reports if classes else reports[:, 1]
+        weights[block], losses[block] = np.exp(logs), loss(reports)[each, labels]
     best = ledger.totals.min()
     regret = -inf if best == inf else float(losses.sum() - best)
     return Aggregation(predictions, weights, losses, ledger.totals, eta, regret, log(experts) / eta)

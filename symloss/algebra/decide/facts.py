@@ -13,7 +13,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide.ranges import REALS, Range, exact
-from symloss.algebra.decide.rational import Ring, TooLargeError, fraction
+from symloss.algebra.decide.rational import Ring, TooLargeError, factored, fraction
 from symloss.algebra.decide.signs import RELATIONS, Signs
 from symloss.algebra.given import Given
 from symloss.nodes import N, is_vector
@@ -101,7 +101,7 @@ def solve_for_quantity(gap: Expr, allowed: Signs) -> tuple[Expr, list[Range]] | 
         top, bottom = ring.ratio(gap)
     except TooLargeError:
         return None
-    factors = [factor for factor, _ in (top * bottom).factor()[1]]
+    factors = [factor for factor, _ in factored(top * bottom)[1]]
     if len(ring.generators) != 1 or any(factor.total_degree() > 1 for factor in factors):
         return None
     roots = sorted(fraction(-factor(0) / factor.leading_coefficient()) for factor in factors)

@@ -19,6 +19,7 @@ Ratio = tuple[Polynomial, Polynomial]
 MOST_TERMS = 3000
 MOST_DEGREE = 300
 _MOST_GENERATORS = 120
+_MOST_FACTORED = 3000
 
 
 class TooLargeError(Exception):
@@ -134,6 +135,15 @@ def raised(polynomial: Polynomial, exponent: int) -> Polynomial:
     if min(sparse, dense) > 10 * MOST_TERMS:
         raise TooLargeError
     return limited(polynomial**exponent)
+
+
+def factored(polynomial: Polynomial) -> tuple[Any, list[tuple[Polynomial, int]]]:
+    """Return a scale and factors with their powers. A large polynomial loses only its monomial."""
+    if len(polynomial) * polynomial.total_degree() <= _MOST_FACTORED:
+        return polynomial.factor()
+    monomial = polynomial.term_content()
+    scale, factors = monomial.factor()
+    return scale, [*factors, (polynomial / monomial, 1)]
 
 
 def limited(polynomial: Polynomial) -> Polynomial:

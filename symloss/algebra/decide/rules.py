@@ -14,7 +14,7 @@ from symloss.algebra.decide.bounds import SIMPLEX_VECTORS, bounds
 from symloss.algebra.decide.facts import Case
 from symloss.algebra.decide.positivity import polynomial_signs
 from symloss.algebra.decide.ranges import Range, exact
-from symloss.algebra.decide.rational import Polynomial, Ring, TooLargeError
+from symloss.algebra.decide.rational import Polynomial, Ring, TooLargeError, factored
 from symloss.algebra.decide.signs import Signs, union
 from symloss.nodes import (
     Coordinate,
@@ -130,7 +130,7 @@ def _fact(gap: Expr, ring: Ring, case: Case) -> tuple[Polynomial, Signs]:
 
 
 def _of_product(polynomial: Polynomial, ring: Ring, case: Case, effort: int, facts: Facts) -> Signs:
-    scale, factors = polynomial.factor()
+    scale, factors = factored(polynomial)
     signs = Signs.of(scale)
     for factor, power in factors:
         found = _of_polynomial(factor, ring, case, effort, facts)

@@ -15,7 +15,7 @@ from sympy import Expr, S, Symbol, ordered
 from symloss.algebra.decide.bounds import bounds
 from symloss.algebra.decide.facts import Case, cases_of
 from symloss.algebra.decide.ranges import OPEN_UNIT, Range
-from symloss.algebra.decide.rational import Ring, TooLargeError, rational
+from symloss.algebra.decide.rational import Ring, TooLargeError, factored, rational
 from symloss.algebra.decide.rules import signs_in
 from symloss.algebra.decide.signs import Signs, union
 from symloss.algebra.given import Given
@@ -122,7 +122,7 @@ def _by_factors(expr: Expr, box: Box) -> Signs:
     """Clear denominators and common factors first, which are what is singular at the edges."""
     try:
         ring = Ring([expr])
-        top, bottom = (part.factor() for part in ring.ratio(expr))
+        top, bottom = map(factored, ring.ratio(expr))
     except TooLargeError:
         return _by_halving(expr, box)
     signs = Signs.of(top[0] * bottom[0])

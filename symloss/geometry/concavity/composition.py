@@ -8,14 +8,24 @@ from sympy import And, Expr, S, Symbol
 
 from symloss.algebra.decide import Range, Signs
 from symloss.algebra.decide.ranges import NONNEGATIVE
+from symloss.algebra.given import parameters_of
 from symloss.geometry.concavity.curves import Arc, arcs_of, is_finite, slope_jumps
 from symloss.geometry.concavity.domain import is_smooth
 from symloss.geometry.concavity.hessian import MOST_VARIABLES, Direction, hessian_signs
 from symloss.geometry.concavity.inquiry import Inquiry, variable_in
 from symloss.geometry.concavity.means import CONCAVE, CONVEX, WORDS, Mean, Means, Prove
 from symloss.geometry.concavity.proof import Proof, every, is_legible
-from symloss.geometry.concavity.structure import inner_parts, is_affine, leaves, replaced
-from symloss.nodes import Coordinate, P, SumOver, depends_on, derivative, is_vector, substitute
+from symloss.geometry.concavity.structure import inner_parts, is_affine, leaves, moves, replaced
+from symloss.nodes import (
+    Coordinate,
+    P,
+    SumOver,
+    depends_on,
+    derivative,
+    is_vector,
+    subexpressions,
+    substitute,
+)
 
 _INNER = Symbol("inner_", real=True)
 _TRENDS = {CONCAVE: "rises", CONVEX: "falls"}
@@ -133,7 +143,8 @@ class Compositions:
     def of_several_parts(self, expr: Expr, scale: Expr) -> Proof | None:
         """Take the Hessian in the inner parts; each must be linear, or curve the helpful way."""
         parts = leaves(expr)
-        if not 1 < len(parts) <= MOST_VARIABLES + 1:
+        exponents = (node.exp for node in subexpressions(expr) if node.is_Pow and moves(node))
+        if not 1 < len(parts) <= MOST_VARIABLES + 1 or len(parameters_of(*exponents)) > 1:
             return None
         named = [part for part in parts if isinstance(part, Coordinate)]
         others = [part for part in parts if part not in named]

@@ -23,13 +23,16 @@ from symloss.geometry.concavity.inquiry import lying_in
 from symloss.geometry.concavity.structure import moves
 from symloss.nodes import (
     N,
+    Stack,
     Vector,
+    contains,
     depends_on,
     derivative,
     is_vector,
     owner,
     substitute,
     symbols_of,
+    write_entries,
 )
 
 MOST_CELLS = 48
@@ -73,6 +76,10 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
     pending = [Cell((), expr, first)]
     done: list[Cell] = []
     while pending:
+        # Parameters are most often meant to be positive, so those cells are split first.
+        pending.sort(
+            key=lambda cell: (cell.is_thin, sum(s != Signs.POSITIVE for _, s in cell.cuts))
+        )
         cell = pending.pop(0)
         known = given.also(cell.condition)
         gap = None
@@ -86,7 +93,7 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
             cuts = (*cell.cuts, (gap, signs))
             inside = given.also(_condition_of(cuts))
             formula = _on_zero(cell.formula, gap) if signs == Signs.ZERO else cell.formula
-            if cases_of(inside):
+            if cases_of(inside) and _may_all_hold(cuts, given):
                 regular = is_finite(formula) and moves(formula)
                 pending.append(Cell(cuts, formula, attempt(formula, inside) if regular else None))
     return done
@@ -94,6 +101,14 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
 
 def _condition_of(cuts: Cuts) -> Boolean:
     return And(*(_relation(gap, signs) for gap, signs in cuts))
+
+
+def _may_all_hold(cuts: Cuts, given: Given) -> bool:
+    """The last cut was possible given the others, but it may rule out one of them."""
+    return all(
+        signs & signs_of(gap, given.also(_condition_of(cuts[:k] + cuts[k + 1 :])))
+        for k, (gap, signs) in enumerate(cuts[:-1])
+    )
 
 
 def _on_zero(expr: Expr, gap: Expr) -> Expr:
@@ -116,7 +131,9 @@ def _deciding_parts(expr: Expr, own: frozenset[Symbol], given: Given) -> Iterato
     owners = {owner(symbol) for symbol in symbols_of(expr)}
     if not owners & own or signs_of(expr, given).is_sharp:
         return
-    if expr.is_Mul or expr.is_Pow or isinstance(expr, log):
+    if contains(expr, Stack) and given.n is not None:
+        parts = list(write_entries(expr, given.n))
+    elif expr.is_Mul or expr.is_Pow or isinstance(expr, log):
         parts = expr.args if expr.is_Mul else [expr.args[0] - int(isinstance(expr, log))]
     else:
         parts = (expr.is_Add and factors_of(expr)) or [expr]

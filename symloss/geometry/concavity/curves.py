@@ -9,7 +9,7 @@ from math import inf
 from sympy import Abs, And, Expr, Piecewise, Rational, S, Symbol, expand_log, oo, sign, sqrt
 
 from symloss.algebra.decide import Range, Signs, decide
-from symloss.algebra.decide.rational import Ring, TooLargeError, rational
+from symloss.algebra.decide.rational import Ring, TooLargeError, factored, rational
 from symloss.geometry.concavity.domain import is_smooth
 from symloss.geometry.concavity.inquiry import Inquiry
 from symloss.geometry.concavity.structure import JUMPS, KINKS, switches
@@ -23,7 +23,7 @@ from symloss.nodes import (
     substitute,
 )
 
-MOST_PIECES = 40
+MOST_PIECES = 20
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,8 @@ class Arc:
 
 def arcs_of(expr: Expr, variable: Symbol, values: Range, inquiry: Inquiry) -> list[Arc] | None:
     """Cut a function into analytic pieces, in order, if it is proved continuous on ``values``."""
+    if sum(isinstance(node, KINKS) for node in subexpressions(expr)) > MOST_PIECES:
+        return None
     low = -oo if values.low == -inf else rational(values.low)
     high = oo if values.high == inf else rational(values.high)
     pending, arcs = [Arc.between(expr, variable, low, high, inquiry)], []
@@ -143,7 +145,7 @@ def factors_of(expr: Expr) -> list[Expr]:
     """Return the irreducible factors of the numerator and the denominator."""
     try:
         ring = Ring([expr])
-        return [ring.expression(f) for part in ring.ratio(expr) for f, _ in part.factor()[1]]
+        return [ring.expression(f) for part in ring.ratio(expr) for f, _ in factored(part)[1]]
     except TooLargeError:
         return [expr]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from sympy import Add, Expr, Mul, S, exp, log
 
 from symloss.algebra.decide import Signs
+from symloss.algebra.homogeneity import degree
 from symloss.geometry.concavity.inquiry import Inquiry
 from symloss.geometry.concavity.proof import Proof, every
 from symloss.geometry.concavity.quadratics import inertia, quadratic_form
@@ -52,6 +53,9 @@ class Means:
     def _power_sum(self, expr: Expr, terms: list[tuple[Expr, Expr]]) -> Iterator[Mean]:
         powers = [(term.base, term.exp) if term.is_Pow else (term, S.One) for _, term in terms]
         exponents = {exponent for base, exponent in powers if moves(base)}
+        if len(exponents) > 1 or not all(term.is_Pow for _, term in terms):
+            powers = self._of_one_degree([term for _, term in terms]) or powers
+            exponents = {exponent for base, exponent in powers if moves(base)}
         if len(exponents) != 1 or any(moves(exponent) for _, exponent in powers):
             return
         (exponent,) = exponents
@@ -73,6 +77,16 @@ class Means:
                 proof = self._joined(parts, bases, [weight for weight, _ in terms], curved)
                 proof = proof.then("{} is " + name + " (Minkowski)", expr ** (1 / exponent))
                 yield Mean(1 / exponent, shape, proof)
+
+    def _of_one_degree(self, terms: list[Expr]) -> list[tuple[Expr, Expr]] | None:
+        """Write positive terms of one degree as that power of functions of degree 1, as in a nest."""
+        degrees = {degree(term, P) for term in terms}
+        power = degrees.pop()
+        if degrees or power is None or not power.is_Rational or power == 0:
+            return None
+        if any(self.inquiry.signs(term) != Signs.POSITIVE for term in terms):
+            return None
+        return [(term ** (1 / power), power) for term in terms]
 
     def _exponential_sum(self, expr: Expr, terms: list[tuple[Expr, Expr]]) -> Iterator[Mean]:
         powers = [term.as_base_exp() for _, term in terms]

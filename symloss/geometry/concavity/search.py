@@ -94,7 +94,8 @@ class _Search:
         left, right, middle = map(self.landscape.heights, (first, second, centres))
         gaps = (left + right) / 2 - middle - _NOISE * 1e3 * (abs(left) + abs(right))
         for k in np.argsort(-gaps)[: min(self.rechecks, 2)]:
-            if gaps[k] > 0:
+            # A gap of 0 or nan may be underflow or overflow.
+            if not gaps[k] < 0:
                 yield sagging_at(self.landscape, centres[k], second[k] - centres[k])
 
     def _bends(self, groups: np.ndarray) -> Iterator[Fault | None]:

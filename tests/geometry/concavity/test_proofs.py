@@ -58,6 +58,7 @@ CONDITIONS = [
     ("-sum(p log(p)) - a (1 - sum(p^2))", ["1"], ["101/100"]),
     ("-sum(p^a log(p))", ["1/2", "1"], ["1/10", "11/10"]),
     ("(sum(p^a)^((1 - b)/(1 - a)) - 1)/(1 - b)", ["2, 3/2", "1/2, 0"], ["2, 7/5", "1/2, -1/10"]),
+    ("p1^a p2^b p3^c", ["1/2, 1/4, 1/4"], ["1/2, 1/2, 1/4"]),
     ("a sum(sqrt(p)) + b (1 - max(p)) - c sum(p log(p))", ["1, 2, 3"], ["1, -2, 3"]),
 ]
 
@@ -85,6 +86,11 @@ def test_condition_parts_the_concave_values_from_the_others(risk, good, bad):
 
     assert verdict.status == "proved"
     assert all(map(holds, good)) and not any(map(holds, bad))
+
+
+def test_nest_of_means_is_proved():
+    risk = "1/(1/(sqrt(p1) + sqrt(p2))^2 + 1/(p3 p4^2)^(1/3) + 2/p5)"
+    assert sl.from_risk(risk).properness.status == "proved"
 
 
 def test_reason_says_when_part_of_the_stated_range_is_left_out():

@@ -20,6 +20,7 @@ NOT_CONCAVE = [
     "Piecewise((p1, p1 < 1/2), (p2 + 1/10**9, True))",
     "Piecewise((p1*p2 - 1/10**12, Eq(p1, 1/3)), (p1*p2, True))",
     "p1*p2 + p1*p3 + 4001*p2*p3/1000",
+    "(p1*p2)**999",
 ]
 
 
@@ -48,6 +49,11 @@ def test_one_convex_class_among_hundreds_is_found():
     risk = " + ".join(f"{-2 if k == 217 else 1 + k % 7} p{k} (1 - p{k})" for k in range(1, 401))
     with pytest.raises(sl.NotConcaveError):
         sl.from_risk(risk)
+
+
+def test_risk_whose_hessian_is_too_large_to_factor_is_refused():
+    with pytest.raises(sl.NotConcaveError):
+        sl.from_risk(" + ".join(f"1/({k} + p1 + {k} p2^2)" for k in range(1, 26)), 3)
 
 
 def test_family_with_no_concave_member_is_refused_with_a_value():
