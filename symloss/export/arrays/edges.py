@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from itertools import permutations
 
-from symloss.export.arrays.terms import HALF, ONE, Term, apply, where
+from symloss.export.arrays.terms import HALF, ONE, Term, add, apply, like_terms, where
+
+_LARGE_LAMBERT = 100
 
 
 def zero_log_zero(term: Term) -> Term:
@@ -26,3 +28,17 @@ def arcs_from_ends(term: Term) -> Term:
     arc = 2 * apply("asin", ((ONE - size) / 2) ** HALF)
     exact = apply("sign", z) * (-arc + math.pi / 2) if term.op == "asin" else arc
     return where(size > HALF, exact, term)
+
+
+def exp_of_lambert(term: Term) -> Term:
+    """Take ``exp(W(z))`` as ``z / W(z)`` where W is large, as its leading term would not do."""
+    if term.op != "exp" or not term.varies:
+        return term
+    (exponent,) = term.args
+    parts = like_terms(exponent.args if exponent.op == "add" else term.args)
+    for w, scale in parts.items():
+        if w.op in ("lambert", "lambert_lower"):
+            z = w.args[0] * apply("exp", w.args[1]) if w.op == "lambert" else w.args[0]
+            rest = add(*(times * part for part, times in parts.items() if part is not w))
+            return where(abs(w) > _LARGE_LAMBERT, (z / w) ** scale * apply("exp", rest), term)
+    return term

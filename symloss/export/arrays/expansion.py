@@ -7,14 +7,13 @@ cancel exactly, and what is left has all its digits.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.local import Local, local_form
+from symloss.export.arrays.local import Local, lambert_near_branch, local_form
 from symloss.export.arrays.terms import FALSE, NAN, ONE, TRUE, ZERO, Term, apply, where
 
 LINEAR = frozenset(
@@ -99,7 +98,7 @@ class Expander:
                 return self.test(term, args)
             case "where" | "maximum" | "minimum" | "abs" | "largest" | "smallest":
                 return self.kink(term.op, args)._replace(value=value)
-        return self.function(term.op, args[0]) if local_form(term.op) else self.opaque(value)
+        return self.function(term.op, args[0]) if local_form(term.op) else self.other(value, args)
 
     def keeps_order(self, keys: list[Expansion]) -> bool:
         """Say whether the parts of a vector may be arranged by the values of these keys."""
@@ -121,9 +120,13 @@ class Expander:
             *(where(is_zero, *pair) for pair in zip(fixed(arg.value), arg, strict=True))
         )
 
-    def opaque(self, value: Term) -> Expansion:
-        """Expand a value about which nothing more is known."""
-        return fixed(value)
+    def other(self, value: Term, args: list[Expansion]) -> Expansion:
+        """Expand an operation that has no local form. Only W, at its branch point, moves."""
+        if not value.op.startswith("lambert") or any(arg.value is not ZERO for arg in args[1:]):
+            return fixed(value)
+        is_near, rise = lambert_near_branch(value.op, args[0].base, args[0].step)
+        value = where(is_near, rise - ONE, value)
+        return Expansion(value, where(is_near, -ONE, value), ZERO, where(is_near, rise, ZERO))
 
     def test(self, term: Term, args: list[Expansion]) -> Expansion:
         return fixed(term.with_args(arg.value for arg in args))
@@ -132,7 +135,8 @@ class Expander:
         values, bases, slopes, rests = zip(*args, strict=True)
         base, slope = _exact_sum(bases), _exact_sum(slopes)
         value, rest = terms.add(*values), terms.add(*rests)
-        if _may_cancel(bases, base) or (base is ZERO and _may_cancel(slopes, slope)):
+        may_vanish = base is ZERO or (base.op != "number" and not value.vector)
+        if _may_cancel(bases, base) or (may_vanish and _may_cancel(slopes, slope)):
             is_better = _GAIN * _size((base, slope, *rests)) < _size(values)
             value = where(self.is_near & is_better, base + (slope + rest), value)
         return Expansion(value, base, slope, rest)
@@ -141,7 +145,7 @@ class Expander:
         value = left.value * right.value
         if left.is_all_rest or right.is_all_rest:
             return all_rest(value)
-        slopes = _like_terms((left.base * right.slope, left.slope * right.base))
+        slopes = terms.like_terms((left.base * right.slope, left.slope * right.base))
         slope = terms.add(*(scale * term for term, scale in slopes.items()))
         rests = left.base * right.rest, left.rest * right.base, self.step(left) * self.step(right)
         return self.from_rests(value, left.base * right.base, slope, rests)
@@ -240,7 +244,7 @@ class Expander:
 class TangentExpander(Expander):
     """An expander whose slope is truly the derivative. Where it cannot be, the rest is nan."""
 
-    def opaque(self, value: Term) -> Expansion:
+    def other(self, value: Term, args: list[Expansion]) -> Expansion:
         return Expansion(value, NAN, NAN, NAN)
 
     def test(self, term: Term, args: list[Expansion]) -> Expansion:
@@ -296,24 +300,11 @@ def _exact_sum(parts: tuple[Term, ...]) -> Term:
     live = [part for part in parts if part is not ZERO]
     if len(live) < 2:
         return terms.add(*live)
-    like = _like_terms(live)
+    like = terms.like_terms(live)
     kept = [scale * term for term, scale in like.items() if scale]
     is_exact = all(isinstance(scale, Fraction | int) for scale in like.values())
     total = terms.add(*kept)
     return total if is_exact and len(kept) < 2 else _flushed(total, _size(live))
-
-
-def _like_terms(parts: Iterable[Term]) -> dict[Term, Any]:
-    """Return the constant multiple of each distinct term in a sum."""
-    found: dict[Term, Any] = defaultdict(int)
-    for part in parts:
-        scale, rest = (-1, -part) if part.op == "neg" else (1, part)
-        if rest.op == "number":
-            scale, rest = scale * rest.number, ONE
-        elif rest.op == "mul" and rest.args[0].op == "number":
-            scale, rest = scale * rest.args[0].number, terms.multiply(*rest.args[1:])
-        found[rest] += scale
-    return found
 
 
 def _may_cancel(parts: tuple[Term, ...], total: Term) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, partial
@@ -20,6 +21,7 @@ _SHORT = Fraction(1, 4)
 _NEVER_SINGULAR = frozenset({"sin", "cos", "sinh", "cosh", "tanh", "atan", "asinh", "erf", "erfc"})
 _SINGULAR = frozenset({"tan", "asin", "acos", "acosh", "atanh"})
 _QUADRATURE_POINTS = 5
+_BRANCH_SERIES = ("1", "-1/3", "11/72", "-43/540", "769/17280", "-221/8505", "680863/43545600")
 
 
 class Local(NamedTuple):
@@ -93,6 +95,15 @@ def _by_quadrature(op: str, base: Term, step: Term) -> Local:
     if op in _SINGULAR:
         is_near &= abs(step * at(second, base)) < abs(gain) * _SHORT**2
     return Local(apply(op, base), gain, gain * step + remainder, remainder, is_near)
+
+
+def lambert_near_branch(op: str, base: Term, step: Term) -> tuple[Term, Term]:
+    """Say where a short step leaves W's branch point, -1/e, and return ``W + 1`` there."""
+    root = (step * (2 * math.e)) ** terms.HALF * (1 if op == "lambert" else -1)
+    series = ZERO
+    for coefficient in reversed(_BRANCH_SERIES):
+        series = (series + Fraction(coefficient)) * root
+    return (abs(base * math.e + 1) < 1e-14) & (abs(root) < 0.01), series
 
 
 @cache

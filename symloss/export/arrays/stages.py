@@ -93,7 +93,9 @@ class Stages:
     def _careful(self) -> list[Term]:
         program = self.program
         plain, point = rewritten(program.term, scaling.with_pivot), program.points[-1]
-        regular = self._regular(rewritten(plain, edges.zero_log_zero, edges.arcs_from_ends))
+        regular = self._regular(
+            rewritten(plain, edges.zero_log_zero, edges.arcs_from_ends, edges.exp_of_lambert)
+        )
         outputs = [self._from_risk(regular), watching.loss_of_range(plain)]
         if program.domains[-1] is Domain.UNIT:
             outputs = anchors.near_ends(outputs, point)

@@ -7,6 +7,7 @@ constants, exactly where they are rational.
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -191,6 +192,19 @@ def add(*operands: Operand) -> Term:
             kept.remove(term)
             kept.remove(term.args[0])
     return Term("add", *kept) if len(kept) > 1 else next(iter(kept), ZERO)
+
+
+def like_terms(parts: Iterable[Term]) -> dict[Term, Any]:
+    """Return the constant multiple of each distinct term in a sum."""
+    found: dict[Term, Any] = defaultdict(int)
+    for part in parts:
+        scale, rest = (-1, -part) if part.op == "neg" else (1, part)
+        if rest.op == "number":
+            scale, rest = scale * rest.number, ONE
+        elif rest.op == "mul" and rest.args[0].op == "number":
+            scale, rest = scale * rest.args[0].number, multiply(*rest.args[1:])
+        found[rest] += scale
+    return found
 
 
 def negate(term: Term) -> Term:

@@ -35,6 +35,7 @@ RISKS = {
     "weighted": "p1*(1 - p1) + 2*p2*(1 - p2) + 3*p3*(1 - p3)",
     "sine": "sum(sin(pi*p))",
     "exponential": "n - 1 + e - sum(exp(p))",
+    "soft maximum": "log(exp(3) + n - 1) - log(sum(exp(3*p)))",
     "renyi": "2*log(sum(sqrt(p)))",
     "root of product": "sqrt(-sum(p*log(p))*(1 - sum(p^2)))",
 }

@@ -156,6 +156,14 @@ def test_an_arcsine_holds_up_at_the_end_of_its_domain():
     assert_digits(risk.to_numpy()(rows), precise(risk, rows), 1e-9)
 
 
+def test_lambert_w_holds_at_infinity_and_at_its_branch_point():
+    antipolar = sl.from_risk("-p2*log(p2)").antipolar()
+    assert antipolar.homogenised.to_numpy()([0, 1]) == 0
+    assert_digits(antipolar.to_numpy()([[0, 1], [1, 0]]), np.array([[np.inf, 0], [1, np.inf]]))
+    rows = [(1, 1e-12), (1, 4e-5)]
+    assert_digits(antipolar.to_numpy()(rows), precise(antipolar.formula, rows), 1e-11)
+
+
 def test_ties_share_equally_however_the_row_is_scaled():
     assert_digits(loss_of("zero-one").to_numpy()([0.1, 0.1, 0.1]), np.full(3, 2 / 3))
     f = sl.from_risk("min(p1/3, p2/7)").to_numpy()
