@@ -79,7 +79,7 @@ class Means:
                 yield Mean(1 / exponent, shape, proof)
 
     def _of_one_degree(self, terms: list[Expr]) -> list[tuple[Expr, Expr]] | None:
-        """Write positive terms of one degree as that power of functions of degree 1, as in a nest."""
+        """Write positive terms of one degree as that power of functions of degree 1."""
         degrees = {degree(term, P) for term in terms}
         power = degrees.pop()
         if degrees or power is None or not power.is_Rational or power == 0:

@@ -90,7 +90,7 @@ def _sharpness(expr: Expr, given: Given) -> Expr:
     for found in _through_summit(landscape, summit, given):
         if found is not None and summit.sharpness <= _as_float(found) * (1 + TOLERANCE):
             return found
-    return _numeric(landscape)
+    return _numeric(landscape, summit)
 
 
 def _through_summit(landscape: Landscape, summit: Summit, given: Given) -> Iterator[Expr | None]:
@@ -148,14 +148,16 @@ def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given) -> bool:
     return bool(samples)
 
 
-def _numeric(landscape: Landscape) -> Expr:
+def _numeric(landscape: Landscape, rough: Summit) -> Expr:
     summit = summit_of(landscape, polished=True)
     first, previous, last = beyond_floor(landscape, summit)
     if last > _GROWTH * previous > _GROWTH**2 * first > _GROWTH**3 * summit.sharpness > 0:
         return oo
     settled = isclose(previous, last, rel_tol=0.1**DIGITS / 10) and last > 0
     complete = landscape.dimension == len(landscape.sizes) - 1
-    if settled and complete and isclose(summit.sharpness, last, rel_tol=1e-3):
+    # A summit that rises as it is polished may be a singular point, as at the tip of a cone.
+    steady = all(isclose(found.sharpness, last, rel_tol=1e-2) for found in (rough, summit))
+    if settled and complete and steady:
         return Float(max(last, summit.sharpness), DIGITS)
     highest = max(summit.sharpness, last)
     bound = f" The constant is at most {1 / highest:.3g}." if highest > 0 else ""
