@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from math import prod
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq_mpoly_ctx
 from sympy import QQ, Dummy, Expr, Poly, Symbol, degree, ilcm, sring
 
 from symloss.algebra.tidy_terms import is_small
+from symloss.exact.conversions import to_fmpq
 from symloss.nodes import Node, contains, depends_on, subexpressions
 
 MOST_DEGREE = 8
@@ -59,8 +60,7 @@ def _eliminated(polynomial: Expr, relations: dict[Symbol, Expr]) -> list[Expr] |
         return None
     context = fmpq_mpoly_ctx.get(("x", len(ring.symbols)))
     result, *others = (
-        context.from_dict({powers: fmpq(c.numerator, c.denominator) for powers, c in p.items()})
-        for p in polynomials
+        context.from_dict({powers: to_fmpq(c) for powers, c in p.items()}) for p in polynomials
     )
     for radical, relation in zip(relations, others, strict=True):
         result = result.resultant(relation, ring.symbols.index(radical))

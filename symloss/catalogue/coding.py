@@ -11,7 +11,7 @@ from typing import Any
 
 from symloss.errors import SymlossError
 from symloss.reading import read_number
-from symloss.regret.piecewise.expressions import to_fraction
+from symloss.regret.piecewise.expressions import require_rational
 
 MAX_ENTRIES = 70_000
 """The most numbers, linear pieces or inequalities that one object may be written out with."""
@@ -38,7 +38,7 @@ def labels(n: Any) -> range:
 
 def rational(value: Any) -> Fraction:
     """Return a user's number as a fraction. True is 1."""
-    return to_fraction(read_number(int(value) if isinstance(value, bool) else value))
+    return require_rational(read_number(int(value) if isinstance(value, bool) else value))
 
 
 def require_size(entries: int) -> None:

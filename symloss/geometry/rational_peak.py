@@ -11,6 +11,7 @@ from sympy import Add, Expr, Piecewise, Rational, S, Symbol, sign
 
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.values import exact_value
+from symloss.exact.conversions import to_fraction
 from symloss.exact.duality import EMPTY, Inequality
 from symloss.exact.integers import primitive
 from symloss.exact.simplex import Tableau
@@ -64,7 +65,7 @@ def _some_mixture_is_nowhere_positive(rows: Sequence[Sequence[Expr]]) -> bool:
         return False
     count = len(rows)
     columns = zip(*rows, strict=True)
-    limits: list[Any] = [(0, *(-Fraction(e.p, e.q) for e in column)) for column in columns]
+    limits: list[Any] = [(0, *(-to_fraction(e) for e in column)) for column in columns]
     limits += [(0, *(int(j == k) for k in range(count))) for j in range(count)]
     limits.append((-1, *[1] * count))
     return Tableau(count, [Inequality(primitive(row)) for row in limits]).floor != EMPTY

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sympy import Add, Expr, Mul, S
 
-from symloss.nodes.base import Node, Tangent, Writer, is_vector
+from symloss.nodes.base import Node, Tangent, Writer, is_vector, split_factors
 from symloss.nodes.kinks import Indicator, Lead, Maximum, Minimum
 from symloss.nodes.symbols import INDEX, N
 from symloss.numeric.running import running_sum
@@ -15,11 +15,7 @@ from symloss.numeric.running import running_sum
 
 def split_scalar(expr: Expr) -> tuple[Expr, Expr]:
     """Split a product into its scalar factor and its vector factor."""
-    factors = Mul.make_args(expr)
-    scalars = [factor for factor in factors if not is_vector(factor)]
-    if not scalars:
-        return S.One, expr
-    return Mul(*scalars), Mul(*(factor for factor in factors if is_vector(factor)))
+    return split_factors(expr, is_vector)
 
 
 class OverClasses(Node):

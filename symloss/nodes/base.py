@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from sympy import Basic, Expr, Piecewise, Symbol, sympify
+from sympy import Basic, Expr, Mul, Piecewise, S, Symbol, sympify
+from sympy.utilities.iterables import sift
 
 from symloss.nodes.symbols import Coordinate, Vector
 
@@ -60,10 +61,15 @@ class Node(Expr):
         return True
 
 
+def mixes_classes(node: Basic) -> bool:
+    """Say whether ``node`` itself does something other than act entry by entry."""
+    return isinstance(node, Node) and node.shape != "entrywise"
+
+
 @lru_cache(maxsize=1 << 14)
 def is_vector(expr: Basic) -> bool:
     """Say whether ``expr`` has one value a class."""
-    if isinstance(expr, Node) and expr.shape != "entrywise":
+    if mixes_classes(expr):
         return expr.shape == "vector"
     return isinstance(expr, Vector) or any(is_vector(arg) for arg in expr.args)
 
@@ -89,6 +95,18 @@ def depends_on(expr: Basic, symbol: Symbol) -> bool:
     if symbol in found:
         return True
     return isinstance(symbol, Vector) and any(owner(other) == symbol for other in found)
+
+
+def last_named_class(*exprs: Basic) -> int:
+    """Return the largest position of a coordinate in ``exprs``, or 0 if there is none."""
+    symbols = (symbol for expr in exprs for symbol in symbols_of(expr))
+    return max((s.position for s in symbols if isinstance(s, Coordinate)), default=0)
+
+
+def split_factors(term: Expr, varies: Callable[[Expr], bool]) -> tuple[Expr, Expr]:
+    """Split a product into the factors that do not vary, and those that do."""
+    moving, fixed = sift(Mul.make_args(term), varies, binary=True)
+    return (Mul(*fixed), Mul(*moving)) if fixed else (S.One, term)
 
 
 def subexpressions(expr: Basic) -> Iterator[Basic]:

@@ -11,11 +11,12 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from sympy import And, Basic, Expr, Integer, Rational, S
+from sympy import And, Basic, Expr, Integer, S
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given, parameters_of
 from symloss.errors import SymlossError
+from symloss.exact.conversions import to_rational
 from symloss.nodes import (
     Aggregate,
     Entry,
@@ -154,7 +155,7 @@ def _plain_value(value: Any) -> Basic:
     if isinstance(value, bool | np.bool_):
         return S(bool(value))
     if isinstance(value, Integral | Fraction):
-        return checked(Rational(int(value.numerator), int(value.denominator)))
+        return checked(to_rational(value))
     if not (isinstance(value, float | np.floating | Decimal) or hasattr(value, "_mpf_")):
         kind = type(value).__name__
         raise Fault(f"Cannot read a {kind}. Give text, LaTeX, a sympy expression or a real number.")

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import combinations
 
-from sympy import Abs, Expr, Piecewise, S, Symbol, sign, sqrt
-from sympy.core.relational import Relational
+from sympy import Abs, Expr, Piecewise, S, Symbol, sqrt
 
 from symloss.algebra.decide import decide, is_proved, sign_of
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
+from symloss.algebra.kinks import KINKS, switches
 from symloss.algebra.shapes.spelling import lowest_terms, written
 from symloss.nodes import (
     Extremum,
-    Indicator,
-    Lead,
     P,
     contains,
     depends_on,
@@ -28,8 +25,6 @@ FIRST = Symbol("first_", positive=True)
 
 MOST_CUTS = 12
 """The most times that an interval is cut on the way to any one piece."""
-
-_KINKS = (Extremum, Abs, Piecewise, sign, Indicator, Lead)
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,7 @@ def _cut(piece: Piece, given: Given, budget: int) -> list[Piece] | None:
     kink = next((k for k in kinks if not any(_is_kink(n) for n in _switching(k))), None)
     if kink is None:
         return None if kinks else [piece]
-    cuts = [_zeros(switch, piece, given) for switch in _switches(kink)]
+    cuts = [_zeros(switch, piece, given) for switch in switches(kink)]
     if None in cuts or budget == 0:
         return None
     at = next((zeros[0] for zeros in cuts if zeros), None)
@@ -77,21 +72,11 @@ def _cut(piece: Piece, given: Given, budget: int) -> list[Piece] | None:
 
 
 def _is_kink(node: Expr) -> bool:
-    return isinstance(node, _KINKS) and depends_on(node, P)
+    return isinstance(node, KINKS) and depends_on(node, P)
 
 
 def _switching(kink: Expr) -> list[Expr]:
-    return [node for switch in _switches(kink) for node in subexpressions(switch)]
-
-
-def _switches(kink: Expr) -> list[Expr]:
-    """Return functions whose signs settle which branch a kink takes."""
-    if isinstance(kink, Piecewise):
-        tests = (node for _, test in kink.args for node in subexpressions(test))
-        return [test.lhs - test.rhs for test in tests if isinstance(test, Relational)]
-    if len(kink.args) == 1:
-        return [kink.args[0]]
-    return [first - second for first, second in combinations(kink.args, 2)]
+    return [node for switch in switches(kink) for node in subexpressions(switch)]
 
 
 def _zeros(switch: Expr, piece: Piece, given: Given) -> list[Expr] | None:
@@ -140,7 +125,7 @@ def _branch(kink: Expr, point: Expr, given: Given) -> Expr | None:
         return side * kink.args[0] if side else None
     if not isinstance(kink, Extremum):
         value = along_edge(kink, point)
-        return None if contains(value, *_KINKS) else value
+        return None if contains(value, *KINKS) else value
     for own in kink.args:
         gaps = (along_edge(kink.sign * (own - rival), point) for rival in kink.args)
         if all(is_proved(gap >= 0, given) for gap in gaps):

@@ -10,16 +10,17 @@ from sympy import Add, Expr, Mul, S, exp, log
 from symloss.nodes import (
     Aggregate,
     Binder,
+    Coordinate,
     P,
     ProductOver,
     SumOver,
     depends_on,
     is_vector,
+    mixes_classes,
     split_scalar,
     subexpressions,
     symbols_of,
 )
-from symloss.nodes.symbols import Coordinate
 
 Terms = Mapping[Expr, Expr]
 """Each kernel, which holds ``P`` unless it is 1, with its coefficient, which does not."""
@@ -59,11 +60,8 @@ def coordinates_in(expr: Expr) -> list[Coordinate]:
 
 def is_entrywise(expr: Expr) -> bool:
     """Say whether each entry of ``expr`` depends on that entry of ``P`` alone."""
-    mixing = (node for node in subexpressions(expr) if getattr(node, "shape", "") in _MIXING)
+    mixing = filter(mixes_classes, subexpressions(expr))
     return not coordinates_in(expr) and not any(depends_on(node, P) for node in mixing)
-
-
-_MIXING = ("scalar", "vector")
 
 
 def _collected(pairs: Iterable[tuple[Expr, Expr]]) -> Terms:

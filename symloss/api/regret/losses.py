@@ -35,8 +35,8 @@ from symloss.regret.piecewise.expressions import (
     from_form,
     in_coordinates,
     is_piecewise_linear,
+    require_rational,
     show,
-    to_fraction,
     to_number,
     to_numbers,
 )
@@ -259,7 +259,7 @@ def _distributions(vertices: Iterable[Vertex]) -> tuple[Numbers, ...]:
 
 def _read_rows(matrix: Any) -> tuple[Point, ...]:
     try:
-        rows = tuple(tuple(map(to_fraction, row)) for row in read_matrix(matrix))
+        rows = tuple(tuple(map(require_rational, row)) for row in read_matrix(matrix))
     except SymlossError as error:
         raise SymlossError(f"A target is a matrix of numbers, one row a report. {error}") from None
     for number, row in enumerate(rows, 1):

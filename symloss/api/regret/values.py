@@ -14,7 +14,7 @@ from symloss.errors import SymlossError
 from symloss.exact.integers import Point, divided
 from symloss.reading import read_vector
 from symloss.regret.piecewise.conditions import Condition
-from symloss.regret.piecewise.expressions import show, to_fraction
+from symloss.regret.piecewise.expressions import require_rational, show
 from symloss.regret.piecewise.forms import Probe
 
 Numbers = tuple[Expr, ...]
@@ -105,7 +105,7 @@ def read_point(values: Any, size: int | None = None) -> Numbers:
 
 def rational_point(values: Any, size: int | None = None) -> Point:
     """Return a user's point as fractions."""
-    return tuple(map(to_fraction, read_point(values, size)))
+    return tuple(map(require_rational, read_point(values, size)))
 
 
 def read_distribution(p: Any, n: int) -> Point:

@@ -14,11 +14,11 @@ from symloss.nodes import (
     Coordinate,
     Entry,
     Named,
-    Node,
     Stack,
     Within,
     contains,
     is_vector,
+    mixes_classes,
     subexpressions,
 )
 from symloss.nodes.base import rebuilt
@@ -63,8 +63,7 @@ def _singles_out(expr: Basic) -> bool:
 
 
 def _is_entrywise(expr: Basic) -> bool:
-    has_own_shape = isinstance(expr, Node) and expr.shape != "entrywise"
-    is_opaque = has_own_shape or isinstance(expr, Binder | Named)
+    is_opaque = mixes_classes(expr) or isinstance(expr, Binder | Named)
     return is_vector(expr) and not is_opaque and bool(expr.args)
 
 

@@ -7,11 +7,10 @@ from itertools import product
 
 from sympy import Add, Expr, GreaterThan, Mul, S, factor_terms, radsimp
 from sympy.logic.boolalg import Boolean
-from sympy.utilities.iterables import sift
 
 from symloss.algebra.shapes.spelling import lowest_terms
 from symloss.algebra.tidy_terms import is_small, short_constant, size
-from symloss.nodes import X, depends_on, subexpressions
+from symloss.nodes import X, depends_on, split_factors, subexpressions
 
 
 def nonnegative(expr: Expr) -> Boolean:
@@ -49,8 +48,7 @@ def _multiplied_out(expr: Expr) -> list[Expr]:
 
 def split_prices(term: Expr) -> tuple[Expr, Expr]:
     """Split a product into its constant and its factor in ``X``."""
-    moving, fixed = sift(Mul.make_args(term), lambda part: depends_on(part, X), binary=True)
-    return Mul(*fixed), Mul(*moving)
+    return split_factors(term, lambda part: depends_on(part, X))
 
 
 @lru_cache(maxsize=1 << 10)

@@ -16,12 +16,13 @@ from symloss.algebra.tidy import cleaned
 from symloss.algebra.tidy_terms import short_constant
 from symloss.geometry.antipolar.collecting import collected, nonnegative, over_root, split_prices
 from symloss.nodes import Named, X
+from symloss.nodes.restated import paraphrased
 
 Face = tuple[int, ...]
 """Some classes, counted from 0."""
 
 
-class UndecidedError(Exception):
+class UnprovedError(Exception):
     """A sign or a limit that a formula needs is not proved."""
 
 
@@ -88,7 +89,7 @@ def _at_vertex(shape: Quadric, k: int, given: Given) -> Stationary | None:
         height = square / shape.divisor[k]
         losses = (2 * column - height * shape.divisor) / shape.divisor[k]
     else:
-        raise UndecidedError
+        raise UnprovedError
     if _sign(height, given) == 0:
         return None
     value = X.at(k + 1) / height
@@ -116,11 +117,12 @@ def _root(radicand: Expr, face: Face, given: Given) -> tuple[Expr, Boolean]:
     if given.n == 2:  # The caller takes it only where it is real.
         return scale * sqrt(Named("D", rest)), S.true
     named = Named(label_of("D", face), rest)
-    return scale * sqrt(Abs(named, evaluate=False)), GreaterThan(named, 0, evaluate=False)
+    real = paraphrased(Abs(named, evaluate=False), named)
+    return scale * sqrt(real), GreaterThan(named, 0, evaluate=False)
 
 
 def _sign(expr: Expr, given: Given) -> int:
     sign = sign_of(lowest_terms(expr), given)
     if sign is None:
-        raise UndecidedError
+        raise UnprovedError
     return sign

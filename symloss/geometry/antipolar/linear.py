@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 from sympy import Add, Expr, Rational, S
 
 from symloss.algebra.decide import is_positive
@@ -11,6 +9,7 @@ from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_least_entry, match_linear, match_rows
 from symloss.algebra.shapes.spelling import settled
 from symloss.errors import SymlossError
+from symloss.exact.conversions import to_fraction
 from symloss.exact.polyhedra import antipolar_rows
 from symloss.geometry.antipolar.dual import Dual
 from symloss.nodes import (
@@ -110,7 +109,7 @@ def of_polyhedral(expr: Expr, given: Given) -> Dual | None:
     if rows is None or not all(entry.is_Rational for row in rows for entry in row):
         return None
     try:
-        vertices = antipolar_rows([[Fraction(e.p, e.q) for e in row] for row in rows])
+        vertices = antipolar_rows([[to_fraction(e) for e in row] for row in rows])
     except SymlossError:  # There are too many to list.
         return None
     if len(vertices) > MOST_PIECES:

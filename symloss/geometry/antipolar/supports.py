@@ -13,7 +13,7 @@ from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.shapes import match_quadric
 from symloss.geometry.antipolar.collecting import nonnegative
 from symloss.geometry.antipolar.dual import Dual
-from symloss.geometry.antipolar.faces import Face, Stationary, UndecidedError, label_of, stationary
+from symloss.geometry.antipolar.faces import Face, Stationary, UnprovedError, label_of, stationary
 from symloss.nodes import Indicator, Minimum, Named, Stack, X
 from symloss.nodes.restated import Restated
 
@@ -63,7 +63,7 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
     faces = [face for size in range(1, n + 1) for face in combinations(range(n), size)]
     try:
         points = {face: stationary(shape, face, given) for face in faces}
-    except UndecidedError:
+    except UnprovedError:
         return None
     cases = [
         _Case(face, point, inside)

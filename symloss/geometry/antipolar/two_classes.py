@@ -24,7 +24,7 @@ from symloss.algebra.tidy import size, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.collecting import primitive
 from symloss.geometry.antipolar.dual import Dual
-from symloss.geometry.antipolar.faces import UndecidedError, stationary
+from symloss.geometry.antipolar.faces import UnprovedError, stationary
 from symloss.nodes import (
     Crossing,
     Named,
@@ -64,7 +64,7 @@ def of_two_classes(expr: Expr, given: Given) -> Dual | None:
     pieces = match_pieces(expr, given)
     try:
         regions = [] if pieces is None else _regions(pieces, given)
-    except (SymlossError, UndecidedError):  # A limit at the end of a piece was not found.
+    except (SymlossError, UnprovedError):  # A limit at the end of a piece was not found.
         regions = []
     if not regions:
         # The root then jumps across the kinks. A Piecewise inside it would confuse sympy's own.
@@ -124,7 +124,7 @@ def _losses_at(losses: Pair, point: Expr, side: int, given: Given) -> Pair:
     nearby = (along_edge(loss, point + side * _STEP) for loss in losses)
     first, second = (lowest_terms(limit_from_above(loss, _STEP, given)) for loss in nearby)
     if any(limit is not S.Infinity and limit.has(*_UNUSABLE) for limit in (first, second)):
-        raise UndecidedError
+        raise UnprovedError
     return first, second
 
 
@@ -192,6 +192,6 @@ def _on_conic(expr: Expr, given: Given) -> Pair | None:
     shape = match_quadric(expr, given)
     try:
         point = None if shape is None else stationary(shape, (0, 1), given)
-    except UndecidedError:
+    except UnprovedError:
         return None
     return None if point is None else (point.value, Stack(*point.loss))

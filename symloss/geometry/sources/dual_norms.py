@@ -12,6 +12,7 @@ from sympy import Abs, Add, Expr, ImmutableMatrix, Mul, Rational, hessian, sqrt
 from symloss.algebra.decide import is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_linear, match_power_sum
+from symloss.exact.conversions import to_fraction
 from symloss.exact.polyhedra import Cone, unit
 from symloss.geometry.derive import standard_form
 from symloss.nodes import (
@@ -85,7 +86,7 @@ def _of_polytope(norm: Expr, given: Given) -> Expr | None:
     rows = [[form.coeff(entry) for entry in x] for form in forms or ()]
     if not rows or not all(entry.is_Rational for row in rows for entry in row):
         return None
-    limits = [(Fraction(1), *(-Fraction(entry.p, entry.q) for entry in row)) for row in rows]
+    limits = [(Fraction(1), *(-to_fraction(entry) for entry in row)) for row in rows]
     cone = Cone(given.n + 1, "the norm's ball", [unit(0, given.n + 1), *limits])
     vertices = [[Rational(entry, ray[0]) for entry in ray[1:]] for ray in cone.rays.values()]
     useful = [

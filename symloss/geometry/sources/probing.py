@@ -11,7 +11,7 @@ from sympy import Basic, Rational, Symbol
 from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given
 from symloss.errors import SymlossError
-from symloss.nodes import Coordinate, evaluate, is_vector, symbols_of
+from symloss.nodes import evaluate, is_vector, last_named_class
 
 _PARAMETER_SAMPLES = 4
 _MORE_CLASSES = (0, 1, 3)
@@ -39,7 +39,7 @@ class Setting:
 
 def settings(expr: Basic, given: Given) -> list[Setting]:
     """Return a few settings that ``given`` allows, the smallest first."""
-    least = max([2, *(s.position for s in symbols_of(expr) if isinstance(s, Coordinate))])
+    least = max(2, last_named_class(expr))
     found = [
         Setting(n, values)
         for n in ([given.n] if given.n else [least + more for more in _MORE_CLASSES])

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cmp_to_key
+from itertools import chain
 
 import numpy as np
-from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor, roots, sign
-from sympy.core.relational import Relational
+from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor, roots
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.kinks import KINKS, piece_chosen, switches
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.tidy import size, tidy
 from symloss.errors import SymlossError
@@ -21,7 +22,6 @@ from symloss.geometry.sources.integration import MAX_DEGREE, antiderivative, deg
 from symloss.geometry.sources.probing import settings
 from symloss.geometry.weight import LONE
 from symloss.nodes import (
-    Extremum,
     P,
     Stack,
     depends_on,
@@ -109,21 +109,11 @@ def _is_plain(expr: Expr) -> bool:
     return bool(expr.is_polynomial(LONE)) and degree_of(expr, LONE) <= MAX_DEGREE
 
 
-def _switches(weight: Expr) -> Iterator[Expr]:
-    """Yield the expressions whose signs choose between the weight's branches."""
-    for node in subexpressions(weight):
-        if isinstance(node, Abs | sign):
-            yield node.args[0]
-        elif isinstance(node, Relational):
-            yield node.lhs - node.rhs
-        elif isinstance(node, Extremum):
-            yield from (a - b for k, a in enumerate(node.args) for b in node.args[:k])
-
-
 def _cuts(weight: Expr, inside: Given) -> list[Expr]:
     """Return the points of (0, 1) at which the weight changes branch, in order."""
     cuts = set()
-    for switch in _switches(weight):
+    kinks = (node for node in subexpressions(weight) if isinstance(node, KINKS))
+    for switch in chain.from_iterable(map(switches, kinks)):
         if not depends_on(switch, LONE) or sign_of(switch, inside) is not None:
             continue
         top = switch.as_numer_denom()[0]
@@ -147,19 +137,9 @@ def _order(first: Expr, second: Expr, given: Given) -> int:
 def _branch(expr: Basic, point: Expr, given: Given) -> Basic:
     """Return the formula that ``expr`` follows on the piece that holds ``point``."""
     expr = mapped(expr, lambda arg: _branch(arg, point, given))
-    if not depends_on(expr, LONE):
+    if not (isinstance(expr, KINKS) and depends_on(expr, LONE)):
         return expr
-
-    def side(gap: Expr) -> int:
-        return _order(substitute(gap, {LONE: point}), S.Zero, given)
-
-    if isinstance(expr, Abs | sign):
-        return side(expr.args[0]) * (expr.args[0] if isinstance(expr, Abs) else S.One)
-    if isinstance(expr, Relational):
-        return expr.func(side(expr.lhs - expr.rhs), 0)
-    if isinstance(expr, Extremum):
-        return next(a for a in expr.args if all(expr.sign * side(a - b) >= 0 for b in expr.args))
-    return expr
+    return piece_chosen(expr, lambda gap: _order(substitute(gap, {LONE: point}), S.Zero, given))
 
 
 def _joined_pieces(weight: Expr, cuts: list[Expr], inside: Given) -> tuple[list[Expr], list[Expr]]:

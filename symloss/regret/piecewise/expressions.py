@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 
-import sympy
 from sympy import Abs, Add, And, Basic, Eq, Expr, Mul, Ne, Not, Or, Piecewise, Rel, S, Symbol, sign
 from sympy.logic.boolalg import Boolean, BooleanFunction
 
 from symloss.errors import SymlossError, WitnessedError
+from symloss.exact.conversions import to_fraction, to_rational
 from symloss.exact.integers import Rational
 from symloss.exact.polyhedra import unit
 from symloss.nodes import (
@@ -57,19 +57,19 @@ def dimension_of(exprs: Iterable[Basic]) -> int:
     return max(map(_position, sorted(symbols, key=lambda symbol: symbol.name)), default=1)
 
 
-def to_fraction(number: Expr) -> Fraction:
-    """Return a rational sympy number as a ``Fraction``."""
+def require_rational(number: Expr) -> Fraction:
+    """Return a sympy number as a ``Fraction``, or refuse it if it is not rational."""
     if not number.is_Rational:
         raise SymlossError(
             f"{number} is not a rational number, and polyhedral bounds are worked out in exact "
             "rationals. Give a fraction or a decimal."
         )
-    return Fraction(int(number.p), int(number.q))
+    return to_fraction(number)
 
 
 def to_number(value: Rational | float) -> Expr:
     """Return a rational as sympy's. The only float in use is infinity."""
-    return S.Infinity if isinstance(value, float) else sympy.Rational(*value.as_integer_ratio())
+    return S.Infinity if isinstance(value, float) else to_rational(value)
 
 
 def to_numbers(values: Iterable[Rational]) -> tuple[Expr, ...]:
@@ -96,7 +96,7 @@ def is_piecewise_linear(expr: Basic) -> bool:
 def to_form(expr: Expr) -> Form:
     """Return a piecewise-linear expression as a form."""
     if not symbols_of(expr):
-        return Form([to_fraction(expr)])
+        return Form([require_rational(expr)])
     if isinstance(expr, Symbol):
         position = _position(expr)
         return Form(unit(position, position + 1))
@@ -112,7 +112,7 @@ def to_form(expr: Expr) -> Form:
     varying = [factor for factor in Mul.make_args(expr) if symbols_of(factor)]
     if isinstance(expr, Mul) and len(varying) == 1:
         weight = Mul(*(factor for factor in expr.args if factor is not varying[0]))
-        return weighted_sum([to_fraction(weight)], [to_form(varying[0])])
+        return weighted_sum([require_rational(weight)], [to_form(varying[0])])
     for node in subexpressions(expr):
         if branches := _branches(node):
             return _to_choice(expr, node, branches)

@@ -26,7 +26,7 @@ from sympy import (
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
 
-from symloss.algebra.elimination import is_small
+from symloss.algebra.tidy_terms import is_small
 from symloss.nodes import Root, contains, depends_on, mapped, symbols_of
 from symloss.regret.smooth.line import AT, RealLine, factored, inner
 

@@ -29,13 +29,14 @@ from sympy import (
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from symloss.algebra.decide import Signs, signs_of
-from symloss.algebra.elimination import irreducible_factors, is_small
+from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.signs import SignOracle, digits_of
 from symloss.algebra.series.terms import NoLimitError
+from symloss.algebra.tidy_terms import is_small
 from symloss.errors import SymlossError
 from symloss.nodes import (
     Crossing,

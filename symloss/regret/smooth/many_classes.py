@@ -9,11 +9,12 @@ from sympy import Expr, Matrix, Rational, S, Symbol, sqrt
 
 from symloss.algebra.given import Given
 from symloss.algebra.series.signs import JUMPS
+from symloss.exact.conversions import to_fraction
 from symloss.exact.integers import dot
 from symloss.nodes import P, contains, derivative, evaluate, substitute
 from symloss.regret.link import RuleList
 from symloss.regret.piecewise.conditions import AllOf, Atom
-from symloss.regret.piecewise.expressions import to_fraction, to_numbers
+from symloss.regret.piecewise.expressions import to_numbers
 from symloss.regret.piecewise.forms import Form, Probe
 from symloss.regret.piecewise.search import find_point, settled
 from symloss.regret.smooth.boundary import Face, between, faces_of, needed_rows, worst_boundary

@@ -1,0 +1,52 @@
+"""The entrywise nodes that choose between smooth pieces, and the piece that each chooses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+from sympy import Abs, Basic, Expr, Piecewise, S, sign
+from sympy.core.relational import Relational
+
+from symloss.nodes import Extremum, Indicator, Lead, mapped, subexpressions
+
+JUMPS = (Piecewise, sign, Indicator, Lead)
+"""The kinks across which a value may jump."""
+
+KINKS = (Extremum, Abs, *JUMPS)
+
+
+def switches(kink: Basic) -> Iterator[Expr]:
+    """Yield functions whose signs settle which piece a kink takes."""
+    if isinstance(kink, Piecewise):
+        tests = (node for _, test in kink.args for node in subexpressions(test))
+        yield from (test.lhs - test.rhs for test in tests if isinstance(test, Relational))
+    elif isinstance(kink, Extremum | Lead):
+        yield from (first - second for first, second in combinations(kink.args, 2))
+    else:
+        yield kink.args[0]
+
+
+def piece_chosen(kink: Basic, side: Callable[[Expr], int]) -> Expr:
+    """Return the piece in force where each switch has the sign that ``side`` gives it.
+
+    A ``Piecewise`` none of whose conditions holds gives nan.
+    """
+
+    def truth(condition: Basic) -> Basic:
+        if isinstance(condition, Relational):
+            return condition.func(side(condition.lhs - condition.rhs), 0)
+        return mapped(condition, truth)
+
+    if isinstance(kink, Piecewise):
+        return next((piece for piece, test in kink.args if truth(test) is S.true), S.NaN)
+    first, *rivals = kink.args
+    if isinstance(kink, Extremum):
+        for rival in rivals:
+            first = rival if side(rival - first) == kink.sign else first
+        return first
+    if isinstance(kink, Lead):
+        return Lead(0, *(side(rival - first) for rival in rivals))
+    if isinstance(kink, Abs):
+        return -first if side(first) < 0 else first
+    return kink.func(side(first))
