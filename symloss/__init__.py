@@ -7,7 +7,7 @@ from symloss.api.regret.bounds import RegretBound
 from symloss.api.regret.link import Link
 from symloss.api.regret.losses import Surrogate, Target
 from symloss.api.regret.questions import best_link, regret_bound
-from symloss.api.smooth_bounds import margin_bound
+from symloss.api.regret.smooth import margin_bound
 from symloss.api.sources import from_loss, from_matrix, from_norm, from_set, from_weight
 from symloss.api.tables import latex_table
 from symloss.catalogue import links, margins, surrogates, targets

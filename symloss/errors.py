@@ -23,5 +23,9 @@ class ImproperLossError(WitnessedError):
     """``witness`` holds a truth, and a report that beats the honest one."""
 
 
+class TooLargeError(SymlossError):
+    """An exact computation passed one of the stated limits on size."""
+
+
 class MissingExtraError(SymlossError, ImportError):
     """An optional package is not installed."""

@@ -7,7 +7,7 @@ from math import prod
 from flint import fmpq_mpoly_ctx
 from sympy import QQ, Dummy, Expr, Poly, Symbol, degree, ilcm, sring
 
-from symloss.algebra.tidy_terms import is_small
+from symloss.algebra.terms import is_small
 from symloss.exact.conversions import to_fmpq
 from symloss.nodes import Node, contains, depends_on, subexpressions
 

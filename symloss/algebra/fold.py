@@ -10,8 +10,8 @@ from typing import Any
 from sympy import Add, Basic, Expr, Mul, S, default_sort_key, factor_terms
 
 from symloss.algebra.given import Given
-from symloss.algebra.tidy import cleaned, normal_form, size
-from symloss.algebra.tidy_terms import is_probability, split_constant
+from symloss.algebra.terms import is_probability, size, split_constant
+from symloss.algebra.tidy import cleaned, normal_form
 from symloss.nodes import (
     Binder,
     Extremum,

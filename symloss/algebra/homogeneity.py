@@ -7,8 +7,8 @@ from functools import lru_cache
 from sympy import Abs, Add, Expr, Mul, S, sign
 
 from symloss.algebra.given import Given
-from symloss.algebra.tidy import cleaned, size
-from symloss.algebra.tidy_terms import canonical_exponent
+from symloss.algebra.terms import canonical_exponent, size
+from symloss.algebra.tidy import cleaned
 from symloss.nodes import (
     Aggregate,
     Entry,

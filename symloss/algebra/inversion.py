@@ -37,7 +37,7 @@ from sympy import (
 from symloss.algebra.decide import is_nonnegative, is_positive, is_proved, sign_of
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
-from symloss.algebra.tidy_terms import is_small
+from symloss.algebra.terms import is_small
 from symloss.nodes import Node, depends_on, derivative, mapped, subexpressions, substitute
 
 _T = Symbol("unknown_", positive=True)
@@ -81,7 +81,7 @@ def invert(
     function, target = substitute(expr, {unknown: _T}), _Y
     while (peeled := _peeled(function, target, within)) is not None:
         function, target = peeled
-    solution = _Y if function == _T else _solved(function, within)
+    solution = _Y if function == _T else _solved(function, within, interval)
     if solution is None:
         return None
     solution = substitute(solution, {_Y: substitute(target, {_Y: value})})
@@ -139,10 +139,13 @@ class _Change:
         )
 
 
-def _solved(function: Expr, within: Given) -> Expr | None:
+def _solved(function: Expr, within: Given, interval: tuple[Expr, Expr]) -> Expr | None:
     if not depends_on(function, _T) or not is_small(function):
         return None
-    changes = [_Change(function, *pair, within) for pair in _changes_of_unknown(function, within)]
+    changes = [
+        _Change(function, forward, backward, _with_image(within, forward, interval))
+        for forward, backward in _changes_of_unknown(function, within)
+    ]
     for change in changes:
         equation = _equation(_changed(function, change.backward))
         if equation is not None:
@@ -155,6 +158,15 @@ def _solved(function: Expr, within: Given) -> Expr | None:
     if len(curves) != 1:
         return None
     return _by_radicals({S(k): c for (k,), c in curves[0].terms()}, changes[0])
+
+
+def _with_image(within: Given, forward: Expr, interval: tuple[Expr, Expr]) -> Given:
+    """Add the bounds on an exponential u, which the prover cannot carry over from those on t."""
+    slope = isinstance(forward, exp) and sign_of(derivative(forward.args[0], _T), within)
+    if not slope:
+        return within
+    lower, upper = (substitute(forward, {_T: end}) for end in interval[::slope])
+    return within.also((lower < _U) & (upper > _U))
 
 
 def _changes_of_unknown(function: Expr, within: Given) -> Iterator[tuple[Expr, Expr]]:

@@ -6,8 +6,12 @@ from sympy import Add, Basic, Eq, Expr, Piecewise, S
 from sympy.core.relational import Relational
 
 from symloss.algebra.given import Given
+from symloss.algebra.terms import (
+    is_constant,
+    is_probability,
+    like_terms,
+)
 from symloss.algebra.tidy import normal_form, tidy
-from symloss.algebra.tidy_terms import is_constant, is_probability, split_constant
 from symloss.nodes import (
     Aggregate,
     Binder,
@@ -63,17 +67,10 @@ def _eliminated(expr: Expr, given: Given) -> Expr:
     return expr.xreplace({last: 1 - Add(*others)})
 
 
-def _slopes(gap: Expr) -> dict[Expr, Expr]:
-    slopes: dict[Expr, Expr] = {}
-    for scale, rest in map(split_constant, Add.make_args(gap)):
-        slopes[rest] = slopes.get(rest, S.Zero) + scale
-    return slopes
-
-
 def _affine_in(other: Expr, gap: Expr, given: Given) -> tuple[Expr, Expr] | None:
     """Return numbers (a, b) with ``other = a * gap + b``, if there are any."""
-    part, slope = next(item for item in _slopes(gap).items() if item[0] != 1)
-    ratio = _slopes(other).get(part, S.Zero) / slope
+    part, slope = next(item for item in like_terms(gap).items() if item[0] != 1)
+    ratio = like_terms(other).get(part, S.Zero) / slope
     offset = tidy(other - ratio * gap, given)
     return (ratio, offset) if ratio.is_number and offset.is_number else None
 
@@ -86,7 +83,7 @@ def _side(expr: Piecewise, lines: dict[Relational, tuple[Expr, Expr]], side: int
 
 def _agree_on(jump: Expr, gap: Expr, given: Given) -> bool:
     """Say whether ``jump`` plainly vanishes where ``gap`` does."""
-    for part, slope in _slopes(gap).items():
+    for part, slope in like_terms(gap).items():
         solvable = is_probability(part) or (part == P and not contains(jump, Aggregate))
         if solvable and not depends_on(root := (part - gap / slope).expand(), part):
             jump = substitute(_eliminated(jump, given), {part: root})

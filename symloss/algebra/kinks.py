@@ -8,12 +8,23 @@ from itertools import combinations
 from sympy import Abs, Basic, Expr, Piecewise, S, sign
 from sympy.core.relational import Relational
 
-from symloss.nodes import Extremum, Indicator, Lead, mapped, subexpressions
+from symloss.nodes import (
+    ExtremeOver,
+    Extremum,
+    Indicator,
+    Lead,
+    RunningSum,
+    Share,
+    mapped,
+    subexpressions,
+)
 
 JUMPS = (Piecewise, sign, Indicator, Lead)
-"""The kinks across which a value may jump."""
-
 KINKS = (Extremum, Abs, *JUMPS)
+
+# These add the nodes that compare the classes with one another.
+NOT_CONTINUOUS = (*JUMPS, Share, RunningSum)
+NOT_SMOOTH = (*KINKS, Share, RunningSum, ExtremeOver)
 
 
 def switches(kink: Basic) -> Iterator[Expr]:

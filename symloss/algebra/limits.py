@@ -8,10 +8,11 @@ from functools import cache
 from sympy import And, Basic, Expr, Function, Piecewise, S, Symbol, log
 
 from symloss.algebra.given import Given
+from symloss.algebra.kinks import NOT_CONTINUOUS
 from symloss.algebra.series.cases import Limits
 from symloss.algebra.series.index_free import IndexFree
 from symloss.algebra.series.radicals import raised
-from symloss.algebra.series.signs import JUMPS, SignOracle
+from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError, line
 from symloss.algebra.tidy import tidy
 from symloss.nodes import Binder, Root, depends_on, mapped, substitute
@@ -109,7 +110,7 @@ def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> 
         if node in failures:
             raise failures[node]
         try:
-            if not (node.is_Symbol or isinstance(node, JUMPS)):
+            if not (node.is_Symbol or isinstance(node, NOT_CONTINUOUS)):
                 return _rebuilt(node, finite, signs)
         except NoLimitError:
             if isinstance(node, Binder):

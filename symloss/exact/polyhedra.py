@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from symloss.errors import SymlossError
+from symloss.errors import TooLargeError
 from symloss.exact.integers import (
     Integers,
     Point,
@@ -22,10 +22,6 @@ from symloss.exact.integers import (
 
 MAX_VERTICES = 5000
 """The most vertices and rays that a polyhedron may have at any stage of its construction."""
-
-
-class TooLargeError(SymlossError):
-    """An exact computation passed one of the stated limits on size."""
 
 
 class Cone:

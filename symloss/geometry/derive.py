@@ -7,14 +7,14 @@ from functools import lru_cache
 
 from sympy import Abs, Add, Dummy, Expr, Function, Mul, Piecewise, S, sign
 
-from symloss.algebra.decide import sign_of
+from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.fold import fold
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree, homogenised
 from symloss.algebra.joins import averaged_at_joins
-from symloss.algebra.tidy import cleaned, size, tidy
-from symloss.algebra.tidy_terms import is_probability, powers_of
+from symloss.algebra.terms import is_probability, powers_of, size
+from symloss.algebra.tidy import cleaned, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import assess
 from symloss.geometry.last_class import without_certain_terms
@@ -198,6 +198,12 @@ def _loss(term: Expr, given: Given) -> Expr:
         return Piecewise(*((_tidy_loss(piece, given), test) for piece, test in term.args))
     if isinstance(term, Extremum):
         return term.tangent(lambda piece: _tidy_loss(piece, given))
+    scale, rest = split_constant(term)
+    if _has_tip(rest, given):
+        # Left whole, the slope stays a unit vector however near the tip rounding puts a point.
+        slope = tidy(_listed(gradient(rest, P), given.n), given)
+        slope = Named("g", Piecewise((slope, rest.base > 0), (0, True)))
+        return term + scale * (slope - SumOver(P * slope))
     if (power := degree(term, P)) is not None:
         return gradient(term, P) + (1 - power) * term
     if (term.is_Mul or term.is_Pow) and (loss := _loss_of_product(term, given)) is not None:
@@ -207,6 +213,14 @@ def _loss(term: Expr, given: Given) -> Expr:
         slope = differential(term.func(_INSIDE), {_INSIDE: S.One}).xreplace({_INSIDE: inside})
         return term + slope * tidy(_tidy_loss(inside, given) - inside, given)
     return term + gradient(term, P) - differential(term, {P: P})
+
+
+def _has_tip(term: Expr, given: Given) -> bool:
+    """Say whether ``term`` is a root of what may vanish inside the simplex, as a distance is."""
+    if not term.is_Pow or term.exp.is_Integer or is_positive(term.base, given):
+        return False
+    at_centre = cleaned(substitute(term.base, {P: 1 / N}), given)
+    return (bool(term.base.is_nonnegative) or at_centre == 0) and is_positive(1 - term.exp, given)
 
 
 def _loss_of_product(term: Expr, given: Given) -> Expr | None:

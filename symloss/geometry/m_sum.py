@@ -8,7 +8,8 @@ from sympy import Add, And, Expr, Piecewise, S
 
 from symloss.algebra.decide import decide, is_positive
 from symloss.algebra.given import Given
-from symloss.algebra.tidy import cleaned, size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import cleaned, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import homogenised_of, loss_of

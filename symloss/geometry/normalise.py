@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from sympy import Expr
 
-from symloss.algebra.tidy import size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import tidy
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.m_sum import combination
 from symloss.geometry.peak import maximum

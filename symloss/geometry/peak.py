@@ -11,8 +11,8 @@ from sympy import Add, Expr, Piecewise, S, Symbol, cancel, factor_list, roots, s
 
 from symloss.algebra.decide import is_nonnegative
 from symloss.algebra.given import parameters_of
+from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT, is_small
 from symloss.algebra.tidy import tidy
-from symloss.algebra.tidy_terms import MOST_CLASSES_WORKED_OUT, is_small
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar

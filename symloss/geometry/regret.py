@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from sympy import Add, Expr, Piecewise
 
 from symloss.algebra.given import Given
-from symloss.algebra.tidy import normal_form, size, tidy
-from symloss.algebra.tidy_terms import split_constant
+from symloss.algebra.terms import size, split_constant
+from symloss.algebra.tidy import normal_form, tidy
 from symloss.geometry.derive import loss_of
 from symloss.geometry.risk import Risk
 from symloss.nodes import (

@@ -8,7 +8,8 @@ from sympy import Abs, Add, Mul, Rational, S, exp, log, sqrt
 from symloss.algebra.fold import fold
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import homogenised
-from symloss.algebra.tidy import normal_form, size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import normal_form, tidy
 from symloss.nodes import (
     INDEX,
     MaxOver,

@@ -3,14 +3,13 @@
 Every cache is emptied before each derivation, so printing never reuses an earlier run's work.
 """
 
-import gc
 import time
-from functools import _lru_cache_wrapper
 
 import matplotlib.pyplot as plt
 
 import symloss as sl
 from tests.benchmarks.timing import best_time, print_table, processor
+from tests.caches import forget
 
 RISKS = [
     "-sum(p*log(p))",
@@ -29,20 +28,8 @@ CLOSED, NUMERIC = "1 - sum(p^2)", "sqrt(-sum(p*log(p))*(1 - sum(p^2)))"
 REPEATS = 3
 
 
-def empty_caches():
-    for item in gc.get_objects():
-        # The grammar is built once a process, and is no part of a derivation.
-        if isinstance(item, _lru_cache_wrapper):
-            module = getattr(item, "__module__", None) or ""
-            if (
-                module.startswith(("sympy", "symloss"))
-                and module != "symloss.reading.syntax.parsing"
-            ):
-                item.cache_clear()
-
-
 def derive_and_print(text, n, pick):
-    empty_caches()
+    forget()
     start = time.process_time()
     formula = pick(sl.from_risk(text, n))
     middle = time.process_time()

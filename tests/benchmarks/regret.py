@@ -8,12 +8,11 @@ from itertools import combinations, product
 
 import numpy as np
 from scipy.optimize import linprog
-from sympy.core.cache import clear_cache
 
 import symloss as sl
 from symloss import links, surrogates, targets
-from symloss.regret.piecewise import expressions
 from tests.benchmarks.timing import best_time, print_table, processor
+from tests.caches import forget
 
 FAMILIES = {
     "BEP, abstain": (targets.abstain, surrogates.bep, links.bep, [4, 8, 16, 32]),
@@ -39,9 +38,7 @@ def abstain_matrix(n):
 
 def exact_constant(codes):
     """Start from text, and from nothing that an earlier run left in a cache."""
-    clear_cache()
-    expressions.to_form.cache_clear()
-    expressions.to_condition.cache_clear()
+    forget()
     scores = [[f"({sign})*u{j}" for j, sign in enumerate(code, 1)] for code in codes]
     reports = [*range(1, len(codes) + 1), "abstain"]
     conditions = [" & ".join(f"({score} > 1/2)" for score in row) for row in scores]

@@ -22,8 +22,8 @@ from symloss.algebra.decide.ranges import (
     Range,
     ball_at,
 )
-from symloss.algebra.decide.rational import fraction
 from symloss.algebra.given import Given
+from symloss.exact.conversions import to_fraction
 from symloss.nodes import (
     INDEX,
     Argmax,
@@ -89,7 +89,7 @@ def _computed(expr: Expr, case: Case) -> Range:
     args = expr.args
     match expr:
         case sympy.Rational():
-            return Range.point(fraction(expr))
+            return Range.point(to_fraction(expr))
         case sympy.Float():
             return of(sympy.Rational(expr))
         case Symbol():
@@ -154,7 +154,7 @@ def _of_sum(expr: Add, case: Case) -> Range:
     for term in expr.args:
         weight, rest = term.as_coeff_Mul(rational=True)
         if isinstance(rest, Coordinate) and rest.vector in SIMPLEX_VECTORS:
-            weights.setdefault(rest.vector, []).append(fraction(weight))
+            weights.setdefault(rest.vector, []).append(to_fraction(weight))
         else:
             total += bounds(term, case)
     for found in weights.values():
@@ -178,7 +178,7 @@ def _of_damped_logarithm(expr: Mul, case: Case) -> Range:
             # Its size rises until z = exp(-k/a), and falls from there to z = 1.
             peak, end = bounds(sympy.exp(-k / a), case), Range.point(values.high)
             top = end if values.high < peak.low else peak
-            size = top ** fraction(a) * abs(top.through(*INCREASING[log])) ** int(k)
+            size = top ** to_fraction(a) * abs(top.through(*INCREASING[log])) ** int(k)
             product = Range(0, size.high, 1 in values, True) * Range.point((-1) ** int(k))
             return product * bounds(expr / (z**a * factor**k), case)
     return REALS

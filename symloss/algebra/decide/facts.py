@@ -12,10 +12,11 @@ from sympy import Abs, And, Expr, Not, Or, S, Symbol, ordered
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide.ranges import REALS, Range, exact
-from symloss.algebra.decide.rational import Ring, TooLargeError, factored, fraction
+from symloss.algebra.decide.ranges import REALS, Range
+from symloss.algebra.decide.rational import NoRatioError, Ring, factored
 from symloss.algebra.decide.signs import RELATIONS, Signs
 from symloss.algebra.given import Given
+from symloss.exact.conversions import to_fmpq, to_fraction
 from symloss.nodes import N, is_vector
 
 _MOST_CASES = 32
@@ -99,15 +100,15 @@ def solve_for_quantity(gap: Expr, allowed: Signs) -> tuple[Expr, list[Range]] | 
     try:
         ring = Ring([gap])
         top, bottom = ring.ratio(gap)
-    except TooLargeError:
+    except NoRatioError:
         return None
     factors = [factor for factor, _ in factored(top * bottom)[1]]
     if len(ring.generators) != 1 or any(factor.total_degree() > 1 for factor in factors):
         return None
-    roots = sorted(fraction(-factor(0) / factor.leading_coefficient()) for factor in factors)
+    roots = sorted(to_fraction(-factor(0) / factor.leading_coefficient()) for factor in factors)
     ranges: list[Range] = []
     for cell in cells_between(roots):
-        point = exact(cell.inner_point)
+        point = to_fmpq(cell.inner_point)
         if bottom(point) != 0 and Signs.of(top(point) * bottom(point)) in allowed:
             ranges = joined([*ranges, cell])
     return ring.generators[0], ranges

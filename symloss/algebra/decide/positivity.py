@@ -12,9 +12,10 @@ from math import comb, inf, prod
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
-from symloss.algebra.decide.ranges import NONNEGATIVE, Range, exact
-from symloss.algebra.decide.rational import MOST_TERMS, Polynomial, fraction
+from symloss.algebra.decide.ranges import NONNEGATIVE, Range
+from symloss.algebra.decide.rational import MOST_TERMS, Polynomial
 from symloss.algebra.decide.signs import Signs, union
+from symloss.exact.conversions import to_fmpq, to_fraction
 
 _MOST_CLOSED_ENDS = 8
 _MOST_FREE_VARIABLES = 3
@@ -84,12 +85,12 @@ def _signs_on_line(polynomial: Polynomial, index: int, values: Range) -> Signs:
 
 def _signs_of_irreducible(line: Polynomial, values: Range) -> Signs:
     if line.degree() == 1:
-        constant, slope = (Range.point(fraction(c)) for c in line.coeffs())
+        constant, slope = (Range.point(to_fraction(c)) for c in line.coeffs())
         return (values * slope + constant).signs
     roots = (Range.around(root.real) for root, _ in line.complex_roots() if root.imag == 0)
     if any(not (root & values).is_empty for root in roots):
         return Signs.ANY
-    return Signs.of(line(exact(values.inner_point)))
+    return Signs.of(line(to_fmpq(values.inner_point)))
 
 
 def _signs_of_coefficients(
@@ -127,8 +128,8 @@ def _signs_of_coefficients(
 
 def _from_end(variable: Polynomial, values: Range) -> Polynomial:
     if values.is_bounded:
-        return exact(values.low) + exact(values.high - values.low) * variable
-    return exact(values.high) - variable if values.low == -inf else exact(values.low) + variable
+        return to_fmpq(values.low) + to_fmpq(values.high - values.low) * variable
+    return to_fmpq(values.high) - variable if values.low == -inf else to_fmpq(values.low) + variable
 
 
 def _homogenised(form: Polynomial, group: Sequence[int], slack: int, elevation: int) -> Polynomial:

@@ -8,9 +8,10 @@ from fractions import Fraction
 from math import inf
 from typing import Any
 
-from flint import arb, fmpq
+from flint import arb
 
 from symloss.algebra.decide.signs import Signs
+from symloss.exact.conversions import to_fmpq
 
 End = Any
 """An integer, a ``Fraction``, or an infinite float."""
@@ -106,7 +107,7 @@ class Range:
         if exponent <= 0:
             return (self**-exponent).reciprocal() if exponent else Range.point(1)
         if exponent.denominator > 1:
-            return self.through(lambda z: z ** exact(exponent), NONNEGATIVE, NONNEGATIVE)
+            return self.through(lambda z: z ** to_fmpq(exponent), NONNEGATIVE, NONNEGATIVE)
         if exponent % 2 == 0 and self.low < 0:
             return abs(self) ** exponent
         if exponent > _LARGEST_EXACT_POWER:
@@ -149,14 +150,9 @@ NONNEGATIVE = Range.closed(0, inf)
 OPEN_UNIT = Range(0, 1)
 
 
-def exact(number: Any) -> fmpq:
-    """Convert one of Python's or sympy's rationals to flint's."""
-    return fmpq(int(number.numerator), int(number.denominator))
-
-
 def ball_at(number: End) -> arb:
     """Return a ball around a rational number."""
-    return arb(exact(number))
+    return arb(to_fmpq(number))
 
 
 def _times(a: End, a_closed: bool, b: End, b_closed: bool) -> tuple[End, bool]:

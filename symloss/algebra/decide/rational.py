@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from functools import cache
 from math import comb, lcm
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq_mpoly_ctx
 from sympy import Add, Expr, Mul, Pow, Rational, S, default_sort_key
 
+from symloss.exact.conversions import to_fmpq, to_rational
 from symloss.nodes import Named
 
 Polynomial = Any
@@ -22,7 +22,7 @@ _MOST_GENERATORS = 120
 _MOST_FACTORED = 3000
 
 
-class TooLargeError(Exception):
+class NoRatioError(Exception):
     """A polynomial would pass the limits on size, or divides by zero. Callers give up."""
 
 
@@ -42,7 +42,7 @@ class Ring:
         radicals = {_root(base, order) for base, order in self._roots.items()}
         found = (self._leaves - set(self._roots)) | radicals
         if len(found) > _MOST_GENERATORS:
-            raise TooLargeError
+            raise NoRatioError
         self.generators: tuple[Expr, ...] = tuple(sorted(found, key=default_sort_key))
         self.context = fmpq_mpoly_ctx.get(("z", max(len(found), 1)), "lex")
         self.variables = dict(zip(self.generators, self.context.gens(), strict=False))
@@ -52,7 +52,7 @@ class Ring:
         """Return a polynomial as a sympy expression."""
         return Add(
             *(
-                Mul(rational(c), *(g ** int(k) for g, k in self.powers(monomial)))
+                Mul(to_rational(c), *(g ** int(k) for g, k in self.powers(monomial)))
                 for monomial, c in polynomial.terms()
             )
         )
@@ -84,7 +84,7 @@ class Ring:
 
     def _ratio(self, expr: Expr) -> Ratio:
         if expr.is_Rational:
-            return self.one * fmpq(expr.p, expr.q), self.one
+            return self.one * to_fmpq(expr), self.one
         if isinstance(expr, Named):
             return self.ratio(expr.body)
         if expr.is_Add or expr.is_Mul:
@@ -108,32 +108,22 @@ class Ring:
             return top, self.one
         above, below = self.ratio(expr.base)[:: 1 if whole > 0 else -1]
         if below.is_zero():
-            raise TooLargeError
+            raise NoRatioError
         return _times((top, self.one), (raised(above, abs(whole)), raised(below, abs(whole))))
-
-
-def rational(number: Any) -> Rational:
-    """Convert one of flint's or Python's rationals to sympy's."""
-    return Rational(int(number.numerator), int(number.denominator))
-
-
-def fraction(number: Any) -> Fraction:
-    """Convert one of flint's or sympy's rationals to Python's."""
-    return Fraction(int(number.p), int(number.q))
 
 
 def raised(polynomial: Polynomial, exponent: int) -> Polynomial:
     """Return a power of a polynomial, unless it is too large."""
     degree = int(polynomial.total_degree()) * exponent
     if max(degree, exponent) > MOST_DEGREE:
-        raise TooLargeError
+        raise NoRatioError
     variables = sum(k > 0 for k in polynomial.degrees())
     sparse, dense = (
         comb(len(polynomial) + exponent, exponent),
         comb(abs(degree) + variables, variables),
     )
     if min(sparse, dense) > 10 * MOST_TERMS:
-        raise TooLargeError
+        raise NoRatioError
     return limited(polynomial**exponent)
 
 
@@ -149,7 +139,7 @@ def factored(polynomial: Polynomial) -> tuple[Any, list[tuple[Polynomial, int]]]
 def limited(polynomial: Polynomial) -> Polynomial:
     """Return a polynomial, unless it is too large."""
     if len(polynomial) > MOST_TERMS or polynomial.total_degree() > MOST_DEGREE:
-        raise TooLargeError
+        raise NoRatioError
     return polynomial
 
 

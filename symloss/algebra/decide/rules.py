@@ -13,9 +13,10 @@ from sympy import Add, Expr, Mul, Piecewise, S, Symbol, log
 from symloss.algebra.decide.bounds import SIMPLEX_VECTORS, bounds
 from symloss.algebra.decide.facts import Case
 from symloss.algebra.decide.positivity import polynomial_signs
-from symloss.algebra.decide.ranges import Range, exact
-from symloss.algebra.decide.rational import Polynomial, Ring, TooLargeError, factored
+from symloss.algebra.decide.ranges import Range
+from symloss.algebra.decide.rational import NoRatioError, Polynomial, Ring, factored
 from symloss.algebra.decide.signs import Signs, union
+from symloss.exact.conversions import to_fmpq
 from symloss.nodes import (
     Coordinate,
     Entry,
@@ -114,7 +115,7 @@ def _by_factors(expr: Expr, case: Case, effort: int) -> Signs:
         ring = Ring([expr, *gaps])
         top, bottom = (_on_simplex(part, ring, case) for part in ring.ratio(expr))
         facts = [_fact(gap, ring, case) for gap in gaps]
-    except TooLargeError:
+    except NoRatioError:
         return Signs.ANY
     if bottom.is_zero():
         return Signs.ANY
@@ -154,7 +155,7 @@ def _at_ends(polynomial: Polynomial, ring: Ring, case: Case, effort: int) -> Sig
         if abs(end) == inf:
             part = direction * polynomial.derivative(index)
         else:
-            part = polynomial.subs({index: exact(end)})
+            part = polynomial.subs({index: to_fmpq(end)})
         sides.append((_of_product(part, ring, case, effort, []), closed))
     return union([sides[0][0] + sides[1][0], *(signs for signs, closed in sides if closed)])
 

@@ -16,8 +16,8 @@ from sympy.logic.boolalg import Boolean
 from symloss.algebra.decide.bounds import bounds
 from symloss.algebra.decide.facts import Case, cases_of
 from symloss.algebra.decide.ranges import Range
-from symloss.algebra.decide.rational import rational
 from symloss.algebra.given import Given, parameters_of
+from symloss.exact.conversions import to_rational
 from symloss.nodes import Evaluator, SumOver, Vector, derivative, substitute, symbols_of
 
 SAMPLE_CLASSES = 3
@@ -74,13 +74,15 @@ def _candidates(
 
 def _pick(allowed: Range, turn: int) -> Expr:
     if allowed.is_bounded:
-        return rational(allowed.low + (allowed.high - allowed.low) * _SHARES[turn % len(_SHARES)])
+        return to_rational(
+            allowed.low + (allowed.high - allowed.low) * _SHARES[turn % len(_SHARES)]
+        )
     distance = _DISTANCES[turn % len(_DISTANCES)]
     if allowed.low != -inf:
-        return rational(allowed.low + distance)
+        return to_rational(allowed.low + distance)
     if allowed.high != inf:
-        return rational(allowed.high - distance)
-    return rational(-distance if turn % 3 == 2 else distance)
+        return to_rational(allowed.high - distance)
+    return to_rational(-distance if turn % 3 == 2 else distance)
 
 
 def _with_total(entries: list[Expr], vector: Vector, case: Case) -> tuple[Expr, ...]:

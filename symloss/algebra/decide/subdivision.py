@@ -15,10 +15,11 @@ from sympy import Expr, S, Symbol, ordered
 from symloss.algebra.decide.bounds import bounds
 from symloss.algebra.decide.facts import Case, cases_of
 from symloss.algebra.decide.ranges import OPEN_UNIT, Range
-from symloss.algebra.decide.rational import Ring, TooLargeError, factored, rational
+from symloss.algebra.decide.rational import NoRatioError, Ring, factored
 from symloss.algebra.decide.rules import signs_in
 from symloss.algebra.decide.signs import Signs, union
 from symloss.algebra.given import Given
+from symloss.exact.conversions import to_rational
 from symloss.nodes import (
     Node,
     P,
@@ -97,12 +98,12 @@ def _on_line(expr: Expr, variable: Symbol, side: Range, lowest: float) -> Signs:
     """Cut a range where the function may vanish, and measure the distance from each cut."""
     guesses = (Fraction(lowest).limit_denominator(q) for q in (10, _SIMPLEST_DENOMINATOR))
     cuts = {side.low, side.high}
-    cuts |= {c for c in guesses if c in side and substitute(expr, {variable: rational(c)}) == 0}
+    cuts |= {c for c in guesses if c in side and substitute(expr, {variable: to_rational(c)}) == 0}
     distance = Symbol("distance_", positive=True)
     found = [_at(expr, {variable: cut}) for cut in cuts if cut in side]
     for low, high in pairwise(sorted(cuts)):
         half = {distance: Range(0, Fraction(high - low, 2), high_closed=True)}
-        for image in (rational(low) + distance, rational(high) - distance):
+        for image in (to_rational(low) + distance, to_rational(high) - distance):
             found.append(_by_factors(substitute(expr, {variable: image}), half))
             if found[-1] == Signs.ANY:
                 return Signs.ANY
@@ -114,7 +115,7 @@ def _case(box: Box) -> Case:
 
 
 def _at(expr: Expr, point: dict[Symbol, Fraction]) -> Signs:
-    value = substitute(expr, {symbol: rational(entry) for symbol, entry in point.items()})
+    value = substitute(expr, {symbol: to_rational(entry) for symbol, entry in point.items()})
     return signs_in(value, _case({})) if value.is_finite else Signs.ANY
 
 
@@ -123,7 +124,7 @@ def _by_factors(expr: Expr, box: Box) -> Signs:
     try:
         ring = Ring([expr])
         top, bottom = map(factored, ring.ratio(expr))
-    except TooLargeError:
+    except NoRatioError:
         return _by_halving(expr, box)
     signs = Signs.of(top[0] * bottom[0])
     for factors, side in ((top[1], 1), (bottom[1], -1)):

@@ -16,7 +16,7 @@ from symloss.algebra.series.terms import (
     Scale,
     Series,
     Term,
-    UndecidedError,
+    UnknownSignError,
     ZeroDivisorError,
     constant,
     exponential_of,
@@ -59,7 +59,7 @@ class Arithmetic:
         """Return the sign of a quantity on which the limit depends."""
         sign = self.signs.of(quantity)
         if sign is None:
-            raise UndecidedError(quantity)
+            raise UnknownSignError(quantity)
         return sign
 
     def collect(self, terms: Iterable[Term], errors: Iterable[Scale | None] = ()) -> Series:

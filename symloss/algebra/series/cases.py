@@ -16,7 +16,7 @@ from symloss.algebra.series.arithmetic import LENGTHS, Arithmetic
 from symloss.algebra.series.expansion import Expansion
 from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.slow import SlowArithmetic
-from symloss.algebra.series.terms import CancelledError, NoLimitError, UndecidedError
+from symloss.algebra.series.terms import CancelledError, NoLimitError, UnknownSignError
 from symloss.nodes import Maximum, Minimum, Node, contains, is_vector, substitute, symbols_of
 
 _MOST_SPLITS = 4
@@ -50,7 +50,7 @@ class Limits(Generic[Kind]):
                 with suppress(CancelledError):
                     return signs.pin(self._start(signs, *attempt).limit(expr, position))
             return signs.pin(self._start(signs, *_ATTEMPTS[-1]).limit(expr, position))
-        except UndecidedError as error:
+        except UnknownSignError as error:
             quantity = signs.pin(error.quantity).as_content_primitive()[1]
             is_of_parameters = symbols_of(quantity) and not (
                 is_vector(quantity) or contains(quantity, Node)
@@ -71,7 +71,7 @@ class Limits(Generic[Kind]):
             if not value.has(S.NaN, S.ComplexInfinity):
                 found.append((value, condition, case))
         if not found:
-            raise UndecidedError(quantity)
+            raise UnknownSignError(quantity)
         *rest, (last, _, _) = found
         pieces = [(value, test) for value, test, case in rest if value != case.pin(last)]
         return _joined(pieces, last)

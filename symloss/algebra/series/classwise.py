@@ -10,7 +10,7 @@ from sympy import Basic, Expr, Rational, Symbol
 
 from symloss.algebra.series.arithmetic import Arithmetic
 from symloss.algebra.series.expansion import Expansion
-from symloss.algebra.series.terms import NoLimitError, Series, UndecidedError, constant
+from symloss.algebra.series.terms import NoLimitError, Series, UnknownSignError, constant
 from symloss.errors import SymlossError
 from symloss.nodes import (
     INDEX,
@@ -96,7 +96,7 @@ class Classwise(Expansion):
         try:
             top = max(entries, key=cmp_to_key(self.using.compare))
             tied = [self.using.compare(entry, top) == 0 for entry in entries]
-        except UndecidedError:
+        except UnknownSignError:
             limits = self._limits(entries)
             return [
                 constant(Lead(own, *limits[:k], *limits[k + 1 :])) for k, own in enumerate(limits)
@@ -110,7 +110,7 @@ class Classwise(Expansion):
         try:
             order = sorted(range(self.n), key=lambda k: size(keys[k]))
             levels = [list(tied) for _, tied in groupby(order, key=lambda k: size(keys[k]))]
-        except UndecidedError:
+        except UnknownSignError:
             limits = self._limits(keys)
             counted = ([constant(Indicator(own - key)) for key in limits] for own in limits)
             pairs = (zip(weights, bodies, strict=True) for weights in counted)

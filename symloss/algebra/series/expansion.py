@@ -18,7 +18,7 @@ from symloss.algebra.series.terms import (
     CancelledError,
     NoLimitError,
     Series,
-    UndecidedError,
+    UnknownSignError,
     constant,
 )
 from symloss.nodes import Extremum, Indicator, Lead, Named, is_vector, owner, symbols_of
@@ -104,7 +104,7 @@ class Expansion:
                 return second if self.using.compare(second, first) == kind.sign else first
             except CancelledError:
                 return self.using.collect(first.terms, [first.error, second.error])
-            except UndecidedError:
+            except UnknownSignError:
                 return self._as_it_stands(kind, [first, second])
 
         return reduce(better, args)
@@ -115,7 +115,7 @@ class Expansion:
                 signs = [self.using.compare(args[0], rival) for rival in args[1:]]
                 return constant(0 if -1 in signs else Rational(1, 1 + signs.count(0)))
             side = self.using.sign(args[0])
-        except UndecidedError:
+        except UnknownSignError:
             kept = self._as_it_stands(node.func, args)
             return (
                 kept if isinstance(node, Abs) else constant(kept.terms[0][1] if kept.terms else 0)
@@ -158,7 +158,7 @@ class Expansion:
         sides = [self.at(side, position) for side in condition.args]
         try:
             return condition.func(self.using.compare(*sides), 0)
-        except UndecidedError as error:
+        except UnknownSignError as error:
             if all(side.value is not None for side in sides):
                 return condition.func(*(side.value for side in sides))
             if error.quantity != self.using.factored(self.using.sum([sides[0], -sides[1]]))[1]:

@@ -22,7 +22,6 @@ from symloss.nodes import (
     MaxOver,
     MinOver,
     N,
-    Node,
     P,
     ProductOver,
     Q,
@@ -34,6 +33,7 @@ from symloss.nodes import (
     depends_on,
     is_vector,
     mapped,
+    mixes_classes,
     split_scalar,
 )
 
@@ -64,8 +64,7 @@ class Peak:
             return self.height if expr == self.key else self.top
         if expr == P and not depends_on(self.key / P, P):
             return self.height * P / self.key
-        is_entrywise = not isinstance(expr, Node) or expr.shape == "entrywise"
-        return mapped(expr, self.at) if is_vector(expr) and is_entrywise else expr
+        return mapped(expr, self.at) if is_vector(expr) and not mixes_classes(expr) else expr
 
 
 class IndexFree(Expansion):

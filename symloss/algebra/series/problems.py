@@ -9,7 +9,7 @@ from sympy import Expr
 from symloss.algebra.series.moving import Moving
 from symloss.algebra.series.programs import program_series
 from symloss.algebra.series.roots import root_series
-from symloss.algebra.series.terms import NoLimitError, Series, UndecidedError, constant
+from symloss.algebra.series.terms import NoLimitError, Series, UnknownSignError, constant
 from symloss.nodes import (
     Entry,
     N,
@@ -36,7 +36,7 @@ class WithProblems(Moving):
             return self.at(node.lower, position) if is_lower else constant(Entry(problem, position))
         try:
             return self._moving(node, position)
-        except UndecidedError as error:
+        except UnknownSignError as error:
             if any(symbol.name.startswith("_") for symbol in symbols_of(error.quantity)):
                 raise NoLimitError("the problem that defines it has no known limit there") from None
             raise

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from sympy import Add, Expr, Rational, S
 
+from symloss.algebra.kinks import NOT_SMOOTH
 from symloss.algebra.series.moving import Moving, leading, term
-from symloss.algebra.series.signs import KINKS
 from symloss.algebra.series.terms import SLOW, SMALL, UNIT, NoLimitError, Scale, Series, constant
 from symloss.nodes import (
     Argmax,
@@ -58,7 +58,7 @@ def program_series(at: Moving, program: Program) -> Solution:
         value, point = _at_vertex(at, program, {k: costs[k] for k in costs if k not in free}, step)
     else:
         raise NoLimitError("its convex program has no known limit on this face")
-    return value, None if free[1:] or contains(program.objective, *KINKS, Binder) else point
+    return value, None if free[1:] or contains(program.objective, *NOT_SMOOTH, Binder) else point
 
 
 def _near(at: Moving, kept: Mapping[int, Expr], step: Series) -> list[Series]:

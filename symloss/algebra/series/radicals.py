@@ -64,12 +64,12 @@ def tidy_number(value: Expr) -> Expr:
     if sign_of_number(value) == 0:
         return S.Zero
     roots = [node for node in nodes if node.is_Pow and node.exp.is_Rational and node.exp.q > 1]
-    if _multiplied_out(value) > _MOST_TERMS or any(root.exp.q > 4 for root in roots):
+    if _expanded_length(value) > _MOST_TERMS or any(root.exp.q > 4 for root in roots):
         return value
     forms = [value, expand(value, log=False)]
     if value.is_number and value.has(log):
         split = expand_log(value, factor=True)
-        if _multiplied_out(split) <= _MOST_TERMS:
+        if _expanded_length(split) <= _MOST_TERMS:
             forms += [expand(split), _one_logarithm(expand(split))]
     elif value.is_number and 0 < len(roots) <= _MOST_ROOTS and all(r.exp.q == 2 for r in roots):
         forms.append(expand(radsimp(_denested(value), max_terms=3), log=False))
@@ -77,9 +77,9 @@ def tidy_number(value: Expr) -> Expr:
 
 
 @lru_cache(maxsize=1 << 10)
-def _multiplied_out(node: Expr) -> int:
+def _expanded_length(node: Expr) -> int:
     """Bound the number of terms that multiplying out would make, wherever they stand."""
-    counts = [_multiplied_out(arg) for arg in node.args]
+    counts = [_expanded_length(arg) for arg in node.args]
     if node.is_Pow and node.exp.is_Rational:
         return counts[0] ** min(-(-abs(node.exp.p) // node.exp.q), _MOST_TERMS)
     return min(prod(counts) if node.is_Mul else sum(counts) or 1, _MOST_TERMS + 1)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from sympy import And, Expr, Rational, S, Symbol
 
+from symloss.algebra.kinks import NOT_SMOOTH
 from symloss.algebra.series.arithmetic import LENGTHS
 from symloss.algebra.series.moving import Moving, leading, term
-from symloss.algebra.series.signs import KINKS
 from symloss.algebra.series.terms import (
     SLOW,
     SMALL,
@@ -116,7 +116,7 @@ class _Frame:
             if self._is_at(kink):
                 return kink
         candidate = Root(unknown, self.direction * residual, low, high)
-        is_sure = not contains(residual, *KINKS, Binder)
+        is_sure = not contains(residual, *NOT_SMOOTH, Binder)
         if not symbols_of(candidate):
             return self._confirmed(candidate, is_sure)
         # Inside another root, that root's own check comes back here with numbers.

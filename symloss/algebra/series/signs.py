@@ -9,26 +9,21 @@ from functools import lru_cache
 from typing import Any
 
 import mpmath
-from sympy import Abs, And, Expr, Piecewise, Rational, S, Symbol, sign
+from sympy import And, Expr, Rational, S, Symbol
 
 from symloss.algebra.decide import sample_parameters, sign_of
 from symloss.algebra.given import Given
+from symloss.algebra.kinks import NOT_SMOOTH
 from symloss.nodes import (
     Binder,
-    Coordinate,
     Evaluator,
-    ExtremeOver,
-    Extremum,
-    Indicator,
-    Lead,
     P,
     Q,
-    RunningSum,
-    Share,
     V,
     X,
     contains,
     depends_on,
+    last_named_class,
     sign_of_number,
     substitute,
     symbols_of,
@@ -38,10 +33,6 @@ _PROBE_DIGITS = 50
 _CLEARLY_NOT_ZERO = 1e-4
 _SMOOTH_PROBES = 4
 _KINKED_PROBES = 24
-
-JUMPS = (Indicator, Lead, Share, RunningSum, Piecewise, sign)
-"""The nodes that are not continuous in their arguments."""
-KINKS = (*JUMPS, Abs, Extremum, ExtremeOver)
 
 
 @dataclass(frozen=True)
@@ -130,10 +121,9 @@ def digits_of(expr: Expr, values: dict[Symbol, Any], n: int, digits: int) -> lis
 
 def probes(expr: Expr, given: Given) -> Iterator[tuple[dict[Symbol, Any], int]]:
     """Yield values for the symbols of ``expr``, each with its number of classes."""
-    positions = [s.position for s in symbols_of(expr) if isinstance(s, Coordinate)]
-    count = _KINKED_PROBES if contains(expr, *KINKS) else _SMOOTH_PROBES
+    count = _KINKED_PROBES if contains(expr, *NOT_SMOOTH) else _SMOOTH_PROBES
     draw = random.Random(0)
-    least = max([3, *positions])
+    least = max(3, last_named_class(expr))
     # A case may hold a condition on the point, which does not bind the parameters.
     tests = And.make_args(given.condition)
     condition = And(*(test for test in tests if not any(depends_on(test, v) for v in (P, Q, X, V))))

@@ -24,7 +24,7 @@ class CancelledError(NoLimitError):
         super().__init__("its leading terms all cancel")
 
 
-class UndecidedError(NoLimitError):
+class UnknownSignError(NoLimitError):
     """The limit depends on the sign of ``quantity``."""
 
     def __init__(self, quantity: Expr) -> None:

@@ -13,7 +13,7 @@ from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
 from symloss.algebra.shapes.spelling import with_forms, with_linear_forms, written
 from symloss.algebra.shapes.terms import coordinates_in, terms_of, total
-from symloss.algebra.tidy_terms import size
+from symloss.algebra.terms import size
 from symloss.nodes import Coordinate, Extremum, P, mapped, subexpressions, substitute
 
 SEARCH_BUDGET = 3000

@@ -12,7 +12,7 @@ from sympy import Add, Basic, Expr, S, cancel, factor
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.polynomials import homogeneous_form
 from symloss.algebra.shapes.terms import coordinates_in, terms_of
-from symloss.algebra.tidy_terms import is_small, size
+from symloss.algebra.terms import is_small, size
 from symloss.nodes import (
     INDEX,
     Binder,

@@ -7,6 +7,7 @@ from functools import lru_cache, reduce
 
 from sympy import Add, Expr, Mul, S, exp, log
 
+from symloss.algebra.terms import summed_by_key
 from symloss.nodes import (
     Aggregate,
     Binder,
@@ -65,10 +66,7 @@ def is_entrywise(expr: Expr) -> bool:
 
 
 def _collected(pairs: Iterable[tuple[Expr, Expr]]) -> Terms:
-    found: dict[Expr, list[Expr]] = {}
-    for kernel, coefficient in pairs:
-        found.setdefault(kernel, []).append(coefficient)
-    sums = ((kernel, Add(*coefficients)) for kernel, coefficients in found.items())
+    sums = summed_by_key(pairs).items()
     return {kernel: coefficient for kernel, coefficient in sums if coefficient is not S.Zero}
 
 

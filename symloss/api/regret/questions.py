@@ -8,7 +8,7 @@ from symloss.api.loss import Loss
 from symloss.api.regret.bounds import PolyhedralBound, RegretBound
 from symloss.api.regret.link import Link
 from symloss.api.regret.losses import Surrogate, Target
-from symloss.api.smooth_bounds import proper_bound, smooth_bound
+from symloss.api.regret.smooth import proper_bound, smooth_bound
 from symloss.errors import SymlossError
 from symloss.regret.polyhedral import construction
 

@@ -8,7 +8,8 @@ from sympy import Expr
 
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.spelling import match_multiple
-from symloss.algebra.tidy import size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import tidy
 from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import with_classes

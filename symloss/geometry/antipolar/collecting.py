@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import lru_cache
 from itertools import product
 
-from sympy import Add, Expr, GreaterThan, Mul, S, factor_terms, radsimp
+from sympy import Add, Expr, GreaterThan, Mul, factor_terms, radsimp
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.shapes.spelling import lowest_terms
-from symloss.algebra.tidy_terms import is_small, short_constant, size
+from symloss.algebra.terms import is_small, short_constant, size, summed_by_key
 from symloss.nodes import X, depends_on, split_factors, subexpressions
 
 
@@ -26,10 +26,7 @@ def primitive(expr: Expr) -> Expr:
 
 def collected(expr: Expr, factored: bool = True) -> Expr:
     """Give each term in ``X`` one short coefficient."""
-    terms: dict[Expr, Expr] = {}
-    for term in _multiplied_out(expr):
-        scale, rest = split_prices(term)
-        terms[rest] = terms.get(rest, S.Zero) + scale
+    terms = summed_by_key(split_prices(term)[::-1] for term in _multiplied_out(expr))
     total = Add(*(_short(scale) * rest for rest, scale in terms.items()))
     return factor_terms(total, clear=True, fraction=False) if factored else total
 

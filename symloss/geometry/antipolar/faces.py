@@ -12,8 +12,8 @@ from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import Quadratic, QuadraticRoot, Quadric
 from symloss.algebra.shapes.spelling import lowest_terms
+from symloss.algebra.terms import short_constant
 from symloss.algebra.tidy import cleaned
-from symloss.algebra.tidy_terms import short_constant
 from symloss.geometry.antipolar.collecting import collected, nonnegative, over_root, split_prices
 from symloss.nodes import Named, X
 from symloss.nodes.restated import paraphrased

@@ -20,7 +20,8 @@ from symloss.algebra.shapes import (
     match_quadric,
 )
 from symloss.algebra.shapes.spelling import lowest_terms, settled, written
-from symloss.algebra.tidy import size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.collecting import primitive
 from symloss.geometry.antipolar.dual import Dual

@@ -15,9 +15,9 @@ from symloss.algebra.limits import limit_from_above
 from symloss.algebra.tidy import tidy
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
-from symloss.geometry.concavity.landscape import Landscape, is_symmetric, on_groups
-from symloss.geometry.concavity.proof import is_legible, shown
-from symloss.geometry.concavity.refutation import class_counts, setting_of
+from symloss.geometry.concavity.proving.proof import is_legible, shown
+from symloss.geometry.concavity.searching.landscape import Landscape, is_symmetric, on_groups
+from symloss.geometry.concavity.searching.refutation import class_counts, setting_of
 from symloss.geometry.risk import Risk
 from symloss.nodes import (
     Maximum,

@@ -1,20 +1,14 @@
-"""How an expression depends on ``P``: affinely, through one inner part, or through kinks."""
+"""How an expression depends on ``P``: affinely, or through one inner part."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
-from itertools import combinations, islice
 
-from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, sign
-from sympy.core.relational import Relational
+from sympy import Add, Basic, Expr, Mul
 
 from symloss.nodes import (
     Entry,
-    Extremum,
-    Indicator,
-    Lead,
-    Node,
     P,
     RunningSum,
     Stack,
@@ -22,14 +16,9 @@ from symloss.nodes import (
     Within,
     depends_on,
     mapped,
-    subexpressions,
+    mixes_classes,
+    split_factors,
 )
-
-JUMPS = (Piecewise, sign, Indicator, Lead)
-KINKS = (Extremum, Abs, *JUMPS)
-"""The entrywise nodes that choose between smooth pieces."""
-
-_MOST_SWITCHES = 100
 
 
 def moves(expr: Basic) -> bool:
@@ -39,11 +28,7 @@ def moves(expr: Basic) -> bool:
 
 def split_fixed(term: Expr) -> tuple[Expr, Expr]:
     """Split a product into the factors that do not depend on ``P``, and those that do."""
-    factors = Mul.make_args(term)
-    moving = [factor for factor in factors if moves(factor)]
-    if len(moving) == len(factors):
-        return Mul(), term
-    return Mul(*(factor for factor in factors if not moves(factor))), Mul(*moving)
+    return split_factors(term, moves)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -59,10 +44,6 @@ def is_affine(expr: Expr) -> bool:
     return False
 
 
-def _mixes_classes(node: Basic) -> bool:
-    return isinstance(node, Node) and node.shape != "entrywise"
-
-
 def replaced(expr: Basic, parts: Mapping[Expr, Expr]) -> Expr:
     """Replace subexpressions, but not inside aggregates, where an entry means every entry."""
 
@@ -70,7 +51,7 @@ def replaced(expr: Basic, parts: Mapping[Expr, Expr]) -> Expr:
     def visit(node: Basic) -> Basic:
         if node in parts:
             return parts[node]
-        return node if _mixes_classes(node) else mapped(node, visit)
+        return node if mixes_classes(node) else mapped(node, visit)
 
     return visit(expr)
 
@@ -80,7 +61,7 @@ def leaves(expr: Basic) -> tuple[Expr, ...]:
     """Return the parts that depend on ``P``, and of which ``expr`` is an entrywise function."""
     if not moves(expr):
         return ()
-    if expr.is_Symbol or _mixes_classes(expr):
+    if expr.is_Symbol or mixes_classes(expr):
         return (expr,)
     return tuple(dict.fromkeys(leaf for arg in expr.args for leaf in leaves(arg)))
 
@@ -88,20 +69,10 @@ def leaves(expr: Basic) -> tuple[Expr, ...]:
 def inner_parts(expr: Expr, variable: Expr) -> Iterator[tuple[Expr, Expr]]:
     """Yield each way to write ``expr`` as ``outer(inner)``, with the smallest inner part first."""
     path: list[Basic] = [expr]
-    while not (path[-1].is_Symbol or _mixes_classes(path[-1])):
+    while not (path[-1].is_Symbol or mixes_classes(path[-1])):
         path.append(next(filter(moves, path[-1].args)))
     for inner in reversed(path):
         if isinstance(inner, Expr) and len(leaves(inner)) == len(leaves(expr)):
             outer = replaced(expr, {inner: variable})
             if not moves(outer):
                 yield outer, inner
-
-
-def switches(kink: Basic) -> list[Expr]:
-    """Return functions whose signs settle which piece a kink takes."""
-    if isinstance(kink, Piecewise):
-        tests = (node for _, test in kink.args for node in subexpressions(test))
-        return [test.lhs - test.rhs for test in tests if isinstance(test, Relational)]
-    if isinstance(kink, Function | Indicator):
-        return [kink.args[0]]
-    return [first - second for first, second in islice(combinations(kink.args, 2), _MOST_SWITCHES)]

@@ -11,16 +11,21 @@ from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import Range, decide, range_of, sample_parameters
 from symloss.algebra.decide.facts import cases_of
-from symloss.algebra.decide.rational import fraction, rational
 from symloss.algebra.given import Given, parameters_of
 from symloss.errors import SymlossError
-from symloss.geometry.concavity.attempts import Attempt, attempt
-from symloss.geometry.concavity.conditions import Cell, cells_of, simplified, union_of
-from symloss.geometry.concavity.curves import is_finite
-from symloss.geometry.concavity.inquiry import lying_in
-from symloss.geometry.concavity.proof import Proof
-from symloss.geometry.concavity.refutation import class_counts, fault_at, refusal, setting_of
-from symloss.geometry.concavity.witness import Fault
+from symloss.exact.conversions import to_fraction, to_rational
+from symloss.geometry.concavity.proving.attempts import Attempt, attempt
+from symloss.geometry.concavity.proving.conditions import Cell, cells_of, simplified, union_of
+from symloss.geometry.concavity.proving.curves import is_finite
+from symloss.geometry.concavity.proving.inquiry import lying_in
+from symloss.geometry.concavity.proving.proof import Proof
+from symloss.geometry.concavity.searching.refutation import (
+    class_counts,
+    fault_at,
+    refusal,
+    setting_of,
+)
+from symloss.geometry.concavity.searching.witness import Fault
 from symloss.geometry.risk import Properness
 from symloss.nodes import Vector, substitute, unnamed
 
@@ -122,7 +127,7 @@ def _proved(
 def _has_singular_end(expr: Expr, given: Given) -> bool:
     """Say whether a parameter may be at an end at which the risk is a limit, and may be flatter."""
     return any(
-        closed and not is_finite(substitute(expr, {symbol: rational(end)}))
+        closed and not is_finite(substitute(expr, {symbol: to_rational(end)}))
         for symbol in parameters_of(expr)
         for end, closed in range_of(symbol, given).ends
     )
@@ -169,4 +174,4 @@ def _edge(expr: Expr, given: Given, symbol: Symbol, good: Expr, bad: Expr) -> Fr
         there = given.also(Eq(symbol, middle))
         if middle not in (good, bad) and cases_of(there):
             good, bad = (good, middle) if fault_at(expr, there) else (middle, bad)
-    return fraction(good)
+    return to_fraction(good)

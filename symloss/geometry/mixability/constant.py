@@ -11,11 +11,17 @@ from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import is_proved, sample_parameters
 from symloss.algebra.given import Given, parameters_of
-from symloss.algebra.tidy import size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
-from symloss.geometry.concavity.conditions import simplified
-from symloss.geometry.concavity.landscape import Landscape, block_sizes, is_symmetric, on_groups
-from symloss.geometry.concavity.refutation import class_counts
+from symloss.geometry.concavity.proving.conditions import simplified
+from symloss.geometry.concavity.searching.landscape import (
+    Landscape,
+    block_sizes,
+    is_symmetric,
+    on_groups,
+)
+from symloss.geometry.concavity.searching.refutation import class_counts
 from symloss.geometry.mixability.families import RULES
 from symloss.geometry.mixability.lines import (
     SHARE,

@@ -8,8 +8,8 @@ from symloss.algebra.decide import Signs, decide, is_nonnegative, is_proved, sig
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_power_sum, match_product, match_separable
 from symloss.algebra.tidy import tidy
-from symloss.geometry.concavity.curves import Arc, factors_of, roots_of
-from symloss.geometry.concavity.inquiry import Inquiry
+from symloss.geometry.concavity.proving.curves import Arc, factors_of, roots_of
+from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.geometry.concavity.structure import is_affine, leaves, replaced, split_fixed
 from symloss.geometry.mixability.lines import SHARE, sharpness_of_curve
 from symloss.nodes import (

@@ -11,12 +11,13 @@ import numpy as np
 from sympy import Expr, Mul, Rational, S, Symbol, oo
 
 from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of
-from symloss.algebra.decide.rational import rational
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.tidy import size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
-from symloss.geometry.concavity.curves import (
+from symloss.exact.conversions import to_rational
+from symloss.geometry.concavity.proving.curves import (
     Arc,
     arcs_of,
     factors_of,
@@ -24,8 +25,8 @@ from symloss.geometry.concavity.curves import (
     roots_of,
     slope_jumps,
 )
-from symloss.geometry.concavity.inquiry import Inquiry
-from symloss.geometry.concavity.landscape import is_symmetric, on_groups
+from symloss.geometry.concavity.proving.inquiry import Inquiry
+from symloss.geometry.concavity.searching.landscape import is_symmetric, on_groups
 from symloss.nodes import (
     Crossing,
     Maximum,
@@ -180,7 +181,7 @@ def _peaks_on_grid(arc: Arc, bend: Expr, residual: Expr) -> Iterator[Expr]:
     turns = np.flatnonzero((values[:-1] > 0) != (values[1:] > 0))
     for k in turns[np.argsort(-heights[turns])][:_MOST_PEAKS]:
         middle = Fraction(grid[k : k + 2].mean())
-        simple = rational(middle.limit_denominator(24))
+        simple = to_rational(middle.limit_denominator(24))
         if grid[k] <= simple <= grid[k + 1] and sign_of(arc.at(residual, simple), Given()) == 0:
             yield simple
             continue

@@ -7,10 +7,10 @@ from math import inf
 
 import numpy as np
 
-from symloss.geometry.concavity.features import approach, features_of
-from symloss.geometry.concavity.landscape import Landscape
-from symloss.geometry.concavity.search import WORK, climb, short_step
-from symloss.geometry.concavity.witness import sag_ratio
+from symloss.geometry.concavity.searching.features import approach, features_of
+from symloss.geometry.concavity.searching.landscape import Landscape
+from symloss.geometry.concavity.searching.search import WORK, climb, short_step
+from symloss.geometry.concavity.searching.witness import sag_ratio
 
 TOLERANCE = 1e-7
 """The relative difference below which the search takes two values to be the same."""
@@ -59,16 +59,18 @@ def levels_of(landscape: Landscape, summit: Summit) -> tuple[int, int]:
 
 
 def has_kink(landscape: Landscape) -> bool:
-    """Say whether the slope jumps somewhere: there the sharpness doubles as a step is halved."""
+    """Say whether the sharpness somewhere inside keeps growing as a step is shortened."""
     rng = np.random.default_rng(0)
     for feature in features_of(landscape.expr):
-        if feature.is_kink:
-            with np.errstate(all="ignore"):
-                path, directions = approach(landscape, feature, landscape.spread(12, 3, rng), rng)
-                steps = map(short_step, directions, path[-1])
-                for point, step in zip(path[-1], steps, strict=True):
+        # The tip of a cone is a double zero of what is under a root, so floats place it roughly.
+        length, growth = (1, 1.5) if feature.is_kink else (2**14, 4)
+        with np.errstate(all="ignore"):
+            path, directions = approach(landscape, feature, landscape.spread(12, 3, rng), rng)
+            for point, direction in zip(path[-1], directions, strict=True):
+                if point.min() > _FLOOR:
+                    step = length * short_step(direction, point)
                     near, far = (sag_ratio(landscape, point, k * step) for k in (1, 256))
-                    if point.min() > _FLOOR and near > 200 * far > 0:
+                    if near > growth * far > 0:
                         return True
     return False
 

@@ -12,7 +12,8 @@ from sympy import Abs, Add, Expr, Piecewise, Rational, S, piecewise_fold, sign
 from sympy.core.relational import Relational
 
 from symloss.algebra.given import Given
-from symloss.algebra.tidy import cleaned, normal_form, size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import cleaned, normal_form, tidy
 from symloss.errors import ImproperLossError, NotConcaveError, SymlossError
 from symloss.geometry.derive import loss_of, make_risk
 from symloss.geometry.risk import Risk, Step

@@ -14,7 +14,8 @@ from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.kinks import KINKS, piece_chosen, switches
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.tidy import size, tidy
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.derive import loss_of, make_risk, standard_form
 from symloss.geometry.risk import Properness, Risk, Step

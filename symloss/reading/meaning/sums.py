@@ -13,6 +13,7 @@ from sympy import Abs, Add, And, Basic, Eq, Expr, Mul, Ne, Piecewise, S, Symbol,
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from symloss.algebra.terms import summed_by_key
 from symloss.nodes import (
     INDEX,
     Entry,
@@ -194,12 +195,9 @@ class _Sum:
 
     def _separated(self, body: Expr) -> list[tuple[Expr, Expr]]:
         """Write the body as a sum of outer factors times vectors."""
-        grouped: dict[Expr, Expr] = {}
-        for outside, inside in self._pairs(body):
-            grouped[outside] = grouped.get(outside, S.Zero) + inside
         return [
             (outside, _restricted(entrywise(inside, self.index), self.index, self.own))
-            for outside, inside in grouped.items()
+            for outside, inside in summed_by_key(self._pairs(body)).items()
         ]
 
     def _pairs(self, expr: Expr) -> list[tuple[Expr, Expr]]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from symloss.errors import WitnessedError
+from symloss.errors import TooLargeError, WitnessedError
 from symloss.exact.integers import Point
-from symloss.exact.polyhedra import TooLargeError
 from symloss.regret.piecewise.conditions import Atom
 from symloss.regret.piecewise.expressions import show, to_numbers
 from symloss.regret.piecewise.forms import Form, largest, piece_beside, values_at

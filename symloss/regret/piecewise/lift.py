@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from symloss.errors import TooLargeError
 from symloss.exact.duality import Inequality
 from symloss.exact.integers import Rational, primitive
-from symloss.exact.polyhedra import TooLargeError
 from symloss.exact.simplex import Tableau
 from symloss.regret.piecewise.forms import Form, Term
 

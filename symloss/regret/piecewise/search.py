@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
+from symloss.errors import TooLargeError
 from symloss.exact.duality import EMPTY, Floor
 from symloss.exact.integers import Point, divided
-from symloss.exact.polyhedra import TooLargeError
 from symloss.exact.simplex import Tableau
 from symloss.progress import tracked
 from symloss.regret.piecewise.conditions import Condition

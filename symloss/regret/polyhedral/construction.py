@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from symloss.errors import WitnessedError
+from symloss.errors import TooLargeError, WitnessedError
 from symloss.exact.duality import Inequality
 from symloss.exact.integers import Point, Rational, divided, dot, primitive
-from symloss.exact.polyhedra import TooLargeError, unit
+from symloss.exact.polyhedra import unit
 from symloss.exact.simplex import Tableau
 from symloss.regret.envelope import Vertex
 from symloss.regret.link import Rule, RuleList

@@ -26,7 +26,7 @@ from sympy import (
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
 
-from symloss.algebra.tidy_terms import is_small
+from symloss.algebra.terms import is_small
 from symloss.nodes import Root, contains, depends_on, mapped, symbols_of
 from symloss.regret.smooth.line import AT, RealLine, factored, inner
 
@@ -203,6 +203,8 @@ def _without_fractions(node: Expr) -> Expr:
     if isinstance(node, Root) and not depends_on(node, AT):
         return node
     node = mapped(node, _without_fractions)
+    if isinstance(node, Root):
+        return node.func(node.bound, node.residual.primitive()[1], node.lower, node.upper)
     if node.is_Pow and node.base.is_Add and node.exp.is_Integer:
         content, primitive = node.base.primitive()
         return content**node.exp * primitive**node.exp

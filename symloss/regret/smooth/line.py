@@ -36,7 +36,7 @@ from symloss.algebra.limits import limit_from_above
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.signs import SignOracle, digits_of
 from symloss.algebra.series.terms import NoLimitError
-from symloss.algebra.tidy_terms import is_small
+from symloss.algebra.terms import is_small
 from symloss.errors import SymlossError
 from symloss.nodes import (
     Crossing,

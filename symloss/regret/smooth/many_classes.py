@@ -8,7 +8,7 @@ import numpy as np
 from sympy import Expr, Matrix, Rational, S, Symbol, sqrt
 
 from symloss.algebra.given import Given
-from symloss.algebra.series.signs import JUMPS
+from symloss.algebra.kinks import NOT_CONTINUOUS
 from symloss.exact.conversions import to_fraction
 from symloss.exact.integers import dot
 from symloss.nodes import P, contains, derivative, evaluate, substitute
@@ -35,7 +35,7 @@ _DIGITS = 40
 def proper_bound(table: LossTable, risk: Expr, link: RuleList | None, given: Given) -> Transfer:
     """Return the bound of a strictly proper loss, whose ``risk`` is written in coordinates."""
     gradient = [derivative(risk, p) for p in P.coordinates(table.labels)]
-    if any(contains(slope, *JUMPS) for slope in gradient):
+    if any(contains(slope, *NOT_CONTINUOUS) for slope in gradient):
         raise UndecidableError(
             "With more than two labels, a proper loss must have a smooth risk. Give a piecewise "
             "linear one as a Surrogate."

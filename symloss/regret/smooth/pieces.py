@@ -3,28 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
-from sympy import Abs, Basic, Expr, Piecewise, S, Tuple, log, sign
-from sympy.core.relational import Relational
+from sympy import Basic, Expr, Piecewise, S, Tuple, log
 
+from symloss.algebra.kinks import KINKS, piece_chosen, switches
 from symloss.errors import SymlossError
 from symloss.nodes import (
-    Extremum,
-    Indicator,
     Root,
     depends_on,
-    mapped,
-    subexpressions,
     substitute,
 )
 from symloss.regret.smooth.line import AT, RealLine, inner
 
 MOST_PIECES = 64
 """The most smooth pieces that a loss of one variable may have."""
-
-_KINKS = (Abs, sign, Indicator, Extremum, Piecewise)
 
 
 class Piece(NamedTuple):
@@ -41,8 +35,8 @@ def smooth_pieces(functions: Tuple, low: Expr, high: Expr, line: RealLine) -> li
     while pending:
         low, high, functions = pending.pop()
         kink = _first_kink(functions)
-        switches = _switches(kink) if kink is not None else _singular_parts(functions)
-        cuts = line.ordered(zero for part in switches for zero in line.zeros(part, low, high))
+        parts = switches(kink) if kink is not None else _singular_parts(functions)
+        cuts = line.ordered(zero for part in parts for zero in line.zeros(part, low, high))
         for start, end in reversed(list(pairwise([low, *cuts, high]))):
             if kink is None:
                 done.append(Piece(start, end, functions))
@@ -68,16 +62,7 @@ def _first_kink(expr: Basic) -> Basic | None:
         return None
     parts = [condition for _, condition in expr.args] if isinstance(expr, Piecewise) else expr.args
     inside = next((kink for kink in map(_first_kink, parts) if kink is not None), None)
-    return expr if inside is None and isinstance(expr, _KINKS) else inside
-
-
-def _switches(kink: Basic) -> list[Expr]:
-    if isinstance(kink, Piecewise):
-        nodes = (node for _, condition in kink.args for node in subexpressions(condition))
-        return [test.lhs - test.rhs for test in nodes if isinstance(test, Relational)]
-    if isinstance(kink, Extremum):
-        return [first - second for first, second in combinations(kink.args, 2)]
-    return [kink.args[0]]
+    return expr if inside is None and isinstance(expr, KINKS) else inside
 
 
 def _singular_parts(node: Basic) -> Iterator[Expr]:
@@ -92,28 +77,9 @@ def _singular_parts(node: Basic) -> Iterator[Expr]:
 
 def _chosen(kink: Basic, point: Expr, line: RealLine) -> Expr:
     """Return the piece of ``kink`` that is in force at ``point``."""
-
-    def side(expr: Expr) -> int:
-        return line.sign(substitute(expr, {AT: point}))
-
-    def truth(condition: Basic) -> Basic:
-        if isinstance(condition, Relational):
-            return condition.func(side(condition.lhs - condition.rhs), 0)
-        return mapped(condition, truth)
-
-    if isinstance(kink, Piecewise):
-        for piece, condition in kink.args:
-            if truth(condition) is S.true:
-                return piece
+    piece = piece_chosen(kink, lambda switch: line.sign(substitute(switch, {AT: point})))
+    if piece is S.NaN:
         raise SymlossError(
             f"A Piecewise has no value at {point}. End it with a piece whose condition is True."
         )
-    if isinstance(kink, Extremum):
-        best = kink.args[0]
-        for rival in kink.args[1:]:
-            best = rival if side(rival - best) == kink.sign else best
-        return best
-    (argument,) = kink.args
-    if isinstance(kink, Abs):
-        return -argument if side(argument) < 0 else argument
-    return S(side(argument) if isinstance(kink, sign) else int(side(argument) >= 0))
+    return piece

@@ -1,12 +1,22 @@
-"""Measures of an expression, and the parts of a term, that the tidying passes share."""
+"""Measures of an expression, and the parts of a term, that many passes share."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from sympy import Add, Basic, Dummy, Expr, Mul, S, cancel, expand_log, factor, log
 
-from symloss.nodes import Coordinate, Named, Node, P, Vector, mapped, subexpressions
+from symloss.nodes import (
+    Coordinate,
+    Named,
+    Node,
+    P,
+    Vector,
+    mapped,
+    split_factors,
+    subexpressions,
+)
 
 LARGEST_FACTORED = 120
 """The size past which nothing is handed to sympy's polynomial algorithms."""
@@ -38,8 +48,7 @@ def is_constant(expr: Basic) -> bool:
 
 def split_constant(term: Expr) -> tuple[Expr, Expr]:
     """Split a product into its constant factor and the rest."""
-    factors = Mul.make_args(term)
-    return Mul(*filter(is_constant, factors)), Mul(*(f for f in factors if not is_constant(f)))
+    return split_factors(term, lambda part: not is_constant(part))
 
 
 def is_small(expr: Expr) -> bool:
@@ -107,13 +116,23 @@ def canonical_exponent(expr: Expr) -> Expr:
     return min((cancelled, cancelled.expand(), factor(cancelled)), key=size)
 
 
+def summed_by_key(pairs: Iterable[tuple[Expr, Expr]]) -> dict[Expr, Expr]:
+    """Add up the values of each key, such as the coefficients of like terms, in order."""
+    groups: dict[Expr, list[Expr]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return {key: Add(*values) for key, values in groups.items()}
+
+
+def like_terms(total: Expr) -> dict[Expr, Expr]:
+    """Return the constant coefficient of each distinct term of a sum."""
+    return summed_by_key(split_constant(term)[::-1] for term in Add.make_args(total))
+
+
 def powers_of(term: Expr) -> dict[Expr, Expr]:
     """Return the exponent of each base in a product."""
-    powers: dict[Expr, Expr] = {}
-    for part in Mul.make_args(term):
-        base, exponent = (part, S.One) if part.is_Number else part.as_base_exp()
-        powers[base] = powers.get(base, S.Zero) + exponent
-    return powers
+    factors = Mul.make_args(term)
+    return summed_by_key((f, S.One) if f.is_Number else f.as_base_exp() for f in factors)
 
 
 def is_probability(expr: Basic) -> bool:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import inf
 
 from sympy import Abs, And, Expr, Piecewise, Rational, S, Symbol, expand_log, oo, sign, sqrt
 
 from symloss.algebra.decide import Range, Signs, decide
-from symloss.algebra.decide.rational import Ring, TooLargeError, factored, rational
-from symloss.geometry.concavity.domain import is_smooth
-from symloss.geometry.concavity.inquiry import Inquiry
-from symloss.geometry.concavity.structure import JUMPS, KINKS, switches
+from symloss.algebra.decide.rational import NoRatioError, Ring, factored
+from symloss.algebra.kinks import JUMPS, KINKS, switches
+from symloss.exact.conversions import to_rational
+from symloss.geometry.concavity.proving.domain import is_smooth
+from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.nodes import (
     Extremum,
     Indicator,
@@ -24,6 +25,7 @@ from symloss.nodes import (
 )
 
 MOST_PIECES = 20
+_MOST_SWITCHES = 100
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ def arcs_of(expr: Expr, variable: Symbol, values: Range, inquiry: Inquiry) -> li
     """Cut a function into analytic pieces, in order, if it is proved continuous on ``values``."""
     if sum(isinstance(node, KINKS) for node in subexpressions(expr)) > MOST_PIECES:
         return None
-    low = -oo if values.low == -inf else rational(values.low)
-    high = oo if values.high == inf else rational(values.high)
+    low = -oo if values.low == -inf else to_rational(values.low)
+    high = oo if values.high == inf else to_rational(values.high)
     pending, arcs = [Arc.between(expr, variable, low, high, inquiry)], []
     while pending:
         arc = pending.pop()
@@ -103,7 +105,10 @@ def _is_zero(expr: Expr, inquiry: Inquiry) -> bool:
 def _innermost_kink(expr: Expr, variable: Symbol) -> Expr | None:
     for node in subexpressions(expr):
         if isinstance(node, KINKS) and depends_on(node, variable):
-            inner = (_innermost_kink(switch, variable) for switch in switches(node))
+            inner = (
+                _innermost_kink(switch, variable)
+                for switch in islice(switches(node), _MOST_SWITCHES)
+            )
             return next((kink for kink in inner if kink is not None), node)
     return None
 
@@ -115,7 +120,7 @@ def _resolved(arc: Arc, kink: Expr, outer: Inquiry) -> list[Arc]:
         return [
             Arc(arc.expr.xreplace({kink: branch}), arc.variable, arc.low, arc.high, arc.inquiry)
         ]
-    for switch in switches(kink):
+    for switch in islice(switches(kink), _MOST_SWITCHES):
         for root in (root for factor in factors_of(switch) for root in roots_of(factor, arc)):
             gaps = [gap for gap in (root - arc.low, arc.high - root) if not gap.is_infinite]
             if all(outer.shows(gap, Signs.POSITIVE) for gap in gaps):
@@ -146,7 +151,7 @@ def factors_of(expr: Expr) -> list[Expr]:
     try:
         ring = Ring([expr])
         return [ring.expression(f) for part in ring.ratio(expr) for f, _ in factored(part)[1]]
-    except TooLargeError:
+    except NoRatioError:
         return [expr]
 
 

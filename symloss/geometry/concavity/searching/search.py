@@ -9,9 +9,9 @@ from fractions import Fraction
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.geometry.concavity.features import approach, features_of
-from symloss.geometry.concavity.landscape import Landscape
-from symloss.geometry.concavity.witness import Fault, sagging_at, undefined_at
+from symloss.geometry.concavity.searching.features import approach, features_of
+from symloss.geometry.concavity.searching.landscape import Landscape
+from symloss.geometry.concavity.searching.witness import Fault, sagging_at, undefined_at
 
 WORK = 2e7
 """Roughly the number of floating-point operations in a full batch of the search."""

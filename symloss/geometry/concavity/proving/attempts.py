@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from sympy import Expr, S
 
 from symloss.algebra.given import Given, parameters_of
-from symloss.algebra.tidy import normal_form, size, tidy
-from symloss.geometry.concavity.domain import is_defined
-from symloss.geometry.concavity.flats import has_flat_segment
-from symloss.geometry.concavity.inquiry import Inquiry
-from symloss.geometry.concavity.proof import Proof
-from symloss.geometry.concavity.rules import Prover
-from symloss.geometry.concavity.strictness import strictness
+from symloss.algebra.terms import size
+from symloss.algebra.tidy import normal_form, tidy
+from symloss.geometry.concavity.proving.domain import is_defined
+from symloss.geometry.concavity.proving.inquiry import Inquiry
+from symloss.geometry.concavity.proving.proof import Proof
+from symloss.geometry.concavity.proving.rules import Prover
+from symloss.geometry.concavity.proving.strictness import strictness
+from symloss.geometry.concavity.searching.flats import has_flat_segment
 from symloss.nodes import write_out
 
 MOST_WRITTEN_CLASSES = 12

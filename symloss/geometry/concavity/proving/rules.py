@@ -9,12 +9,12 @@ from functools import cache, partial
 from sympy import Abs, Add, And, Expr, Not, Piecewise, S
 
 from symloss.algebra.decide import Signs
-from symloss.geometry.concavity.composition import Compositions
-from symloss.geometry.concavity.domain import is_defined
-from symloss.geometry.concavity.inquiry import Inquiry
-from symloss.geometry.concavity.proof import Proof, every
-from symloss.geometry.concavity.quadratics import prove_quadratic, quadratic_form
-from symloss.geometry.concavity.strictness import strictness
+from symloss.geometry.concavity.proving.composition import Compositions
+from symloss.geometry.concavity.proving.domain import is_defined
+from symloss.geometry.concavity.proving.inquiry import Inquiry
+from symloss.geometry.concavity.proving.proof import Proof, every
+from symloss.geometry.concavity.proving.quadratics import prove_quadratic, quadratic_form
+from symloss.geometry.concavity.proving.strictness import strictness
 from symloss.geometry.concavity.structure import is_affine, leaves, moves, split_fixed
 from symloss.nodes import (
     Entry,

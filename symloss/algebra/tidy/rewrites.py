@@ -11,7 +11,7 @@ from sympy import Abs, Add, And, Basic, Eq, Expr, Mul, Piecewise, Pow, S, exp, l
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
-from symloss.algebra.tidy_terms import (
+from symloss.algebra.terms import (
     MOST_CLASSES_WORKED_OUT,
     canonical_exponent,
     is_constant,

@@ -14,6 +14,7 @@ from sympy import Basic, S, Symbol
 from sympy.core.relational import Relational
 
 from symloss.algebra.decide.signs import RELATIONS, Signs
+from symloss.exact.conversions import to_fmpq
 from symloss.nodes import (
     INDEX,
     Coordinate,
@@ -36,7 +37,7 @@ _LARGEST_EXACT_POWER = 64
 _CONSTANTS = {S.Pi: arb.pi, S.Exp1: arb.const_e}
 
 
-class UndecidedError(Exception):
+class NoEnclosureError(Exception):
     """The value turns on a comparison that this precision cannot make, or on a solver."""
 
 
@@ -88,7 +89,7 @@ def enclosure(expr: Basic, values: Mapping[Symbol, Sequence[fmpq]], sizes: Seque
 
 def _constant(node: Basic) -> Any:
     if node.is_Rational:
-        return fmpq(node.p, node.q)
+        return to_fmpq(node)
     if node in (S.true, S.false):
         return bool(node)
     return _CONSTANTS.get(node, arb.nan)()
@@ -123,7 +124,7 @@ def _operation(node: Basic) -> Callable[..., Any]:
         return lambda z: getattr(arb(z), name)()
     if node.is_Function and hasattr(arb, inverse := _INVERSES.get(name, "")):
         return lambda z: getattr(1 / arb(z), inverse)()
-    raise UndecidedError
+    raise NoEnclosureError
 
 
 _INVERSES = {"acot": "atan", "asec": "acos", "acsc": "asin"}
@@ -140,7 +141,7 @@ def _power(base: Number, exponent: Number) -> Number:
 def _sign(number: Number) -> int:
     if number > 0 or number < 0 or number == 0:
         return (number > 0) - (number < 0)
-    raise UndecidedError
+    raise NoEnclosureError
 
 
 def _extreme(sign: int, *pieces: Number) -> Number:
@@ -156,7 +157,7 @@ def _first_true(*pieces_and_tests: Any) -> Number:
 
 def _running(body: list[Number], key: list[Number]) -> list[Number]:
     if not all(isinstance(entry, fmpq) for entry in key):
-        raise UndecidedError
+        raise NoEnclosureError
     order = sorted(range(len(key)), key=key.__getitem__)
     totals = dict(zip((key[k] for k in order), accumulate(body[k] for k in order), strict=True))
     return [totals[entry] for entry in key]

@@ -8,7 +8,7 @@ from itertools import combinations
 from sympy import Add, Expr, Rational, S, Symbol
 
 from symloss.algebra.decide import Signs
-from symloss.geometry.concavity.inquiry import Inquiry
+from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.nodes import P, differential, substitute
 
 MOST_VARIABLES = 4

@@ -9,18 +9,19 @@ from typing import Any
 from sympy import Add, Basic, Expr, Mul, Piecewise, S, factor, factor_terms, log
 
 from symloss.algebra.given import Given
-from symloss.algebra.tidy_rules import cleaned, normal_form
-from symloss.algebra.tidy_terms import (
+from symloss.algebra.terms import (
     as_polynomial,
     is_constant,
     is_probability,
     is_small,
+    like_terms,
     powers_of,
     short_constant,
     size,
     split_constant,
     upright,
 )
+from symloss.algebra.tidy.rewrites import cleaned, normal_form
 from symloss.nodes import (
     INDEX,
     Binder,
@@ -34,8 +35,6 @@ from symloss.nodes import (
     mapped,
     symbols_of,
 )
-
-__all__ = ["cleaned", "normal_form", "size", "tidy"]
 
 LARGEST_TIDIED = 1500
 """An expression larger than this is only cleaned."""
@@ -79,7 +78,7 @@ def _compact(expr: Basic, given: Given) -> Basic:
         if scale.is_Number and isinstance(rest, Piecewise):
             return Piecewise(*((scale * piece, test) for piece, test in rest.args))
         return cleaned(short_constant(scale) * rest, given)
-    terms = _like_terms(expr)
+    terms = _short_terms(expr)
     collected = Add(*(scale * _compact(rest, given) for rest, scale in terms.items()))
     forms = [collected, _over_denominators(collected)]
     if size(collected) > 3:
@@ -90,13 +89,9 @@ def _compact(expr: Basic, given: Given) -> Basic:
     return min(forms, key=size)
 
 
-def _like_terms(total: Expr) -> dict[Expr, Expr]:
-    """Return the constant coefficient of each distinct term."""
-    groups: dict[Expr, list[Expr]] = {}
-    for term in Add.make_args(total):
-        scale, rest = split_constant(term)
-        groups.setdefault(rest, []).append(scale)
-    sums = {rest: short_constant(Add(*scales)) for rest, scales in groups.items()}
+def _short_terms(total: Expr) -> dict[Expr, Expr]:
+    """Return the coefficient of each distinct term, shortened, unless it is 0."""
+    sums = {rest: short_constant(scale) for rest, scale in like_terms(total).items()}
     return {rest: scale for rest, scale in sums.items() if scale is not S.Zero}
 
 
@@ -205,7 +200,7 @@ def _grouped(terms: dict[Expr, Expr], key: Callable[[Expr], Expr], given: Given)
 
 def _factored(total: Expr, given: Given) -> Expr:
     """Factor a sum as a polynomial, trying each way to eliminate a probability."""
-    terms = _like_terms(total)
+    terms = _short_terms(total)
     total = Add(*(scale * rest for rest, scale in terms.items()))
     hidden: dict[Expr, Expr] = {}
     polynomial = as_polynomial(total, hidden)

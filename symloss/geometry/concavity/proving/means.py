@@ -9,9 +9,9 @@ from sympy import Add, Expr, Mul, S, exp, log
 
 from symloss.algebra.decide import Signs
 from symloss.algebra.homogeneity import degree
-from symloss.geometry.concavity.inquiry import Inquiry
-from symloss.geometry.concavity.proof import Proof, every
-from symloss.geometry.concavity.quadratics import inertia, quadratic_form
+from symloss.geometry.concavity.proving.inquiry import Inquiry
+from symloss.geometry.concavity.proving.proof import Proof, every
+from symloss.geometry.concavity.proving.quadratics import inertia, quadratic_form
 from symloss.geometry.concavity.structure import is_affine, moves, split_fixed
 from symloss.nodes import P, ProductOver, SumOver, Within, is_vector
 

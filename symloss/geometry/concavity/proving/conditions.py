@@ -14,12 +14,12 @@ from sympy.logic.boolalg import Boolean
 from symloss.algebra.decide import Range, Signs, decide, range_of, signs_of
 from symloss.algebra.decide.facts import cases_of, joined, solve_for_quantity
 from symloss.algebra.decide.ranges import REALS
-from symloss.algebra.decide.rational import rational
 from symloss.algebra.decide.signs import RELATIONS, union
 from symloss.algebra.given import Given, parameters_of
-from symloss.geometry.concavity.attempts import Attempt, attempt
-from symloss.geometry.concavity.curves import factors_of, is_finite
-from symloss.geometry.concavity.inquiry import lying_in
+from symloss.exact.conversions import to_rational
+from symloss.geometry.concavity.proving.attempts import Attempt, attempt
+from symloss.geometry.concavity.proving.curves import factors_of, is_finite
+from symloss.geometry.concavity.proving.inquiry import lying_in
 from symloss.geometry.concavity.structure import moves
 from symloss.nodes import (
     N,
@@ -115,7 +115,7 @@ def _on_zero(expr: Expr, gap: Expr) -> Expr:
     solution = solve_for_quantity(gap, Signs.ZERO)
     if solution is None or not isinstance(solution[0], Symbol) or len(solution[1]) != 1:
         return expr
-    return substitute(expr, {solution[0]: rational(solution[1][0].low)})
+    return substitute(expr, {solution[0]: to_rational(solution[1][0].low)})
 
 
 def _open_questions(failed: Attempt, own: frozenset[Symbol], given: Given) -> Iterator[Expr]:
@@ -171,7 +171,7 @@ def _at_special_points(expr: Expr, own: frozenset[Symbol], given: Given) -> Iter
     ranges = [range_of(variable, given) for variable in variables]
     options = [[e for e in (r.low, r.high, r.inner_point) if abs(e) != inf] for r in ranges]
     for point in product(*options):
-        value = substitute(expr, dict(zip(variables, map(rational, point), strict=True)))
+        value = substitute(expr, dict(zip(variables, map(to_rational, point), strict=True)))
         if is_finite(value):
             yield value
 
@@ -253,7 +253,9 @@ def simplified(condition: Boolean, n: int | None) -> Boolean:
 
 def _membership(symbol: Symbol, values: Range) -> Boolean:
     return (
-        Eq(symbol, rational(values.low)) if values.low == values.high else lying_in(symbol, values)
+        Eq(symbol, to_rational(values.low))
+        if values.low == values.high
+        else lying_in(symbol, values)
     )
 
 

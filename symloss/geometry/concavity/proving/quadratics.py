@@ -8,8 +8,9 @@ from itertools import pairwise
 from flint import fmpq_mat
 from sympy import Add, Basic, Expr, Mul
 
-from symloss.algebra.decide.rational import Ring, TooLargeError, rational
-from symloss.geometry.concavity.proof import Proof
+from symloss.algebra.decide.rational import NoRatioError, Ring
+from symloss.exact.conversions import to_rational
+from symloss.geometry.concavity.proving.proof import Proof
 from symloss.geometry.concavity.structure import is_affine, moves
 from symloss.nodes import P, Stack, SumOver, Within, write_out
 
@@ -39,7 +40,7 @@ def quadratic_form(expr: Expr, n: int | None) -> fmpq_mat | None:
         if not set(ring.generators) <= set(P.coordinates(n)):
             return None
         top, bottom = ring.ratio(written)
-    except TooLargeError:
+    except NoRatioError:
         return None
     half = fmpq_mat(n, n)
     for monomial, c in (top / bottom).terms():
@@ -74,5 +75,5 @@ def prove_quadratic(form: fmpq_mat, unit: int) -> Proof | None:
         return Proof(pins=frozenset([P]))
     echelon, rank = tangent.rref()
     rows = echelon.tolist()[:rank]
-    forms = (Add(*(rational(c) * P.at(k) for k, c in enumerate(row, start=1))) for row in rows)
+    forms = (Add(*(to_rational(c) * P.at(k) for k, c in enumerate(row, start=1))) for row in rows)
     return Proof(pins=frozenset(forms))

@@ -9,10 +9,10 @@ import numpy as np
 from sympy import Expr, Rational, expand_log
 
 from symloss.algebra.decide import sample_parameters, sign_of
-from symloss.algebra.decide.rational import rational
 from symloss.algebra.given import Given, parameters_of
-from symloss.geometry.concavity.landscape import Landscape, last_named_class
-from symloss.nodes import Binder, P, Vector, contains, substitute, write_out
+from symloss.exact.conversions import to_rational
+from symloss.geometry.concavity.searching.landscape import Landscape
+from symloss.nodes import Binder, P, Vector, contains, last_named_class, substitute, write_out
 
 _MOST_CLASSES = 8
 _FLAT = 1e-11
@@ -55,7 +55,7 @@ def _simple_combination(rows: np.ndarray) -> list[Rational]:
         row /= row[pivot]
         others = np.arange(len(rows)) != k
         rows[others] -= np.outer(rows[others, pivot], row)
-    entries = [rational(Fraction(entry).limit_denominator(10**5)) for entry in rows[-1, 1:]]
+    entries = [to_rational(Fraction(entry).limit_denominator(10**5)) for entry in rows[-1, 1:]]
     return [-sum(entries), *entries]
 
 

@@ -15,8 +15,9 @@ from sympy import Expr, S
 
 from symloss.algebra.decide import signs_of
 from symloss.algebra.given import Given
-from symloss.geometry.concavity.landscape import Landscape
-from symloss.geometry.concavity.structure import JUMPS, KINKS, is_affine, moves, switches
+from symloss.algebra.kinks import JUMPS, KINKS, switches
+from symloss.geometry.concavity.searching.landscape import Landscape
+from symloss.geometry.concavity.structure import is_affine, moves
 from symloss.nodes import (
     Binder,
     ExtremeOver,
@@ -31,6 +32,7 @@ from symloss.nodes import (
 
 MOST_FEATURES = 24
 
+_MOST_SWITCHES = 100
 _NEWTON_STEPS = 44
 _PICK = Vector("pick_", real=True)
 
@@ -54,7 +56,8 @@ def features_of(expr: Expr) -> tuple[Feature, ...]:
         if isinstance(node, ExtremeOver):
             found.append(Feature(node.body, True, top=node.sign))
         elif isinstance(node, KINKS):
-            found += [Feature(s, True, isinstance(node, JUMPS)) for s in switches(node)]
+            gaps = islice(switches(node), _MOST_SWITCHES)
+            found += [Feature(gap, True, isinstance(node, JUMPS)) for gap in gaps]
         elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
             found += [Feature(part, False) for part in node.args]
         elif node.is_Function and isinstance(node, Expr):

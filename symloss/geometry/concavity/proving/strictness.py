@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq_mat
 from sympy import Expr, Matrix, Rational, S
 
 from symloss.algebra.decide import Signs, signs_of
 from symloss.algebra.given import Given
-from symloss.geometry.concavity.proof import Proof
+from symloss.exact.conversions import to_fmpq
+from symloss.geometry.concavity.proving.proof import Proof
 from symloss.geometry.concavity.structure import split_fixed
 from symloss.nodes import (
     INDEX,
-    Coordinate,
     N,
     P,
     RunningSum,
     Within,
     derivative,
     is_vector,
+    last_named_class,
     substitute,
-    symbols_of,
     write_entries,
 )
 
@@ -40,8 +40,7 @@ def strictness(proof: Proof, given: Given) -> bool | None:
     forms = [*proof.pins, *rays]
     if not forms:
         return False if proof.tight else None
-    named = [s.position for form in forms for s in symbols_of(form) if isinstance(s, Coordinate)]
-    n = given.n or max(named, default=0) + _SPARE_CLASSES
+    n = given.n or last_named_class(*forms) + _SPARE_CLASSES
     if proof.tight and not any(map(is_vector, forms)) and len(set(forms)) + 1 < n:
         return False
     verdict = _by_rank(proof, given, n) if n <= _MOST_CLASSES else None
@@ -111,5 +110,5 @@ def _scaled(row: Row, given: Given) -> Row:
 
 def _rank(rows: list[Row]) -> int:
     if all(isinstance(entry, Rational) for row in rows for entry in row):
-        return fmpq_mat([[fmpq(entry.p, entry.q) for entry in row] for row in rows]).rank()
+        return fmpq_mat([list(map(to_fmpq, row)) for row in rows]).rank()
     return Matrix(rows).to_DM(extension=True).rank()

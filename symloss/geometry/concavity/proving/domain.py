@@ -8,8 +8,9 @@ import sympy
 from sympy import And, Basic, Expr, Not, Piecewise, S, cos, exp, sin
 
 from symloss.algebra.decide import Range, Signs
-from symloss.geometry.concavity.inquiry import Inquiry, variable_in
-from symloss.geometry.concavity.structure import KINKS, moves, replaced
+from symloss.algebra.kinks import KINKS
+from symloss.geometry.concavity.proving.inquiry import Inquiry, variable_in
+from symloss.geometry.concavity.structure import moves, replaced
 from symloss.nodes import (
     INDEX,
     Binder,

@@ -9,12 +9,12 @@ from sympy import And, Expr, S, Symbol
 from symloss.algebra.decide import Range, Signs
 from symloss.algebra.decide.ranges import NONNEGATIVE
 from symloss.algebra.given import parameters_of
-from symloss.geometry.concavity.curves import Arc, arcs_of, is_finite, slope_jumps
-from symloss.geometry.concavity.domain import is_smooth
-from symloss.geometry.concavity.hessian import MOST_VARIABLES, Direction, hessian_signs
-from symloss.geometry.concavity.inquiry import Inquiry, variable_in
-from symloss.geometry.concavity.means import CONCAVE, CONVEX, WORDS, Mean, Means, Prove
-from symloss.geometry.concavity.proof import Proof, every, is_legible
+from symloss.geometry.concavity.proving.curves import Arc, arcs_of, is_finite, slope_jumps
+from symloss.geometry.concavity.proving.domain import is_smooth
+from symloss.geometry.concavity.proving.hessian import MOST_VARIABLES, Direction, hessian_signs
+from symloss.geometry.concavity.proving.inquiry import Inquiry, variable_in
+from symloss.geometry.concavity.proving.means import CONCAVE, CONVEX, WORDS, Mean, Means, Prove
+from symloss.geometry.concavity.proving.proof import Proof, every, is_legible
 from symloss.geometry.concavity.structure import inner_parts, is_affine, leaves, moves, replaced
 from symloss.nodes import (
     Coordinate,

@@ -9,8 +9,8 @@ from sympy import And, Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import Range, Signs, range_of, signs_by_subdivision, signs_of
-from symloss.algebra.decide.rational import rational
 from symloss.algebra.given import Given
+from symloss.exact.conversions import to_rational
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ def lying_in(quantity: Expr, values: Range) -> Boolean:
     """Return the condition that ``quantity`` lies in ``values``."""
     parts = []
     if values.low != -inf:
-        low = rational(values.low)
+        low = to_rational(values.low)
         parts.append(quantity >= low if values.low_closed else quantity > low)
     if values.high != inf:
-        high = rational(values.high)
+        high = to_rational(values.high)
         parts.append(quantity <= high if values.high_closed else quantity < high)
     return And(*parts)

@@ -10,16 +10,15 @@ from sympy import Expr, Symbol
 from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given, parameters_of
 from symloss.errors import NotConcaveError, SymlossError, WitnessedError
-from symloss.geometry.concavity.landscape import (
+from symloss.geometry.concavity.proving.proof import is_legible, shown
+from symloss.geometry.concavity.searching.landscape import (
     Landscape,
     block_sizes,
-    last_named_class,
     treats_classes_alike,
 )
-from symloss.geometry.concavity.proof import is_legible, shown
-from symloss.geometry.concavity.search import find_fault
-from symloss.geometry.concavity.witness import Fault
-from symloss.nodes import N, Stack, Vector, contains, symbols_of, write_out
+from symloss.geometry.concavity.searching.search import find_fault
+from symloss.geometry.concavity.searching.witness import Fault
+from symloss.nodes import N, Stack, Vector, contains, last_named_class, symbols_of, write_out
 
 SEARCHED_CLASSES = (2, 3, 4, 6, 12, 32)
 SEARCHED_ALIKE_CLASSES = (*SEARCHED_CLASSES, 200, 10_000, 1_000_000)

@@ -11,10 +11,9 @@ import numpy as np
 from flint import arb, ctx, fmpq
 from sympy import Rational, Symbol, log
 
-from symloss.algebra.decide.ranges import exact
-from symloss.algebra.decide.rational import rational
-from symloss.geometry.concavity.balls import Number, UndecidedError, enclosure
-from symloss.geometry.concavity.landscape import Landscape
+from symloss.exact.conversions import to_fmpq, to_rational
+from symloss.geometry.concavity.searching.balls import NoEnclosureError, Number, enclosure
+from symloss.geometry.concavity.searching.landscape import Landscape
 from symloss.nodes import P, SumOver
 
 Point = tuple[Fraction, ...]
@@ -42,7 +41,7 @@ class Fault:
             tuple(
                 e
                 for entry, size in zip(point, sizes, strict=True)
-                for e in [rational(entry)] * size
+                for e in [to_rational(entry)] * size
             )
             for point in self.points
         )
@@ -68,7 +67,7 @@ def undefined_at(landscape: Landscape, point: np.ndarray) -> Fault | None:
     def fails(nearby: Point) -> bool:
         try:
             return min(nearby) > 0 and not arb(_height(landscape, nearby)).is_finite()
-        except UndecidedError:
+        except NoEnclosureError:
             return False
 
     if not fails(_rounded(landscape, point, _ALL_DIGITS, 1)):
@@ -146,7 +145,7 @@ def _sag(landscape: Landscape, first: Point, second: Point) -> arb:
     middle = tuple((a + b) / 2 for a, b in zip(first, second, strict=True))
     try:
         heights = [_height(landscape, point) for point in (first, second, middle)]
-    except UndecidedError:
+    except NoEnclosureError:
         return arb.nan()
     with ctx.workprec(_precision(middle)):
         return arb((heights[0] + heights[1]) / 2 - heights[2])
@@ -160,6 +159,6 @@ def _height(landscape: Landscape, point: Point) -> Number:
     values: dict[Symbol, list[fmpq]] = {}
     for symbol, value in {**landscape.parameters, P: point}.items():
         entries = value if isinstance(value, tuple) else (value,)
-        values[symbol] = [exact(entry) for entry in entries]
+        values[symbol] = [to_fmpq(entry) for entry in entries]
     with ctx.workprec(_precision(point)):
         return enclosure(landscape.expr, values, landscape.sizes)

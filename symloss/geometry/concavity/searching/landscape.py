@@ -15,7 +15,6 @@ from symloss.nodes import (
     INDEX,
     Aggregate,
     Binder,
-    Coordinate,
     Entry,
     Evaluator,
     N,
@@ -30,6 +29,7 @@ from symloss.nodes import (
     contains,
     differential,
     gradient,
+    last_named_class,
     mapped,
     subexpressions,
     substitute,
@@ -42,11 +42,6 @@ MOST_FULL_BLOCKS = 40
 _SUBSPACE = 6
 _SINGLE_CLASSES = 3
 _FIRST, _SECOND = Vector("first_", real=True), Vector("second_", real=True)
-
-
-def last_named_class(expr: Basic) -> int:
-    """Return the largest position of a coordinate in ``expr``, or 0."""
-    return max((s.position for s in symbols_of(expr) if isinstance(s, Coordinate)), default=0)
 
 
 def treats_classes_alike(expr: Basic) -> bool:

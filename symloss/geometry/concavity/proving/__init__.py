@@ -1,0 +1,1 @@
+"""Proofs that a risk is concave, how strictly, and for which values of its parameters."""
