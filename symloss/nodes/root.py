@@ -21,13 +21,13 @@ from symloss.nodes.calculus import derivative
 from symloss.nodes.kinks import Indicator, Lead, Maximum
 from symloss.nodes.substitution import substitute
 from symloss.nodes.unsolved import Unsolved
-from symloss.numeric.arithmetic import Precise
+from symloss.numeric.arithmetic import Precise, is_finite
 from symloss.numeric.roots import find_roots
 
 _SPARE_BITS = 16
 _MOST_DOUBLINGS = 4
 _WIDEST_SPREAD = 2200
-_LARGEST_DENOMINATOR = 10**5
+_SMALL_DENOMINATOR, _LARGEST_DENOMINATOR = 24, 10**5
 
 
 class Root(Unsolved):
@@ -128,8 +128,7 @@ def solve_roots(batch: Batch) -> np.ndarray:
         return _searched(batch, None)
     rough, margin = solve_roots(batch.converted(precise=False)), mpmath.ldexp(1, -mpmath.mp.prec)
     bits = mpmath.mp.prec + _SPARE_BITS + _spread(batch)
-    with mpmath.workprec(2 * bits):
-        roots, is_exact = _simple_fractions(batch, rough, margin)
+    roots, is_exact = _simple_fractions(batch, rough, margin, bits)
     rows = np.flatnonzero(~is_exact)
     for attempt in range(_MOST_DOUBLINGS):
         if not len(rows):
@@ -153,16 +152,22 @@ def _unchecked(batch: Batch) -> np.ndarray:
     return _searched(batch, _unchecked(batch.converted(precise=False)) if batch.precise else None)
 
 
-def _simple_fractions(batch: Batch, rough: Any, margin: Any) -> tuple[Any, Any]:
-    """Try the simple fractions that are near, since bisection is slow to find a jump at one."""
+def _simple_fractions(batch: Batch, rough: Any, margin: Any, bits: int) -> tuple[Any, Any]:
+    """Try the simple fractions that are near: a search is slow at a jump or a multiple root."""
     roots, is_exact = Precise().array(rough), np.zeros(batch.count, bool)
+    residual = (batch.template.problem.residual,)
     for row in np.flatnonzero(np.isfinite(rough) & (rough != 0)):
-        near = Fraction(rough[row]).limit_denominator(_LARGEST_DENOMINATOR)
-        if math.isclose(near, rough[row], rel_tol=1e-14):
-            roots[row], is_exact[row] = mpmath.mpf(near.numerator) / near.denominator, True
-    if len(rows := np.flatnonzero(is_exact)):
-        tried = roots[rows]
-        is_exact[rows] = _is_crossed(batch.converted(True, rows), tried, abs(tried) * margin)
+        near, factor = Fraction(rough[row]).limit_denominator(_LARGEST_DENOMINATOR), 2
+        if not math.isclose(near, rough[row], rel_tol=1e-14):
+            # Floats place a multiple root badly, and its signs show only in many digits.
+            near, factor = near.limit_denominator(_SMALL_DENOMINATOR), 8
+            floats, t = batch.converted(False, [row]), np.array([float(near)])
+            if not (near and abs(_values(floats, residual, t, np.arange(1))[0]) < 1e-14):
+                continue
+        with mpmath.workprec(factor * bits):
+            tried = Precise().array([near.numerator]) / near.denominator
+            if _is_crossed(batch.converted(True, [row]), tried, abs(tried) * margin).all():
+                roots[row], is_exact[row] = tried[0], True
     return roots, is_exact
 
 
@@ -181,7 +186,9 @@ def _values(batch: Batch, exprs: tuple[Expr, ...], t: Any, rows: Any) -> list[An
 
 def _searched(batch: Batch, start: Any, bits: int | None = None) -> Any:
     """Search at a little over the working precision, with the residual worked out to ``bits``."""
-    root, wanted = batch.template.problem, mpmath.mp.prec + _SPARE_BITS
+    root, needed = batch.template.problem, mpmath.mp.prec + _SPARE_BITS
+    # At a multiple root Newton's method stops short, so a second try asks for more.
+    wanted = max(needed, min(3 * (bits or 0) // 4, 2 * needed))
     values = partial(_values, batch)
     if batch.precise:
         values = mpmath.workprec(bits or wanted)(values)
@@ -196,5 +203,8 @@ def _is_crossed(batch: Batch, roots: Any, margin: Any) -> Any:
     before, after = (
         _values(batch, (root.residual,), t, rows)[0] for t in (roots - margin, roots + margin)
     )
-    wrong = ((before >= 0) & (roots - margin > lower)) | ((after < 0) & (roots + margin < upper))
-    return ~wrong | (roots == 0)
+    # A residual that is nan vouches for nothing.
+    from_below, to_above = roots - margin <= lower, roots + margin >= upper
+    inside = (lower - margin <= roots) & (roots <= upper + margin)
+    crossed = inside & ((before < 0) | from_below) & ((after >= 0) | to_above)
+    return crossed | (roots == 0) | ~is_finite(roots)

@@ -10,6 +10,7 @@ import symloss as sl
 from tests.benchmarks.timing import best_time, print_table, processor
 
 ENTRIES = 400_000
+# With k, the package sorts only the top of a row.
 # 40 bisections reach 1e-10, and the package's default of 50 would be slower.
 PEERS = {
     2: [entmax.sparsemax, partial(entmax.sparsemax, k=32)],
@@ -25,14 +26,15 @@ def compared(alpha, n):
     tensor = torch.tensor(scores / alpha)
     error = np.abs(ours(scores) - PEERS[alpha][0](tensor).numpy()).max()
     own_time = best_time(lambda: ours(scores))
-    peer_time = min(best_time(partial(peer, tensor), 3) for peer in PEERS[alpha])
-    return alpha, n, own_time * 1e3, peer_time * 1e3, peer_time / own_time, error
+    plain, *others = (best_time(partial(peer, tensor), 3) for peer in PEERS[alpha])
+    ratios = (plain / own_time, min([plain, *others]) / own_time)
+    return alpha, n, own_time * 1e3, plain * 1e3, *ratios, error
 
 
 def main():
-    print(f"{processor()}; times in milliseconds; entmax at the best of its settings\n")
+    print(f"{processor()}; times in milliseconds\n")
     rows = [compared(alpha, n) for alpha in PEERS for n in (16, 128, 1000, 8000)]
-    print_table(("alpha", "classes", "symloss", "entmax", "ratio", "difference"), rows)
+    print_table(("alpha", "classes", "symloss", "entmax", "ratio", "with k=32", "difference"), rows)
 
 
 if __name__ == "__main__":

@@ -91,6 +91,12 @@ def test_a_term_that_rounding_hides_still_counts():
         assert abs(sympy.N(root, 30) * rate - 1) < 1e-29
 
 
+@pytest.mark.parametrize("order", [3, 7])
+def test_a_multiple_root_has_every_digit(order):
+    root = Root(T, (T - sympy.sqrt(2)) ** order, 0, 2)
+    assert abs(sympy.N(root, 40) - sympy.sqrt(2)) < 1e-39
+
+
 def test_a_root_at_zero_is_zero():
     assert sympy.N(Root(T, exp(T) + T - 1, -oo, oo), 30) == 0
     assert sympy.N(Root(T, SumOver(exp(-Stack(0, 1) / T)) - 1, 0, 5), 30) == 0

@@ -8,8 +8,9 @@ derivatives that the implicit function theorem does.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -30,6 +31,7 @@ from symloss.numeric.sensitivity import linearised
 
 Kernel = Callable[..., Any]
 
+_GUESSES: ContextVar[dict[Any, Any]] = ContextVar("guesses")
 _FEWEST_GATED = 64
 _WORST_CANCELLATION = 2e-4
 """A root is found again in more digits if its residual's terms are so much larger than its rise."""
@@ -91,7 +93,10 @@ def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -
         if gate and n >= _FEWEST_GATED and batch.count:
             ends = (gate(*sizes, end[:, None], *batch.inputs) for end in (lower, upper))
             batch = _gated(batch, ~np.logical_and(*(height <= 0 for height in ends)))
-        roots, slopes = find_roots(partial(run, residual), lower, upper)
+        with _guesses() as guesses:
+            key = residual, batch.count
+            roots, slopes = find_roots(partial(run, residual), lower, upper, guesses.get(key))
+            guesses[key] = roots
         if size:
             # Where the slope is 0 or nan the root is at a jump or an end, which rounding leaves be.
             rise, terms = abs(roots) * slopes, size(*sizes, roots[:, None], *batch.inputs)
@@ -101,6 +106,16 @@ def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -
             if len(doubted):
                 roots[doubted] = [_precise_root(whole.converted(True, [row])) for row in doubted]
     return whole.shaped(roots)
+
+
+@contextmanager
+def _guesses() -> Iterator[dict[Any, Any]]:
+    """Keep the last inner roots while an outer one is sought: they are the next ones' start."""
+    token = _GUESSES.set(_GUESSES.get({}))
+    try:
+        yield _GUESSES.get()
+    finally:
+        _GUESSES.reset(token)
 
 
 def _precise_root(batch: Batch) -> float:

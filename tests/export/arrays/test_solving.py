@@ -97,6 +97,17 @@ def test_the_source_runs_by_itself(name):
     assert_allclose(function(points, a=A), formula.to_numpy()(points, a=A), rtol=1e-13)
 
 
+@pytest.mark.parametrize("n", [3, 16, 500])
+@pytest.mark.parametrize("power", [2, 1.5, 3])
+def test_a_sparse_link_meets_its_conditions_on_large_batches(power, n):
+    scores = np.random.default_rng(n).normal(size=(6000 // n, n)) * 2
+    scores[0], scores[1, 1:] = 0, -np.inf
+    q = sl.tsallis(power).inverse_link.to_numpy()(scores)
+    gain = scores - power / (power - 1) * q ** (power - 1)
+    assert_allclose(q.sum(axis=1), 1, rtol=1e-10)
+    assert_allclose((gain - gain.max(axis=1, keepdims=True))[q > 0], 0, atol=1e-12)
+
+
 def test_a_root_that_cancels_in_floats_keeps_its_digits():
     formula = sl.log_loss().antipolar().homogenised
     x = [1e-12, 1, 1.5]
