@@ -10,7 +10,9 @@ import numpy as np
 
 from symloss.export.arrays.runtime.calling import Call
 
-BLOCK_ENTRIES = 1 << 16
+BLOCK_ENTRIES = 3 << 16
+"""Smaller blocks fit the cache better, but then the threads wait for Python's lock."""
+
 THREAD_ENTRIES = 1 << 18
 """Each thread has at least this many entries to work on."""
 
@@ -22,6 +24,7 @@ The second is for a formula with maxima or running sums, which are slow along sh
 """
 
 _VERY_FEW_CLASSES = 8
+_LONG_ROW = 256
 _CAREFUL_ENTRIES = 1 << 14
 
 
@@ -59,6 +62,9 @@ class BlockedCall(Call):
         )
         doubted = np.empty(0, np.intp)
         with np.errstate(all="ignore"):
+            if self.n >= _LONG_ROW:
+                # numpy would copy rows into its buffer to broadcast. Leaving errstate undoes this.
+                np.setbufsize(_LONG_ROW)
             for first in range(start, stop, step):
                 last = min(first + step, stop)
                 doubted = np.concatenate((doubted, self.attempt(slice(first, last))))

@@ -57,7 +57,15 @@ class _Powers:
         near = (other for other in self.offsets[base, kind] if 0 <= offset - other <= 2)
         lowest = min(near, default=offset)
         exponent = terms.add(lowest, *(kind.args if kind.op == "add" else (kind,)))
-        return base**exponent * _whole_power(base, int(offset - lowest))
+        return _fractional_power(base, exponent) * _whole_power(base, int(offset - lowest))
+
+
+def _fractional_power(base: Term, exponent: Term) -> Term:
+    """Take a small power of a probability by its logarithm, which is quicker and may be shared."""
+    is_small = exponent.op == "number" and abs(exponent.number) < 3
+    if is_small and base.op == "normalised":
+        return apply("exp", exponent * apply("log", base))
+    return base**exponent
 
 
 def _whole_power(base: Term, count: int) -> Term:

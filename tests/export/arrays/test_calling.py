@@ -74,7 +74,7 @@ def test_large_input_agrees_with_its_rows_one_block_at_a_time(n, backend):
 
 def test_working_memory_does_not_grow_with_the_rows():
     f, peaks = loss_of("log").regret.to_numpy(), []
-    for count in (600, 2400):
+    for count in (800, 3200):
         truths, reports = rows_of(count, 1, 4), rows_of(1000, 4)[::-1]
         f(truths[:9], reports)
         tracemalloc.start()
