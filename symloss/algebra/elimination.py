@@ -7,7 +7,7 @@ from math import prod
 from flint import fmpq_mpoly_ctx
 from sympy import QQ, Dummy, Expr, Poly, Symbol, degree, ilcm, sring
 
-from symloss.algebra.terms import is_small
+from symloss.algebra.terms import is_radical, is_small
 from symloss.exact.conversions import to_fmpq
 from symloss.nodes import Node, contains, depends_on, subexpressions
 
@@ -32,7 +32,9 @@ def irreducible_factors(equation: Expr, unknown: Symbol) -> list[Poly] | None:
     if contains(equation, Node) or not is_small(equation):
         return None
     orders: dict[Expr, int] = {}
-    powers = [node for node in subexpressions(equation) if _is_radical(node, unknown)]
+    powers = [
+        node for node in subexpressions(equation) if is_radical(node) and depends_on(node, unknown)
+    ]
     for power in powers:
         orders[power.base] = ilcm(orders.get(power.base, 1), power.exp.q)
     if prod(orders.values()) > MOST_CONJUGATES:
@@ -74,7 +76,3 @@ def _eliminated(polynomial: Expr, relations: dict[Symbol, Expr]) -> list[Expr] |
         return None
     expressions = [factor.as_expr() for factor in factors]
     return None if any(factor.has(*relations) for factor in expressions) else expressions
-
-
-def _is_radical(node: Expr, unknown: Symbol) -> bool:
-    return node.is_Pow and node.exp.is_Rational and node.exp.q > 1 and depends_on(node, unknown)

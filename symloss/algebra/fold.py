@@ -10,7 +10,7 @@ from typing import Any
 from sympy import Add, Basic, Expr, Mul, S, default_sort_key, factor_terms
 
 from symloss.algebra.given import Given
-from symloss.algebra.terms import is_probability, size, split_constant
+from symloss.algebra.terms import coordinates_in, is_probability, size, split_constant
 from symloss.algebra.tidy import cleaned, normal_form
 from symloss.nodes import (
     Binder,
@@ -27,7 +27,6 @@ from symloss.nodes import (
     depends_on,
     is_vector,
     mapped,
-    symbols_of,
 )
 
 _LARGEST_EXPANDED = 600
@@ -52,7 +51,7 @@ def fold(expr: Expr, n: int, given: Given | None = None) -> Expr:
 
 def _positions(expr: Basic) -> list[int]:
     """Return the classes whose probabilities ``expr`` names."""
-    return sorted(symbol.position for symbol in symbols_of(expr) if is_probability(symbol))
+    return [coordinate.position for coordinate in coordinates_in(expr)]
 
 
 def _folded(expr: Expr, n: int) -> Expr:

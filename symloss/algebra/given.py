@@ -12,7 +12,7 @@ from sympy import And, Basic, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symloss.errors import SymlossError
-from symloss.nodes import INDEX, N, P, Q, V, X, owner, substitute, symbols_of
+from symloss.nodes import INDEX, N, P, Q, V, Vector, X, owner, substitute, symbols_of
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,11 @@ def parameters_of(*exprs: Basic) -> tuple[Symbol, ...]:
     """Return the scalar and vector parameters in ``exprs``, in order of name."""
     found = {owner(symbol) for expr in exprs for symbol in symbols_of(expr)}
     return tuple(sorted(found - {INDEX, N, P, Q, V, X}, key=lambda symbol: symbol.name))
+
+
+def vector_parameters_of(*exprs: Basic) -> list[Vector]:
+    """Return the parameters that have one entry a class, in order of name."""
+    return [symbol for symbol in parameters_of(*exprs) if isinstance(symbol, Vector)]
 
 
 def match_parameters(parameters: Iterable[Symbol], values: Mapping[str, Any]) -> dict[Symbol, Any]:

@@ -16,6 +16,7 @@ from symloss.nodes import (
     mapped,
     split_factors,
     subexpressions,
+    symbols_of,
 )
 
 LARGEST_FACTORED = 120
@@ -138,3 +139,13 @@ def powers_of(term: Expr) -> dict[Expr, Expr]:
 def is_probability(expr: Basic) -> bool:
     """Say whether ``expr`` is a coordinate of ``P``."""
     return isinstance(expr, Coordinate) and expr.vector == P
+
+
+def coordinates_in(expr: Basic) -> list[Coordinate]:
+    """Return the coordinates of ``P`` that ``expr`` names, in order."""
+    return sorted(filter(is_probability, symbols_of(expr)), key=lambda entry: entry.position)
+
+
+def is_radical(node: Basic) -> bool:
+    """Say whether ``node`` is a power whose exponent is a fraction."""
+    return bool(node.is_Pow and node.exp.is_Rational and node.exp.q > 1)

@@ -93,7 +93,7 @@ def _normalisation_lines(risk: Risk) -> list[Line]:
 def _antipolar_lines(risk: Risk) -> list[Line]:
     dual = antipolar(risk)
     steps = dual.steps
-    if risk.origin is not None and risk.origin.operation == "antipolar":
+    if risk.is_antipolar:
         steps = (Step("The antipolar of an antipolar is the first risk.", "rho", dual.expr),)
     return [
         _line(replace(step, name="rho*") if step.name == "rho" else step, dual) for step in steps

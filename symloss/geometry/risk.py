@@ -76,6 +76,11 @@ class Risk:
         return self.declared.also(self.properness.condition)
 
     @property
+    def is_antipolar(self) -> bool:
+        """Whether it was made as the antipolar of another risk."""
+        return self.origin is not None and self.origin.operation == "antipolar"
+
+    @property
     def letter(self) -> str:
         """The letter of its argument: an antipolar takes loss vectors x."""
-        return "x" if self.origin and self.origin.operation == "antipolar" else "p"
+        return "x" if self.is_antipolar else "p"

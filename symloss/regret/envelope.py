@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from math import gcd, inf
 from typing import NamedTuple
 
+from sympy import Expr
+
+from symloss.exact.conversions import to_rational
 from symloss.exact.integers import (
     Integers,
     Point,
@@ -106,3 +109,8 @@ def _to_vertex(ray: Integers) -> Vertex:
 def _in_order(vertices: list[Vertex]) -> tuple[Vertex, ...]:
     """Sort by the size of the support, so that the corners come first, label by label."""
     return tuple(sorted(vertices, key=lambda v: (len(v.support), v.support, v.weights)))
+
+
+def distributions_at(vertices: Iterable[Vertex]) -> tuple[tuple[Expr, ...], ...]:
+    """Return the distribution at each vertex, in sympy's numbers."""
+    return tuple(tuple(map(to_rational, vertex.distribution)) for vertex in vertices)

@@ -53,7 +53,8 @@ def test_product_is_found_through_exp_and_log():
 
 
 def test_quadratic_form_is_homogeneous():
-    assert matched(shapes.match_quadratic, "1 - p1^2", 2) == ImmutableMatrix([[0, 1], [1, 1]])
+    shape = matched(shapes.match_quadric, "1 - p1^2", 2)
+    assert (shape.form, set(shape.divisor)) == (ImmutableMatrix([[0, 1], [1, 1]]), {1})
 
 
 def test_two_class_risk_is_cut_at_its_kinks_alone():

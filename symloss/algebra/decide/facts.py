@@ -33,10 +33,6 @@ class Case:
     gaps: dict[Expr, Signs]
     """The signs of expressions that are no function of one quantity."""
 
-    def with_range(self, quantity: Expr, values: Range) -> Case:
-        """Return this case, with the range of one more quantity."""
-        return Case(self.n, {**self.ranges, quantity: values}, self.gaps)
-
 
 @lru_cache(maxsize=1024)
 def cases_of(given: Given) -> tuple[Case, ...]:
@@ -107,14 +103,14 @@ def solve_for_quantity(gap: Expr, allowed: Signs) -> tuple[Expr, list[Range]] | 
         return None
     roots = sorted(to_fraction(-factor(0) / factor.leading_coefficient()) for factor in factors)
     ranges: list[Range] = []
-    for cell in cells_between(roots):
+    for cell in _cells_between(roots):
         point = to_fmpq(cell.inner_point)
         if bottom(point) != 0 and Signs.of(top(point) * bottom(point)) in allowed:
             ranges = joined([*ranges, cell])
     return ring.generators[0], ranges
 
 
-def cells_between(points: list) -> Iterator[Range]:
+def _cells_between(points: list) -> Iterator[Range]:
     """Yield the sorted ``points`` and the open intervals around them, from left to right."""
     for low, high in pairwise([-inf, *points, inf]):
         yield Range(low, high)

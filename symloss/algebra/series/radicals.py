@@ -24,6 +24,7 @@ from sympy import (
     sqrtdenest,
 )
 
+from symloss.algebra.terms import is_radical
 from symloss.errors import SymlossError
 from symloss.nodes import Node, contains, sign_of_number, subexpressions
 
@@ -63,7 +64,7 @@ def tidy_number(value: Expr) -> Expr:
         return value
     if sign_of_number(value) == 0:
         return S.Zero
-    roots = [node for node in nodes if node.is_Pow and node.exp.is_Rational and node.exp.q > 1]
+    roots = [node for node in nodes if is_radical(node)]
     if _expanded_length(value) > _MOST_TERMS or any(root.exp.q > 4 for root in roots):
         return value
     forms = [value, expand(value, log=False)]
@@ -89,7 +90,7 @@ def _denested(value: Expr) -> Expr:
     """Undo square roots of a + b sqrt(c), where that can be done."""
 
     def is_nested(node: Expr) -> bool:
-        is_root = node.is_Pow and node.exp.is_Rational and node.exp.q == 2
+        is_root = is_radical(node) and node.exp.q == 2
         return is_root and len(node.base.args) == 2 and node.base.args[0].is_Rational
 
     return value.replace(is_nested, lambda root: sqrtdenest(root.base**S.Half) ** root.exp.p)

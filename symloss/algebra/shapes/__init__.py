@@ -14,7 +14,6 @@ from symloss.algebra.shapes.quadrics import (
     Quadratic,
     QuadraticRoot,
     Quadric,
-    match_quadratic,
     match_quadric,
 )
 from symloss.algebra.shapes.rescaling import Rescaling, match_rescaling
@@ -51,7 +50,6 @@ __all__ = [
     "match_power_sum",
     "match_product",
     "match_profile",
-    "match_quadratic",
     "match_quadric",
     "match_rescaling",
     "match_root_of_squares",

@@ -12,8 +12,8 @@ from symloss.algebra.decide import is_nonnegative, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
 from symloss.algebra.shapes.spelling import with_forms, with_linear_forms, written
-from symloss.algebra.shapes.terms import coordinates_in, terms_of, total
-from symloss.algebra.terms import size
+from symloss.algebra.shapes.terms import terms_of, total
+from symloss.algebra.terms import coordinates_in, size
 from symloss.nodes import Coordinate, Extremum, P, mapped, subexpressions, substitute
 
 SEARCH_BUDGET = 3000

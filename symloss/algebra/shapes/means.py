@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from sympy import Add, Expr, Mul, S, ilcm
 
 from symloss.algebra.given import Given
+from symloss.algebra.shapes.coefficients import settled, vanishes
 from symloss.algebra.shapes.polynomials import degree_bound
 from symloss.algebra.shapes.separable import match_separable, split_linear
-from symloss.algebra.shapes.spelling import in_any_spelling, settled, vanishes
-from symloss.algebra.shapes.terms import MOST_TERMS, Terms, coordinates_in, terms_of
+from symloss.algebra.shapes.spelling import in_any_spelling
+from symloss.algebra.shapes.terms import MOST_TERMS, Terms, terms_of
+from symloss.algebra.terms import coordinates_in
 from symloss.nodes import P, ProductOver, Stack, depends_on, is_vector, symbols_of, write_entries
 
 

@@ -10,7 +10,8 @@ from symloss.algebra.decide import decide, is_proved, sign_of
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
 from symloss.algebra.kinks import KINKS, switches
-from symloss.algebra.shapes.spelling import lowest_terms, written
+from symloss.algebra.shapes.coefficients import lowest_terms
+from symloss.algebra.shapes.spelling import written
 from symloss.nodes import (
     Extremum,
     P,

@@ -9,8 +9,9 @@ from sympy import Abs, Expr, S, default_sort_key
 
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
+from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.shapes.separable import split_linear
-from symloss.algebra.shapes.spelling import affine_row, opened, settled, written
+from symloss.algebra.shapes.spelling import affine_row, opened, written
 from symloss.algebra.shapes.terms import terms_of
 from symloss.nodes import ExtremeOver, Extremum, Maximum, P, Stack, is_vector
 

@@ -6,7 +6,8 @@ from math import comb
 
 from sympy import Add, Expr, Mul, Poly, S
 
-from symloss.algebra.shapes.terms import MOST_TERMS, coordinates_in
+from symloss.algebra.shapes.terms import MOST_TERMS
+from symloss.algebra.terms import coordinates_in
 from symloss.nodes import P, depends_on
 
 

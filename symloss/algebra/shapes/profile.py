@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from sympy import Abs, Add, Expr, Function, Mul, Piecewise, Pow, S, Symbol, exp, log, sign
 
 from symloss.algebra.given import Given
+from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.shapes.means import match_product
 from symloss.algebra.shapes.separable import Separable, Term, match_separable, split_separable
-from symloss.algebra.shapes.spelling import in_any_spelling, settled
+from symloss.algebra.shapes.spelling import in_any_spelling
 from symloss.algebra.shapes.terms import terms_of
 from symloss.nodes import P, Stack, depends_on, is_vector, split_scalar
 

@@ -9,10 +9,12 @@ from sympy import Expr, ImmutableMatrix, Mul, Poly, S, Symbol, count_ops, sqrt
 
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
+from symloss.algebra.shapes.coefficients import lowest_terms
 from symloss.algebra.shapes.polynomials import degree_bound, on_simplex
-from symloss.algebra.shapes.spelling import affine_row, lowest_terms, written
+from symloss.algebra.shapes.spelling import affine_row, opened, written
 from symloss.algebra.shapes.terms import terms_of, total
-from symloss.nodes import P, depends_on, subexpressions
+from symloss.algebra.terms import is_radical
+from symloss.nodes import Named, P, depends_on, subexpressions
 
 MOST_QUADRIC_OPERATIONS = 400
 """A larger risk is not put over a common denominator."""
@@ -51,12 +53,6 @@ def match_quadric(expr: Expr, given: Given) -> Quadric | None:
     return _ratio(rational, given.n) if radicand is None else _root(rational, radicand, given)
 
 
-def match_quadratic(expr: Expr, given: Given) -> ImmutableMatrix | None:
-    """Return the symmetric Q for which a risk at fixed n is ``p' Q p`` on the simplex."""
-    shape = match_quadric(expr, given)
-    return shape.form if isinstance(shape, Quadratic) and set(shape.divisor) == {1} else None
-
-
 def _with_one_radical(expr: Expr) -> tuple[Expr, Expr | None]:
     """Put ``_RADICAL`` for the square root in ``expr``, and return its radicand."""
     if len(_radicands(expr)) > 1:
@@ -66,11 +62,11 @@ def _with_one_radical(expr: Expr) -> tuple[Expr, Expr | None]:
         return expr, None
     radicand = radicands.pop()
     roots = (node for node in subexpressions(expr) if _is_root(node))
-    return expr.xreplace({root: _RADICAL ** (2 * root.exp) for root in roots}), radicand
+    return expr.xreplace({root: _RADICAL ** (2 * root.exp) for root in roots}), opened(radicand)
 
 
 def _is_root(node: Expr) -> bool:
-    return node.is_Pow and node.exp.is_Rational and node.exp.q == 2 and depends_on(node, P)
+    return is_radical(node) and node.exp.q == 2 and depends_on(node, P)
 
 
 def _radicands(expr: Expr) -> set[Expr]:
@@ -78,11 +74,11 @@ def _radicands(expr: Expr) -> set[Expr]:
 
 
 def _joined(kernel: Expr) -> Expr:
-    """Write a product of square roots as one. Sympy splits those of positive factors."""
+    """Write a product of square roots as one, under a name that sympy cannot split again."""
     roots = [factor for factor in Mul.make_args(kernel) if _is_root(factor)]
     whole = kernel / Mul(*(sqrt(root.base) for root in roots))
     radicand = Mul(*(root.base for root in roots))
-    return whole * sqrt(radicand, evaluate=False) if roots else kernel
+    return whole * sqrt(Named("r", radicand)) if roots else kernel
 
 
 def _reduced(ratio: Expr, n: int) -> tuple[Poly, Poly] | None:

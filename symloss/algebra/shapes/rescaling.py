@@ -8,7 +8,8 @@ from sympy import Expr
 
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
-from symloss.algebra.shapes.spelling import affine_row, opened, settled, with_linear_forms, written
+from symloss.algebra.shapes.coefficients import settled
+from symloss.algebra.shapes.spelling import affine_row, opened, with_linear_forms, written
 from symloss.algebra.shapes.terms import terms_of
 from symloss.algebra.tidy import cleaned
 from symloss.nodes import (

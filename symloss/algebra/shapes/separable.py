@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from sympy import Add, Expr, Mul, Poly, S, default_sort_key
 
 from symloss.algebra.given import Given
+from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.shapes.polynomials import degree_bound, on_simplex
-from symloss.algebra.shapes.spelling import affine_row, in_any_spelling, settled
-from symloss.algebra.shapes.terms import Terms, coordinates_in, is_entrywise, terms_of, total
+from symloss.algebra.shapes.spelling import affine_row, in_any_spelling
+from symloss.algebra.shapes.terms import Terms, is_entrywise, terms_of, total
+from symloss.algebra.terms import coordinates_in
 from symloss.nodes import P, Stack, SumOver, Within, depends_on, substitute, symbols_of
 
 

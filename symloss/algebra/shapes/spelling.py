@@ -1,4 +1,4 @@
-"""The spellings of one risk on the simplex, and the tests of equality that matchers share."""
+"""The spellings of one risk on the simplex, each of which a matcher tries in turn."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, wraps
 from typing import TypeVar
 
-from sympy import Add, Basic, Expr, S, cancel, factor
+from sympy import Add, Basic, Expr, S
 
 from symloss.algebra.given import Given
+from symloss.algebra.shapes.coefficients import lowest_terms
 from symloss.algebra.shapes.polynomials import homogeneous_form
-from symloss.algebra.shapes.terms import coordinates_in, terms_of
-from symloss.algebra.terms import is_small, size
+from symloss.algebra.shapes.terms import terms_of
+from symloss.algebra.terms import coordinates_in, size
 from symloss.nodes import (
-    INDEX,
     Binder,
     Named,
     P,
@@ -23,10 +23,8 @@ from symloss.nodes import (
     Within,
     contains,
     depends_on,
-    is_vector,
     mapped,
     subexpressions,
-    write_entries,
     write_out,
 )
 
@@ -91,7 +89,7 @@ def written(expr: Expr, given: Given) -> Expr | None:
 
 def with_linear_forms(expr: Expr, n: int) -> Expr:
     """Write each affine part of a written-out risk with no constant: ``1 - p1`` is ``p2 + p3``."""
-    return _with_affine_parts(expr, n, lambda row, _: linear_form(row))
+    return _with_affine_parts(expr, n, lambda row, _: _linear_form(row))
 
 
 @lru_cache(maxsize=256)
@@ -108,7 +106,7 @@ def with_forms(expr: Expr, n: int) -> Expr:
     return with_linear_forms(visit(expr), n)
 
 
-def linear_form(row: Sequence[Expr]) -> Expr:
+def _linear_form(row: Sequence[Expr]) -> Expr:
     """Return the inner product of ``row`` and the coordinates of ``P``."""
     return Add(*(entry * P.at(position) for position, entry in enumerate(row, start=1)))
 
@@ -148,32 +146,7 @@ def _sparsest(row: Sequence[Expr], spelt: Expr) -> Expr:
     constant = max(counts, key=lambda entry: (counts[entry], entry is S.Zero))
     if constant is not S.Zero and len(coordinates_in(spelt)) <= len(row) - counts[constant]:
         return spelt
-    return constant + linear_form([entry - constant for entry in row])
-
-
-@lru_cache(maxsize=1 << 12)
-def lowest_terms(coefficient: Expr) -> Expr:
-    """Cancel a coefficient, if it is small and that makes it no longer."""
-    has_sum = any(node.is_Add for node in subexpressions(coefficient))
-    if not has_sum or contains(coefficient, Binder) or not is_small(coefficient):
-        return coefficient
-    reduced = cancel(coefficient)
-    return min((coefficient, factor(reduced), reduced), key=size)
-
-
-def settled(coefficient: Expr, given: Given) -> Expr:
-    """Work out a coefficient that is free of ``P``. Known entries become one ``Stack``."""
-    has_entries = contains(coefficient, Stack, Within) or depends_on(coefficient, INDEX)
-    if given.n is None or not has_entries or contains(coefficient, Binder):
-        return lowest_terms(given.sized(coefficient))
-    if not is_vector(coefficient):
-        return lowest_terms(write_out(coefficient, given.n))
-    return Stack(*map(lowest_terms, write_entries(coefficient, given.n)))
-
-
-def vanishes(coefficient: Expr, given: Given) -> bool:
-    """Say whether a coefficient is proved to be zero, by cancelling it."""
-    return settled(coefficient, given) is S.Zero
+    return constant + _linear_form([entry - constant for entry in row])
 
 
 def match_multiple(expr: Expr, other: Expr, given: Given) -> Expr | None:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from sympy import Expr, S
 
 from symloss.algebra.given import Given
+from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.shapes.separable import match_separable, split_linear
-from symloss.algebra.shapes.spelling import in_any_spelling, settled
+from symloss.algebra.shapes.spelling import in_any_spelling
 from symloss.nodes import is_vector
 
 

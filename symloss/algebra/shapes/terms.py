@@ -7,11 +7,10 @@ from functools import lru_cache, reduce
 
 from sympy import Add, Expr, Mul, S, exp, log
 
-from symloss.algebra.terms import summed_by_key
+from symloss.algebra.terms import coordinates_in, summed_by_key
 from symloss.nodes import (
     Aggregate,
     Binder,
-    Coordinate,
     P,
     ProductOver,
     SumOver,
@@ -20,7 +19,6 @@ from symloss.nodes import (
     mixes_classes,
     split_scalar,
     subexpressions,
-    symbols_of,
 )
 
 Terms = Mapping[Expr, Expr]
@@ -51,12 +49,6 @@ def terms_of(expr: Expr) -> Terms:
 def total(terms: Terms) -> Expr:
     """Return the expression that has these terms."""
     return Add(*(coefficient * kernel for kernel, coefficient in terms.items()))
-
-
-def coordinates_in(expr: Expr) -> list[Coordinate]:
-    """Return the coordinates of ``P`` that ``expr`` names, in order."""
-    found = (s for s in symbols_of(expr) if isinstance(s, Coordinate) and s.vector == P)
-    return sorted(found, key=lambda coordinate: coordinate.position)
 
 
 def is_entrywise(expr: Expr) -> bool:

@@ -25,9 +25,8 @@ from symloss.errors import SymlossError
 from symloss.exact.integers import Point
 from symloss.export.printing import expression_latex, expression_text, labelled_latex, latex_words
 from symloss.nodes import substitute
-from symloss.reading import read_formula
-from symloss.reading.numbers import read_matrix
-from symloss.regret.envelope import Vertex
+from symloss.reading import read_formula, read_matrix
+from symloss.regret.envelope import distributions_at
 from symloss.regret.piecewise.expressions import (
     MAX_DIMENSION,
     coordinate,
@@ -77,14 +76,14 @@ class Target(Shown):
     @property
     def vertices(self) -> tuple[Numbers, ...]:
         """The label distributions at the corners of the level sets."""
-        return _distributions(self._table.envelope.vertices)
+        return distributions_at(self._table.envelope.vertices)
 
     @property
     def level_sets(self) -> dict[str, tuple[Numbers, ...]]:
         """The vertices of the set on which each report is optimal, if that set has an interior."""
         found = self._table.envelope.level_sets
         pairs = zip(self.reports, self._table.rows, strict=True)
-        return {report: _distributions(found[row]) for report, row in pairs if row in found}
+        return {report: distributions_at(found[row]) for report, row in pairs if row in found}
 
     @cached_property
     def loss(self) -> Loss:
@@ -188,13 +187,13 @@ class Surrogate(Shown):
     @property
     def vertices(self) -> tuple[Numbers, ...]:
         """The label distributions at the corners of the level sets."""
-        return _distributions(self._polyhedral.embedding.vertices)
+        return distributions_at(self._polyhedral.embedding.vertices)
 
     @property
     def level_sets(self) -> dict[str, tuple[Numbers, ...]]:
         """The vertices of the set on which each embedded report is optimal."""
         level_sets = self._polyhedral.embedding.level_sets
-        return {show(u): _distributions(vertices) for u, vertices in level_sets.items()}
+        return {show(u): distributions_at(vertices) for u, vertices in level_sets.items()}
 
     @property
     def embedded_points(self) -> dict[str, Numbers]:
@@ -251,10 +250,6 @@ class Surrogate(Shown):
                 "piecewise linear. Use sums, rational multiples, max and abs."
             )
         return self._compiled
-
-
-def _distributions(vertices: Iterable[Vertex]) -> tuple[Numbers, ...]:
-    return tuple(to_numbers(vertex.distribution) for vertex in vertices)
 
 
 def _read_rows(matrix: Any) -> tuple[Point, ...]:

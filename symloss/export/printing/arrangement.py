@@ -171,7 +171,7 @@ def reads_backwards(left: Expr, right: Expr) -> bool:
 
 
 @lru_cache(maxsize=1 << 10)
-def norm_of(base: Expr, exponent: Expr) -> Norm | None:
+def _norm_of(base: Expr, exponent: Expr) -> Norm | None:
     """Match ``sum(p**a)**exponent``, unless it is an integer power of the sum."""
     if not (isinstance(base, SumOver) and base.body.is_Pow) or exponent.is_Integer:
         return None
@@ -187,24 +187,24 @@ def norm_of(base: Expr, exponent: Expr) -> Norm | None:
 
 def plain_norm_of(base: Expr, exponent: Expr) -> Norm | None:
     """Match a power of a norm, if it is no harder to read than the power of the sum."""
-    norm = norm_of(base, exponent)
+    norm = _norm_of(base, exponent)
     if norm is None or exponent.is_Rational:
         return norm if norm and norm.power.is_Integer else None
-    return norm if size(norm.power) <= size(exponent) else None
+    return norm if symbol_count(norm.power) <= symbol_count(exponent) else None
 
 
 def _product_of_exponents(first: Expr, second: Expr) -> Expr:
-    if first.is_Rational or size(first) + size(second) > _LONGEST_EXPONENTS:
+    if first.is_Rational or symbol_count(first) + symbol_count(second) > _LONGEST_EXPONENTS:
         return first * second
-    return min(first * second, cancel(first * second), key=size)
+    return min(first * second, cancel(first * second), key=symbol_count)
 
 
 @lru_cache(maxsize=1 << 12)
-def size(expr: Basic) -> int:
+def symbol_count(expr: Basic) -> int:
     """Roughly, the number of symbols on the page."""
     if isinstance(expr, Named | Root | Program | Stack):
         return 1
-    return sum(map(size, expr.args)) + (not expr.is_Mul)
+    return sum(map(symbol_count, expr.args)) + (not expr.is_Mul)
 
 
 def has_fraction(expr: Expr) -> bool:
@@ -257,7 +257,13 @@ def _spelling(expr: Basic) -> tuple[tuple[str, int], ...]:
 def simplicity(term: Expr) -> tuple[object, ...]:
     """Return a key that sorts numbers first, then parameters, letters, and sums over classes."""
     rest = term.as_coeff_Mul()[1]
-    return (not term.is_Number, _varies(rest), has_operator(rest), size(rest), _spelling(rest))
+    return (
+        not term.is_Number,
+        _varies(rest),
+        has_operator(rest),
+        symbol_count(rest),
+        _spelling(rest),
+    )
 
 
 class _Place(IntEnum):
@@ -276,7 +282,7 @@ class _Place(IntEnum):
 
 def _factor_key(power: Power, is_named: IsNamed) -> tuple[object, ...]:
     base, exponent = power
-    return (_place(base, exponent, is_named), not base.is_Atom, _spelling(base), size(base))
+    return (_place(base, exponent, is_named), not base.is_Atom, _spelling(base), symbol_count(base))
 
 
 def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:
@@ -310,7 +316,7 @@ def is_selector(expr: Expr) -> bool:
 def _is_coefficient(total: Expr) -> bool:
     """Say whether a sum is one like ``a - 1``, of parameters or of a named scalar."""
     name, constant = ordered_terms(total)[-1], total.as_coeff_Add()[0]
-    is_offset = size(total) == 3 and constant.p < 0 and isinstance(name, Named)
+    is_offset = symbol_count(total) == 3 and constant.p < 0 and isinstance(name, Named)
     return not _varies(total) or (is_offset and not is_vector(total))
 
 
@@ -318,7 +324,7 @@ def _gather_unit_vector(product: Product, is_named: IsNamed) -> None:
     """Write ``p**b / norm(p)**b`` as one power."""
     powers = [*product.top, *((base, -exponent) for base, exponent in product.bottom)]
     for base, exponent in powers:
-        norm = None if is_named(base) else norm_of(base, exponent)
+        norm = None if is_named(base) else _norm_of(base, exponent)
         own = next((e for other, e in product.top if norm and other == norm.vector), S.One)
         if norm and own is not S.One and _product_of_exponents(norm.power, 1 / own) == -1:
             for side in (product.top, product.bottom):
@@ -349,7 +355,7 @@ def _gather_roots(product: Product) -> None:
 
 
 def _is_plain(base: Expr) -> bool:
-    return size(base) <= _LONGEST_UNDER_A_SHARED_ROOT and not has_operator(base)
+    return symbol_count(base) <= _LONGEST_UNDER_A_SHARED_ROOT and not has_operator(base)
 
 
 def _reads_better_negated(total: Expr) -> bool:

@@ -6,7 +6,7 @@ from sympy import Basic, Expr, Piecewise, S, sign
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
-from symloss.export.printing.arrangement import size
+from symloss.export.printing.arrangement import symbol_count
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.equations import balanced, stated_range
 from symloss.export.printing.notation import BREAK, unbroken
@@ -55,7 +55,7 @@ def program_text(printer: PaperPrinter, program: Program) -> str:
     prefix = "arg" * isinstance(program, Argmax)
     if cost is S.One:
         return printer.over(f"{prefix}max", objective, below)
-    if size(objective) > _LONGEST_OBJECTIVE_IN_PLACE:
+    if symbol_count(objective) > _LONGEST_OBJECTIVE_IN_PLACE:
         printer.named.add(objective)
     printer.names.wish(objective, "L")
     with printer.setting(inline=True):

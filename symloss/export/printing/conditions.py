@@ -5,7 +5,12 @@ from __future__ import annotations
 from sympy import Add, And, Basic, Expr, Mul, Or, Piecewise, S
 from sympy.core.relational import Relational
 
-from symloss.export.printing.arrangement import reads_backwards, sides, size, without_denominators
+from symloss.export.printing.arrangement import (
+    reads_backwards,
+    sides,
+    symbol_count,
+    without_denominators,
+)
 from symloss.export.printing.notation import BREAK, Level, Printed, unbroken
 from symloss.export.printing.printer import ArithmeticPrinter
 
@@ -68,7 +73,7 @@ class ConditionPrinter(ArithmeticPrinter):
     def _joined_parts(self, expr: And | Or) -> list[str]:
         return [
             self.fenced(self._print(part)) if isinstance(part, And | Or) else self._print(part)
-            for part in sorted(expr.args, key=lambda part: (size(part), part.sort_key()))
+            for part in sorted(expr.args, key=lambda part: (symbol_count(part), part.sort_key()))
         ]
 
     _print_Or = _print_And

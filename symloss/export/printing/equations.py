@@ -6,7 +6,7 @@ from sympy import Add, Expr, Mul, S, Symbol, exp, log
 
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
-from symloss.export.printing.arrangement import sides, size
+from symloss.export.printing.arrangement import sides, symbol_count
 from symloss.nodes import (
     Aggregate,
     Binder,
@@ -35,7 +35,7 @@ def balanced(residual: Expr) -> tuple[Expr, Expr]:
     if not residual.is_Add:
         return residual, S.Zero
     left, right = sides(residual)
-    if size(left) < size(right) or left is S.Zero:
+    if symbol_count(left) < symbol_count(right) or left is S.Zero:
         left, right = right, left
     if right is S.One and left.is_Pow and isinstance(left.base, SumOver):
         left = left.base if left.base.is_nonnegative else left

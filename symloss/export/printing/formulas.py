@@ -140,13 +140,13 @@ def _cases_latex(name: str, cases: Cases, per_class: bool, options: dict[str, An
     return to_latex(definition, **{"left_side": name, **options})
 
 
-def definition_of(expr: Any, n: int | None = None) -> Definition:
+def definition_of(expr: Any) -> Definition:
     """Return a definition, with no arguments, of an expression that may have been exposed."""
-    expr = sympify(expr, strict=True)
+    n, expr = None, sympify(expr, strict=True)
     if isinstance(expr, MatrixBase):
         expr = Tuple(*expr)
     if contains(expr, Sized, Max, Min, Heaviside):
-        n, expr = n or class_count(expr), unexposed(expr, {"p": P, "x": X})
+        n, expr = class_count(expr), unexposed(expr, {"p": P, "x": X})
     return Definition("", expr, (), Given(n), per_class=is_vector(expr))
 
 

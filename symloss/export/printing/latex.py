@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from sympy import Expr, LambertW, S, exp
 from sympy.printing.latex import LatexPrinter
 
-from symloss.export.printing.arrangement import has_operator, size
+from symloss.export.printing.arrangement import has_operator, symbol_count
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.escaping import latex_letter, latex_words
 from symloss.export.printing.measuring import latex_width
@@ -161,7 +161,7 @@ class TexPrinter(PaperPrinter, LatexPrinter):
 
     def _print_exp(self, expr: exp) -> str:
         (power,) = expr.args
-        if size(power) > _LONGEST_EXPONENT_OF_E or has_operator(power):
+        if symbol_count(power) > _LONGEST_EXPONENT_OF_E or has_operator(power):
             return self._call(expr, closed=True)
         return Printed(self.raised("e", self.small(power)), Level.POWER)
 

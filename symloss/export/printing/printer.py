@@ -38,7 +38,7 @@ from symloss.export.printing.arrangement import (
     ordered_terms,
     plain_norm_of,
     product_of,
-    size,
+    symbol_count,
 )
 from symloss.export.printing.naming import Name, Names, bound_variables
 from symloss.export.printing.notation import (
@@ -165,7 +165,7 @@ class ArithmeticPrinter(Notation, Printer):
     _print_Zero = _print_Integer
 
     def _print_Add(self, expr: Add) -> str:
-        if common_factor(expr).q > 1 and size(expr) <= _LONGEST_SUM_OVER_ONE_BAR:
+        if common_factor(expr).q > 1 and symbol_count(expr) <= _LONGEST_SUM_OVER_ONE_BAR:
             return self._print_Mul(expr)
         terms = [self._signed(term) for term in ordered_terms(expr)]
         first = next((k for k, (minus, _) in enumerate(terms) if not minus), 0)
@@ -235,7 +235,7 @@ class ArithmeticPrinter(Notation, Printer):
                 is_operator = is_shown and exponent is S.One and isinstance(base, _OPERATORS)
                 is_bulky = (is_operator or is_selector(base)) and not (k == 0 and product.bottom)
             elif base.is_Add and is_shown:
-                is_long = size(base) > _LONGEST_NUMERATOR
+                is_long = symbol_count(base) > _LONGEST_NUMERATOR
                 is_bulky = is_long and (has_fraction(base) or is_over_number)
             else:
                 is_operator = isinstance(base, _OPERATORS) and not plain_norm_of(base, exponent)

@@ -8,7 +8,7 @@ from itertools import product
 from sympy import Add, Expr, GreaterThan, Mul, factor_terms, radsimp
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.shapes.spelling import lowest_terms
+from symloss.algebra.shapes.coefficients import lowest_terms
 from symloss.algebra.terms import is_small, short_constant, size, summed_by_key
 from symloss.nodes import X, depends_on, split_factors, subexpressions
 
@@ -21,7 +21,8 @@ def nonnegative(expr: Expr) -> Boolean:
 def primitive(expr: Expr) -> Expr:
     """Return a combination of terms in ``X``, divided by a positive number that they share."""
     _, rest = collected(expr, factored=False).as_content_primitive(clear=True)
-    return rest
+    shared, bare = split_prices(factor_terms(rest, clear=False))
+    return bare if shared.is_positive and not shared.is_Rational else rest
 
 
 def collected(expr: Expr, factored: bool = True) -> Expr:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from sympy import Expr, Symbol
 
 from symloss.algebra.given import Given
-from symloss.algebra.shapes.spelling import opened, settled
+from symloss.algebra.shapes.coefficients import settled
+from symloss.algebra.shapes.spelling import opened
 from symloss.algebra.tidy import tidy
 from symloss.nodes import (
     Crossing,

@@ -11,7 +11,7 @@ from sympy.polys.matrices import DomainMatrix
 from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import Quadratic, QuadraticRoot, Quadric
-from symloss.algebra.shapes.spelling import lowest_terms
+from symloss.algebra.shapes.coefficients import lowest_terms
 from symloss.algebra.terms import short_constant
 from symloss.algebra.tidy import cleaned
 from symloss.geometry.antipolar.collecting import collected, nonnegative, over_root, split_prices

@@ -7,7 +7,7 @@ from sympy import Add, Expr, Rational, S
 from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_least_entry, match_linear, match_rows
-from symloss.algebra.shapes.spelling import settled
+from symloss.algebra.shapes.coefficients import settled
 from symloss.errors import SymlossError
 from symloss.exact.conversions import to_fraction
 from symloss.exact.polyhedra import antipolar_rows

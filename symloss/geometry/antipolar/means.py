@@ -9,7 +9,7 @@ from sympy import Eq, Expr, Piecewise, S, Symbol
 from symloss.algebra.decide import is_nonnegative, is_positive, is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import PowerSum, Product, match_power_sum, match_product
-from symloss.algebra.shapes.spelling import lowest_terms, settled, vanishes
+from symloss.algebra.shapes.coefficients import lowest_terms, settled, vanishes
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
 from symloss.geometry.antipolar.linear import least_ratio
 from symloss.nodes import (

@@ -7,7 +7,7 @@ from sympy import Expr, S, exp, log
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_power_sum, match_separable
-from symloss.algebra.shapes.spelling import lowest_terms, settled
+from symloss.algebra.shapes.coefficients import lowest_terms, settled
 from symloss.algebra.tidy import tidy
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, second_least
 from symloss.nodes import (

@@ -14,7 +14,7 @@ from sympy import Expr, S, Symbol, exp, log
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import TOTAL, Profile, Term, match_profile
-from symloss.algebra.shapes.spelling import lowest_terms, settled, vanishes
+from symloss.algebra.shapes.coefficients import lowest_terms, settled, vanishes
 from symloss.algebra.tidy import cleaned, tidy
 from symloss.geometry.antipolar.dual import Dual, loss_along, ratio_at_uniform, second_least
 from symloss.nodes import (

@@ -9,7 +9,7 @@ from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.shapes import Separable, match_separable
-from symloss.algebra.shapes.spelling import settled
+from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
@@ -53,7 +53,7 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     if entry is None:
         return None
     entry = Named("q", entry)
-    gain = substitute(shape.summand, {P: entry})
+    gain = substitute(tidy(shape.summand, given), {P: entry})
     # At the lower end no entry is above 1/n. At the upper, one is 1, or else none is below 1/n.
     even = X / LEVEL - substitute(slope, {P: 1 / N})
     upper = MaxOver(even) if flattest.is_infinite else MinOver(X / LEVEL - flattest)

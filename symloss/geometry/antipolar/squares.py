@@ -14,7 +14,7 @@ from sympy import Expr, S, sqrt
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import Squares, match_power_sum, match_root_of_squares, match_squares
-from symloss.algebra.shapes.spelling import settled
+from symloss.algebra.shapes.coefficients import settled
 from symloss.geometry.antipolar.dual import Dual
 from symloss.nodes import (
     Indicator,

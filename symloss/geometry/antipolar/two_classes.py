@@ -19,7 +19,8 @@ from symloss.algebra.shapes import (
     match_pieces,
     match_quadric,
 )
-from symloss.algebra.shapes.spelling import lowest_terms, settled, written
+from symloss.algebra.shapes.coefficients import lowest_terms, settled
+from symloss.algebra.shapes.spelling import written
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError

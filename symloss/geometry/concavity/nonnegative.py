@@ -10,7 +10,7 @@ from sympy import Expr, Integer, Rational, S, Symbol
 
 from symloss.algebra.decide import Signs, sample_parameters, signs_of
 from symloss.algebra.definition import Argument, Definition, Domain
-from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.given import Given, vector_parameters_of
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.tidy import tidy
 from symloss.algebra.values import exact_value
@@ -24,7 +24,6 @@ from symloss.nodes import (
     N,
     P,
     Stack,
-    Vector,
     substitute,
     unnamed,
 )
@@ -88,7 +87,7 @@ def _is_zero_at_centre(expr: Expr, given: Given) -> bool:
 
 def _settings(expr: Expr, given: Given) -> Iterator[tuple[Expr, Given, str]]:
     """Yield the risk as it is, if its vertices have formulas; else at sample sizes and vectors."""
-    vectors = [symbol for symbol in parameters_of(expr) if isinstance(symbol, Vector)]
+    vectors = vector_parameters_of(expr)
     if is_symmetric(expr) or (given.n is not None and not vectors):
         yield expr, given, ""
         return

@@ -49,13 +49,13 @@ def term_of(expr: Basic) -> Term:
             names = sorted(symbol.name for symbol in symbols_of(node))
             return Term("own", node, tuple(Term("name", name) for name in names))
         if not node.args:
-            return number(constant_value(node))
+            return number(_constant_value(node))
         return _compound(node, [visit(arg, depth + 1) for arg in node.args])
 
     return visit(expr, 0)
 
 
-def constant_value(atom: Basic) -> Basic:
+def _constant_value(atom: Basic) -> Basic:
     """Return an atom that is not a symbol exactly: a float means what was typed."""
     if isinstance(atom, Float):
         if abs(atom._mpf_[2]) > 8 * MAX_DIGITS:

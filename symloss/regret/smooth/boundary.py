@@ -17,6 +17,7 @@ from sympy import Add, Expr, Matrix, Rational, S, cancel
 
 from symloss.exact.integers import dot
 from symloss.nodes import derivative, substitute, symbols_of
+from symloss.regret.envelope import distributions_at
 from symloss.regret.piecewise.expressions import show, to_numbers
 from symloss.regret.smooth.curvature import Curvature, Numbers
 from symloss.regret.smooth.line import AT, RealLine, UndecidableError
@@ -82,7 +83,7 @@ def faces_of(table: LossTable, used: Collection[int]) -> Iterator[Face]:
         shared = sorted(set(best[report]) & set(best[rival]))
         form = to_numbers(a - b for a, b in zip(table.rows[report], table.rows[rival], strict=True))
         if report in used and rival in needed and shared and any(form):
-            yield Face(report, rival, form, tuple(to_numbers(v.distribution) for v in shared))
+            yield Face(report, rival, form, distributions_at(shared))
 
 
 def worst_boundary(faces: Collection[Face], curvature: Curvature, line: RealLine) -> Worst:

@@ -12,6 +12,7 @@ from symloss.algebra.kinks import NOT_CONTINUOUS
 from symloss.exact.conversions import to_fraction
 from symloss.exact.integers import dot
 from symloss.nodes import P, contains, derivative, evaluate, substitute
+from symloss.regret.envelope import distributions_at
 from symloss.regret.link import RuleList
 from symloss.regret.piecewise.conditions import AllOf, Atom
 from symloss.regret.piecewise.expressions import to_numbers
@@ -123,7 +124,7 @@ def _linked_wrongly(table: LossTable, link: RuleList) -> Evidence | None:
 def _trial_points(table: LossTable, faces: Sequence[Face]) -> Iterator[Numbers]:
     """Yield distributions inside each level set: its centre, and points close to its edges."""
     for row, vertices in table.envelope.level_sets.items():
-        corners = tuple(to_numbers(vertex.distribution) for vertex in vertices)
+        corners = distributions_at(vertices)
         centre = Face(0, 0, (), corners).centre
         own = (face for face in faces if table.rows.index(row) in (face.report, face.rival))
         edges = [*(face.centre for face in own), *corners[: 4 * table.labels]]

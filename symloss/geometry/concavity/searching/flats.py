@@ -9,10 +9,10 @@ import numpy as np
 from sympy import Expr, Rational, expand_log
 
 from symloss.algebra.decide import sample_parameters, sign_of
-from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.given import Given, vector_parameters_of
 from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.searching.landscape import Landscape
-from symloss.nodes import Binder, P, Vector, contains, last_named_class, substitute, write_out
+from symloss.nodes import Binder, P, contains, last_named_class, substitute, write_out
 
 _MOST_CLASSES = 8
 _FLAT = 1e-11
@@ -25,7 +25,7 @@ def has_flat_segment(expr: Expr, given: Given) -> bool:
     """Look along the null directions of the Hessian, at a few simple points."""
     n = given.n or max(last_named_class(expr) + 2, 4)
     samples = sample_parameters(expr, given, 1)
-    vectors = any(isinstance(symbol, Vector) for symbol in parameters_of(expr))
+    vectors = vector_parameters_of(expr)
     if n > _MOST_CLASSES or vectors or not samples or contains(expr, Binder):
         return False
     weights = np.array(

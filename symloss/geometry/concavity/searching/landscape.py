@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sympy import Add, Basic, Expr, Symbol
 
-from symloss.algebra.given import parameters_of
+from symloss.algebra.given import vector_parameters_of
 from symloss.nodes import (
     INDEX,
     Aggregate,
@@ -47,7 +47,7 @@ _FIRST, _SECOND = Vector("first_", real=True), Vector("second_", real=True)
 def treats_classes_alike(expr: Basic) -> bool:
     """Say whether the classes that ``expr`` does not name can be permuted."""
     listed = contains(expr, Stack, Within, RunningSum, Entry, Binder) or INDEX in symbols_of(expr)
-    return not listed and not any(isinstance(symbol, Vector) for symbol in parameters_of(expr))
+    return not listed and not vector_parameters_of(expr)
 
 
 def is_symmetric(expr: Basic) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from sympy import Expr, Symbol
 
 from symloss.algebra.decide import sample_parameters
-from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.given import Given, parameters_of, vector_parameters_of
 from symloss.errors import NotConcaveError, SymlossError, WitnessedError
 from symloss.geometry.concavity.proving.proof import is_legible, shown
 from symloss.geometry.concavity.searching.landscape import (
@@ -18,7 +18,7 @@ from symloss.geometry.concavity.searching.landscape import (
 )
 from symloss.geometry.concavity.searching.search import find_fault
 from symloss.geometry.concavity.searching.witness import Fault
-from symloss.nodes import N, Stack, Vector, contains, last_named_class, symbols_of, write_out
+from symloss.nodes import N, Stack, contains, last_named_class, symbols_of, write_out
 
 SEARCHED_CLASSES = (2, 3, 4, 6, 12, 32)
 SEARCHED_ALIKE_CLASSES = (*SEARCHED_CLASSES, 200, 10_000, 1_000_000)
@@ -55,8 +55,8 @@ def fault_at(expr: Expr, given: Given, turn: int = 0) -> Fault | None:
 
 
 def _varies_with_n(expr: Expr, given: Given) -> bool:
-    vectors = (isinstance(symbol, Vector) for symbol in parameters_of(expr, given.condition))
-    return N in symbols_of(given.condition) or any(vectors)
+    vectors = vector_parameters_of(expr, given.condition)
+    return N in symbols_of(given.condition) or bool(vectors)
 
 
 def setting_of(values: Mapping[Symbol, Any]) -> str:

@@ -10,7 +10,7 @@ from sympy import Add, Max, Min, Mul, Rational, exp, log, sqrt
 import symloss as sl
 from symloss.geometry.antipolar.rules import by_definition
 from symloss.nodes import X, evaluate
-from tests.geometry.antipolar_checks import assert_is_antipolar, prices, values_at
+from tests.geometry.antipolar.checks import assert_is_antipolar, prices, values_at
 
 
 def weights(rng, count):

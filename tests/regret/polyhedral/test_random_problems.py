@@ -4,7 +4,7 @@ import pytest
 
 import symloss as sl
 from symloss.regret.polyhedral.construction import NoLinkError
-from tests.regret.oracle import Oracle, satisfiable, term, z3
+from tests.regret.polyhedral.oracle import Oracle, satisfiable, term, z3
 
 
 def linear(rng, dimension):

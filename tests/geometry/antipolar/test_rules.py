@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import symloss as sl
 from symloss.nodes import parameter, vector_parameter
 from symloss.nodes.restated import as_printed
-from tests.geometry.antipolar_checks import assert_is_antipolar, prices, values_at
+from tests.geometry.antipolar.checks import assert_is_antipolar, prices, values_at
 
 CLOSED_FOR_ANY_N = [
     "1",

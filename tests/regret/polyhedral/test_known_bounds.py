@@ -6,7 +6,7 @@ from sympy import Matrix, Rational, oo
 
 import symloss as sl
 
-CASES = json.loads((Path(__file__).parent / "polyhedral_cases.json").read_text())
+CASES = json.loads((Path(__file__).parents[2] / "cases" / "polyhedral.json").read_text())
 HALF = Rational(1, 2)
 
 
