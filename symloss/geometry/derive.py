@@ -13,7 +13,7 @@ from symloss.algebra.fold import fold
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree, homogenised
 from symloss.algebra.joins import averaged_at_joins
-from symloss.algebra.terms import is_probability, powers_of, size
+from symloss.algebra.terms import is_probability, powers_of, size, split_constant
 from symloss.algebra.tidy import cleaned, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import assess
@@ -147,9 +147,7 @@ def derivation_steps(risk: Risk) -> tuple[Step, ...]:
 @lru_cache(maxsize=512)
 def _derived_loss(expr: Expr, given: Given) -> Expr:
     loss = _tidy_loss(expr, given)
-    if contains(loss, Piecewise):
-        loss = averaged_at_joins(loss, given)
-    return loss
+    return averaged_at_joins(loss, given) if contains(expr, Piecewise) else loss
 
 
 def _tidy_loss(expr: Expr, given: Given) -> Expr:
@@ -200,10 +198,7 @@ def _loss(term: Expr, given: Given) -> Expr:
         return term.tangent(lambda piece: _tidy_loss(piece, given))
     scale, rest = split_constant(term)
     if _has_tip(rest, given):
-        # Left whole, the slope stays a unit vector however near the tip rounding puts a point.
-        slope = tidy(_listed(gradient(rest, P), given.n), given)
-        slope = Named("g", Piecewise((slope, rest.base > 0), (0, True)))
-        return term + scale * (slope - SumOver(P * slope))
+        return scale * _loss_of_distance(rest, given)
     if (power := degree(term, P)) is not None:
         return gradient(term, P) + (1 - power) * term
     if (term.is_Mul or term.is_Pow) and (loss := _loss_of_product(term, given)) is not None:
@@ -221,6 +216,14 @@ def _has_tip(term: Expr, given: Given) -> bool:
         return False
     at_centre = cleaned(substitute(term.base, {P: 1 / N}), given)
     return (bool(term.base.is_nonnegative) or at_centre == 0) and is_positive(1 - term.exp, given)
+
+
+def _loss_of_distance(term: Expr, given: Given) -> Expr:
+    """Take the slope at the tip to be 0. Names keep the parts whole, and so accurate near it."""
+    base, power = Named("D", term.base), term.exp
+    slope = power * base ** (power - 1) * cleaned(_listed(gradient(base, P), given.n), given)
+    slope = Named("g", Piecewise((slope, base > 0), (0, True)))
+    return base**power + slope - SumOver(P * slope)
 
 
 def _loss_of_product(term: Expr, given: Given) -> Expr | None:

@@ -39,7 +39,9 @@ def weight_definition(risk: Risk) -> Definition:
     along = {P: Stack(-1, 1)}
     slope = differential(write_out(risk.expr, 2), along)
     _refuse_jumps(slope, risk.given)
-    weight = substitute(tidy(-differential(slope, along), risk.given), {P: Stack(1 - LONE, LONE)})
+    # The first pass may only show that two radicands are the same; the second gathers their terms.
+    weight = tidy(tidy(-differential(slope, along), risk.given), risk.given)
+    weight = substitute(weight, {P: Stack(1 - LONE, LONE)})
     return Definition("weight", weight, (Argument(LONE, Domain.UNIT, "p"),), risk.given)
 
 

@@ -71,3 +71,17 @@ def test_lambert_w_stands_alone(risk):
     printed = repr(sl.from_risk(risk).antipolar().homogenised)
     assert "LambertW" in printed
     assert "exp(LambertW" not in printed
+
+
+def test_a_multiple_of_a_root_of_two_classes_is_a_conic():
+    printed = repr(sl.from_risk("(p1 + sqrt(p1 p2) + p2)/3").antipolar().homogenised)
+    assert printed == "2 x_1 + 2 x_2 - 2 sqrt(D), where D = x_1^2 - x_1 x_2 + x_2^2"
+
+
+def test_regions_hold_no_shared_factor_and_no_needless_modulus():
+    assert "if x_1 >= 3 x_2" in repr(sl.from_risk("sqrt(min(p1, p2))").antipolar().homogenised)
+    assert "abs" not in repr(sl.from_risk(RISKS[1]).antipolar().homogenised)
+
+
+def test_a_weight_has_no_terms_that_cancel():
+    assert repr(sl.beta_family("1/2", "1/2").weight) == "1/sqrt(p (1 - p))"

@@ -167,6 +167,8 @@ def _power(node: Expr, given: Given, expand: bool) -> Expr:
         return base
     if is_constant(base):
         return base**exponent
+    if base.is_Add and exponent.is_even and all(t.could_extract_minus_sign() for t in base.args):
+        return (-base) ** exponent
     if isinstance(base, exp):
         return exp(base.exp * exponent)
     if expand and base.is_Mul:

@@ -170,10 +170,10 @@ def _with_common_factor(terms: dict[Expr, Expr], given: Given) -> Expr:
 
 
 def _special_factor(term: Expr) -> Expr:
-    """Return the part of a product that is not a whole power of a probability."""
+    """Return the part of a product that is no whole power of a probability or radicand."""
     special = S.One
     for base, power in powers_of(term).items():
-        whole = (base == P or is_probability(base)) and power.is_Rational
+        whole = power.is_Rational and (power.q > 1 or base == P or is_probability(base))
         special *= base ** (power % 1 if whole else power)
     return special
 

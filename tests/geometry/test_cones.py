@@ -1,0 +1,31 @@
+"""A risk made of a distance has a kink at one point, where its formula is 0/0."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import symloss as sl
+
+CONES = [
+    ("1 - sqrt((p1 - p2)^2 + (p2 - p3)^2)/2", [1, 1, 1]),
+    ("1 - norm(p - 1/n, 3)", [1, 1, 1]),
+    ("1 - sqrt(p1^2 + p2^2 + p3^2 - 1/3)", [1, 1, 1]),
+    ("1 - sqrt((p1 - 1/2)^2 + (p2 - 1/3)^2 + (p3 - 1/6)^2)", [3, 2, 1]),
+]
+
+
+@pytest.mark.parametrize(("risk", "tip"), CONES)
+def test_the_loss_at_the_tip_is_proper(risk, tip):
+    loss, truths = sl.from_risk(risk), np.random.default_rng(0).dirichlet(np.ones(3), 100)
+    assert list(loss(tip)) == [1, 1, 1]
+    for report in (np.array(tip), np.array(tip) / sum(tip)):
+        partial = loss.to_numpy()(report)
+        assert_allclose(partial @ tip, sum(tip))
+        assert np.all(truths @ partial >= loss.risk.to_numpy()(truths) - 1e-12)
+
+
+@pytest.mark.parametrize(
+    "risk", [CONES[2][0], CONES[3][0], "1 - ((p1 - 1/2)^2 + (p2 - 1/4)^2 + (p3 - 1/4)^2)^(3/4)"]
+)
+def test_a_tip_is_not_mixable(risk):
+    assert sl.from_risk(risk).mixability == 0
