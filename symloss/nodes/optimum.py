@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Expr, S
+from sympy import Expr, Piecewise, S, sign
 
 from symloss.errors import SymlossError
-from symloss.nodes.aggregates import SumOver
-from symloss.nodes.base import Tangent, Writer, symbols_of
+from symloss.nodes.aggregates import Share, SumOver
+from symloss.nodes.base import Tangent, Writer, depends_on, subexpressions, symbols_of
 from symloss.nodes.batch import Batch, template_of
 from symloss.nodes.entries import Entry, Stack
+from symloss.nodes.kinks import Lead
 from symloss.nodes.maximising import solve_programs
 from symloss.nodes.substitution import substitute
 from symloss.nodes.symbols import INDEX, N, Vector
 from symloss.nodes.unsolved import Unsolved
+
+_CHOICES = (Lead, Share, sign, Piecewise)
 
 
 class Program(Unsolved):
     """``(q, objective, cost, n)``: maximise ``objective(q) / <cost, q>`` over the closed simplex.
 
     The objective is concave in the vector q, which has n entries (pass ``N``). The cost is 1 or
-    a positive vector. With any other cost than 1, the objective is not negative.
+    a positive vector.
     """
 
     @property
@@ -52,7 +55,13 @@ class Optimum(Program):
     def tangent(self, d: Tangent) -> Expr:
         # By the envelope theorem.
         q, objective, cost, _ = self.opened()
-        change = d(objective) if cost is S.One else d(objective / SumOver(cost * q))
+        change = d(objective)
+        choices = (node for node in subexpressions(change) if isinstance(node, _CHOICES))
+        if any(depends_on(choice, q) for choice in choices):
+            # At a kink the right mixture of the tied pieces is the solver's, and not their mean.
+            raise SymlossError("A program whose kinks move has no derivative in closed form.")
+        if cost is not S.One:
+            change = d(objective / SumOver(cost * q))
         return substitute(change, {q: Argmax(*self.args)})
 
     def value(self, evaluate: Any) -> Any:

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sympy import Piecewise, Rational, Symbol, exp, log, oo
 
+from symloss import SymlossError
 from symloss.nodes import (
     INDEX,
     Entry,
@@ -12,8 +13,10 @@ from symloss.nodes import (
     Minimum,
     N,
     Named,
+    Optimum,
     P,
     ProductOver,
+    Q,
     Root,
     RunningSum,
     Stack,
@@ -21,6 +24,7 @@ from symloss.nodes import (
     Within,
     X,
     cumulative,
+    derivative,
     evaluate,
     gradient,
     substitute,
@@ -69,3 +73,9 @@ def test_substituting_a_root_into_a_root_captures_nothing():
 def test_pieces_stay_inside_a_sum_that_stands_in_a_condition():
     small = SumOver(Piecewise((P, Rational(2, 5) > P), (0, True)))
     assert evaluate(Piecewise((1, small > Rational(2, 5)), (0, True)), {P: POINT}, 3) == 1
+
+
+def test_a_program_has_no_formula_for_its_derivative_where_a_kink_moves():
+    peak = Optimum(Q, Minimum(T * Q.at(1), Q.at(2)), 1, 2)
+    with pytest.raises(SymlossError, match="kinks"):
+        derivative(peak, T)
