@@ -168,7 +168,7 @@ def named_input(name: str, *, vector: bool, varies: bool) -> Term:
     return Term("input", detail=name, vector=vector, varies=varies)
 
 
-ZERO, HALF, ONE, TWO = map(constant, (0, Fraction(1, 2), 1, 2))
+ZERO, HALF, ONE, TWO = constant(0), constant(Fraction(1, 2)), constant(1), constant(2)
 NAN = constant(math.nan)
 TRUE, FALSE = Term("truth", detail=True), Term("truth", detail=False)
 SIZE = named_input("n", vector=False, varies=False)

@@ -164,6 +164,13 @@ def test_lambert_w_holds_at_infinity_and_at_its_branch_point():
     assert_digits(antipolar.to_numpy()(rows), precise(antipolar.formula, rows), 1e-11)
 
 
+@pytest.mark.parametrize(
+    ("text", "want"), [("-sum(p*log(p))", [np.inf, 0, 0]), ("1 - sum(p^3)", [np.inf, 1 / 3, 0])]
+)
+def test_a_root_on_the_boundary_has_its_limit_to_some_digits(text, want):
+    assert_digits(sl.from_risk(text).antipolar().to_numpy()([0, 1, 3]), np.array(want), 1e-6)
+
+
 def test_ties_share_equally_however_the_row_is_scaled():
     assert_digits(loss_of("zero-one").to_numpy()([0.1, 0.1, 0.1]), np.full(3, 2 / 3))
     f = sl.from_risk("min(p1/3, p2/7)").to_numpy()

@@ -39,7 +39,7 @@ def real_array(value: Any, name: str) -> np.ndarray:
         array = np.asarray(value)
         if array.dtype.kind == "O":
             array = array.astype(float)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, RuntimeError):
         raise SymlossError(f"{name} must hold numbers, in rows of equal length.") from None
     if array.dtype.kind not in "fiub":
         raise SymlossError(f"{name} must hold real numbers, not {array.dtype}.")
