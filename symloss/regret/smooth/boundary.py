@@ -16,10 +16,11 @@ import numpy as np
 from sympy import Add, Expr, Matrix, Rational, S, cancel
 
 from symloss.exact.integers import dot
+from symloss.exact.polyhedra import unit
 from symloss.nodes import derivative, substitute, symbols_of
 from symloss.regret.envelope import distributions_at
 from symloss.regret.piecewise.expressions import show, to_numbers
-from symloss.regret.smooth.curvature import Curvature, Numbers
+from symloss.regret.smooth.curvature import Curvature, Numbers, solved
 from symloss.regret.smooth.line import AT, RealLine, UndecidableError
 from symloss.regret.target import LossTable
 
@@ -37,6 +38,15 @@ class Face(NamedTuple):
     form: Numbers
     """The first row minus the second."""
     vertices: tuple[Numbers, ...]
+    level_sets: tuple[tuple[Numbers, ...], ...] = ()
+    """The vertices of the sets on which each of the two rows is best."""
+    tilt: Numbers = ()
+    """What has been added to the form, on labels that have no weight on the face."""
+
+    @property
+    def reverse(self) -> Face:
+        form = tuple(-entry for entry in self.form)
+        return Face(self.rival, self.report, form, self.vertices, self.level_sets[::-1], self.tilt)
 
     @property
     def centre(self) -> Numbers:
@@ -83,26 +93,63 @@ def faces_of(table: LossTable, used: Collection[int]) -> Iterator[Face]:
         shared = sorted(set(best[report]) & set(best[rival]))
         form = to_numbers(a - b for a, b in zip(table.rows[report], table.rows[rival], strict=True))
         if report in used and rival in needed and shared and any(form):
-            yield Face(report, rival, form, distributions_at(shared))
+            level_sets = distributions_at(best[report]), distributions_at(best[rival])
+            yield Face(report, rival, form, distributions_at(shared), level_sets)
 
 
 def worst_boundary(faces: Collection[Face], curvature: Curvature, line: RealLine) -> Worst:
     """Return the worst point of all the faces."""
-    found = [_worst_on(face, curvature, line) for face in faces]
     size = cmp_to_key(line.compare)
-    found.sort(key=lambda worst: size(worst.reach), reverse=True)
-    if found[0].reach.is_infinite:
-        raise UndecidableError(
-            f"The Bayes risk has no curvature at p = {show(found[0].point)}, where two reports "
-            "tie. No square-root bound holds, and slower ones are found only for two labels."
-        )
-    for worst in found:
-        if line.compare(worst.reach, found[0].reach) == 0 and _is_reached(worst, curvature, line):
-            return worst
-    raise UndecidableError(
-        f"The constant is at most sqrt({2 * found[0].reach}). Its exact value depends on how the "
-        f"edge of the simplex meets the reports that tie at p = {show(found[0].point)}."
-    )
+    found = [_worst_on(face, curvature, line) for face in faces]
+    while True:
+        top = max(found, key=lambda worst: size(worst.reach))
+        if top.reach.is_infinite:
+            raise UndecidableError(
+                f"The Bayes risk has no curvature at p = {show(top.point)}, where two reports "
+                "tie. No square-root bound holds, and slower ones are found only for two labels."
+            )
+        for worst in found:
+            if line.compare(worst.reach, top.reach) == 0 and _is_reached(worst, curvature, line):
+                return worst
+        sides = [_tilted(face, top.point, curvature, line) for face in (top.face, top.face.reverse)]
+        if not all(sides):
+            raise UndecidableError(
+                f"The constant is at most sqrt({2 * top.reach}). Its exact value depends on how "
+                f"the edge of the simplex meets the reports that tie at p = {show(top.point)}."
+            )
+        found.remove(top)
+        found += [_worst_on(side, curvature, line) for side in sides if side]
+
+
+def _tilted(face: Face, point: Numbers, curvature: Curvature, line: RealLine) -> Face | None:
+    """Raise the form on labels that the face lacks, until the worst move stays in the simplex.
+
+    The new form still bounds the regret if it is not positive where the report is best.
+    """
+    if any(face.tilt):
+        return None
+    n = len(point)
+    free = Matrix(_worst_move(face, point, curvature, line))
+    units = (face._replace(form=to_numbers(unit(k, n))) for k in range(n))
+    pushes = Matrix([_worst_move(push, point, curvature, line) for push in units]).T
+    tilt, held = [S.Zero] * n, []
+    while leaving := [
+        k
+        for k, move in enumerate(free + pushes * Matrix(tilt))
+        if face.centre[k] == 0 and line.sign(move) < 0
+    ]:
+        held += leaving
+        for k, amount in zip(held, solved(pushes[held, held], -free[held, :]), strict=True):
+            tilt[k] = line.plain(amount)
+    form = tuple(d + amount for d, amount in zip(face.form, tilt, strict=True))
+    excesses = (*(-amount for amount in tilt), *(dot(form, q) for q in face.level_sets[0]))
+    is_valid = held and all(line.sign(S(excess)) <= 0 for excess in excesses)
+    return face._replace(form=form, tilt=tuple(tilt)) if is_valid else None
+
+
+def _worst_move(face: Face, point: Numbers, curvature: Curvature, line: RealLine) -> list[Expr]:
+    moves = curvature.direction(face.form, face.path_from(point))
+    return [line.limit(move, S.Zero, 1) for move in moves]
 
 
 def _is_reached(worst: Worst, curvature: Curvature, line: RealLine) -> bool:
@@ -110,9 +157,11 @@ def _is_reached(worst: Worst, curvature: Curvature, line: RealLine) -> bool:
     face = worst.face
     if all(face.centre):
         return True
-    moves = curvature.direction(face.form, face.path_from(worst.point))
-    outward = [move for move, share in zip(moves, face.centre, strict=True) if share == 0]
-    return not {-1, 1} <= {line.sign(line.limit(move, S.Zero, 1)) for move in outward}
+    moves = _worst_move(face, worst.point, curvature, line)
+    signs = {line.sign(move) for move, share in zip(moves, face.centre, strict=True) if share == 0}
+    if any(face.tilt):
+        return -1 not in signs and line.sign(S(dot(face.tilt, moves))) == 0
+    return not {-1, 1} <= signs
 
 
 def _worst_on(face: Face, curvature: Curvature, line: RealLine) -> Worst:

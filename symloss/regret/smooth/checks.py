@@ -92,6 +92,7 @@ class LocalClaim:
         if transfer.constant is None or max(regrets) > 0:
             return transfer.constant is None and max(regrets) > 0
         forms = [own - row for row, regret in zip(self.rows, regrets, strict=True) if regret == 0]
+        forms = forms if transfer.form is None else [np.array(transfer.form)]
         for values in _parameter_values(self.risk, self.given):
             with mpmath.workdps(_DIGITS):
                 inside = [(1 - _TINY) * x + _TINY / n for x in p]

@@ -8,19 +8,25 @@ from sympy import (
     Abs,
     Add,
     Basic,
+    Dummy,
     Expr,
     Mul,
     Piecewise,
+    Pow,
     S,
     Symbol,
     atan,
+    cancel,
     count_ops,
+    default_sort_key,
     exp,
     expand,
     expand_mul,
     factor_terms,
     log,
     pi,
+    rem,
+    sqrt,
     tan,
     together,
 )
@@ -44,6 +50,8 @@ def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
         grouped = bases.by_irrational_part(expand(parted))
         forms += [factored(forms[0]), factored(grouped), factor_terms(grouped)]
         forms += [expand_mul(grouped, deep=False), grouped]
+    if (reduced := _rationalised(function) or _rationalised(forms[0])) is not None:
+        forms.insert(0, _without_fractions(reduced))
     return min((_upright(form, inner(low, high)) for form in forms[::-1]), key=count_ops)
 
 
@@ -190,6 +198,40 @@ class _Bases:
                 base = self._as_base(base) or symbol
             powers.append((base, exponent))
         return powers
+
+
+def _rationalised(function: Expr) -> Expr | None:
+    """Write each log's argument and coefficient as ``a + b sqrt(r)``, if that is the one root."""
+    roots = [n for n in function.atoms(Pow) if not n.exp.is_Integer and depends_on(n, AT)]
+    if len({n.base for n in roots}) != 1 or not all((2 * n.exp).is_Integer for n in roots):
+        return None
+    scale, square = factored(roots[0].base).as_content_primitive()
+    root = Dummy(positive=True)
+    hidden = function.xreplace({n: (sqrt(scale) * root) ** (2 * n.exp) for n in roots})
+    logs = {n: Dummy() for n in sorted(hidden.atoms(log), key=default_sort_key) if n.has(AT, root)}
+    ratio = hidden.xreplace(logs)
+    parts = (*Add.make_args(ratio), *(n.args[0] for n in logs))
+    if not all(part.is_rational_function(AT, root) and is_small(part) for part in parts):
+        return None
+
+    def reduced(part: Expr) -> Expr:
+        top, bottom = cancel(part).as_numer_denom()
+        mirror = bottom.xreplace({root: -root}) if bottom.has(root) else S.One
+        top, bottom = (rem(expand(side * mirror), root**2 - square, root) for side in (top, bottom))
+        return top / bottom
+
+    def by_root(part: Expr) -> Expr:
+        plain = part.xreplace({root: S.Zero})
+        apart = factored(plain) + factored(part - plain)
+        return min(apart, factored(part), key=count_ops)
+
+    ratio = reduced(ratio)
+    terms = (
+        by_root(ratio.diff(name)) * log(by_root(reduced(n.args[0]))) for n, name in logs.items()
+    )
+    rest = by_root(ratio.xreplace(dict.fromkeys(logs.values(), S.Zero)))
+    is_linear = not any(ratio.diff(name).has(*logs.values()) for name in logs.values())
+    return Add(rest, *terms).xreplace({root: sqrt(square)}) if is_linear else None
 
 
 def _with_plain_exponents(product: Expr) -> Expr:

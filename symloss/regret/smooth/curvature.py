@@ -64,7 +64,7 @@ class Curvature:
                 "Use fewer labels."
             )
         matrix = self.matrix.applyfunc(lambda entry: substitute(entry, at))
-        moves = _solved(matrix, Matrix([d - form[-1] for d in form[:-1]]))
+        moves = solved(matrix, Matrix([d - form[-1] for d in form[:-1]]))
         return [*moves, -Add(*moves)]
 
     def reach(self, form: Numbers, point: Numbers) -> Expr:
@@ -87,7 +87,7 @@ class Curvature:
         return any(symbols_of(entry) - set(self.coordinates) for entry in self.matrix)
 
 
-def _solved(matrix: Matrix, right: Matrix) -> list[Expr]:
+def solved(matrix: Matrix, right: Matrix) -> list[Expr]:
     """Solve a linear system, with a symbol standing for each root and function in it."""
     hidden: dict[Expr, Expr] = {}
 
@@ -107,6 +107,6 @@ def _solved(matrix: Matrix, right: Matrix) -> list[Expr]:
             "The Bayes risk is flat across a boundary between two reports, so the square-root "
             "theorem does not apply. Use a surrogate whose best report moves there."
         )
-    solved = dict(zip(pivots, reduced[:, -1:].to_Matrix(), strict=False))
-    solution = (solved.get(column, S.Zero) for column in range(matrix.cols))
+    found = dict(zip(pivots, reduced[:, -1:].to_Matrix(), strict=False))
+    solution = (found.get(column, S.Zero) for column in range(matrix.cols))
     return [entry.xreplace({dummy: node for node, dummy in hidden.items()}) for entry in solution]

@@ -82,10 +82,11 @@ class Branch:
         if self.stretch.weight == AT:
             return WEIGHT
         uses = Tuple(*self.stretch.losses).count(AT)
-        for function, value in (self._odds_equation(), (self.stretch.weight, WEIGHT)):
-            x = self.line.inverse(function, value, *self.span)
-            if x is not None and count_ops(x) * uses <= _MOST_OPERATIONS:
-                return x
+        equations = self._odds_equation(), (self.stretch.weight, WEIGHT)
+        found = (self.line.inverse(*equation, *self.span) for equation in equations)
+        x = min((x for x in found if x is not None), key=count_ops, default=None)
+        if x is not None and count_ops(x) * uses <= _MOST_OPERATIONS:
+            return x
         first, second = self.stretch.slopes
         return Crossing(AT, (1 - WEIGHT) * first + WEIGHT * second, *self.span)
 

@@ -180,10 +180,13 @@ class RealLine:
     def _within(self, low: Expr, high: Expr) -> Given:
         given = self.given
         for end, side in ((low, 1), (high, -1)):
-            if end.is_number and contains(end, Root):
-                end = side * floor(side * end.evalf(15) * _OUTWARDS) / S(_OUTWARDS)
-            if not (end.is_infinite or contains(end, Root)):
-                given = given.also(end < AT if side > 0 else end > AT)
+            if end.is_infinite:
+                continue
+            bounds = [] if contains(end, Root) else [end]
+            if end.is_number and not end.is_Rational:
+                bounds.append(side * floor(side * end.evalf(15) * _OUTWARDS) / S(_OUTWARDS))
+            for bound in bounds:
+                given = given.also(bound < AT if side > 0 else bound > AT)
         return given
 
     def proved_sign(self, function: Expr, low: Expr, high: Expr) -> int | None:

@@ -88,7 +88,8 @@ def _square_root(
     path = _at(best, face.path_from(p))
     u = tuple(line.limit(entry, S.Zero, 1) for entry in path)
     constant = shortest_constant(sqrt(2 * reach), line)
-    return Transfer(S.Half, constant, Evidence(p, u, face.report, u), line.is_proved)
+    form = face.form if any(face.tilt) else None
+    return Transfer(S.Half, constant, Evidence(p, u, face.report, u), line.is_proved, form=form)
 
 
 def _at(exprs: Sequence[Expr], p: Numbers) -> Numbers:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from sympy import Add, Expr, Matrix, Rational, S, Symbol, Tuple, expand_log, factor_terms, log
+from sympy import Add, Expr, Matrix, S, Symbol, Tuple, expand_log, factor_terms, log
 
 from symloss.algebra.given import Given
 from symloss.algebra.series.signs import SignOracle
 from symloss.nodes import P, derivative, substitute, symbols_of
+from symloss.regret.smooth.curvature import solved
 from symloss.regret.smooth.curves import surrogate_curve
 from symloss.regret.smooth.envelope import WEIGHT, lower_envelope
 from symloss.regret.smooth.line import AT, RealLine, UndecidableError, factored
@@ -29,10 +31,20 @@ class Problem:
         values = dict(zip(self.variables, u, strict=True))
         return matrix.applyfunc(lambda entry: substitute(entry, values))
 
+    def at_origin(self, matrix: Matrix) -> Matrix:
+        """Put in the report 0."""
+        return self.at(matrix, [S.Zero] * len(self.variables))
+
     def minimiser(self) -> list[Expr]:
         """Return a report that is stationary for every p: the first rule's that proves to be."""
         oracle = SignOracle(Given(len(self.p)))
-        for rule in (_coordinate_by_coordinate, _by_one_newton_step, _linear_in_logarithms):
+        rules = (
+            _coordinate_by_coordinate,
+            _by_one_newton_step,
+            partial(_linear_in_logarithms, of=lambda p: p),
+            partial(_linear_in_logarithms, of=lambda p: Add(*self.p) - p),
+        )
+        for rule in rules:
             u = rule(self)
             if u is not None and all(map(oracle.vanishes, self.at(self.gradient, u))):
                 return [self._shortened(entry) for entry in u]
@@ -82,23 +94,24 @@ def _coordinate_by_coordinate(problem: Problem) -> list[Expr] | None:
 
 
 def _by_one_newton_step(problem: Problem) -> list[Expr] | None:
-    """Solve a quadratic problem whose Hessian is the same for every label."""
-    origin = [S.Zero] * len(problem.variables)
-    inverse = _inverse_at_centre(problem)
-    return None if inverse is None else list(-inverse * problem.at(problem.gradient, origin))
-
-
-def _linear_in_logarithms(problem: Problem) -> list[Expr] | None:
-    """Try ``u = K log p``, as for softmax. The implicit function theorem gives K at the centre."""
-    inverse = _inverse_at_centre(problem)
-    if inverse is None:
+    """Solve a quadratic problem."""
+    if symbols_of(Tuple(*problem.hessian)) & set(problem.variables):
         return None
-    slopes = -inverse * problem.at(problem.jacobian, [S.Zero] * inverse.rows).T / len(problem.p)
-    centred = [log(p) - Add(*map(log, problem.p)) / len(problem.p) for p in problem.p]
-    return list((slopes * Matrix(centred)).expand(log=False))
+    return solved(problem.hessian, -problem.at_origin(problem.gradient))
 
 
-def _inverse_at_centre(problem: Problem) -> Matrix | None:
-    uniform = dict.fromkeys(problem.p, Rational(1, len(problem.p)))
-    hessian = problem.at(problem.hessian, [S.Zero] * len(problem.variables)).xreplace(uniform)
-    return hessian.pinv() if all(entry.is_Rational for entry in hessian) else None
+def _linear_in_logarithms(problem: Problem, of: Callable[[Expr], Expr]) -> list[Expr] | None:
+    """Try ``u = K log(of(p))``. The implicit function theorem gives K where the best u is 0."""
+    jacobian = problem.at_origin(problem.jacobian)
+    if (
+        not all(entry.is_Rational for entry in jacobian)
+        or len(kernel := jacobian.T.nullspace()) != 1
+    ):
+        return None
+    centre = dict(zip(problem.p, kernel[0] / sum(kernel[0]), strict=True))
+    hessian = problem.at_origin(problem.hessian).xreplace(centre)
+    if not all(x.is_positive for x in centre.values()) or not all(h.is_Rational for h in hessian):
+        return None
+    logs = Matrix([log(of(p)) for p in problem.p])
+    slopes = -hessian.pinv() * jacobian.T * logs.jacobian(problem.p).xreplace(centre).inv()
+    return list((slopes * (logs - logs.xreplace(centre))).expand(log=False))

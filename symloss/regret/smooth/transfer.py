@@ -38,6 +38,8 @@ class Transfer:
     is_proved: bool
     psi: Expr | None = None
     """The least surrogate regret at a target regret of ``THETA``, if there are two classes."""
+    form: tuple[Expr, ...] | None = None
+    """What stands for the difference of two rows, where the simplex's edge stops the worst move."""
 
 
 class Part(NamedTuple):

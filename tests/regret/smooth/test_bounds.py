@@ -80,6 +80,7 @@ def test_a_link_with_the_wrong_threshold_is_inconsistent():
         (sl.targets.zero_one(4), lambda: sl.tsallis(3), 4 / sqrt(3)),
         (sl.targets.abstain(3), sl.log_loss, sqrt(2)),
         (sl.targets.ordinal(3), sl.brier, 2 * sqrt(2)),
+        (sl.targets.ordinal(4), sl.brier, 2 * sqrt(42) / 3),
     ],
 )
 def test_small_moves_near_the_witness_approach_the_constant_from_below(target, loss, constant):
@@ -110,6 +111,23 @@ def test_smooth_surrogates_have_their_known_square_root_constants(surrogate, con
     bound = sl.regret_bound(sl.targets.zero_one(3), surrogate(), sl.links.argmax(3))
     assert (bound.constant, bound.status, bound.verify()) == (constant, "checked", True)
     assert sorted(bound.witness.p)[-1] == sorted(bound.witness.p)[-2]
+
+
+@pytest.mark.parametrize("cost", ["exp({})", "(1 + {})^2/2"])
+def test_scores_that_sum_to_zero_have_the_constant_of_their_taylor_series(cost):
+    scores = ["u1", "u2", "(-u1 - u2)"]
+    losses = [" + ".join(cost.format(u) for u in scores if u != own) for own in scores]
+    link = sl.Link([("1", "u1 >= max(u2, -u1 - u2)"), ("2", "u2 >= -u1 - u2"), ("3", "True")])
+    bound = sl.regret_bound(sl.targets.zero_one(3), sl.Surrogate(losses), link)
+    # At the centre the Hessian is 2/3 times the identity, and w = (1, -1, 0).
+    assert bound.constant == sqrt(2 * Rational(2, 3) * 2)
+
+
+def test_class_weights_in_the_surrogate_suit_the_same_weights_in_the_target():
+    weighted = sl.Surrogate([f"{y}*(log(exp(u1) + exp(u2) + exp(u3)) - u{y})" for y in (1, 2, 3)])
+    costs, link = sl.Target([[0, 2, 3], [1, 0, 3], [1, 2, 0]]), sl.links.argmax(3)
+    assert sl.regret_bound(costs, weighted, link).constant == sqrt(Rational(24, 5))
+    assert not sl.regret_bound(sl.targets.zero_one(3), weighted, link).consistent
 
 
 def test_least_squares_is_consistent_for_squared_error_but_not_for_absolute_error():

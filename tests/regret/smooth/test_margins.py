@@ -57,6 +57,7 @@ def test_published_transfers(case):
         ("Piecewise((1, v <= 0), (0, True))", "1", "closed"),
         ("Max(0, 1 - v) + exp(-v)", "1/2", "closed"),
         ("Min(3, exp(-v))", "1/2", "closed"),
+        ("exp(1 - v) + v - 2", "1/2", "closed"),
         ("Min(3, (1 - v)**2)", "1/2", "closed"),
         ("Min(3/2, log(1 + exp(-v)))", "1/2", "implicit"),
         ("log(1 + (1 - v)**2)", "3/4", "implicit"),
@@ -99,6 +100,10 @@ def test_every_named_margin_loss_but_the_perceptron_is_calibrated(name):
     bound = sl.margin_bound(getattr(sl.margins, name)(*[3] * (name == "power")))
     assert bound.consistent == (name != "perceptron")
     assert bound.verify()
+
+
+def test_a_minimiser_with_one_square_root_leaves_a_short_psi():
+    assert sp.count_ops(sl.margin_bound("exp(-v) + v/2").psi.expr) < 25
 
 
 def test_the_witness_of_inconsistency_is_a_wrong_sign_with_no_regret():
