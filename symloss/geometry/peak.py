@@ -56,7 +56,7 @@ from symloss.nodes import (
     write_out,
 )
 from symloss.nodes.aggregates import OverClasses
-from symloss.nodes.curvature import has_kinks
+from symloss.nodes.solving.curvature import has_kinks
 
 _LEVEL = Symbol("level_", positive=True)
 

@@ -27,7 +27,7 @@ from symloss.nodes import (
     substitute,
     write_out,
 )
-from symloss.nodes.curvature import has_kinks
+from symloss.nodes.solving.curvature import has_kinks
 
 
 def regret_of(risk: Risk) -> Expr:

@@ -50,10 +50,6 @@ class Evaluator:
         self.values = {symbol: self.array(value) for symbol, value in values.items()}
         self._known: dict[Basic, Any] = dict(self.values)
 
-    def with_values(self, values: Mapping[Symbol, Any]) -> Evaluator:
-        """Return an evaluator that knows ``values`` as well."""
-        return Evaluator({**self.values, **values}, self.n, precise=self.precise)
-
     def __call__(self, expr: Basic) -> Any:
         if expr not in self._known:
             with np.errstate(all="ignore"):

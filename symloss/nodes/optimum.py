@@ -9,10 +9,10 @@ from sympy import Expr, Piecewise, S, sign
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import Share, SumOver
 from symloss.nodes.base import Tangent, Writer, depends_on, subexpressions, symbols_of
-from symloss.nodes.batch import Batch, template_of
 from symloss.nodes.entries import Entry, Stack
 from symloss.nodes.kinks import Lead
-from symloss.nodes.maximising import solve_programs
+from symloss.nodes.solving.batch import Batch, template_of
+from symloss.nodes.solving.programs import solve_programs
 from symloss.nodes.substitution import substitute
 from symloss.nodes.symbols import INDEX, N, Vector
 from symloss.nodes.unsolved import Unsolved

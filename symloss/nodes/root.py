@@ -2,32 +2,18 @@
 
 from __future__ import annotations
 
-import math
-from contextlib import nullcontext
-from fractions import Fraction
-from functools import lru_cache, partial
-from itertools import chain
 from typing import Any
 
-import mpmath
-import numpy as np
-from sympy import Add, Expr, Mul, Piecewise, Rational, S
+from sympy import Add, Expr, Mul, Piecewise
 
-from symloss.errors import SymlossError
 from symloss.nodes.aggregates import OverClasses
 from symloss.nodes.base import Tangent, Writer, contains
-from symloss.nodes.batch import Batch, template_of
 from symloss.nodes.calculus import derivative
-from symloss.nodes.kinks import Indicator, Lead, Maximum
+from symloss.nodes.kinks import Indicator
+from symloss.nodes.solving.batch import Batch, template_of
+from symloss.nodes.solving.roots import solve_nested_roots, solve_roots
 from symloss.nodes.substitution import substitute
 from symloss.nodes.unsolved import Unsolved
-from symloss.numeric.arithmetic import Precise, is_finite
-from symloss.numeric.roots import find_roots
-
-_SPARE_BITS = 16
-_MOST_DOUBLINGS = 4
-_WIDEST_SPREAD = 2200
-_SMALL_DENOMINATOR, _LARGEST_DENOMINATOR = 24, 10**5
 
 
 class Root(Unsolved):
@@ -80,7 +66,7 @@ class Root(Unsolved):
     def value(self, evaluate: Any) -> Any:
         template, inputs = template_of(self)
         batch = Batch(template, list(map(evaluate, inputs)), evaluate.n, evaluate.precise)
-        return batch.shaped(batch.solved(_unchecked if self.is_nested else solve_roots))
+        return batch.shaped(batch.solved(solve_nested_roots if self.is_nested else solve_roots))
 
     def written_out(self, write: Writer, position: int, n: int) -> Expr:
         return self.mapped(lambda part: write(part, position))
@@ -97,114 +83,3 @@ class Crossing(Root):
 
     def _stops(self) -> list[tuple[Expr, int]]:
         return []
-
-
-@lru_cache(maxsize=256)
-def slope_of(root: Root) -> Expr:
-    """Return the residual's derivative in the bound variable, or nan if it has no formula."""
-    try:
-        slope = derivative(root.residual, root.bound)
-    except SymlossError:
-        return S.NaN
-    # A tie may go either way, and beside an indicator that is 0 the other factors need not exist.
-    slope = slope.replace(
-        lambda node: isinstance(node, Lead) and len(node.args) == 2,
-        lambda lead: Indicator(lead.args[0] - lead.args[1]),
-    )
-    return slope.replace(lambda node: node.is_Mul, _without_idle_switches)
-
-
-def _without_idle_switches(product: Expr) -> Expr:
-    """Drop ``Indicator(z)`` from a product that has a positive power of ``max(z, 0)``."""
-    powers = (factor.as_base_exp() for factor in product.args)
-    clips = (base for base, power in powers if isinstance(base, Maximum) and power.is_positive)
-    idle = {Indicator(clip.args[1]) for clip in clips if clip.args[:-1] == (S.Zero,)}
-    return Mul(*(factor for factor in product.args if factor not in idle))
-
-
-def solve_roots(batch: Batch) -> np.ndarray:
-    """Return the root of each problem. Precise ones start from floats, and are checked."""
-    if not batch.precise:
-        return _searched(batch, None)
-    rough, margin = solve_roots(batch.converted(precise=False)), mpmath.ldexp(1, -mpmath.mp.prec)
-    bits = mpmath.mp.prec + _SPARE_BITS + _spread(batch)
-    roots, is_exact = _simple_fractions(batch, rough, margin, bits)
-    rows = np.flatnonzero(~is_exact)
-    for attempt in range(_MOST_DOUBLINGS):
-        if not len(rows):
-            return roots
-        part, former = batch.converted(True, rows), roots[rows]
-        found = roots[rows] = _searched(part, former, bits)
-        # Rounding may have hidden a term, so look for the change of sign with more digits.
-        with mpmath.workprec(bits := 2 * bits):
-            unsettled = ~_is_crossed(part, found, abs(found) * margin)
-        # A root at 0 has no digits of its own. What is found is rounding error, which shrinks.
-        vanishes = unsettled & (abs(found) * 1.5 <= abs(former)) & (attempt > 0)
-        roots[rows[vanishes]] *= 0
-        rows = rows[unsettled & ~vanishes]
-    if len(rows):
-        raise SymlossError("The digits of a root do not settle. Check that its equation is sound.")
-    return roots
-
-
-def _unchecked(batch: Batch) -> np.ndarray:
-    """Solve roots inside another problem, whose own check raises the precision for them too."""
-    return _searched(batch, _unchecked(batch.converted(precise=False)) if batch.precise else None)
-
-
-def _simple_fractions(batch: Batch, rough: Any, margin: Any, bits: int) -> tuple[Any, Any]:
-    """Try the simple fractions that are near: a search is slow at a jump or a multiple root."""
-    roots, is_exact = Precise().array(rough), np.zeros(batch.count, bool)
-    residual = (batch.template.problem.residual,)
-    for row in np.flatnonzero(np.isfinite(rough) & (rough != 0)):
-        near, factor = Fraction(rough[row]).limit_denominator(_LARGEST_DENOMINATOR), 2
-        if not math.isclose(near, rough[row], rel_tol=1e-14):
-            # Floats place a multiple root badly, and its signs show only in many digits.
-            near, factor = near.limit_denominator(_SMALL_DENOMINATOR), 8
-            floats, t = batch.converted(False, [row]), np.array([float(near)])
-            if not (near and abs(_values(floats, residual, t, np.arange(1))[0]) < 1e-14):
-                continue
-        with mpmath.workprec(factor * bits):
-            tried = Precise().array([near.numerator]) / near.denominator
-            if _is_crossed(batch.converted(True, [row]), tried, abs(tried) * margin).all():
-                roots[row], is_exact[row] = tried[0], True
-    return roots, is_exact
-
-
-def _spread(batch: Batch) -> int:
-    """Return the bits that it takes to see the smallest number in a problem beside the largest."""
-    constants = (mpmath.mpf(c.p) / c.q for c in batch.template.problem.atoms(Rational))
-    numbers = chain(constants, *(part.flat for part in batch.inputs))
-    sizes = [0, *(mpmath.mag(number) for number in numbers if 0 < abs(number) < mpmath.inf)]
-    return min(max(sizes) - min(sizes), _WIDEST_SPREAD)
-
-
-def _values(batch: Batch, exprs: tuple[Expr, ...], t: Any, rows: Any) -> list[Any]:
-    at = batch.at(rows, {} if t is None else {batch.template.problem.bound: t[:, None]})
-    return [np.broadcast_to(at(expr)[..., 0], len(rows)) for expr in exprs]
-
-
-def _searched(batch: Batch, start: Any, bits: int | None = None) -> Any:
-    """Search at a little over the working precision, with the residual worked out to ``bits``."""
-    root, needed = batch.template.problem, mpmath.mp.prec + _SPARE_BITS
-    # At a multiple root Newton's method stops short, so a second try asks for more.
-    wanted = max(needed, min(3 * (bits or 0) // 4, 2 * needed))
-    values = partial(_values, batch)
-    if batch.precise:
-        values = mpmath.workprec(bits or wanted)(values)
-    lower, upper = values((root.lower, root.upper), None, np.arange(batch.count))
-    with mpmath.workprec(wanted) if batch.precise else nullcontext():
-        return find_roots(partial(values, (root.residual, slope_of(root))), lower, upper, start)[0]
-
-
-def _is_crossed(batch: Batch, roots: Any, margin: Any) -> Any:
-    root, rows = batch.template.problem, np.arange(batch.count)
-    lower, upper = _values(batch, (root.lower, root.upper), None, rows)
-    before, after = (
-        _values(batch, (root.residual,), t, rows)[0] for t in (roots - margin, roots + margin)
-    )
-    # A residual that is nan vouches for nothing.
-    from_below, to_above = roots - margin <= lower, roots + margin >= upper
-    inside = (lower - margin <= roots) & (roots <= upper + margin)
-    crossed = inside & ((before < 0) | from_below) & ((after >= 0) | to_above)
-    return crossed | (roots == 0) | ~is_finite(roots)

@@ -15,6 +15,7 @@ from symloss.nodes.entries import Stack
 from symloss.nodes.evaluation import Evaluator
 from symloss.nodes.substitution import Binder
 from symloss.nodes.symbols import INDEX
+from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _GUARD_BITS = 40
 _MOST_DOUBLINGS = 4
@@ -53,7 +54,7 @@ def settled_value(expr: Expr, n: int, prec: int) -> Expr:
     """Evaluate the scalar ``expr`` to ``prec`` bits, raising the precision until they settle."""
 
     def at(bits: int) -> Any:
-        with mpmath.workprec(bits):
+        with PRECISION_LOCK, mpmath.workprec(bits):
             return Evaluator({}, n, precise=True)(expr).flat[0]
 
     bits = prec + _GUARD_BITS
@@ -61,7 +62,7 @@ def settled_value(expr: Expr, n: int, prec: int) -> Expr:
     for attempt in range(_MOST_DOUBLINGS):
         lower_bits, bits = bits, bits + _GUARD_BITS if attempt == 0 else 2 * bits
         value = at(bits)
-        with mpmath.workprec(bits):
+        with PRECISION_LOCK, mpmath.workprec(bits):
             if value == previous or abs(value - previous) <= mpmath.ldexp(abs(value), -prec - 2):
                 return S.Zero if value == 0 else Float(value, precision=prec)
             if attempt > 0 and abs(value) <= mpmath.ldexp(abs(previous), -lower_bits // 4):

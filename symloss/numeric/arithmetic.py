@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import mpmath
@@ -15,14 +15,12 @@ _PRECISE_RANGE = 1 << 14
 """The solvers take an mpmath number beyond 2 to this power, or its reciprocal, as out of range."""
 
 
-_PRECISION_LOCK = threading.RLock()
+PRECISION_LOCK = threading.RLock()
+"""Held while mpmath's or FLINT's precision is changed, since all threads share those.
 
-
-@contextlib.contextmanager
-def precision(bits: int) -> Iterator[None]:
-    """Set mpmath's precision. All threads share it, so they take turns."""
-    with _PRECISION_LOCK, mpmath.workprec(bits):
-        yield
+Take it in the ``with`` statement itself. A wrapper written in Python could be stopped by Ctrl-C
+before it had let go.
+"""
 
 
 def is_finite(numbers: Any) -> Any:

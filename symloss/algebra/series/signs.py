@@ -28,6 +28,7 @@ from symloss.nodes import (
     substitute,
     symbols_of,
 )
+from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _PROBE_DIGITS = 50
 _CLEARLY_NOT_ZERO = 1e-4
@@ -115,7 +116,7 @@ def _vanishes(expr: Expr, given: Given) -> bool:
 
 def digits_of(expr: Expr, values: dict[Symbol, Any], n: int, digits: int) -> list[Any]:
     """Evaluate ``expr`` with mpmath: one number, or one a class."""
-    with mpmath.workdps(digits):
+    with PRECISION_LOCK, mpmath.workdps(digits):
         return list(Evaluator(values, n, precise=True)(expr).flat)
 
 

@@ -16,16 +16,17 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, Literal
 
+import mpmath
 import numpy as np
 
 from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.operations import total
-from symloss.nodes.batch import Batch, Template
-from symloss.nodes.curvature import has_kinks, model_of
-from symloss.nodes.listing import unlisted
-from symloss.nodes.maximising import cost_of, solve_programs
-from symloss.nodes.root import solve_roots
-from symloss.numeric.arithmetic import Floats, precision
+from symloss.nodes.solving.batch import Batch, Template
+from symloss.nodes.solving.curvature import has_kinks, model_of
+from symloss.nodes.solving.listing import unlisted
+from symloss.nodes.solving.programs import cost_of, solve_programs
+from symloss.nodes.solving.roots import solve_roots
+from symloss.numeric.arithmetic import PRECISION_LOCK, Floats
 from symloss.numeric.roots import find_roots
 from symloss.numeric.sensitivity import linearised
 
@@ -120,7 +121,7 @@ def _guesses() -> Iterator[dict[Any, Any]]:
 
 def _precise_root(batch: Batch) -> float:
     """Return nan if the digits do not settle, for the caller to take the row as a limit."""
-    with precision(Floats.bits), suppress(SymlossError):
+    with PRECISION_LOCK, mpmath.workprec(Floats.bits), suppress(SymlossError):
         return float(solve_roots(batch)[0])
     return math.nan
 

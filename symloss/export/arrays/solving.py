@@ -34,10 +34,10 @@ from symloss.nodes import (
     contains,
     is_vector,
 )
-from symloss.nodes.batch import Template, template_of
-from symloss.nodes.curvature import derivatives_of
-from symloss.nodes.listing import listed
-from symloss.nodes.root import slope_of
+from symloss.nodes.solving.batch import Template, template_of
+from symloss.nodes.solving.curvature import derivatives_of
+from symloss.nodes.solving.listing import listed
+from symloss.nodes.solving.roots import slope_of
 
 
 def lower_unsolved(node: Binder, lower: lowering.Lowering) -> Term:

@@ -41,6 +41,7 @@ from symloss.nodes import (
     write_out,
 )
 from symloss.nodes.aggregates import OverClasses
+from symloss.numeric.arithmetic import PRECISION_LOCK
 
 Point = tuple[Rational, ...]
 
@@ -176,7 +177,7 @@ def _vectors(loss: Expr, setting: Setting, points: Any, *, precise: bool = False
 def _downhill_pairs(loss: Expr, derived: Expr, setting: Setting) -> Iterator[tuple[Point, Point]]:
     """Where the loss is not the risk's gradient, it does too well under a truth close by."""
     for report in _simple_points(setting.n)[-_SLOPE_POINTS:]:
-        with mpmath.workdps(_DIGITS):
+        with PRECISION_LOCK, mpmath.workdps(_DIGITS):
             own, wanted = (_vectors(e, setting, report, precise=True) for e in (loss, derived))
             gap = own - wanted
         low, high = int(np.argmin(gap)), int(np.argmax(gap))
@@ -189,7 +190,7 @@ def _downhill_pairs(loss: Expr, derived: Expr, setting: Setting) -> Iterator[tup
 def _refuse_pairs(loss: Expr, setting: Setting, pairs: Any) -> None:
     """Raise at the first (truth, report) at which the report wins, to many digits."""
     for truth, report in pairs:
-        with mpmath.workdps(_DIGITS):
+        with PRECISION_LOCK, mpmath.workdps(_DIGITS):
             vectors = _vectors(loss, setting, [truth, report], precise=True)
             honest, other = vectors @ [mpmath.mpf(q.p) / q.q for q in truth]
             gain = honest - other

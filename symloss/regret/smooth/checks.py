@@ -12,6 +12,7 @@ from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given
 from symloss.algebra.series.signs import digits_of
 from symloss.nodes import P, evaluate, substitute
+from symloss.numeric.arithmetic import PRECISION_LOCK
 from symloss.regret.smooth.line import AT
 from symloss.regret.smooth.transfer import THETA, Transfer
 
@@ -54,7 +55,7 @@ class TwoClassClaim:
 
     def _slack(self, losses: list[Expr], psi: Expr, weight: float) -> float:
         """Return the least, over wrong reports, of surrogate regret minus psi(target regret)."""
-        spread = np.sinh(np.linspace(-16, 16, 4001)) / 20
+        spread = np.sinh(np.linspace(-23, 23, 5751)) / 20
         u = 1 / (1 + np.exp(-spread.clip(-30, 30))) if self.is_probability else spread
         regrets = np.array(self.rows, dtype=float) @ (1 - weight, weight)
         regrets -= regrets.min()
@@ -94,7 +95,7 @@ class LocalClaim:
         forms = [own - row for row, regret in zip(self.rows, regrets, strict=True) if regret == 0]
         forms = forms if transfer.form is None else [np.array(transfer.form)]
         for values in _parameter_values(self.risk, self.given):
-            with mpmath.workdps(_DIGITS):
+            with PRECISION_LOCK, mpmath.workdps(_DIGITS):
                 inside = [(1 - _TINY) * x + _TINY / n for x in p]
                 ridge = mpmath.eye(n - 1) * mpmath.mpf(_TINY)  # The risk may be flat sideways.
                 inverse = (self._curvature(values, inside) + ridge) ** -1

@@ -48,6 +48,7 @@ from symloss.nodes import (
     substitute,
     symbols_of,
 )
+from symloss.numeric.arithmetic import PRECISION_LOCK
 
 AT = Symbol("at_", real=True)
 """The variable of every function here."""
@@ -280,7 +281,7 @@ def _grid(low: Expr, high: Expr) -> list[Expr]:
     if low.is_infinite and high.is_infinite:
         return _grid(low, S.Zero) + _grid(S.Zero, high)
     odds = [mpmath.exp(mpmath.sinh(k / 20)) for k in reach]
-    with mpmath.workdps(_SCANNED_DIGITS):
+    with PRECISION_LOCK, mpmath.workdps(_SCANNED_DIGITS):
         start, end = (digits_of(point, {}, 1, _SCANNED_DIGITS)[0] for point in (low, high))
         if low.is_infinite or high.is_infinite:
             points = [end - z if low.is_infinite else start + z for z in odds]

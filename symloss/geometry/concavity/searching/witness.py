@@ -15,6 +15,7 @@ from symloss.exact.conversions import to_fmpq, to_rational
 from symloss.geometry.concavity.searching.balls import NoEnclosureError, Number, enclosure
 from symloss.geometry.concavity.searching.landscape import Landscape
 from symloss.nodes import P, SumOver
+from symloss.numeric.arithmetic import PRECISION_LOCK
 
 Point = tuple[Fraction, ...]
 
@@ -147,7 +148,7 @@ def _sag(landscape: Landscape, first: Point, second: Point) -> arb:
         heights = [_height(landscape, point) for point in (first, second, middle)]
     except NoEnclosureError:
         return arb.nan()
-    with ctx.workprec(_precision(middle)):
+    with PRECISION_LOCK, ctx.workprec(_precision(middle)):
         return arb((heights[0] + heights[1]) / 2 - heights[2])
 
 
@@ -160,5 +161,5 @@ def _height(landscape: Landscape, point: Point) -> Number:
     for symbol, value in {**landscape.parameters, P: point}.items():
         entries = value if isinstance(value, tuple) else (value,)
         values[symbol] = [to_fmpq(entry) for entry in entries]
-    with ctx.workprec(_precision(point)):
+    with PRECISION_LOCK, ctx.workprec(_precision(point)):
         return enclosure(landscape.expr, values, landscape.sizes)

@@ -11,7 +11,7 @@ from sympy import Basic, Symbol
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symloss import nodes
-from symloss.nodes.batch import Template
+from symloss.nodes.solving.batch import Template
 
 
 def listed(template: Template) -> str:

@@ -9,9 +9,9 @@ import mpmath
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.nodes.batch import Batch
-from symloss.nodes.curvature import model_of
-from symloss.numeric.arithmetic import Floats, Precise, is_finite, precision
+from symloss.nodes.solving.batch import Batch
+from symloss.nodes.solving.curvature import model_of
+from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
 from symloss.numeric.concave import CERTIFIED, Solution, largest
 from symloss.numeric.programs import maximise
 
@@ -40,7 +40,7 @@ def solve_programs(batch: Batch) -> Solution:
     starts[rows[usable]] = guess.point[usable]
 
     for row in np.flatnonzero(valid & ~(found.certified & found.sharp)):
-        with precision(numbers.bits):
+        with PRECISION_LOCK, mpmath.workprec(numbers.bits):
             exact = _solve_precisely(batch.converted(True, [row]), starts[[row]])
         found.value[row], found.point[row] = exact.value[0], exact.point[0]
         found.certified[row] = True

@@ -12,10 +12,10 @@ from sympy import Abs, Basic, Expr, Piecewise, S, Symbol, exp, log
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import ExtremeOver, ProductOver, RunningSum, SumOver
 from symloss.nodes.base import Node, contains, depends_on, is_vector, rebuilt, subexpressions
-from symloss.nodes.batch import Batch
 from symloss.nodes.calculus import derivative, differential, gradient
 from symloss.nodes.entries import Within
 from symloss.nodes.kinks import Extremum
+from symloss.nodes.solving.batch import Batch
 from symloss.nodes.substitution import Binder, fresh
 from symloss.nodes.symbols import INDEX, Coordinate, V, Vector
 from symloss.numeric.arithmetic import Floats, arithmetic_of
