@@ -163,10 +163,13 @@ def _by_rational_point(risk: Risk) -> Peak | None:
         return None
     if contains(risk.expr, Binder):
         return None
-    try:
-        found = rational_peak(risk, evaluate(_by_definition(risk).point, {}, risk.given.fixed_n))
-    except SymlossError:  # The solver or a limit gave up; a later rule may need neither.
-        return None
+    n = risk.given.fixed_n
+    guess, found = [1 / n] * n, None
+    # If the solver gives up, the centre is worth a try; if a limit does, a later rule is.
+    with suppress(SymlossError):
+        guess = evaluate(_by_definition(risk).point, {}, n)
+    with suppress(SymlossError):
+        found = rational_peak(risk, guess)
     rule = "Some loss vector at this point nowhere exceeds the risk, so it is the maximiser."
     return found and Peak(tidy(found[0], risk.given), found[1], rule)
 

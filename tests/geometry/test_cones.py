@@ -29,3 +29,9 @@ def test_the_loss_at_the_tip_is_proper(risk, tip):
 )
 def test_a_tip_is_not_mixable(risk):
     assert sl.from_risk(risk).mixability == 0
+
+
+@pytest.mark.parametrize("power", ["1/2", "2"])
+def test_a_pointed_or_flat_top_has_the_right_antipolar(power):
+    dual = sl.from_risk(f"1 - sum((p - 1/n)^2)^({power})").antipolar()
+    assert_allclose(dual.homogenised.to_numpy()([1.0, 1.0, 1.0]), 1)

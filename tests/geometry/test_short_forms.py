@@ -85,3 +85,7 @@ def test_regions_hold_no_shared_factor_and_no_needless_modulus():
 
 def test_a_weight_has_no_terms_that_cancel():
     assert repr(sl.beta_family("1/2", "1/2").weight) == "1/sqrt(p (1 - p))"
+
+
+def test_a_minus_sign_stands_before_a_sum():
+    assert "sum_i (-" not in repr(sl.from_risk("3 - sum(exp(-2 p))").formula)

@@ -11,7 +11,7 @@ from sympy import Expr, Mul, S
 from symloss.export.printing.arrangement import is_negative, ordered_terms, product_of, simplicity
 from symloss.export.printing.conditions import ConditionPrinter
 from symloss.export.printing.naming import Name
-from symloss.export.printing.notation import BREAK, Level, Printed, unbroken
+from symloss.export.printing.notation import BREAK, Level, Printed, level_of, unbroken
 from symloss.export.printing.survey import is_set
 from symloss.nodes import (
     INDEX,
@@ -82,8 +82,10 @@ class PaperPrinter(ConditionPrinter):
         self, word: str, body: Expr, below: str, above: str = "", least: Level = Level.OPEN
     ) -> str:
         """Print an operator and its body."""
-        text = self.at_least(least, self._print(body))
-        return Printed(f"{self.operator(word, below, above)} {text}", Level.OPEN)
+        text, sign = self._print(body), self.operator(word, below, above)
+        if word == SumOver.word and level_of(text) is Level.NEGATED:
+            return Printed(f"-{sign} {text[1:]}", Level.NEGATED)
+        return Printed(f"{sign} {self.at_least(least, text)}", Level.OPEN)
 
     def _print_Aggregate(self, expr: Aggregate) -> str:
         with self.next_index() as index:

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Expr, S, Symbol, exp, log
+from sympy import Expr, Mul, S, Symbol, exp, log
 
-from symloss.algebra.decide import is_positive, is_proved
+from symloss.algebra.decide import is_positive, is_proved, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import TOTAL, Profile, Term, match_profile
 from symloss.algebra.shapes.coefficients import lowest_terms, settled, vanishes
@@ -29,7 +29,9 @@ from symloss.nodes import (
     depends_on,
     derivative,
     is_vector,
+    subexpressions,
     substitute,
+    unnamed,
 )
 from symloss.nodes.restated import paraphrased
 
@@ -58,6 +60,8 @@ def of_profile(expr: Expr, given: Given) -> Dual | None:
     if curve is None:
         return None
     slope, at_point = derivative(shape.outer, TOTAL), {TOTAL: curve.total}
+    if not _is_regular_at_top(slope, curve, given):
+        return None
     # The risk over its slope stays finite at a vertex, where the slope itself may not.
     quotient = substitute(tidy(shape.outer / slope, given), at_point)
     upper = S.Infinity
@@ -69,6 +73,15 @@ def of_profile(expr: Expr, given: Given) -> Dual | None:
     loss = loss_along(substitute(curve.direction, at_root), Named("lambda", value))
     reason = "The minimiser is the cheapest point of a level set of one sum; one root says which."
     return Dual(value, loss, (reason,))
+
+
+def _is_regular_at_top(slope: Expr, curve: _Curve, given: Given) -> bool:
+    """Say whether the slope at the top is finite and not 0, as the root needs to reach it."""
+    top = tidy(settled(substitute(unnamed(curve.total), {X: S.One, _T: S.One}), given), given)
+    powers = (node for node in subexpressions(slope) if node.is_Pow and depends_on(node, TOTAL))
+    parts = [power.base for power in powers]
+    parts += [part for part in Mul.make_args(slope) if depends_on(part, TOTAL)]
+    return all(sign_of(tidy(substitute(part, {TOTAL: top}), given), given) for part in parts)
 
 
 def _lowest(shape: Profile, given: Given) -> Expr:
