@@ -61,6 +61,8 @@ def exact_value(definition: Definition, points: Sequence[Any]) -> Expr | Immutab
             else:
                 raise
     except NoLimitError as error:
+        if definition.on_face is not None and S.Zero in checked[arguments[0]]:
+            return definition.on_face(checked[arguments[0]])
         raise SymlossError(
             f"The {_title(definition)} has no exact value that can be found at this point: "
             f"{error}. Try a point nearby, or give the parameters values."

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 from sympy import Expr, ImmutableMatrix, S
@@ -21,6 +21,7 @@ from symloss.geometry import derive, normalise
 from symloss.geometry.aggregation import Aggregation, aggregate, checked_game, learning_rate
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.concavity.nonnegative import least_lift
+from symloss.geometry.dual_m_sum import value_on_face
 from symloss.geometry.link import conjugate
 from symloss.geometry.m_sum import combination
 from symloss.geometry.mixability import depends_on_classes, mixability
@@ -309,7 +310,11 @@ class Loss:
     def _formula(
         self, name: str, expr: Expr, *arguments: Argument, per_class: bool = False
     ) -> Formula:
-        given = self._risk.given
-        return Formula(
-            Definition(name, given.sized(expr), arguments, given, per_class, self._risk.expr)
+        risk = self._risk
+        found = Definition(
+            name, risk.given.sized(expr), arguments, risk.given, per_class, risk.expr
         )
+        is_height = name in ("risk", "homogenised") and not self.parameters
+        if is_height and risk.origin is not None and risk.origin.operation == "dual_m_sum":
+            found = replace(found, on_face=partial(value_on_face, risk.origin.parts))
+        return Formula(found)

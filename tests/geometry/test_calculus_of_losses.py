@@ -59,6 +59,13 @@ def test_a_dual_m_sum_is_the_best_split():
     assert best <= risk_at(dual, point) <= best * (1 + 1e-4)
 
 
+@pytest.mark.parametrize("point", [(0, 1, 3), (0, 0, 1)])
+def test_a_dual_m_sum_is_continuous_on_the_boundary(point):
+    dual = sl.dual_m_sum("p1 + p2", [sl.log_loss(), sl.constant() / 2])
+    nearby = dual.risk.to_numpy()(np.add(point, 1e-8))
+    assert float(dual.risk(point).evalf()) == pytest.approx(nearby, abs=1e-6)
+
+
 @pytest.mark.parametrize("combine", [sl.m_sum, sl.dual_m_sum])
 def test_the_antipolar_of_either_sum_meets_its_definition(combine):
     total, x = combine("sqrt(p1 p2)", [BRIER, sl.cobb_douglas([1, 3])]), np.array([2.0, 3.0])

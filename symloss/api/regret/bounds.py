@@ -115,9 +115,7 @@ class PolyhedralBound(RegretBound):
 
     @classmethod
     def _between(cls, target: Target, surrogate: Surrogate, link: Link) -> PolyhedralBound:
-        certificate = find_certificate(
-            Problem(target._table, surrogate._polyhedral, link._compiled)
-        )
+        certificate = find_certificate(Problem(target._table, surrogate._polyhedral, link._exact))
         return cls(*_claims(certificate), target, surrogate, link, certificate)
 
     @property

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from sympy import S
+from sympy import Basic, Expr, Rational, S
 from sympy.logic.boolalg import Boolean
 
 from symloss.api.plotting import plot_link
 from symloss.api.regret.values import Shown, listed, rational_point
 from symloss.errors import SymlossError
 from symloss.export.printing import expression_text, rules_latex
+from symloss.nodes import mapped
 from symloss.reading import read_condition
 from symloss.regret.link import Rule, RuleList
 from symloss.regret.piecewise.expressions import (
@@ -24,6 +25,7 @@ from symloss.regret.piecewise.expressions import (
 )
 from symloss.regret.piecewise.forms import Probe
 
+_DIGITS = 100
 _SHAPE = 'a list of (report, condition) pairs, such as [("+1", "u1 >= 0"), ("-1", "True")]'
 
 
@@ -42,19 +44,29 @@ class Link(Shown):
         pairs = listed(rules.items() if isinstance(rules, Mapping) else rules, "A link", _SHAPE)
         self.rules = tuple(map(_read_rule, pairs))
         dimension = dimension_of(claim for _, claim in self.rules)
-        compiled = tuple(Rule(report, to_condition(claim)) for report, claim in self.rules)
+        compiled = tuple(
+            Rule(report, to_condition(_rounded(claim))) for report, claim in self.rules
+        )
         require_cover(
             (rule.condition for rule in compiled),
             dimension,
             'No rule of the link covers u = {}. End it with a rule whose condition is "True".',
         )
         self._compiled = RuleList(compiled, dimension)
+        self._is_rounded = any(_rounded(claim) != claim for _, claim in self.rules)
 
     @classmethod
     def _of(cls, compiled: RuleList) -> Link:
         link = object.__new__(cls)
-        link._compiled = compiled
+        link._compiled, link._is_rounded = compiled, False
         return link
+
+    @property
+    def _exact(self) -> RuleList:
+        """The rules, for a bound that is worked out in rationals. Other numbers are refused."""
+        for _, claim in self.rules if self._is_rounded else ():
+            to_condition(claim)
+        return self._compiled
 
     @cached_property
     def rules(self) -> tuple[tuple[str, Boolean], ...]:
@@ -87,6 +99,13 @@ class Link(Shown):
 
     def _key(self) -> Any:
         return self.rules
+
+
+def _rounded(node: Basic) -> Basic:
+    """Round each irrational threshold, such as the ``log(3)`` that a smooth surrogate may need."""
+    if isinstance(node, Expr) and node.is_number and not node.is_Rational and node.is_real:
+        return Rational(node.evalf(_DIGITS))
+    return mapped(node, _rounded)
 
 
 def _read_rule(rule: Any) -> tuple[str, Boolean]:

@@ -139,7 +139,7 @@ def proper_bound(target: Target, loss: Loss, link: Link | None) -> SmoothBound:
             "one as a Surrogate."
         )
     transfer = many_classes.proper_bound(
-        target._table, risk, None if link is None else link._compiled, given
+        target._table, risk, None if link is None else link._exact, given
     )
     return SmoothBound._of(transfer, LocalClaim(risk, rows, given), target.reports)
 

@@ -33,6 +33,7 @@ from sympy import (
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
 
 from symloss.algebra.terms import is_small
+from symloss.algebra.series.radicals import raised
 from symloss.nodes import Root, contains, depends_on, mapped, symbols_of
 from symloss.regret.smooth.line import AT, RealLine, factored, inner
 
@@ -58,7 +59,11 @@ def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
 def shortest_constant(value: Expr, line: RealLine) -> Expr:
     """Return a short form of a constant, which may hold parameters."""
     value = line.plain(value)
-    return shortest(value, S.Zero, S.One, line) if symbols_of(value) else value
+    if symbols_of(value):
+        return shortest(value, S.Zero, S.One, line)
+    # Sympy leaves a product such as 3^(3/4) 15^(1/4) as it is.
+    fourth = value**4
+    return min(value, raised(fourth, S.One / 4), key=count_ops) if fourth.is_Rational else value
 
 
 class _Bases:

@@ -86,12 +86,24 @@ def _hull(gaps: Sequence[Gap], line: RealLine) -> list[Part]:
         start, end = (branch.at(weight).x for weight in (low, high))
         if line.compare(reached[0], start) < 0:
             slope = line.plain((gap.at(start).value - reached[1]) / (start - reached[0]))
+            if parts and contains(reached[0], Root) and _is_tangent(parts[-1], line):
+                # The tangent at one end spares the roots that define the other.
+                arc, touch = parts[-1].gap, {AT: reached[0]}
+                slope, reached = (
+                    substitute(arc.slope, touch),
+                    (reached[0], substitute(arc.value, touch)),
+                )
             chord = line.plain(reached[1] - slope * reached[0]) + slope * AT
             parts.append(Part(reached[0], start, chord, gap))
         if branch.is_arc:
             parts.append(Part(start, end, None, gap))
         reached = (end, gap.at(end).value if gap else S.Zero)
     return parts
+
+
+def _is_tangent(part: Part, line: RealLine) -> bool:
+    """Say whether a part is an arc that ends where its gap is smooth."""
+    return part.chord is None and line.compare(part.high, part.gap.high) < 0
 
 
 def _joined(parts: Sequence[Part], line: RealLine) -> Expr:

@@ -63,6 +63,15 @@ def test_a_surrogate_of_one_variable_agrees_with_its_margin_loss():
     assert (bound.constant, bound.psi.expr) == (margin.constant, margin.psi.expr)
 
 
+def test_a_threshold_may_be_irrational_unless_the_surrogate_is_polyhedral():
+    link = sl.Link([("+1", "u1 >= -log(3)"), ("-1", "True")])
+    bound = sl.regret_bound(COSTS, LOGISTIC, link)
+    assert bound.constant == sl.regret_bound(COSTS, sl.log_loss()).constant
+    assert (link(-1), link(-2), bound.verify()) == ("+1", "-1", True)
+    with pytest.raises(sl.SymlossError, match="not a rational"):
+        sl.regret_bound(COSTS, sl.surrogates.hinge(), link)
+
+
 def test_a_link_with_the_wrong_threshold_is_inconsistent():
     bound = sl.regret_bound(COSTS, LOGISTIC, SIGN)
     assert not bound.consistent

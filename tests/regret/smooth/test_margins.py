@@ -49,6 +49,7 @@ def test_published_transfers(case):
     [
         ("sqrt(1 + v**2) - v", "1/2", "closed"),
         ("(2*atan(v) - 1)**2", "1/2", "closed"),
+        ("1 - 2*atan(v)/pi", "1", "closed"),
         ("Abs(1 - v)**3", "1/2", "closed"),
         ("Abs(v)**3 - v + 1", "2/3", "closed"),
         ("1 - v + Abs(v)**(3/2)", "1/3", "closed"),
