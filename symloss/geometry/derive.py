@@ -1,4 +1,4 @@
-"""From a Bayes risk to its loss, homogeneous extension and regret."""
+"""From a Bayes risk to its loss and its homogeneous extension."""
 
 from __future__ import annotations
 

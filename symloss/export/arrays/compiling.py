@@ -12,12 +12,13 @@ import numpy as np
 from symloss.algebra.definition import Definition
 from symloss.export.arrays import terms
 from symloss.export.arrays.blocks import BlockedCall
+from symloss.export.arrays.emitting.loops import Loops, can_loop, in_scalar_operations
+from symloss.export.arrays.emitting.printing import Module
 from symloss.export.arrays.functions import ArrayFunction
-from symloss.export.arrays.loops import Loops, can_loop, in_scalar_operations
-from symloss.export.arrays.printing import Module
+from symloss.export.arrays.rewrites.watching import any_of
 from symloss.export.arrays.runtime.checks import check_rows
 from symloss.export.arrays.terms import Kernel, Term
-from symloss.export.arrays.watching import any_of
+from symloss.numeric.arithmetic import PRECISION_LOCK
 from symloss.optional import require
 
 _KEPT_KERNELS = 32
@@ -45,7 +46,8 @@ class CompiledFunction(ArrayFunction):
         return call.run()
 
     def _compile(self, stage: str, n: int) -> Compiled | None:
-        kernel = self.stages.kernel(stage)
+        with PRECISION_LOCK:
+            kernel = self.stages.kernel(stage)
         value, *doubts = (terms.rewritten(term, in_scalar_operations) for term in kernel.outputs)
         looped, shared = _hoisted(Kernel(stage, kernel.inputs, (value, any_of(doubts))))
         if not can_loop(looped):

@@ -9,9 +9,10 @@ from symloss.algebra.definition import Definition
 from symloss.algebra.given import match_parameters, parameters_of
 from symloss.errors import SymlossError
 from symloss.export.arrays.blocks import BlockedCall
-from symloss.export.arrays.printing import Module
+from symloss.export.arrays.emitting.printing import Module
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.stages import Stages
+from symloss.numeric.arithmetic import PRECISION_LOCK
 from symloss.optional import require
 
 RUNNERS = {
@@ -31,10 +32,15 @@ class LazyKernels(Mapping[str, Callable[..., Any]]):
 
     def __getitem__(self, stage: str) -> Callable[..., Any]:
         if self._made[stage] is None:
-            module = Module()
-            name = module.add(self._stages.kernel(stage))
-            self._made[stage] = module.run()[name]
+            # Making a kernel calls on sympy, which changes mpmath's precision as it goes.
+            with PRECISION_LOCK:
+                self._made[stage] = self._made[stage] or self._make(stage)
         return self._made[stage]
+
+    def _make(self, stage: str) -> Callable[..., Any]:
+        module = Module()
+        name = module.add(self._stages.kernel(stage))
+        return module.run()[name]
 
     def __contains__(self, stage: object) -> bool:
         return stage in self._made

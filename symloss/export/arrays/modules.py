@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from symloss.algebra.definition import Definition
 from symloss.errors import SymlossError
-from symloss.export.arrays.copying import copied
+from symloss.export.arrays.emitting.copying import copied
+from symloss.export.arrays.emitting.printing import Module
 from symloss.export.arrays.functions import RUNNERS
-from symloss.export.arrays.printing import Module
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.stages import SUMMARIES, Stages
 from symloss.export.printing import to_text

@@ -13,10 +13,11 @@ from symloss.algebra.definition import Definition, Domain
 from symloss.algebra.given import parameters_of
 from symloss.algebra.homogeneity import degree
 from symloss.errors import SymlossError
-from symloss.export.arrays import poles, terms
-from symloss.export.arrays.exponentials import with_shifted_exponentials
+from symloss.export.arrays import terms
+from symloss.export.arrays.lowering import poles
+from symloss.export.arrays.lowering.stabilising import Singularities, StableLowering
+from symloss.export.arrays.rewrites.exponentials import with_shifted_exponentials
 from symloss.export.arrays.runtime.checks import Signature
-from symloss.export.arrays.stabilising import Singularities, StableLowering
 from symloss.export.arrays.terms import Term, apply
 
 _SAFE_NAME = re.compile(r"[A-Za-z][0-9]*|alpha|beta|gamma|delta|eta|theta|kappa|lambda|mu|tau")

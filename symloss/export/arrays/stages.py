@@ -7,15 +7,16 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from symloss.algebra.definition import Domain
-from symloss.export.arrays import anchors, edges, remainders, scaling, terms, watching
-from symloss.export.arrays.branches import sealed
-from symloss.export.arrays.economies import economised
-from symloss.export.arrays.lowering import Lowering
-from symloss.export.arrays.poles import NEAR
+from symloss.export.arrays import terms
+from symloss.export.arrays.lowering.plain import Lowering
+from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.program import Program
-from symloss.export.arrays.quotients import with_step_cancelled
+from symloss.export.arrays.rewrites import anchors, edges, remainders, scaling, watching
+from symloss.export.arrays.rewrites.branches import sealed
+from symloss.export.arrays.rewrites.economies import economised
+from symloss.export.arrays.rewrites.quotients import with_step_cancelled
+from symloss.export.arrays.rewrites.selecting import observed
 from symloss.export.arrays.runtime.special import solved
-from symloss.export.arrays.selecting import observed
 from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
 from symloss.nodes import Root, contains
 

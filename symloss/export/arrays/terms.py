@@ -67,9 +67,11 @@ class Term:
             if vector is None:
                 reduces = op in REDUCTIONS or op in DOUBTS
                 vector = op in ARRANGEMENTS or (not reduces and any(arg.vector for arg in args))
-            term = cls._known[key] = object.__new__(cls)
+            term = object.__new__(cls)
             term.op, term.args, term.detail, term.vector = op, args, detail, vector
             term.varies = varies or any(arg.varies for arg in args)
+            # It is shared only once it is whole, or another thread or Ctrl-C could come between.
+            term = cls._known.setdefault(key, term)
         return term
 
     @property
@@ -117,7 +119,7 @@ class Term:
         return power(self, other)
 
     def __neg__(self) -> Term:
-        return negate(self)
+        return _negated(self)
 
     def __abs__(self) -> Term:
         return apply("abs", self.args[0] if self.op == "neg" else self)
@@ -207,7 +209,7 @@ def like_terms(parts: Iterable[Term]) -> dict[Term, Any]:
     return found
 
 
-def negate(term: Term) -> Term:
+def _negated(term: Term) -> Term:
     """Return minus ``term``."""
     if term.op == "number":
         return constant(-term.detail)
@@ -314,7 +316,7 @@ def call(function: Callable[..., Any], *operands: Operand, vector: bool) -> Term
 
 _BUILDERS: dict[str, Callable[..., Term]] = {
     "add": add,
-    "neg": negate,
+    "neg": _negated,
     "mul": multiply,
     "div": divide,
     "pow": power,

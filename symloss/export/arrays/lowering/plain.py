@@ -1,4 +1,4 @@
-"""From a sympy expression to the terms of an array program."""
+"""Lower an expression as it is written, one operation for each node."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ from sympy.core.relational import Relational
 
 from symloss import nodes
 from symloss.errors import SymlossError
-from symloss.export.arrays import solving, terms
-from symloss.export.arrays.selecting import aggregate, entry_of, running_sum
+from symloss.export.arrays import terms
+from symloss.export.arrays.lowering import solving
+from symloss.export.arrays.rewrites.selecting import aggregate, entry_of, running_sum
 from symloss.export.arrays.terms import CLASSES, NAN, ONE, SIZE, ZERO, Term, apply, constant, where
 
 _CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -40,6 +41,10 @@ class Lowering:
         if expr not in self._known:
             self._known[expr] = self._lower(expr)
         return self._known[expr]
+
+    def inside(self, values: Mapping[Symbol, Term], n: int | None) -> Lowering:
+        """Return a plain lowering for a solver's sub-program, which has inputs of its own."""
+        return Lowering(values, n)
 
     def denominator(self, base: Expr) -> Term:
         """Lower an expression that is divided by."""

@@ -8,8 +8,8 @@ from __future__ import annotations
 from functools import cache
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.expansion import LINEAR
-from symloss.export.arrays.poles import NEAR
+from symloss.export.arrays.lowering.poles import NEAR
+from symloss.export.arrays.rewrites.expansion import LINEAR
 from symloss.export.arrays.terms import ONE, ZERO, Term, apply, where
 
 _CURVES = {"expm1": "exp_curve", "log1p": "log_curve"}

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.selecting import selected_early
+from symloss.export.arrays.rewrites.selecting import selected_early
 from symloss.export.arrays.terms import HALF, ONE, ZERO, Term, apply
 
 _MOST_MULTIPLICATIONS = 8

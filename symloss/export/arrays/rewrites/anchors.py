@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.expansion import Expander, Expansion, all_rest, fixed
-from symloss.export.arrays.poles import NEAR
-from symloss.export.arrays.scaling import spelt_out
+from symloss.export.arrays.lowering.poles import NEAR
+from symloss.export.arrays.rewrites.expansion import Expander, Expansion, all_rest, fixed
+from symloss.export.arrays.rewrites.scaling import spelt_out
 from symloss.export.arrays.terms import CLASSES, HALF, ONE, ZERO, Term, apply, constant, where
 
 _SIMPLE_DENOMINATOR = 6

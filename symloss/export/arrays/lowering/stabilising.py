@@ -17,10 +17,11 @@ from sympy import Add, Basic, Expr, Mul, S, Symbol, cancel
 from symloss import nodes
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
-from symloss.export.arrays import poles, terms
-from symloss.export.arrays.lowering import Lowering, extremum
-from symloss.export.arrays.poles import NEAR, Pole
-from symloss.export.arrays.selecting import aggregate, entry_of
+from symloss.export.arrays import terms
+from symloss.export.arrays.lowering import poles
+from symloss.export.arrays.lowering.plain import Lowering, extremum
+from symloss.export.arrays.lowering.poles import NEAR, Pole
+from symloss.export.arrays.rewrites.selecting import aggregate, entry_of
 from symloss.export.arrays.terms import CLASSES, ONE, ZERO, Term, apply, constant, where
 
 _MOST_FACTORS = 8

@@ -8,7 +8,7 @@ from functools import cache
 from symloss.export.arrays.terms import CLASSES, Term, apply
 
 
-def pushed_down(term: Term, select: Callable[[Term], Term]) -> Term:
+def _pushed_down(term: Term, select: Callable[[Term], Term]) -> Term:
     """Apply ``select`` to the vectors from which ``term`` is worked out entry by entry."""
 
     @cache
@@ -27,14 +27,14 @@ def entry_of(vector: Term, position: Term) -> Term:
 
 def observed(vector: Term, label: Term) -> Term:
     """Return the entry that ``label`` names in each row, without working out the others."""
-    return pushed_down(vector, lambda part: apply("pick", part, label))
+    return _pushed_down(vector, lambda part: apply("pick", part, label))
 
 
 def selected_early(term: Term) -> Term:
     """Move the taking of one entry ahead of entrywise work."""
     if term.op not in ("entry", "pick"):
         return term
-    return pushed_down(term.args[0], lambda part: apply(term.op, part, term.args[1]))
+    return _pushed_down(term.args[0], lambda part: apply(term.op, part, term.args[1]))
 
 
 def running_sum(body: Term, key: Term) -> Term:
@@ -54,7 +54,7 @@ def aggregate(op: str, body: Term) -> Term:
         orders.extend(part.args[1:] if part.op == "scatter" else ())
         return part
 
-    pushed_down(body, note)
+    _pushed_down(body, note)
     return apply(op, _sorted(body, orders[0]) if orders else body)
 
 
@@ -63,4 +63,4 @@ def _sorted(vector: Term, order: Term) -> Term:
         undoes = part.op == "scatter" and part.args[1] is order
         return part.args[0] if undoes else apply("gather", part, order)
 
-    return pushed_down(vector, select)
+    return _pushed_down(vector, select)

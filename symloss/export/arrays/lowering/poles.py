@@ -53,7 +53,7 @@ def factored(base: Expr) -> tuple[Expr, tuple[Pole, ...]]:
     return polynomial.quo(Poly(linear, parameter)).as_expr(), poles
 
 
-def is_reciprocal(expr: Basic) -> bool:
+def _is_reciprocal(expr: Basic) -> bool:
     """Say whether ``expr`` is a power with a negative rational exponent."""
     return expr.is_Pow and expr.exp.is_Rational and expr.exp.p < 0
 
@@ -63,7 +63,9 @@ def without_poles(term: Expr) -> tuple[Expr, list[Pole]]:
     kept: list[Expr] = []
     poles: list[Pole] = []
     for factor in Mul.make_args(term):
-        is_whole = is_reciprocal(factor) and factor.exp.is_Integer and factor.exp > -_HIGHEST_DEGREE
+        is_whole = (
+            _is_reciprocal(factor) and factor.exp.is_Integer and factor.exp > -_HIGHEST_DEGREE
+        )
         cofactor, found = factored(factor.base) if is_whole else (factor, ())
         kept.append(cofactor**factor.exp if found else factor)
         poles += found * -int(factor.exp) if found else ()
@@ -76,7 +78,7 @@ def poles_outside_exponents(expr: Basic) -> list[Pole]:
     seen, pending = {expr}, [expr]
     while pending:
         part = pending.pop()
-        if is_reciprocal(part):
+        if _is_reciprocal(part):
             found |= dict.fromkeys(factored(part.base)[1])
         inner = [arg for arg in (part.args[:1] if part.is_Pow else part.args) if arg not in seen]
         seen.update(inner)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.expansion import Expansion, TangentExpander
+from symloss.export.arrays.rewrites.expansion import Expansion, TangentExpander
 from symloss.export.arrays.terms import CLASSES, ONE, ZERO, Term, apply, where
 
 _CLOSE = Fraction(1, 16)

@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.lowering import Lowering
+from symloss.export.arrays.lowering.plain import Lowering
 from symloss.export.arrays.terms import ONE, ZERO, Term, apply, where
 
 _SHORT = Fraction(1, 4)

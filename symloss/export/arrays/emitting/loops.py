@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.printing import number_code
+from symloss.export.arrays.emitting.printing import number_code
 from symloss.export.arrays.runtime import special
 from symloss.export.arrays.runtime.doubts import SAFE_RANGE, WORST_CANCELLATION
 from symloss.export.arrays.runtime.operations import TIE_ULPS

@@ -13,7 +13,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.local import Local, lambert_near_branch, local_form
+from symloss.export.arrays.rewrites.local import Local, lambert_near_branch, local_form
 from symloss.export.arrays.terms import FALSE, NAN, ONE, TRUE, ZERO, Term, apply, where
 
 LINEAR = frozenset(

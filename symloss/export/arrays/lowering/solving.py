@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
+from typing import Protocol
 
-from sympy import Abs, Expr, Symbol, log
+from sympy import Abs, Basic, Expr, Symbol, log
 
-from symloss.export.arrays import lowering, solvers
-from symloss.export.arrays.branches import sealed
-from symloss.export.arrays.economies import economised
+from symloss.export.arrays import solvers
+from symloss.export.arrays.lowering.shortcuts import gate_of, straightened, water_level_of
+from symloss.export.arrays.rewrites.branches import sealed
+from symloss.export.arrays.rewrites.economies import economised
 from symloss.export.arrays.runtime.levels import water_level
-from symloss.export.arrays.shortcuts import gate_of, straightened, water_level_of
 from symloss.export.arrays.terms import (
     CLASSES,
     FALSE,
@@ -40,7 +41,18 @@ from symloss.nodes.solving.listing import listed
 from symloss.nodes.solving.roots import slope_of
 
 
-def lower_unsolved(node: Binder, lower: lowering.Lowering) -> Term:
+class Lowerer(Protocol):
+    """What is needed of the lowering that met the node, which calls this module in turn."""
+
+    n: int | None
+    values: dict[Symbol, Term]
+
+    def __call__(self, expr: Basic) -> Term: ...
+
+    def inside(self, values: Mapping[Symbol, Term], n: int | None) -> Lowerer: ...
+
+
+def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
     """Return the term for a ``Root``, an ``Optimum`` or an ``Argmax``."""
     is_root = isinstance(node, Root)
     # An optimum and its point are one call.
@@ -49,14 +61,14 @@ def lower_unsolved(node: Binder, lower: lowering.Lowering) -> Term:
     listing = Term("function", detail=Kernel("problem", (), (text,)))
     operands = [spread(lower(part)) if is_vector(part) else lower(part) for part in inputs]
     if is_root:
-        kernels = _root_kernels(template, lower.n)
+        kernels = _root_kernels(template, lower)
         is_inner = any(term.detail == "t" for term in lower.values.values())
         watched = FALSE if is_inner or template.entrywise else TRUE
         arguments = (listing, *kernels, watched, CLASSES, *operands)
         return call(solvers.root_of, *arguments, vector=template.entrywise)
     parts, n = derivatives_of(problem.objective, problem.bound), node.size or lower.n
     objective = _kernel(
-        "objective", template, n, (parts.value, parts.gradient, problem.cost), _sealed
+        "objective", template, lower, n, (parts.value, parts.gradient, problem.cost), _sealed
     )
     solution = call(solvers.solution_of, listing, objective, CLASSES, *operands, vector=True)
     if isinstance(node, Argmax):
@@ -64,15 +76,15 @@ def lower_unsolved(node: Binder, lower: lowering.Lowering) -> Term:
     return apply("entry", solution, 1)
 
 
-def lower_level(node: MaxOver, lower: lowering.Lowering) -> Term | None:
+def lower_level(node: MaxOver, lower: Lowerer) -> Term | None:
     """Return a term that needs no sort, if ``node`` is the level of a projection."""
     found = water_level_of(node)
     return found and call(water_level, *map(lower, found), vector=False)
 
 
-def _root_kernels(template: Template, n: int | None) -> tuple[Term, ...]:
+def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:
     root = template.problem
-    kernel = partial(_kernel, template=template, n=n)
+    kernel = partial(_kernel, template=template, lower=lower, n=lower.n)
     straight, gate = root.func(root.bound, straightened(root), *root.args[2:]), gate_of(root)
     # Powers share their work, but a positive one cannot be had from a negative one at 0.
     finish = _apart if contains(root.residual, Maximum) else economised
@@ -110,6 +122,7 @@ def _size(expr: Expr) -> Expr:
 def _kernel(
     name: str,
     template: Template,
+    lower: Lowerer,
     n: int | None,
     exprs: Iterable[Expr],
     finish: Callable[[Iterable[Term]], list[Term]] = _apart,
@@ -121,5 +134,5 @@ def _kernel(
         symbol: named_input(label, vector=isinstance(symbol, Vector), varies=True)
         for symbol, label in names.items()
     }
-    outputs = finish(map(lowering.Lowering(inputs, n), exprs))
+    outputs = finish(map(lower.inside(inputs, n), exprs))
     return Term("function", detail=Kernel(name, tuple(inputs.values()), tuple(outputs)))

@@ -1,0 +1,1 @@
+"""Kernels as Python text: for an array namespace, or as loops for numba."""

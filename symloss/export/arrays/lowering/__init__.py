@@ -1,0 +1,1 @@
+"""From a sympy expression to the terms of an array program."""
