@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 
 from symloss.errors import TooLargeError, WitnessedError
-from symloss.exact.duality import Inequality
+from symloss.exact.duality import EMPTY, Floor, Inequality
 from symloss.exact.integers import Point, Rational, divided, dot, primitive
 from symloss.exact.polyhedra import unit
 from symloss.exact.simplex import Tableau
@@ -69,12 +69,17 @@ def best_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
     t = unit(lift.size + 1, lift.size + 2)
     at_least = Inequality(primitive((-1 / sufficient, *t[1:])))
     tableau = Tableau(lift.size + 1, [*lift.inequalities, at_least]).minimise(t)
-    floor, _, best = search(tableau, AllOf(choices))
-    assert best is not None
-    denominator, *u = best.layers[0][: surrogate.dimension + 1]
-    link = _link_within(1 / Fraction(floor.value), surrogate, regrets, divided(u, denominator))
+    # In a symmetric problem the centre is often the hardest point, which ends the search at once.
+    embedded = list(surrogate.embedding.level_sets)
+    hardest = divided(map(sum, zip(*embedded, strict=True)), len(embedded))
+    constant = _constant_at(hardest, surrogate, regrets)
+    floor, _, best = search(tableau, AllOf(choices), Floor(1 / constant) if constant else EMPTY)
+    if best is not None:
+        denominator, *u = best.layers[0][: surrogate.dimension + 1]
+        hardest, constant = divided(u, denominator), 1 / Fraction(floor.value)
+    link = _link_within(constant, surrogate, regrets, hardest)
     try:
-        return flattened(link, list(surrogate.embedding.level_sets))
+        return flattened(link, embedded)
     except TooLargeError:
         return link
 
@@ -108,18 +113,20 @@ def _sufficient_constant(surrogate: Polyhedral, regrets: Regrets) -> Fraction:
     Any loss vector is at least a mixture of n embedded ones, by Carathéodory's theorem. One of
     those has a weight of 1/n or more, and its best report will do.
     """
-
-    def constant_at(u: Point, level_set: tuple[Vertex, ...]) -> Rational:
-        losses = values_at(surrogate.losses, u)
-        return min(
-            max((r / (dot(v.weights, losses) - v.risk) for v, r in costly.items()), default=0)
-            for costly in regrets.values()
-            if not any(vertex in costly for vertex in level_set)
-        )
-
     level_sets = surrogate.embedding.level_sets
     mixed = min(len(surrogate.losses), len(level_sets))
-    return Fraction(mixed * max(constant_at(*pair) for pair in level_sets.items()))
+    return mixed * max(_constant_at(u, surrogate, regrets) for u in level_sets)
+
+
+def _constant_at(u: Point, surrogate: Polyhedral, regrets: Regrets) -> Fraction:
+    """Return the least constant that any report has at ``u``."""
+    losses = values_at(surrogate.losses, u)
+    excess = {v: dot(v.weights, losses) - v.risk for v in surrogate.embedding.vertices}
+    return min(
+        max((Fraction(regret) / excess[v] for v, regret in costly.items()), default=Fraction(0))
+        for costly in regrets.values()
+        if all(excess[vertex] for vertex in costly)
+    )
 
 
 def _link_within(

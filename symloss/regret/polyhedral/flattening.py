@@ -13,6 +13,8 @@ from symloss.regret.piecewise.search import find_point, settled
 
 _MOST_CELLS, _CELLS_A_RULE = 24, 3
 """Past this many polyhedra, linear rules are no easier to read than those they replace."""
+_MOST_FACES = 20
+"""Nor are they, if one polyhedron has more faces than this."""
 
 
 def flattened(link: RuleList, centres: Sequence[Point]) -> RuleList:
@@ -30,7 +32,9 @@ def flattened(link: RuleList, centres: Sequence[Point]) -> RuleList:
             rule for rule in link.rules if rule.condition.holds(Probe((1, *u)))
         )
         atoms = [Atom(piece_beside(atom.form, u)) for atom in condition.atoms()]
-        cells.append(Rule(report, AllOf(_needed(atoms, dimension))))
+        if len(faces := _needed(atoms, dimension)) > _MOST_FACES:
+            return link
+        cells.append(Rule(report, AllOf(faces)))
     for cell in cells[::-1]:
         others = [other for other in cells if other is not cell]
         if _uncovered([condition for _, condition in others], (), dimension) is None:

@@ -32,8 +32,8 @@ from sympy import (
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
 
-from symloss.algebra.terms import is_small
 from symloss.algebra.series.radicals import raised
+from symloss.algebra.terms import is_small
 from symloss.nodes import Root, contains, depends_on, mapped, symbols_of
 from symloss.regret.smooth.line import AT, RealLine, factored, inner
 
@@ -41,7 +41,7 @@ from symloss.regret.smooth.line import AT, RealLine, factored, inner
 def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
     """Return the shortest of a few forms that equal ``function`` on the interval."""
     if contains(function, Root, Piecewise):
-        return _without_fractions(function)
+        return _without_fractions(_by_even_and_odd_parts(function))
     bases = _Bases(low, high, line)
     # Sympy splits some powers as it rebuilds them, which leaves work for a second pass.
     parted = bases.split(bases.split(function))
@@ -63,7 +63,7 @@ def shortest_constant(value: Expr, line: RealLine) -> Expr:
         return shortest(value, S.Zero, S.One, line)
     # Sympy leaves a product such as 3^(3/4) 15^(1/4) as it is.
     fourth = value**4
-    return min(value, raised(fourth, S.One / 4), key=count_ops) if fourth.is_Rational else value
+    return min(raised(fourth, S.One / 4), value, key=count_ops) if fourth.is_Rational else value
 
 
 class _Bases:
@@ -189,7 +189,11 @@ class _Bases:
     def _positive_powers(self, expr: Expr) -> list[tuple[Expr, Expr]] | None:
         """Factor ``expr``, which is positive, into powers of positive bases."""
         powers = []
-        for part in Mul.make_args(factored(expr)):
+        product = factored(expr)
+        if not expr.is_rational_function(AT, *self._bases):
+            # Factoring would make a long product of a sum such as a^(10/3) + b^(10/3).
+            product = min(product, factor_terms(together(expr)), key=count_ops)
+        for part in Mul.make_args(product):
             base, exponent = (part, S.One) if part.is_Rational else part.as_base_exp()
             sign = self._sign(base)
             if not sign or (sign < 0 and not exponent.is_Integer):
@@ -203,6 +207,28 @@ class _Bases:
                 base = self._as_base(base) or symbol
             powers.append((base, exponent))
         return powers
+
+
+def _by_even_and_odd_parts(function: Expr) -> Expr:
+    """Write a function of roots, and their equations, as ``a + b x`` wherever that is shorter."""
+    names: dict[Expr, Expr] = {}
+
+    def hide(node: Expr) -> Expr:
+        return names.setdefault(node, Dummy()) if isinstance(node, Root) else mapped(node, hide)
+
+    def shortened(root: Expr) -> Expr:
+        if not depends_on(root, AT):
+            return root
+        return root.func(root.bound, _by_even_and_odd_parts(root.residual), root.lower, root.upper)
+
+    own = hide(function)
+    if is_small(own) and not contains(own, Piecewise) and not (slope := own.diff(AT)).has(AT):
+        level, slope = (
+            factor_terms(expand(part, power_exp=False, log=False))
+            for part in (own.xreplace({AT: S.Zero}), slope)
+        )
+        own = min(own, level + slope * AT, key=count_ops)
+    return own.xreplace({name: shortened(root) for root, name in names.items()})
 
 
 def _rationalised(function: Expr) -> Expr | None:

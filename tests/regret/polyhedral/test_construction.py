@@ -52,3 +52,8 @@ def test_the_constructed_surrogate_embeds_the_target():
     target = sl.Target([[0, 5, 1], [2, 0, 3], [1, 4, 0], [9, 9, 9]])
     embedded = target.surrogate().embedded
     assert sorted(embedded.matrix.tolist()) == sorted(target.matrix.tolist()[:3])
+
+
+def test_the_best_link_of_a_symmetric_problem_needs_no_search_of_its_orderings():
+    target = targets.zero_one(8)
+    assert sl.regret_bound(target, target.surrogate()).constant == 8
