@@ -22,6 +22,7 @@ Residual = Callable[[np.ndarray, np.ndarray], Sequence[Any]]
 _PLAIN_STEPS = 16
 _SMALL = 1e-6
 """A residual that is this small is not beside a pole."""
+_SLIVER, _UNDERFLOWING = 1e-13, 1e-100
 _TRUSTED_STEPS = 12
 """After this many steps, every other one cuts the bracket unless the root is already near."""
 
@@ -48,7 +49,8 @@ def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) ->
     The ends and the optional first guess are 1-D arrays, of floats or of mpmath numbers. The ends
     may be infinite, and the residual nan there. A root has full relative accuracy at any scale, and
     is an end exactly if the sign never changes. A row that is undefined gives nan. Return the
-    roots, and the last slopes that were seen beside them.
+    roots, and the last slopes that were seen beside them. Where floats fall short and more digits
+    might not, the root is nan and the slope infinite.
     """
     numbers = arithmetic_of(lower)
     roots, slopes = (numbers.full(len(lower), math.nan) for _ in range(2))
@@ -115,11 +117,23 @@ def _safeguarded(
         trusted = step < _TRUSTED_STEPS or step % 2 == 0
         t, done = _advance(search, t, value, slope, trusted, numbers)
         if done.any():
-            roots[search.rows[done]], slopes[search.rows[done]] = t[done], slope[done]
+            hidden = _is_hidden(search) & (t.dtype == float)
+            roots[search.rows[done]] = np.where(hidden, math.nan, t)[done]
+            slopes[search.rows[done]] = np.where(hidden, math.inf, slope)[done]
             search, t = search[~done], t[~done]
         if not len(t):
             return
-    raise SymlossError("The search for a root does not converge. Check that its equation is sound.")
+    if t.dtype != float:
+        raise SymlossError("The search for a root does not converge. Check its equation.")
+    slopes[search.rows] = math.inf
+
+
+def _is_hidden(search: _Search) -> Any:
+    """Say where a bracket has closed on a stretch of nan, in which the root may lie anywhere."""
+    end = np.where(search.blind < 0, search.lower, search.upper)
+    closed = search.above - search.below <= _SLIVER * abs(search.above)
+    beside_end = abs(search.above - end) <= np.maximum(_SLIVER * abs(end), _UNDERFLOWING)
+    return (search.blind != 0) & closed & is_finite(end) & ~beside_end
 
 
 def _advance(

@@ -11,6 +11,7 @@ from symloss.errors import SymlossError
 from symloss.export.arrays.blocks import BlockedCall
 from symloss.export.arrays.emitting.printing import Module
 from symloss.export.arrays.program import Program
+from symloss.export.arrays.refining import is_refinable, refine
 from symloss.export.arrays.stages import Stages
 from symloss.numeric.arithmetic import PRECISION_LOCK
 from symloss.optional import require
@@ -69,6 +70,7 @@ class ArrayFunction:
         self.stages = Stages(self.program, is_differentiable=self.is_differentiable)
         self.signature = self.program.signature
         self.kernels = LazyKernels(self.stages)
+        self._is_refinable = is_refinable(definition)
         self.__name__ = definition.name
         # A parameter that has dropped out of this formula may still be passed.
         self._keywords = (*definition.parameters, *parameters_of(definition.given.condition))
@@ -85,7 +87,16 @@ class ArrayFunction:
 
     def evaluate(self, points: tuple[Any, ...], labels: Any, parameters: list[Any]) -> Any:
         """Work out the formula, given the parameters in order of name."""
-        return BlockedCall(self.signature, self.kernels, points, labels, parameters).run()
+        call = BlockedCall(self.signature, self.kernels, points, labels, parameters)
+        result = call.run()
+        if not self._is_refinable:
+            return result
+
+        def again(rows: Any) -> Any:
+            return BlockedCall(self.signature, self.kernels, (rows,), None, parameters).run()
+
+        refine(call, self.definition, again)
+        return call.result()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.definition,)

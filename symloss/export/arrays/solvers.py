@@ -98,14 +98,13 @@ def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -
             key = residual, batch.count
             roots, slopes = find_roots(partial(run, residual), lower, upper, guesses.get(key))
             guesses[key] = roots
+        doubted = np.isnan(roots) & (slopes == math.inf)
         if size:
             # Where the slope is 0 or nan the root is at a jump or an end, which rounding leaves be.
             rise, terms = abs(roots) * slopes, size(*sizes, roots[:, None], *batch.inputs)
-            doubted = np.flatnonzero(
-                (rise > 0) & (rise < _column(terms, len(rows)) * _WORST_CANCELLATION)
-            )
-            if len(doubted):
-                roots[doubted] = [_precise_root(whole.converted(True, [row])) for row in doubted]
+            doubted |= (rise > 0) & (rise < _column(terms, len(rows)) * _WORST_CANCELLATION)
+        for row in np.flatnonzero(doubted):
+            roots[row] = _precise_root(whole.converted(True, [row]))
     return whole.shaped(roots)
 
 

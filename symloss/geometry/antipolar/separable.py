@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S, Symbol
+from contextlib import suppress
+
+from sympy import Expr, Gt, Piecewise, S, Symbol
 
 from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
@@ -27,6 +29,7 @@ from symloss.nodes import (
     split_scalar,
     substitute,
 )
+from symloss.nodes.restated import paraphrased
 
 _ENTRY = Symbol("entry_", positive=True)
 _SHIFT = Symbol("shift_", real=True)
@@ -54,6 +57,13 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
         return None
     entry = Named("q", entry)
     gain = substitute(tidy(shape.summand, given), {P: entry})
+    if substitute(shape.summand, {P: 0}).has(S.NaN):
+        # In floats a dear class's entry underflows, and 0 log 0 would then be nan.
+        with suppress(SymlossError):
+            at_zero = limit_from_above(substitute(shape.summand, {P: _ENTRY}), _ENTRY, given)
+            gain = paraphrased(
+                Piecewise((gain, Gt(entry, 0, evaluate=False)), (at_zero, True)), gain
+            )
     # At the lower end no entry is above 1/n. At the upper, one is 1, or else none is below 1/n.
     even = X / LEVEL - substitute(slope, {P: 1 / N})
     upper = MaxOver(even) if flattest.is_infinite else MinOver(X / LEVEL - flattest)

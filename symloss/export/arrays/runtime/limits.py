@@ -24,6 +24,7 @@ _STAND_INS = (1e-5, 1e-7, 1e-9)
 """As a last resort, a limit is judged from the values after these steps."""
 
 _SETTLED = 1e-6
+_SLOW_RATE = 0.25
 _NEAR_VERTEX = 15 / 16
 
 
@@ -186,7 +187,9 @@ def _extrapolated(guess: Any, far: Any, middle: Any, near: Any) -> Any:
         )
 
     limit = np.where(rate > 0, near + change * rate / (1 - rate), near)
-    limit = np.where(is_ahead(guess), guess, np.where(is_ahead(0.0), 0.0, limit))
+    # Along a logarithm's slow approach to 0, the guess is only where floats ran out of digits.
+    vanishes = is_ahead(0.0) & (~is_ahead(guess) | (rate > _SLOW_RATE))
+    limit = np.where(vanishes, 0.0, np.where(is_ahead(guess), guess, limit))
     is_endless = (rate > 0.9) & (change * near > 0) & (abs(change) > _SETTLED * abs(far))
     return np.where(np.isnan(near), guess, np.where(is_endless, near * math.inf, limit))
 

@@ -1,0 +1,29 @@
+"""Antipolars that need roots, at prices many orders of magnitude apart."""
+
+import pytest
+import sympy
+from numpy.testing import assert_allclose
+
+import symloss as sl
+
+
+@pytest.mark.parametrize("risk", ["1 - sum(p^2 + p log p)", "sum(sin(pi p) - p log p)"])
+def test_a_class_too_dear_to_matter_drops_out(risk):
+    value = sl.from_risk(risk).antipolar().homogenised.to_numpy()
+    assert_allclose(value([1, 2, 1000]), value([1, 2]), rtol=1e-12)
+
+
+@pytest.mark.parametrize("risk", ["sin(pi p)", "1 - sum(p^3)", "1 - norm(p, 3)"])
+def test_a_very_cheap_class_keeps_its_digits(risk):
+    dual, x = sl.from_risk(risk, 2).antipolar(), [1e-20, 1]
+    exact = [float(sympy.N(entry, 20)) for entry in dual(x)]
+    assert_allclose(dual.to_numpy()([x, x[::-1]]), [exact, exact[::-1]], rtol=1e-11)
+    assert_allclose(dual.to_numpy()([x, x], [1, 0]), exact[::-1], rtol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("risk", "x"),
+    [("sqrt(-sum(p log p) (1 - sum(p^2)))", [0, 1]), ("1 - sum(p^2 + p log p)", [0, 1, 2])],
+)
+def test_a_limit_that_is_approached_like_a_logarithm_is_reached(risk, x):
+    assert sl.from_risk(risk, len(x)).antipolar().homogenised.to_numpy()(x) == 0
