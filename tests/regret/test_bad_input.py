@@ -101,6 +101,12 @@ def test_too_many_cases_are_refused_with_the_size(monkeypatch):
         sl.best_link(targets.abstain(8), surrogates.bep(8))
 
 
+def test_many_short_searches_are_refused_too(monkeypatch):
+    monkeypatch.setattr(search, "MAX_TOTAL_CASES", 100)
+    with pytest.raises(sl.SymlossError, match="over 100 cases in all"):
+        sl.regret_bound(targets.ordinal(6), surrogates.all_threshold(6), sl.links.all_threshold(6))
+
+
 def test_only_slow_work_shows_progress(monkeypatch, capsys):
     quiet = surrogates.bep(4).vertices
     assert capsys.readouterr() == ("", "")

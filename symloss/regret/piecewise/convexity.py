@@ -8,7 +8,7 @@ from symloss.errors import TooLargeError, WitnessedError
 from symloss.exact.integers import Point
 from symloss.regret.piecewise.conditions import Atom
 from symloss.regret.piecewise.expressions import show, to_numbers
-from symloss.regret.piecewise.forms import Form, largest, piece_beside, values_at
+from symloss.regret.piecewise.forms import Form, largest, pieces_beside, values_at
 from symloss.regret.piecewise.search import find_point, settled
 
 MAX_PIECES = 64
@@ -39,7 +39,7 @@ def _as_maximum(form: Form, dimension: int, name: str) -> Form:
     pieces: list[Form] = []
     point: Point = (Fraction(0),) * dimension
     while len(pieces) < MAX_PIECES:
-        piece = piece_beside(form, point)
+        (piece,) = pieces_beside([form], point)
         if any(values_at([form - piece], point)):
             raise NotConvexError(
                 f"{name} is not convex: it jumps at u = {show(point)}. {_REMEDY}",

@@ -132,11 +132,11 @@ def values_at(forms: Iterable[Form], u: Sequence[Rational]) -> tuple[Fraction, .
     return tuple(Fraction(probe.value(form)[0], whole[0]) for form in forms)
 
 
-def piece_beside(form: Form, point: Point) -> Form:
-    """Return the linear piece in force at ``point + (s, s**2, ...)`` for all small ``s > 0``."""
+def pieces_beside(forms: Iterable[Form], point: Point) -> list[Form]:
+    """Return each linear piece in force at ``point + (s, s**2, ...)`` for all small ``s > 0``."""
     axes = [unit(k, len(point) + 1) for k in range(1, len(point) + 1)]
-    value, *slopes = Probe((1, *point), *axes).value(form)
-    return Form((value - dot(slopes, point), *slopes))
+    jets = map(Probe((1, *point), *axes).value, forms)
+    return [Form((value - dot(slopes, point), *slopes)) for value, *slopes in jets]
 
 
 def weighted_sum(weights: Iterable[Rational], forms: Iterable[Form]) -> Form:

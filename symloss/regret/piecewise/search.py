@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from symloss.regret.piecewise.proofs import Lemma, Proof, Split
 
 MAX_CASES = 50_000
 """The most cases, each a linear program, that one search may take."""
+MAX_TOTAL_CASES = 250_000
+"""The most cases in all the searches for one constant."""
 MAX_DEPTH = 200
 """The most cases that may lie one within another."""
 
@@ -29,12 +31,18 @@ class Outcome(NamedTuple):
     best: Probe | None
 
 
-def search(tableau: Tableau, condition: Condition, cutoff: Floor = EMPTY) -> Outcome:
+def search(
+    tableau: Tableau,
+    condition: Condition,
+    cutoff: Floor = EMPTY,
+    tally: Iterator[int] | None = None,
+) -> Outcome:
     """Minimise the tableau's objective where ``condition`` holds, or prove it at least ``cutoff``.
 
-    The proof may use the tableau's inequalities, and has ``condition`` as its one fact.
+    The proof may use the tableau's inequalities, and has ``condition`` as its one fact. The
+    searches of one bound share a ``tally``, which numbers their cases.
     """
-    tree = _Tree(cutoff)
+    tree = _Tree(cutoff, tally or count(1))
     floor, proof = tree.explore(tableau, [condition])
     return Outcome(floor, proof, tree.best)
 
@@ -69,8 +77,8 @@ def find_lemmas(condition: Condition, dimension: int) -> tuple[Lemma, ...]:
 class _Tree:
     """The best point so far, and the count of cases."""
 
-    def __init__(self, cutoff: Floor) -> None:
-        self.cutoff = cutoff
+    def __init__(self, cutoff: Floor, tally: Iterator[int]) -> None:
+        self.cutoff, self._tally = cutoff, tally
         self.best: Probe | None = None
         self._cases = tracked(count(1), "Cases")
 
@@ -101,6 +109,12 @@ class _Tree:
             raise TooLargeError(
                 f"A search reached {number} cases, {depth} deep, and the limits are {MAX_CASES} "
                 f"and {MAX_DEPTH}. Use fewer labels or simpler conditions, or raise MAX_CASES in "
+                "symloss.regret.piecewise.search."
+            )
+        if next(self._tally) > MAX_TOTAL_CASES:
+            raise TooLargeError(
+                f"The link's regions split into over {MAX_TOTAL_CASES} cases in all. Use fewer "
+                "labels or simpler conditions, or raise MAX_TOTAL_CASES in "
                 "symloss.regret.piecewise.search."
             )
         return tableau.copy().add(case.inequalities)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from symloss.exact.integers import Point
 from symloss.regret.link import Rule, RuleList
 from symloss.regret.piecewise.conditions import AllOf, AnyOf, Atom, Condition
-from symloss.regret.piecewise.forms import Probe, piece_beside
+from symloss.regret.piecewise.forms import Probe, pieces_beside
 from symloss.regret.piecewise.search import find_point, settled
 
 _MOST_CELLS, _CELLS_A_RULE = 24, 3
@@ -31,7 +31,7 @@ def flattened(link: RuleList, centres: Sequence[Point]) -> RuleList:
         report, condition = next(
             rule for rule in link.rules if rule.condition.holds(Probe((1, *u)))
         )
-        atoms = [Atom(piece_beside(atom.form, u)) for atom in condition.atoms()]
+        atoms = list(map(Atom, pieces_beside((atom.form for atom in condition.atoms()), u)))
         if len(faces := _needed(atoms, dimension)) > _MOST_FACES:
             return link
         cells.append(Rule(report, AllOf(faces)))

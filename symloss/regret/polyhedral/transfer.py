@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from itertools import count
 from math import inf
 
 from symloss.exact.duality import EMPTY, Floor
@@ -61,7 +62,7 @@ class _WorstRatio:
     def __init__(self, problem: Problem) -> None:
         self.ratio: Rational | float = 0
         self.case: WorstCase | None = None
-        self._attained = True
+        self._attained, self._tally = True, count(1)
         self._surrogate, self._link = problem.surrogate, problem.link
         self._regrets = problem.target.regrets(list(self._surrogate.embedding.vertices))
         self._whole_space = self._surrogate.lift.tableau()
@@ -89,7 +90,7 @@ class _WorstRatio:
             if not vertex.is_corner and (not regret or floors.at(vertex) >= cutoff):
                 continue
             tableau.minimise(self._surrogate.lift.cost(vertex.weights))
-            floor, bounds[vertex], best = search(tableau, region, cutoff)
+            floor, bounds[vertex], best = search(tableau, region, cutoff, self._tally)
             floors.record(vertex, floor)
             if best:
                 u, inside = self._points(best, region, vertex, floor)
