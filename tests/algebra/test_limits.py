@@ -118,3 +118,9 @@ def test_an_exponent_of_unknown_sign_gives_cases():
 def test_an_oscillation_has_no_limit():
     with pytest.raises(SymlossError, match="No limit"):
         limit_from_above(sin(1 / t), t, Given())
+
+
+def test_a_sixth_difference_of_lamberts_w_tends_to_its_sixth_derivative():
+    difference = sum((-1) ** k * sp.binomial(6, k) * LambertW(sp.E + k * t) for k in range(7))
+    limit = limit_from_above(difference / t**6, t, Given())
+    assert float(limit) == pytest.approx(float(mpmath.diff(mpmath.lambertw, mpmath.e, 6)))

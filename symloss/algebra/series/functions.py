@@ -67,7 +67,11 @@ def special(function: Expr, argument: Series, using: Arithmetic, expand: Identit
 
 @lru_cache(maxsize=256)
 def _taylor_coefficient(function: Expr, k: int) -> Expr:
-    return function if k == 0 else sp.expand_mul(_taylor_coefficient(function, k - 1).diff(Z) / k)
+    if k == 0:
+        return function
+    slope = _taylor_coefficient(function, k - 1).diff(Z) / k
+    # Multiplied out, the derivatives of Lambert's W grow about eightfold with each order.
+    return sp.factor(slope) if function.func is sp.LambertW else sp.expand_mul(slope)
 
 
 def _is_singular(function: Expr, centre: Expr, using: Arithmetic) -> bool:
