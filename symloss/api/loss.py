@@ -164,7 +164,7 @@ class Loss:
         """Return a loss whose risk is greatest at the interior point ``p0``, at the same height."""
         point = read_point(p0, self._point, self.n)
         if self.n not in (None, len(point)):
-            raise SymlossError(f"p0 has {len(point)} entries. Give {self.n}, one for each class.")
+            raise SymlossError(f"There are {self.n} classes, but p0 has {len(point)} entries.")
         return Loss(shifted(self.subs(n=len(point))._risk, point))
 
     def subs(self, /, **values: Any) -> Loss:
