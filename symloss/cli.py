@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
 import textwrap
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         text = sys.stdin.read() if options.risk == "-" else options.risk
         loss = from_risk(text, options.n, where=options.where)
         if options.numpy:
-            print(loss.source(), end="")
+            print(loss.source(), end="", flush=True)
         else:
             for label, value in _report(loss, options.latex):
                 print(label.ljust(_MARGIN) + value.replace("\n", "\n" + " " * _MARGIN), flush=True)
@@ -37,6 +38,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would fail again as it flushed at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     return 0
 
 

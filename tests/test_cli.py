@@ -64,3 +64,12 @@ def test_importing_loads_no_extra():
     code = "import sys, symloss; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"numba", "torch", "jax", "sklearn", "matplotlib", "pandas", "scipy"}
+
+
+def test_a_closed_pipe_gives_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "symloss", "1 - sum(p^2)"]
+    result = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (141, b"")
