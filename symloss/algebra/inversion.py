@@ -10,6 +10,7 @@ from sympy import (
     Add,
     Expr,
     LambertW,
+    Mul,
     S,
     Symbol,
     acos,
@@ -38,7 +39,17 @@ from symloss.algebra.decide import is_nonnegative, is_positive, is_proved, sign_
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
 from symloss.algebra.terms import is_small
-from symloss.nodes import Node, depends_on, derivative, mapped, subexpressions, substitute
+from symloss.nodes import (
+    Indicator,
+    Maximum,
+    Node,
+    depends_on,
+    derivative,
+    mapped,
+    subexpressions,
+    substitute,
+)
+from symloss.nodes.restated import paraphrased
 
 _T = Symbol("unknown_", positive=True)
 _U = Symbol("changed_", positive=True)
@@ -88,6 +99,15 @@ def invert(
     # Sympy keeps log(exp(z)) unless it can see that z is real.
     undone = (n for n in subexpressions(solution) if n.func is log and n.args[0].func is exp)
     return solution.xreplace({node: node.args[0].exp for node in undone})
+
+
+def on_positive_part(inverse: Expr, symbol: Symbol, gap: Expr) -> Expr:
+    """Return ``inverse``, which is 0 at 0, at ``max(gap, 0)``, such that floats give that 0 too."""
+    value = substitute(inverse, {symbol: Maximum(gap, 0)})
+    powers = (factor.as_base_exp() for factor in Mul.make_args(inverse))
+    if any(symbol in Mul.make_args(base) for base, _ in powers):
+        return value
+    return paraphrased(Indicator(gap) * value, value)
 
 
 def _peeled(function: Expr, target: Expr, within: Given) -> tuple[Expr, Expr] | None:

@@ -10,7 +10,7 @@ from sympy import Add, Expr, Piecewise, S, Symbol, log, sign
 
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
-from symloss.algebra.inversion import invert
+from symloss.algebra.inversion import invert, on_positive_part
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.shapes import match_linear, match_power_sum, match_separable
 from symloss.algebra.tidy import cleaned, normal_form, tidy
@@ -161,7 +161,9 @@ def _level_by_root(
     if entry is None:
         entries = Root(_ENTRY, rise - height, 0, 1)
     else:
-        entries = substitute(entry, {_RISE: Maximum(0, height) if sparse else height})
+        entries = (
+            on_positive_part(entry, _RISE, height) if sparse else substitute(entry, {_RISE: height})
+        )
     # The highest score's entry lies between 1/n and 1.
     ends = (tidy(substitute(rise, {_ENTRY: 1 / N}), given), last)
     lower, upper = (MinOver(end - below) if is_vector(end) else end for end in ends)

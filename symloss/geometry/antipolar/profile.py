@@ -7,15 +7,18 @@ the risk. So the ratio is least where that cost's slope, times the risk, overtak
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sympy import Expr, Mul, S, Symbol, exp, log
 
 from symloss.algebra.decide import is_positive, is_proved, sign_of
 from symloss.algebra.given import Given
+from symloss.algebra.limits import limit_from_above
 from symloss.algebra.shapes import TOTAL, Profile, Term, match_profile
 from symloss.algebra.shapes.coefficients import lowest_terms, settled, vanishes
 from symloss.algebra.tidy import cleaned, tidy
+from symloss.errors import SymlossError
 from symloss.geometry.antipolar.dual import Dual, loss_along, ratio_at_uniform, second_least
 from symloss.nodes import (
     Crossing,
@@ -89,7 +92,10 @@ def _lowest(shape: Profile, given: Given) -> Expr:
     a = shape.inner.exponent
     if a is None or shape.inner.weights != 1 or is_proved(a < 1, given):
         return S.Zero
-    if not vanishes(substitute(shape.outer, {TOTAL: 1}), given):
+    at_vertex = S.One
+    with suppress(SymlossError):  # Below a second class, a risk such as 1/(1/0 + 1) is nan.
+        at_vertex = limit_from_above(substitute(shape.outer, {TOTAL: 1 - _T}), _T, given)
+    if not vanishes(at_vertex, given):
         return S.Zero
     steepness = a - 1 if is_proved(a > 1, given) else Maximum(a - 1, 0)
     return paraphrased(steepness * (second_least() - MinOver(X)), S.Zero)

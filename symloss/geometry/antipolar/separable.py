@@ -8,7 +8,7 @@ from sympy import Expr, Gt, Piecewise, S, Symbol
 
 from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
-from symloss.algebra.inversion import invert
+from symloss.algebra.inversion import invert, on_positive_part
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.shapes import Separable, match_separable
 from symloss.algebra.shapes.coefficients import settled
@@ -17,7 +17,6 @@ from symloss.errors import SymlossError
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
 from symloss.nodes import (
     Crossing,
-    Maximum,
     MaxOver,
     MinOver,
     N,
@@ -32,6 +31,7 @@ from symloss.nodes import (
 from symloss.nodes.restated import paraphrased
 
 _ENTRY = Symbol("entry_", positive=True)
+_GAP = Symbol("gap_", real=True)
 _SHIFT = Symbol("shift_", real=True)
 
 
@@ -52,7 +52,8 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     elif substitute(shape.summand, {P: 0}).has(S.NaN):
         return None
     else:  # An entry whose price is above the steepest slope is 0.
-        entry = invert(steepest - slope, P, Maximum(steepest - target, 0), given)
+        inverse = invert(steepest - slope, P, _GAP, given)
+        entry = inverse and on_positive_part(inverse, _GAP, steepest - target)
     if entry is None:
         return None
     entry = Named("q", entry)

@@ -27,3 +27,13 @@ def test_a_very_cheap_class_keeps_its_digits(risk):
 )
 def test_a_limit_that_is_approached_like_a_logarithm_is_reached(risk, x):
     assert sl.from_risk(risk, len(x)).antipolar().homogenised.to_numpy()(x) == 0
+
+
+@pytest.mark.parametrize("risk", ["sum(erf(2 p))", "1/(1/(1 - sum(p^2)) + 1/(1 - norm(p, 2)))"])
+def test_a_class_off_the_support_adds_nothing_to_the_cost(risk):
+    value = sl.from_risk(risk).antipolar().homogenised.to_numpy()
+    assert_allclose(value([2, 3, 2000]), value([2, 3]), rtol=1e-12)
+
+
+def test_infinite_terms_that_cancel_at_a_vertex_leave_the_finite_part():
+    assert_allclose(sl.from_risk("sum(sqrt(1 - p^2))").to_numpy()([1, 0, 0], 0), 2, rtol=1e-8)

@@ -183,7 +183,7 @@ def _extrapolated(guess: Any, far: Any, middle: Any, near: Any) -> Any:
     def is_ahead(target: Any) -> Any:
         distance = (target - near) / change
         return np.where(
-            is_moving, (distance > 0) & (distance < 10), abs(target - near) <= _SETTLED * abs(near)
+            is_moving, (distance >= 0) & (distance < 10), abs(target - near) <= _SETTLED * abs(near)
         )
 
     limit = np.where(rate > 0, near + change * rate / (1 - rate), near)

@@ -52,7 +52,7 @@ class Wide:
         return int(self.limit())
 
     def __add__(self, other: Any) -> Wide:
-        return summed(Wide(np.stack(np.broadcast_arrays(self.parts, wide(other).parts), -1)))
+        return summed(_paired(self, wide(other)))
 
     def __mul__(self, other: Any) -> Wide:
         other = wide(other)
@@ -108,23 +108,27 @@ class Wide:
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def _excess(self, other: Any) -> Any:
+        """Return something with the sign of the difference. Equal leading terms count as a tie."""
+        return summed(_paired(self, -wide(other)), cancelled=0.0).lead
+
     def __lt__(self, other: Any) -> Any:
-        return (self - other).lead < 0
+        return self._excess(other) < 0
 
     def __le__(self, other: Any) -> Any:
-        return (self - other).lead <= 0
+        return self._excess(other) <= 0
 
     def __gt__(self, other: Any) -> Any:
-        return (self - other).lead > 0
+        return self._excess(other) > 0
 
     def __ge__(self, other: Any) -> Any:
-        return (self - other).lead >= 0
+        return self._excess(other) >= 0
 
     def __eq__(self, other: Any) -> Any:
-        return (self - other).lead == 0
+        return self._excess(other) == 0
 
     def __ne__(self, other: Any) -> Any:
-        return (self - other).lead != 0
+        return self._excess(other) != 0
 
 
 def made(lead: Any, second: Any = 0.0, scale: Any = 0.0, power: Any = 0.0, logs: Any = 0.0) -> Wide:
@@ -150,8 +154,12 @@ def choose(condition: Any, chosen: Any, other: Any) -> Wide:
     return Wide(np.where(condition, wide(chosen).parts, wide(other).parts))
 
 
-def summed(terms: Wide) -> Wide:
-    """Sum along the last axis."""
+def _paired(first: Wide, second: Wide) -> Wide:
+    return Wide(np.stack(np.broadcast_arrays(first.parts, second.parts), -1))
+
+
+def summed(terms: Wide, cancelled: float = math.nan) -> Wide:
+    """Sum along the last axis. Where infinite terms cancel, what they hid is ``cancelled``."""
     power = terms.power.min(axis=-1, keepdims=True)
     is_level = (terms.power == power) | (terms.power - power < _ROUNDING * abs(power))
     logs = np.where(is_level, terms.logs, -math.inf).max(axis=-1, keepdims=True)
@@ -164,7 +172,9 @@ def summed(terms: Wide) -> Wide:
     lead, power, logs = leads.sum(axis=-1), power[..., 0], logs[..., 0]
     # Rounding error must not be left to pass for an infinite term.
     is_noise = ((power != 0) | (logs != 0)) & (abs(lead) < _ROUNDING * abs(leads).sum(axis=-1))
-    return made(np.where(is_noise, 0, lead), second, scale[..., 0], power, logs)
+    is_unknown = (power < 0) & (second == 0)
+    lead = np.where(is_noise, np.where(is_unknown, cancelled, 0), lead)
+    return made(lead, second, scale[..., 0], power, logs)
 
 
 def log(z: Any) -> Wide:
