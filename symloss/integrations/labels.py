@@ -35,13 +35,27 @@ def as_outcomes(y: Any) -> np.ndarray:
     return values
 
 
+_SAMPLE = 1000
 _NUMBERS = int | float | np.number | np.bool_
 
 
 def distinct(outcomes: np.ndarray) -> set[Any]:
     """Return the labels that occur."""
-    found = set(outcomes.flat) if outcomes.dtype == object else np.unique(outcomes).tolist()
+    if outcomes.dtype == object:
+        found = set(outcomes.flat)
+    else:  # A sample holds the common labels, and sorting the few others is quick.
+        common = np.unique(outcomes.ravel()[:: outcomes.size // _SAMPLE + 1])
+        found = {*common.tolist(), *outcomes[_places(outcomes, common) == MISSING].tolist()}
     return {label for label in found if label is not None and label == label}
+
+
+def _places(outcomes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return each outcome's position among ``labels``, or ``MISSING``."""
+    if not len(labels):
+        return np.full(outcomes.shape, MISSING)
+    order = np.argsort(labels)
+    places = order.take(np.searchsorted(labels[order], outcomes), mode="clip")
+    return np.where(labels[places] == outcomes, places, MISSING)
 
 
 def default_labels(outcomes: np.ndarray, n: int, known: Sequence[Any] = ()) -> Sequence[Any] | None:
@@ -76,11 +90,14 @@ def columns_of(
         position = {label: column for column, label in enumerate(labels)}
         if not len(position) == len(labels) == n:
             raise SymlossError(f"labels must name each of the {n} classes once, not {labels}.")
-        lookups = (position.get(label, MISSING) for label in outcomes.tolist())
-        columns = np.fromiter(lookups, np.intp, len(outcomes))
+        if outcomes.dtype.kind == "U" and all(isinstance(label, str) for label in labels):
+            columns = _places(outcomes, np.array(labels))
+        else:
+            lookups = (position.get(label, MISSING) for label in outcomes.tolist())
+            columns = np.fromiter(lookups, np.intp, len(outcomes))
         expected = f"one of {list(labels)}"
-    for row in np.flatnonzero((columns == MISSING) & (outcomes == outcomes)):
-        if (label := outcomes.item(row)) is not None:
+    for row in np.flatnonzero(columns == MISSING):
+        if (label := outcomes.item(row)) is not None and label == label:
             raise SymlossError(
                 f"The outcome in row {first_row + row} is {label!r}, not {expected}."
             )

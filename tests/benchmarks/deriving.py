@@ -3,11 +3,14 @@
 Each timing is in a new process, after a derivation of a different risk has loaded the code.
 """
 
+import compileall
 import json
 import subprocess
 import sys
 import time
 import tracemalloc
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
@@ -75,6 +78,8 @@ def main():
         less, more = (in_new_process("symloss", text, n, "memory") for n in (30, 10_000))
         rows.append([text, 1e3 * small, f"{plain / small:.0f}", large / small, more / less])
     print_table(["risk", "ms, n = 30", "x sympy", "time, 10,000 / 30", "memory, 10,000 / 30"], rows)
+    # An install compiles the package, as it has sympy and numpy; a checkout may not have been.
+    compileall.compile_dir(Path(find_spec("symloss").origin).parent, quiet=1)
     ours, theirs = import_time("symloss"), import_time("sympy, numpy")
     print_table(
         ["import symloss, s", "import sympy, numpy", "ratio"], [[ours, theirs, ours / theirs]]

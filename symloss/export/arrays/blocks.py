@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -15,6 +17,9 @@ BLOCK_ENTRIES = 3 << 16
 
 THREAD_ENTRIES = 1 << 18
 """Each thread has at least this many entries to work on."""
+
+_EFFORT = 6
+"""About how many times the usual work an entry takes, if it goes through a solver or a scan."""
 
 MOST_THREADS = 8
 _FEW_CLASSES = {False: 12, True: 48}
@@ -47,30 +52,34 @@ class BlockedCall(Call):
         count = len(self.out)
         if count * self.n <= _CAREFUL_ENTRIES:
             return super().run()
-        threads = min(thread_count(count * self.n), count)
-        ends = [count * k // threads for k in range(threads + 1)]
+        effort = _EFFORT if self.signature.has_solver or self.signature.has_scans else 1
+        threads = min(thread_count(effort * count * self.n), count)
+        blocks = threads * math.ceil(count * self.n / (threads * self.block_entries))
+        step = math.ceil(count / blocks)
+        # Each thread takes the next block when it is free, so a busy core holds nobody up.
+        starts = iter(range(0, count, step))
         # The pool lasts only for the call: one that was kept would hang a forked child.
         with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
-            others = pool.map(self._run_rows, ends[1:-1], ends[2:])
-            self._run_rows(0, ends[1])
-            list(others)
+            others = [pool.submit(self._run_blocks, starts, step) for _ in range(threads - 1)]
+            self._run_blocks(starts, step)
+            for other in others:
+                other.result()
         return self.result()
 
-    def _run_rows(self, start: int, stop: int) -> None:
-        step, batch = (
-            max(size // self.n, 1) for size in (self.block_entries, self.careful_entries)
-        )
+    def _run_blocks(self, starts: Iterator[int], step: int) -> None:
+        batch = max(self.careful_entries // self.n, 1)
         doubted = np.empty(0, np.intp)
         with np.errstate(all="ignore"):
             if self.n >= _LONG_ROW:
                 # numpy would copy rows into its buffer to broadcast. Leaving errstate undoes this.
                 np.setbufsize(_LONG_ROW)
-            for first in range(start, stop, step):
-                last = min(first + step, stop)
-                doubted = np.concatenate((doubted, self.attempt(slice(first, last))))
-                while len(doubted) >= batch or (last == stop and len(doubted)):
+            for first in starts:
+                rows = slice(first, min(first + step, len(self.out)))
+                doubted = np.concatenate((doubted, self.attempt(rows)))
+                while len(doubted) >= batch:
                     self.redo(doubted[: 2 * batch])
                     doubted = doubted[2 * batch :]
+            self.redo(doubted)
 
     def load(self, block: np.ndarray) -> np.ndarray:
         by_rows = self.n <= _FEW_CLASSES[self.signature.has_scans] and len(block) > self.n

@@ -8,22 +8,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import N as to_digits
-from sympy import Rational
 
-from symloss.algebra.binding import bound_expr
 from symloss.algebra.definition import Definition, Domain
-from symloss.algebra.values import exact_value
-from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.calling import Call
-from symloss.nodes import Root, Stack, evaluate, subexpressions
+from symloss.nodes import Root, evaluate, subexpressions
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _LOPSIDED = 1e-4
@@ -43,22 +35,17 @@ def refine(call: Call, definition: Definition, again: Callable[[np.ndarray], Any
     # A root that is itself a probability sticks at 1, and a second run would only agree.
     sticks = call.n == 2 and any((root.lower, root.upper) == (0, 1) for root in _roots(definition))
     degree = int(definition.arguments[0].domain is Domain.ORTHANT)
-    at_vertex = cache(lambda vertex: _by_limit(definition, vertex, call.parameters))
     for start in range(0, len(call.out), _ROWS_AT_ONCE):
         points = call.points[0][slice(start, min(start + _ROWS_AT_ONCE, len(call.out)))]
         if points.min() >= _LOPSIDED * points.max():
             continue
-        rows = np.flatnonzero(points.min(axis=-1) < _LOPSIDED * points.max(axis=-1))
-        rows, points = start + rows, points[rows].astype(float)
-        inside = points.min(axis=-1) > 0
-        doubted = inside.copy()
-        if inside.any() and not sticks:
-            doubted[inside] = _lost_digits(points[inside], again, degree)
-        for row, point in zip(rows[doubted], points[doubted], strict=True):
-            call.keep(np.array([row]), _in_many_digits(definition, point, call.parameters))
-        for row, point in zip(rows[~inside], points[~inside], strict=True) if sticks else ():
-            with suppress(SymlossError):  # The extrapolated value is then the best there is.
-                call.keep(np.array([row]), at_vertex(tuple(np.sign(point))) * point.sum() ** degree)
+        least = points.min(axis=-1)
+        rows = np.flatnonzero((least > 0) & (least < _LOPSIDED * points.max(axis=-1)))
+        if len(rows) and not sticks:
+            rows = rows[_lost_digits(points[rows].astype(float), again, degree)]
+        for row in rows:
+            values = _in_many_digits(definition, points[row].astype(float), call.parameters)
+            call.keep(np.array([start + row]), values)
 
 
 def _lost_digits(points: np.ndarray, again: Callable[[np.ndarray], Any], degree: int) -> np.ndarray:
@@ -92,14 +79,3 @@ def _in_many_digits(definition: Definition, point: np.ndarray, parameters: list[
         return np.asarray(
             evaluate(definition.expr, values, len(point), precise=True), float
         ).reshape(1, -1)
-
-
-def _by_limit(
-    definition: Definition, point: tuple[float, ...], parameters: list[Any]
-) -> np.ndarray:
-    exact = (Stack(*map(Rational, np.ravel(value))) for value in parameters)
-    values = dict(zip(definition.parameters, exact, strict=True))
-    with PRECISION_LOCK:
-        bound = replace(definition, expr=bound_expr(definition.expr, definition.given, values))
-        limit = exact_value(bound, [tuple(map(Rational, point))])
-        return np.array([[float(to_digits(entry)) for entry in np.ravel(limit)]])
