@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.calling import Call
 
 BLOCK_ENTRIES = 3 << 16
@@ -56,15 +58,23 @@ class BlockedCall(Call):
         threads = min(thread_count(effort * count * self.n), count)
         blocks = threads * math.ceil(count * self.n / (threads * self.block_entries))
         step = math.ceil(count / blocks)
+        try:
+            self._run_threads(threads, step)
+        except SymlossError:
+            if threads > 1:  # Only a lone thread is sure to meet the first bad row first.
+                self._run_threads(1, step)
+            raise
+        return self.result()
+
+    def _run_threads(self, threads: int, step: int) -> None:
         # Each thread takes the next block when it is free, so a busy core holds nobody up.
-        starts = iter(range(0, count, step))
+        starts = iter(range(0, len(self.out), step))
         # The pool lasts only for the call: one that was kept would hang a forked child.
         with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
             others = [pool.submit(self._run_blocks, starts, step) for _ in range(threads - 1)]
             self._run_blocks(starts, step)
             for other in others:
                 other.result()
-        return self.result()
 
     def _run_blocks(self, starts: Iterator[int], step: int) -> None:
         batch = max(self.careful_entries // self.n, 1)
@@ -82,8 +92,16 @@ class BlockedCall(Call):
             self.redo(doubted)
 
     def load(self, block: np.ndarray) -> np.ndarray:
-        by_rows = self.n <= _FEW_CLASSES[self.signature.has_scans] and len(block) > self.n
-        return block.astype(float, order="F" if by_rows else "C", copy=False)
+        return block.astype(float, order="F" if self._is_transposed(block) else "C", copy=False)
+
+    def _is_transposed(self, block: np.ndarray) -> bool:
+        return self.n <= _FEW_CLASSES[self.signature.has_scans] and len(block) > self.n
+
+    def quick_kernel(self, rows: slice) -> Callable[..., Any]:
+        """Let the kernel write its value straight into the output, if their layouts agree."""
+        out = self.out[rows]
+        is_alike = out.dtype == float and not self._is_transposed(out)
+        return partial(super().quick_kernel(rows), out=out if is_alike else None)
 
     def store(self, rows: Any, value: Any) -> None:
         shape = np.shape(value)

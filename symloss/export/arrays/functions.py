@@ -12,6 +12,7 @@ from symloss.export.arrays.blocks import BlockedCall
 from symloss.export.arrays.emitting.printing import Module
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.refining import is_refinable, refine
+from symloss.export.arrays.rewrites.overwriting import in_place
 from symloss.export.arrays.stages import Stages
 from symloss.numeric.arithmetic import PRECISION_LOCK
 from symloss.optional import require
@@ -39,8 +40,10 @@ class LazyKernels(Mapping[str, Callable[..., Any]]):
         return self._made[stage]
 
     def _make(self, stage: str) -> Callable[..., Any]:
-        module = Module()
-        name = module.add(self._stages.kernel(stage))
+        module, kernel = Module(), self._stages.kernel(stage)
+        if stage.startswith("quick") and not self._stages.is_differentiable:
+            kernel = in_place(kernel)
+        name = module.add(kernel)
         return module.run()[name]
 
     def __contains__(self, stage: object) -> bool:

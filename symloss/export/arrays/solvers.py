@@ -20,7 +20,7 @@ import mpmath
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.export.arrays.runtime.operations import total
+from symloss.export.arrays.runtime.operations import total, true_count
 from symloss.nodes.solving.batch import Batch, Template
 from symloss.nodes.solving.curvature import has_kinks, model_of
 from symloss.nodes.solving.listing import unlisted
@@ -34,6 +34,7 @@ Kernel = Callable[..., Any]
 
 _GUESSES: ContextVar[dict[Any, Any]] = ContextVar("guesses")
 _FEWEST_GATED = 64
+_MOST_LIVE = 0.6
 _WORST_CANCELLATION = 2e-4
 """A root is found again in more digits if its residual's terms are so much larger than its rise."""
 
@@ -92,8 +93,7 @@ def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -
     with np.errstate(all="ignore"):
         lower, upper = run(bracket, np.ones(batch.count), rows)
         if gate and n >= _FEWEST_GATED and batch.count:
-            ends = (gate(*sizes, end[:, None], *batch.inputs) for end in (lower, upper))
-            batch = _gated(batch, ~np.logical_and(*(height <= 0 for height in ends)))
+            batch = _gated(batch, partial(gate, *sizes), (upper, lower))
         with _guesses() as guesses:
             key = residual, batch.count
             roots, slopes = find_roots(partial(run, residual), lower, upper, guesses.get(key))
@@ -129,13 +129,17 @@ def _column(result: Any, count: int) -> Any:
     return result[:, 0] if np.shape(result) == (count, 1) else np.full(count, np.ravel(result))
 
 
-def _gated(batch: Batch, live: Any) -> Batch:
-    """Keep only the live classes of each row, and pad it with one that is not."""
-    live = np.broadcast_to(live, (batch.count, batch.n))
-    rows, classes = np.divmod(np.flatnonzero(live), batch.n)
-    counts = np.bincount(rows, minlength=batch.count)
-    if not 1 < counts.max() <= batch.n * 0.6:
+def _gated(batch: Batch, gate: Kernel, ends: tuple[Any, ...]) -> Batch:
+    """Keep only the classes that are live at some end, and pad each row with one that is not."""
+    live = np.zeros((batch.count, batch.n), bool)
+    for end in ends:
+        live |= ~(gate(end[:, None], *batch.inputs) <= 0)
+        counts = true_count(live)[:, 0].astype(np.intp)
+        if counts.max() > batch.n * _MOST_LIVE:
+            return batch
+    if counts.max() <= 1:
         return batch
+    rows, classes = np.divmod(np.flatnonzero(live), batch.n)
     kept = live.argmin(axis=1)[:, None].repeat(counts.max(), axis=1)
     kept[rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]] = classes
     inputs = [

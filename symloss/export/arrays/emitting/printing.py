@@ -144,7 +144,10 @@ class _Body:
                 return f"xp.sqrt({self.codes[args[0]][0]})", _ATOM
             return f"{self._operand(args[0], _ATOM)} ** {self._operand(args[1], _SIGN)}", _POWER
         operands = ", ".join(self.codes[arg][0] for arg in args)
-        helper = term.detail or _HELPERS.get(op)
+        if op == "ufunc":  # Its detail is its name, and its last operand takes the result.
+            op, helper = term.detail, _HELPERS.get(term.detail)
+        else:
+            helper = term.detail or _HELPERS.get(op)
         if helper is None:
             return f"xp.{op}({operands})", _ATOM
         return f"{self.module.refer(helper)}(xp, {operands})", _ATOM

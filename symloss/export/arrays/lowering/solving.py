@@ -12,6 +12,7 @@ from symloss.export.arrays import solvers
 from symloss.export.arrays.lowering.shortcuts import gate_of, straightened, water_level_of
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised
+from symloss.export.arrays.rewrites.overwriting import clipped_in_place
 from symloss.export.arrays.runtime.levels import water_level
 from symloss.export.arrays.terms import (
     CLASSES,
@@ -87,18 +88,22 @@ def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:
     kernel = partial(_kernel, template=template, lower=lower, n=lower.n)
     straight, gate = root.func(root.bound, straightened(root), *root.args[2:]), gate_of(root)
     # Powers share their work, but a positive one cannot be had from a negative one at 0.
-    finish = _apart if contains(root.residual, Maximum) else economised
+    finish = _clipped if contains(root.residual, Maximum) else economised
     return (
         kernel("residual", exprs=(straight.residual, slope_of(straight)), finish=finish),
         kernel("bracket", exprs=(root.lower, root.upper)),
         kernel("gate", exprs=(gate,)) if gate is not None else FALSE,
-        kernel("residual_size", exprs=(_uncancelled(root.residual),)),
+        kernel("residual_size", exprs=(_uncancelled(root.residual),), finish=_clipped),
         kernel("guarded_residual", exprs=(straight.residual,), finish=_sealed),
     )
 
 
 def _apart(outputs: Iterable[Term]) -> list[Term]:
     return [economised([output])[0] for output in outputs]
+
+
+def _clipped(outputs: Iterable[Term]) -> list[Term]:
+    return clipped_in_place(_apart(outputs))
 
 
 def _sealed(outputs: Iterable[Term]) -> list[Term]:

@@ -21,6 +21,7 @@ from symloss.export.arrays.runtime.checks import (
     real_array,
     refuse_parameters,
 )
+from symloss.export.arrays.runtime.doubts import either_doubt
 from symloss.export.arrays.runtime.limits import limit_values
 from symloss.export.arrays.runtime.operations import pick
 
@@ -97,10 +98,12 @@ class Call:
     def attempt(self, rows: slice) -> np.ndarray:
         """Run the quick kernel on some rows, and return the numbers of those that it doubts."""
         inputs = [self.load(point[rows]) for point in self.points] + self.labels_of(rows)
-        kernel = self.kernels["quick" if self.labels is None else "quick_observed"]
-        value, inexact, unsafe = kernel(np, *self.sizes, *inputs, *self.parameters)
+        value, inexact, unsafe = self.quick_kernel(rows)(np, *self.sizes, *inputs, *self.parameters)
         self.store(rows, value)
-        return rows.start + flagged(inexact | unsafe, rows.stop - rows.start)
+        return rows.start + flagged(either_doubt(np, inexact, unsafe), rows.stop - rows.start)
+
+    def quick_kernel(self, rows: slice) -> Callable[..., Any]:
+        return self.kernels["quick" if self.labels is None else "quick_observed"]
 
     def redo(self, rows: np.ndarray) -> None:
         """Check some doubted rows, and work them out with care."""

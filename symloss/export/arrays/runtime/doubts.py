@@ -27,6 +27,13 @@ def _is_double(xp: Any, v: Any) -> bool:
     return xp is np or xp.finfo(v.dtype).bits == 64
 
 
+def either_doubt(xp: Any, first: Any, second: Any) -> Any:
+    """Return ``first | second``. Most doubts are a lone ``False``, which is slow to broadcast."""
+    if first is np.False_:
+        return second
+    return first if second is np.False_ else first | second
+
+
 def below(xp: Any, v: Any, least: float) -> Any:
     """Find entries that are less than ``least``, or nan."""
     if xp is np and v.min() >= least:
@@ -68,9 +75,10 @@ def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:
     change of sign, where no method could keep the digits.
     """
     ratio = WORST_CANCELLATION if _is_double(xp, result) else 2.0**-7
-    if xp is np and result.shape[-1] > 2 and result.min() >= ratio * np.max(size):
+    least = result.min() if xp is np else -math.inf
+    if xp is np and least >= ratio * np.max(size):
         return np.False_
-    flags = abs(result) < ratio * size
+    flags = (result if least >= 0 else abs(result)) < ratio * size
     if xp is np and not flags.any():
         return np.False_
     if weights is not None:

@@ -7,24 +7,46 @@ from typing import Any
 import numpy as np
 
 TIE_ULPS = 4
+_MANY_ENTRIES = 2048
+"""On fewer, the plainest numpy function is the quickest."""
 
 
 def _is_row_major(v: Any) -> bool:
     return v.ndim == 2 and abs(v.strides[0]) > abs(v.strides[1])
 
 
+def _is_large(xp: Any, v: Any) -> bool:
+    return xp is np and isinstance(v, np.ndarray) and v.ndim == 2 and v.size >= _MANY_ENTRIES
+
+
+def maximum(xp: Any, u: Any, v: Any, out: Any = None) -> Any:
+    """Return the larger. numpy writes it to ``out``, if that is given."""
+    # numpy's maximum has no vector loop for a constant, but its clip does.
+    if isinstance(u, float) and _is_large(xp, v):
+        return v.clip(u, np.inf, out)
+    return np.maximum(u, v, out=out) if xp is np else xp.maximum(u, v)
+
+
 def total(xp: Any, v: Any) -> Any:
     if xp is not np:
         return xp.sum(v, axis=-1, keepdims=True)
-    if _is_row_major(v) and len(v) > 16:
+    if _is_large(xp, v) or (_is_row_major(v) and len(v) > 16):
         return v @ np.ones((v.shape[1], 1))
     return np.add.reduce(v, axis=-1, keepdims=True)
 
 
 def dot(xp: Any, u: Any, v: Any) -> Any:
+    if _is_large(xp, v) and u.shape == v.shape and not _is_row_major(v):
+        return np.einsum("ij,ij->i", u, v)[:, None]
     if xp is not np or (u.ndim == v.ndim and not _is_row_major(v)):
         return total(xp, u * v)
     return v @ u[:, None] if u.ndim == 1 else np.vecdot(u, v)[..., None]
+
+
+def true_count(flags: np.ndarray) -> np.ndarray:
+    """Count the flags of each row, in the narrowest integers that will do."""
+    kind = np.min_scalar_type(flags.shape[-1])
+    return flags.view(np.uint8).sum(axis=-1, dtype=kind, keepdims=True)
 
 
 def product(xp: Any, v: Any) -> Any:
@@ -32,6 +54,8 @@ def product(xp: Any, v: Any) -> Any:
 
 
 def largest(xp: Any, v: Any) -> Any:
+    if _is_large(xp, v) and v.flags.c_contiguous:
+        return np.maximum.reduceat(v.ravel(), np.arange(0, v.size, v.shape[1]))[:, None]
     return xp.max(v, axis=-1, keepdims=True)
 
 
