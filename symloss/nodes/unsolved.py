@@ -18,6 +18,7 @@ from symloss.nodes.symbols import INDEX
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _GUARD_BITS = 40
+_BITS_AT_ONCE = 112
 _MOST_DOUBLINGS = 4
 
 
@@ -49,10 +50,15 @@ class Unsolved(Binder):
         return self
 
 
-@lru_cache(maxsize=256)
 def settled_value(expr: Expr, n: int, prec: int) -> Expr:
     """Evaluate the scalar ``expr`` to ``prec`` bits, raising the precision until they settle."""
+    # Sympy asks for many precisions close together, which can all share one solve.
+    value = _settled_value(expr, n, -(-prec // _BITS_AT_ONCE) * _BITS_AT_ONCE)
+    return Float(value, precision=prec) if value.is_Float else value
 
+
+@lru_cache(maxsize=256)
+def _settled_value(expr: Expr, n: int, prec: int) -> Expr:
     def at(bits: int) -> Any:
         with PRECISION_LOCK, mpmath.workprec(bits):
             return Evaluator({}, n, precise=True)(expr).flat[0]

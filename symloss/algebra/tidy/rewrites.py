@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import product
 from math import comb, prod
 
-from sympy import Abs, Add, And, Basic, Eq, Expr, Mul, Piecewise, Pow, S, exp, log, sign
+from sympy import Abs, Add, And, Basic, Eq, Expr, LambertW, Mul, Piecewise, Pow, S, exp, log, sign
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
@@ -207,6 +207,8 @@ def _logarithm(node: Expr, given: Given) -> Expr:
         return Add(*map(log, free), log(rest))
     if inside.is_Pow and (inside.exp.is_odd or is_positive(inside.base, given)):
         return inside.exp * log(inside.base)
+    if isinstance(inside, LambertW) and len(inside.args) == 1 and is_positive(*inside.args, given):
+        return log(inside.args[0]) - inside
     if isinstance(inside, ProductOver) and is_positive(inside.body, given):
         return SumOver(log(inside.body))
     return inside.exp if isinstance(inside, exp) else node

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
-from sympy import Expr, Gt, Piecewise, S, Symbol
+from sympy import Expr, S, Symbol, log
 
 from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
@@ -12,7 +10,7 @@ from symloss.algebra.inversion import invert, on_positive_part
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.shapes import Separable, match_separable
 from symloss.algebra.shapes.coefficients import settled
-from symloss.algebra.tidy import tidy
+from symloss.algebra.tidy import normal_form, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
 from symloss.nodes import (
@@ -58,13 +56,9 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
         return None
     entry = Named("q", entry)
     gain = substitute(tidy(shape.summand, given), {P: entry})
-    if substitute(shape.summand, {P: 0}).has(S.NaN):
-        # In floats a dear class's entry underflows, and 0 log 0 would then be nan.
-        with suppress(SymlossError):
-            at_zero = limit_from_above(substitute(shape.summand, {P: _ENTRY}), _ENTRY, given)
-            gain = paraphrased(
-                Piecewise((gain, Gt(entry, 0, evaluate=False)), (at_zero, True)), gain
-            )
+    # In floats a dear class's entry underflows, and 0 log 0 would be nan. Its logarithm does not.
+    if steepest.is_infinite and gain.has(log(entry)):
+        gain = paraphrased(gain.xreplace({log(entry): normal_form(log(entry.body), given)}), gain)
     # At the lower end no entry is above 1/n. At the upper, one is 1, or else none is below 1/n.
     even = X / LEVEL - substitute(slope, {P: 1 / N})
     upper = MaxOver(even) if flattest.is_infinite else MinOver(X / LEVEL - flattest)

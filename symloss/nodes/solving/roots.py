@@ -123,8 +123,20 @@ def _searched(batch: Batch, start: Any, bits: int | None = None) -> Any:
     if batch.precise:
         values = mpmath.workprec(bits or wanted)(values)
     lower, upper = values((root.lower, root.upper), None, np.arange(batch.count))
+
+    def residual(t: Any, rows: Any) -> tuple[Any, Any]:
+        value, slope = values((root.residual, slope_of(root)), t, rows)
+        # On a face the slope's formula may be 0/0, and bisection would take a step for each bit.
+        lacking = ~is_finite(slope) & is_finite(value) & (t != 0)
+        if batch.precise and lacking.any():
+            step = np.where(lacking, t, 1) * mpmath.ldexp(1, -wanted // 2)
+            slope = np.where(
+                lacking, (values((root.residual,), t + step, rows)[0] - value) / step, slope
+            )
+        return value, slope
+
     with mpmath.workprec(wanted) if batch.precise else nullcontext():
-        return find_roots(partial(values, (root.residual, slope_of(root))), lower, upper, start)[0]
+        return find_roots(residual, lower, upper, start)[0]
 
 
 def _is_crossed(batch: Batch, roots: Any, margin: Any) -> Any:
