@@ -11,6 +11,7 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        package = module.partition(".")[0]
         raise MissingExtraError(
-            f'This needs {module}. In a clone of symloss, run: pip install ".[{extra}]"'
+            f'This needs {package}. In a clone of symloss, run: pip install ".[{extra}]"'
         ) from error

@@ -1,4 +1,4 @@
-"""A long session in one process: memory, Ctrl-C, threads, and the order of calls."""
+"""A long day in one process: memory, Ctrl-C, threads, and the order of calls."""
 
 import gc
 import linecache
