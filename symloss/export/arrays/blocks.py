@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,15 @@ def thread_count(entries: int) -> int:
     return min(cores or 1, limit, entries // THREAD_ENTRIES)
 
 
+@cache
+def _keep_freed_blocks() -> None:
+    """Free one large array, untouched, so that the blocks need not fault their pages in anew.
+
+    glibc hands free memory back to the system beyond twice the largest array that it has freed.
+    """
+    np.empty(8 * BLOCK_ENTRIES)
+
+
 class BlockedCall(Call):
     """A call whose working memory does not grow with the rows."""
 
@@ -54,9 +63,10 @@ class BlockedCall(Call):
         count = len(self.out)
         if count * self.n <= _CAREFUL_ENTRIES:
             return super().run()
+        _keep_freed_blocks()
         effort = _EFFORT if self.signature.has_solver or self.signature.has_scans else 1
         threads = min(thread_count(effort * count * self.n), count)
-        blocks = threads * math.ceil(count * self.n / (threads * self.block_entries))
+        blocks = threads * max(round(count * self.n / (threads * self.block_entries)), 1)
         step = math.ceil(count / blocks)
         try:
             self._run_threads(threads, step)

@@ -30,8 +30,9 @@ def maximum(xp: Any, u: Any, v: Any, out: Any = None) -> Any:
 def total(xp: Any, v: Any) -> Any:
     if xp is not np:
         return xp.sum(v, axis=-1, keepdims=True)
-    if _is_large(xp, v) or (_is_row_major(v) and len(v) > 16):
-        return v @ np.ones((v.shape[1], 1))
+    if (_is_large(xp, v) or _is_row_major(v)) and len(v) > 16:
+        # On few rows `@` would keep Python's lock, which other threads are waiting for.
+        return np.dot(v, np.ones(v.shape[1]))[:, None]
     return np.add.reduce(v, axis=-1, keepdims=True)
 
 
