@@ -156,7 +156,11 @@ class Sized(Expr):
         return vector_parameter(entry.vector.name).at(entry.position)
 
     def _eval_evalf(self, prec: int) -> Expr | None:
-        return settled_value(unexposed(self), self.size, prec) if self.is_number else None
+        return (
+            settled_value(unexposed(self), self.size, prec)
+            if self.size and self.is_number
+            else None
+        )
 
     def _eval_is_extended_real(self) -> bool | None:
         return self.is_number or None

@@ -44,7 +44,7 @@ class Unsolved(Binder):
         return derivative(self, symbol)
 
     def _eval_evalf(self, prec: int) -> Expr | None:
-        return settled_value(self, self.size, prec) if self.is_number else None
+        return settled_value(self, self.size, prec) if self.size and self.is_number else None
 
     def doit(self, **hints: Any) -> Expr:
         return self

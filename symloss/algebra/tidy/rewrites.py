@@ -207,7 +207,11 @@ def _logarithm(node: Expr, given: Given) -> Expr:
         return Add(*map(log, free), log(rest))
     if inside.is_Pow and (inside.exp.is_odd or is_positive(inside.base, given)):
         return inside.exp * log(inside.base)
-    if isinstance(inside, LambertW) and len(inside.args) == 1 and is_positive(*inside.args, given):
+    if (
+        isinstance(inside, LambertW)
+        and len(inside.args) == 1
+        and is_positive(inside.args[0], given)
+    ):
         return log(inside.args[0]) - inside
     if isinstance(inside, ProductOver) and is_positive(inside.body, given):
         return SumOver(log(inside.body))
