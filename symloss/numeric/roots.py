@@ -87,7 +87,12 @@ def _plain_newton(
         if not len(rows):
             break
         value, slope = residual(t, rows)
-        before, t = t, np.minimum(np.maximum(t - numbers.divide(value, slope), low), high)
+        before, step = t, numbers.divide(value, slope)
+        t = t - step
+        if t.dtype == float and len(past := np.flatnonzero((t <= 0) & (low >= 0))):
+            # A positive root that the step overshoots may be tiny, so step in its logarithm.
+            t[past] = before[past] * np.exp(-step[past] / before[past])
+        t = np.minimum(np.maximum(t, low), high)
         # A step that is nan stops too.
         stops = ~(abs(t - before) > abs(t) * numbers.eps**0.77) | (value != value)
         count = np.count_nonzero(stops)

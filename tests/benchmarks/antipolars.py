@@ -23,6 +23,12 @@ def brier(q):
     return cp.sum(q) - cp.quad_over_lin(q, cp.sum(q))
 
 
+def cubic(q):
+    """Return the extension of 1 - sum(p^3), and the cone that bounds |q|^3 / sum(q)^2."""
+    bound = cp.Variable()
+    return cp.sum(q) - bound, cp.geo_mean(cp.hstack([bound, cp.sum(q)]), [1, 2]) >= cp.pnorm(q, 3)
+
+
 # Each risk, with its homogeneous extension for cvxpy.
 RISKS = {
     "1 - sum(p^2)": brier,
@@ -30,6 +36,8 @@ RISKS = {
     "sum(sqrt(p))^2": lambda q: cp.pnorm(q, 0.5),
     "-sum(p*log(p))": homogeneous_entropy,
     "1 - norm(p, 3)": lambda q: cp.sum(q) - cp.pnorm(q, 3),
+    "1 - sum(p^3)": cubic,
+    "1/4 + prod(p)^(1/n)": lambda q: cp.sum(q) / 4 + cp.geo_mean(q),
     "1 - sum(p^2) - sum(p*log(p))": lambda q: brier(q) + homogeneous_entropy(q),
     "1 - norm(p, 2) - sum(p*log(p))": lambda q: cp.sum(q) - cp.norm(q) + homogeneous_entropy(q),
     "sqrt((sum(p^2) - 1)*sum(p*log(p)))": lambda q: cp.geo_mean(
@@ -64,7 +72,9 @@ def compared(risk, extension, n):
     ours = formula.to_numpy()
     x = np.random.default_rng(n).uniform(0.2, 2, (ROWS, n))
     q, cost = cp.Variable(n, nonneg=True), cp.Parameter(n, nonneg=True)
-    problem = cp.Problem(cp.Minimize(cost @ q), [extension(q) >= 1])
+    stated = extension(q)
+    height, *cones = stated if isinstance(stated, tuple) else (stated,)
+    problem = cp.Problem(cp.Minimize(cost @ q), [height >= 1, *cones])
 
     def peer():
         for cost.value in x[:PEER_ROWS]:
