@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def thread_count(entries: int) -> int:
     return min(cores or 1, limit, entries // THREAD_ENTRIES)
 
 
-@cache
+@lru_cache(maxsize=1)
 def _keep_freed_blocks() -> None:
     """Free one large array, untouched, so that the blocks need not fault their pages in anew.
 

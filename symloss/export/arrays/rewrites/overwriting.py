@@ -19,15 +19,16 @@ _UFUNCS = frozenset({*_CHAINS.values(), "subtract", "negative", "maximum", "abs"
     {"sqrt", "exp", "expm1", "log", "log1p", "tan"}
 )
 """The operations that make a new array of floats, and can be given one to fill instead."""
+_ROW_BY_ROW = frozenset({"pow", "total", "dot", "largest", "smallest", "pick"})
 
 
 def in_place(kernel: Kernel) -> Kernel:
     """Return the kernel with one more input, ``out``: an array for its value, or ``None``."""
     outputs = _mapped(_mapped(kernel.outputs, _as_ufuncs), _sign_on_scalar)
-    readers = _readers(outputs)
+    readers, full = _readers(outputs), _with_every_row(outputs)
 
     def is_spare(arg: Term, term: Term) -> bool:
-        return _is_fresh(arg) and readers[arg] == 1 and arg.vector == term.vector
+        return _is_fresh(arg) and arg in full and readers[arg] == 1 and arg.vector == term.vector
 
     def overwriting(term: Term, args: list[Term]) -> Term:
         if not _is_fresh(term):
@@ -52,6 +53,16 @@ def clipped_in_place(results: Iterable[Term]) -> list[Term]:
         return _remade(term, args)
 
     return list(_mapped(outputs, overwriting))
+
+
+def _with_every_row(outputs: tuple[Term, ...]) -> set[Term]:
+    """Return the terms sure to have a row axis. Other helpers may return one row for them all."""
+    full: set[Term] = set()
+    for term in in_order(*outputs):
+        keeps_rows = term.op in _UFUNCS | _ROW_BY_ROW and any(arg in full for arg in term.args)
+        if keeps_rows or (term.varies and not term.args):
+            full.add(term)
+    return full
 
 
 def _readers(outputs: tuple[Term, ...]) -> Counter[Term]:
