@@ -136,6 +136,11 @@ def powers_of(term: Expr) -> dict[Expr, Expr]:
     return summed_by_key((f, S.One) if f.is_Number else f.as_base_exp() for f in factors)
 
 
+def is_finite(expr: Basic) -> bool:
+    """Say whether a substitution has given a real, finite value."""
+    return not expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity, S.ImaginaryUnit)
+
+
 def is_probability(expr: Basic) -> bool:
     """Say whether ``expr`` is a coordinate of ``P``."""
     return isinstance(expr, Coordinate) and expr.vector == P

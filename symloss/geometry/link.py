@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sympy import Add, Expr, Piecewise, S, Symbol, log, sign
+from sympy import Add, Expr, Piecewise, S, Symbol, log
 
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
@@ -17,10 +17,10 @@ from symloss.algebra.tidy import cleaned, normal_form, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.risk import Risk
 from symloss.nodes import (
+    CHOICES,
     Argmax,
     Binder,
     Crossing,
-    Lead,
     Maximum,
     MaxOver,
     Minimum,
@@ -120,7 +120,7 @@ def _expanded(expr: Expr, given: Given) -> Expr:
 
 def _range_of(curve: Expr, given: Given) -> tuple[Expr, Expr] | None:
     """Return the limits at 0 and 1 of a smooth curve that is proved to increase between them."""
-    if contains(curve, Lead, Piecewise, sign):
+    if contains(curve, *CHOICES):
         return None
     if not is_positive(derivative(curve, _ENTRY), given.also(_ENTRY < 1)):
         return None

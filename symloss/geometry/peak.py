@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sympy import Add, Expr, Piecewise, S, Symbol, cancel, factor_list, roots, sign
+from sympy import Add, Expr, S, Symbol, cancel, factor_list, roots
 
 from symloss.algebra.decide import is_nonnegative
 from symloss.algebra.given import parameters_of
@@ -21,11 +21,11 @@ from symloss.geometry.link import conjugate
 from symloss.geometry.rational_peak import rational_peak
 from symloss.geometry.risk import Origin, Risk, Step
 from symloss.nodes import (
+    CHOICES,
     Argmax,
     Binder,
     Coordinate,
     Entry,
-    Lead,
     N,
     Named,
     Node,
@@ -186,7 +186,7 @@ def _by_equal_steps(risk: Risk) -> Peak | None:
     if is_vector(curve) or depends_on(curve, P):
         return None
     slope, inside = derivative(curve, _LEVEL), risk.given.also(_LEVEL < 1)
-    if not is_nonnegative(-derivative(slope, _LEVEL), inside) or contains(slope, Lead, Piecewise):
+    if not is_nonnegative(-derivative(slope, _LEVEL), inside) or contains(slope, *CHOICES):
         return None
     if tidy(substitute(slope, {_LEVEL: S.Half}), risk.given) != 0:
         return None
@@ -231,7 +231,7 @@ def _by_level_slope(risk: Risk) -> Peak | None:
         return None
     at = {P: Stack(1 - _LEVEL, _LEVEL)}
     slope = substitute(differential(write_out(risk.expr, 2), {P: Stack(-1, 1)}), at)
-    if contains(slope, Lead, Piecewise, sign):
+    if contains(slope, *CHOICES):
         return None  # The program's solver finds a kink far sooner than bisection does.
     lone = _quadratic_zero(slope) or Root(_LEVEL, -tidy(slope, risk.given), 0, 1)
     point = Stack(1 - lone, lone)

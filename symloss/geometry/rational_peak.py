@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import permutations
 from typing import Any
 
-from sympy import Add, Expr, Piecewise, Rational, S, Symbol, sign
+from sympy import Add, Expr, Rational, S, Symbol
 
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.values import exact_value
@@ -17,7 +17,15 @@ from symloss.exact.integers import primitive
 from symloss.exact.simplex import Tableau
 from symloss.geometry.derive import loss_definition, loss_of
 from symloss.geometry.risk import Risk
-from symloss.nodes import Lead, P, Share, Stack, contains, sign_of_number, substitute, write_entries
+from symloss.nodes import (
+    CHOICES,
+    P,
+    Stack,
+    contains,
+    sign_of_number,
+    substitute,
+    write_entries,
+)
 
 _LARGEST_DENOMINATOR = 10**5
 _MOST_CLASSES_AT_KINK = 5
@@ -33,9 +41,7 @@ def rational_peak(risk: Risk, guess: Sequence[float]) -> tuple[Expr, Expr] | Non
     height = Add(*(q * loss for q, loss in zip(point, losses, strict=True) if q != 0))
     if _nowhere_positive([loss - height for loss in losses]):
         return height, Stack(*point)
-    if len(point) > _MOST_CLASSES_AT_KINK or not contains(
-        loss_of(risk), Lead, Share, sign, Piecewise
-    ):
+    if len(point) > _MOST_CLASSES_AT_KINK or not contains(loss_of(risk), *CHOICES):
         return None
     excesses = {tuple(loss - height for loss in piece) for piece in _tied_losses(risk, point)}
     return (height, Stack(*point)) if _some_mixture_is_nowhere_positive(list(excesses)) else None

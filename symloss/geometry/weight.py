@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from sympy import Expr, Piecewise, Symbol, sign
+from sympy import Expr, Symbol
 
 from symloss.algebra.decide import sample_parameters
 from symloss.algebra.definition import Argument, Definition, Domain
@@ -13,8 +13,7 @@ from symloss.errors import SymlossError
 from symloss.geometry.derive import with_classes
 from symloss.geometry.risk import Risk
 from symloss.nodes import (
-    Indicator,
-    Lead,
+    CHOICES,
     P,
     Stack,
     contains,
@@ -47,7 +46,7 @@ def weight_definition(risk: Risk) -> Definition:
 
 def _refuse_jumps(slope: Expr, given: Given) -> None:
     """Raise if the slope jumps: its derivative alone would then leave out a point mass."""
-    if not contains(slope, Lead, Indicator, Piecewise, sign):
+    if not contains(slope, *CHOICES):
         return
     for values in sample_parameters([slope], given, 2):
 

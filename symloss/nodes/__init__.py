@@ -1,6 +1,7 @@
 """Sympy nodes for vectors over the classes, their aggregates, roots and optima."""
 
 from symloss.nodes.aggregates import (
+    CHOICES,
     Aggregate,
     ExtremeOver,
     MaxOver,
@@ -46,6 +47,7 @@ from symloss.nodes.symbols import (
 from symloss.nodes.writing import write_entries, write_out
 
 __all__ = [
+    "CHOICES",
     "INDEX",
     "Aggregate",
     "Argmax",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import numpy as np
-from sympy import Add, Expr, Mul, S
+from sympy import Add, Expr, Mul, Piecewise, S, sign
 
 from symloss.nodes.base import Node, Tangent, Writer, is_vector, split_factors
 from symloss.nodes.kinks import Indicator, Lead, Maximum, Minimum
@@ -173,3 +173,7 @@ class RunningSum(OverClasses):
 def cumulative(body: Expr) -> Expr:
     """Return the cumulative sums of ``body``, in the order of the classes."""
     return RunningSum(body, INDEX)
+
+
+CHOICES = (Lead, Share, Indicator, sign, Piecewise)
+"""The nodes by which a derivative picks between the pieces of a kink, and so may jump."""

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Expr, Piecewise, S, sign
+from sympy import Expr, S
 
 from symloss.errors import SymlossError
-from symloss.nodes.aggregates import Share, SumOver
+from symloss.nodes.aggregates import CHOICES, SumOver
 from symloss.nodes.base import Tangent, Writer, depends_on, subexpressions, symbols_of
 from symloss.nodes.entries import Entry, Stack
-from symloss.nodes.kinks import Lead
 from symloss.nodes.solving.batch import Batch, template_of
 from symloss.nodes.solving.programs import solve_programs
 from symloss.nodes.substitution import substitute
 from symloss.nodes.symbols import INDEX, N, Vector
 from symloss.nodes.unsolved import Unsolved
-
-_CHOICES = (Lead, Share, sign, Piecewise)
 
 
 class Program(Unsolved):
@@ -56,7 +53,7 @@ class Optimum(Program):
         # By the envelope theorem.
         q, objective, cost, _ = self.opened()
         change = d(objective)
-        choices = (node for node in subexpressions(change) if isinstance(node, _CHOICES))
+        choices = (node for node in subexpressions(change) if isinstance(node, CHOICES))
         if any(depends_on(choice, q) for choice in choices):
             # At a kink the right mixture of the tied pieces is the solver's, and not their mean.
             raise SymlossError("A program whose kinks move has no derivative in closed form.")

@@ -9,6 +9,7 @@ from sympy import Expr, Piecewise, S
 
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.line import AT, UndecidableError
 from symloss.api.formula import Formula
 from symloss.api.loss import Loss
 from symloss.api.regret.bounds import RegretBound
@@ -34,7 +35,6 @@ from symloss.regret.piecewise.expressions import coordinate, to_numbers
 from symloss.regret.smooth import many_classes, two_classes
 from symloss.regret.smooth.boundary import needed_rows
 from symloss.regret.smooth.checks import LocalClaim, TwoClassClaim
-from symloss.regret.smooth.line import AT, UndecidableError
 from symloss.regret.smooth.transfer import THETA, Transfer
 
 

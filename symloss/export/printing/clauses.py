@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Expr, Piecewise, S, sign
+from sympy import Basic, Expr, S
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
@@ -12,14 +12,12 @@ from symloss.export.printing.equations import balanced, stated_range
 from symloss.export.printing.notation import BREAK, unbroken
 from symloss.export.printing.survey import is_set
 from symloss.nodes import (
+    CHOICES,
     Argmax,
     Crossing,
-    Indicator,
-    Lead,
     Optimum,
     Program,
     Root,
-    Share,
     Stack,
     SumOver,
     Vector,
@@ -84,7 +82,7 @@ def _root_clause(printer: PaperPrinter, root: Root) -> str:
         printer.notes[_ENDS] = None
     head = printer.reference(root) + _range(printer, *stated_range(root, printer.given))
     left, right = balanced(printer.names.survey.equation(root))
-    if contains(root.residual, Indicator, Lead, Share, Piecewise, sign):
+    if contains(root.residual, *CHOICES):
         verb, relation = "is where", printer.between("crosses")
     else:
         verb, relation = "solves", " = " if right.is_Atom else f"{BREAK}= "

@@ -12,11 +12,11 @@ from sympy.logic.boolalg import Boolean
 from symloss.algebra.decide import Range, decide, range_of, sample_parameters
 from symloss.algebra.decide.facts import cases_of
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.terms import is_finite
 from symloss.errors import SymlossError
 from symloss.exact.conversions import to_fraction, to_rational
 from symloss.geometry.concavity.proving.attempts import Attempt, attempt
 from symloss.geometry.concavity.proving.conditions import Cell, cells_of, simplified, union_of
-from symloss.geometry.concavity.proving.curves import is_finite
 from symloss.geometry.concavity.proving.inquiry import lying_in
 from symloss.geometry.concavity.proving.proof import Proof
 from symloss.geometry.concavity.searching.refutation import (

@@ -13,7 +13,7 @@ from sympy import Expr, Mul, Rational, S, Symbol, oo
 from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.terms import size
+from symloss.algebra.terms import is_finite, size
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.exact.conversions import to_rational
@@ -21,7 +21,6 @@ from symloss.geometry.concavity.proving.curves import (
     Arc,
     arcs_of,
     factors_of,
-    is_finite,
     roots_of,
     slope_jumps,
 )

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cmp_to_key
-from itertools import chain
 
 import numpy as np
-from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor, roots
+from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
-from symloss.algebra.kinks import KINKS, piece_chosen, switches
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.terms import size
+from symloss.algebra.line import AT, RealLine
+from symloss.algebra.pieces import Piece
+from symloss.algebra.terms import is_finite, size
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.derive import loss_of, make_risk, standard_form
@@ -25,14 +24,12 @@ from symloss.geometry.weight import LONE
 from symloss.nodes import (
     P,
     Stack,
-    depends_on,
     mapped,
     subexpressions,
     substitute,
     symbols_of,
 )
 
-MAX_PIECES = 20
 _MOST_PLAIN_TERMS = 8
 _MOST_FACTORED = 300
 _GRID = np.linspace(0, 1, 1010)[1:-1]  # A prime number of cells misses simple fractions.
@@ -46,13 +43,16 @@ def risk_of_weight(weight: Expr, given: Given) -> Risk:
     inside = given.also(LONE < 1)
     along = _with_roots_split(substitute(given.sized(weight), {P: Stack(1 - LONE, LONE)}), inside)
     _refuse_poles(along, inside)
-    cuts = _cuts(along, inside)
-    pieces, slopes = _joined_pieces(along, cuts, inside)
+    branches = RealLine(given).exact_pieces(along, LONE, AT)
+    if branches is None:
+        raise SymlossError(f"Cannot find where the weight changes branch. {_INSTEAD}")
+    tests = [*(P.at(2) < branch.upper for branch in branches[:-1]), True]
+    pieces, slopes = _joined_pieces(branches, inside)
     start, end = _end_heights(pieces[0], pieces[-1], inside)
 
     def by_cases(curves: Iterable[Expr]) -> Expr:
         forms = (_in_both_probabilities(curve, along, given) for curve in curves)
-        return Piecewise(*zip(forms, [*(P.at(2) < cut for cut in cuts), True], strict=True))
+        return Piecewise(*zip(forms, tests, strict=True))
 
     expr = by_cases(curve - start * (1 - LONE) - end * LONE for curve in pieces)
     risk = _assessed(expr, weight, along, given)
@@ -106,55 +106,21 @@ def _with_roots_split(expr: Basic, inside: Given) -> Basic:
 
 
 def _is_plain(expr: Expr) -> bool:
-    """Say whether ``expr`` is a polynomial that is small enough to factor or solve."""
+    """Say whether ``expr`` is a polynomial that is small enough to factor."""
     return bool(expr.is_polynomial(LONE)) and degree_of(expr, LONE) <= MAX_DEGREE
 
 
-def _cuts(weight: Expr, inside: Given) -> list[Expr]:
-    """Return the points of (0, 1) at which the weight changes branch, in order."""
-    cuts = set()
-    kinks = (node for node in subexpressions(weight) if isinstance(node, KINKS))
-    for switch in chain.from_iterable(map(switches, kinks)):
-        if not depends_on(switch, LONE) or sign_of(switch, inside) is not None:
-            continue
-        top = switch.as_numer_denom()[0]
-        curve = Poly(top, LONE) if _is_plain(top) else None
-        if curve is None or curve.degree() > 2:
-            raise SymlossError(f"Cannot find where the weight changes branch. {_INSTEAD}")
-        real = (root for root in roots(curve) if root.is_real is not False)
-        cuts |= {root for root in real if _order(0, root, inside) < 0 < _order(1, root, inside)}
-    if len(cuts) >= MAX_PIECES:
-        raise SymlossError(f"The weight has over {MAX_PIECES} pieces. {_INSTEAD}")
-    return sorted(cuts, key=cmp_to_key(lambda a, b: _order(a, b, inside)))
-
-
-def _order(first: Expr, second: Expr, given: Given) -> int:
-    side = sign_of(first - second, given)
-    if side is None:
-        raise SymlossError(f"Say in where= whether {second} lies below or above {first}.")
-    return side
-
-
-def _branch(expr: Basic, point: Expr, given: Given) -> Basic:
-    """Return the formula that ``expr`` follows on the piece that holds ``point``."""
-    expr = mapped(expr, lambda arg: _branch(arg, point, given))
-    if not (isinstance(expr, KINKS) and depends_on(expr, LONE)):
-        return expr
-    return piece_chosen(expr, lambda gap: _order(substitute(gap, {LONE: point}), S.Zero, given))
-
-
-def _joined_pieces(weight: Expr, cuts: list[Expr], inside: Given) -> tuple[list[Expr], list[Expr]]:
+def _joined_pieces(branches: list[Piece], inside: Given) -> tuple[list[Expr], list[Expr]]:
     """Return the risk and its slope on each piece, both continuous across the cuts."""
     pieces: list[Expr] = []
     slopes: list[Expr] = []
-    for start, end in zip([S.Zero, *cuts], [*cuts, S.One], strict=True):
+    for branch, start, end in branches:
         within = inside.also(start < LONE).also(end > LONE)
-        branch = _branch(weight, (start + end) / 2, inside)
         slope = -_integral(branch, within)
         piece = LONE * slope + _integral(LONE * branch, within)
         if pieces:
             rise, turn = (gap.subs(LONE, start) for gap in (pieces[-1] - piece, slopes[-1] - slope))
-            if (rise + turn).has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
+            if not is_finite(rise + turn):
                 raise _pole()
             piece, slope = piece + rise + turn * (LONE - start), slope + turn
         pieces.append(piece)

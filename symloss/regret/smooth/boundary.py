@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 from sympy import Add, Expr, Matrix, Rational, S, cancel
 
+from symloss.algebra.line import AT, RealLine, UndecidableError
 from symloss.exact.integers import dot
 from symloss.exact.polyhedra import unit
 from symloss.nodes import derivative, substitute, symbols_of
 from symloss.regret.envelope import distributions_at
 from symloss.regret.piecewise.expressions import show, to_numbers
 from symloss.regret.smooth.curvature import Curvature, Numbers, solved
-from symloss.regret.smooth.line import AT, RealLine, UndecidableError
 from symloss.regret.target import LossTable
 
 _SAMPLES = 400

@@ -10,10 +10,10 @@ from sympy import Expr, Rational, S, Symbol, Tuple
 
 from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given
+from symloss.algebra.line import AT
 from symloss.algebra.series.signs import digits_of
 from symloss.nodes import P, evaluate, substitute
 from symloss.numeric.arithmetic import PRECISION_LOCK
-from symloss.regret.smooth.line import AT
 from symloss.regret.smooth.transfer import THETA, Transfer
 
 _TOLERANCE = 1e-6

@@ -32,10 +32,10 @@ from sympy import (
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
 
+from symloss.algebra.line import AT, RealLine, factored, inner
 from symloss.algebra.series.radicals import raised
 from symloss.algebra.terms import is_small
 from symloss.nodes import Root, contains, depends_on, mapped, symbols_of
-from symloss.regret.smooth.line import AT, RealLine, factored, inner
 
 
 def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:

@@ -10,8 +10,8 @@ import numpy as np
 from sympy import Add, Dummy, Expr, Matrix, S
 from sympy.polys.matrices import DomainMatrix
 
+from symloss.algebra.line import UndecidableError, factored
 from symloss.nodes import P, derivative, evaluate, substitute, symbols_of
-from symloss.regret.smooth.line import UndecidableError, factored
 
 Numbers = tuple[Expr, ...]
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from sympy import Expr, S, Tuple
 
+from symloss.algebra.line import AT, Cell, RealLine, factored, inner
+from symloss.algebra.pieces import Piece
 from symloss.errors import SymlossError
 from symloss.nodes import derivative, substitute
 from symloss.regret.smooth.envelope import Contact, Stretch
-from symloss.regret.smooth.line import AT, Cell, RealLine, factored, inner
 from symloss.regret.smooth.pieces import smooth_pieces, value_at
 
 
@@ -25,17 +26,17 @@ class Linked(NamedTuple):
 def surrogate_curve(losses: tuple[Expr, Expr], link: Expr, line: RealLine) -> list[Stretch]:
     """Cut up two losses of a real report. ``link`` gives the number of the target's row."""
     functions = Tuple(*losses, link)
-    pieces = smooth_pieces(functions, S.NegativeInfinity, S.Infinity, line)
+    pieces = list(smooth_pieces(Piece(functions, S.NegativeInfinity, S.Infinity), line))
     stretches: list[Stretch] = []
-    for low, high, (first, second, report) in pieces:
+    for (first, second, report), low, high in pieces:
         for loss in (first, second):
             _require_finite(loss, low, high, line)
         stretches += _monotone_stretches((first, second), low, high, int(report), line)
     for piece in pieces[1:]:
-        first, second, report = value_at(functions, piece.low, line)
+        first, second, report = value_at(functions, piece.lower, line)
         # Where a formula such as x log|x| has no value, its limits stand for it.
         if not Tuple(first, second).has(S.NaN, S.ComplexInfinity):
-            stretches.append(_point(piece.low, first, second, int(report)))
+            stretches.append(_point(piece.lower, first, second, int(report)))
     # Points go first, so that a corner which is attained is known to be.
     return sorted(stretches, key=lambda stretch: stretch.start is not stretch.end)
 
@@ -43,7 +44,7 @@ def surrogate_curve(losses: tuple[Expr, Expr], link: Expr, line: RealLine) -> li
 def proper_curve(risk: Expr, link: Expr, line: RealLine) -> list[Stretch]:
     """Cut up the proper loss of ``risk``, a function of the second probability, as is ``link``."""
     stretches: list[Stretch] = []
-    for low, high, (piece, report) in smooth_pieces(Tuple(risk, link), S.Zero, S.One, line):
+    for (piece, report), low, high in smooth_pieces(Piece(Tuple(risk, link), S.Zero, S.One), line):
         slope = derivative(piece, AT)
         start, end = (
             Contact(x, x, line.limit(piece, x, side), line.limit(slope, x, side))

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 from sympy import Expr, Mul, S, Symbol, Tuple, count_ops, exp, log
 
 from symloss.algebra.elimination import irreducible_factors
+from symloss.algebra.line import AT, RealLine, factored, inner
 from symloss.nodes import Crossing, Root, contains, depends_on, substitute
 from symloss.regret.smooth.closed import shortest
-from symloss.regret.smooth.line import AT, RealLine, factored, inner
 
 WEIGHT = Symbol("weight_", positive=True)
 

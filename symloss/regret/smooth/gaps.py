@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from sympy import Expr, S
 
+from symloss.algebra.line import AT, Cell, RealLine
 from symloss.nodes import derivative, substitute
 from symloss.regret.smooth.closed import shortest
 from symloss.regret.smooth.envelope import WEIGHT, Branch, Contact, Stretch, lower_envelope
-from symloss.regret.smooth.line import AT, Cell, RealLine
 
 
 class Mistake(NamedTuple):

@@ -9,6 +9,7 @@ from sympy import Expr, Matrix, Rational, S, Symbol, sqrt
 
 from symloss.algebra.given import Given
 from symloss.algebra.kinks import NOT_CONTINUOUS
+from symloss.algebra.line import RealLine, UndecidableError
 from symloss.exact.conversions import to_fraction
 from symloss.exact.integers import dot
 from symloss.nodes import P, contains, derivative, evaluate, substitute
@@ -21,7 +22,6 @@ from symloss.regret.piecewise.search import find_point, settled
 from symloss.regret.smooth.boundary import Face, between, faces_of, needed_rows, worst_boundary
 from symloss.regret.smooth.closed import shortest_constant
 from symloss.regret.smooth.curvature import Curvature, Numbers
-from symloss.regret.smooth.line import RealLine, UndecidableError
 from symloss.regret.smooth.minimiser import Problem
 from symloss.regret.smooth.transfer import Evidence, Transfer
 from symloss.regret.target import LossTable

@@ -8,12 +8,12 @@ from functools import partial
 from sympy import Add, Expr, Matrix, S, Symbol, Tuple, expand_log, factor_terms, log
 
 from symloss.algebra.given import Given
+from symloss.algebra.line import AT, RealLine, UndecidableError, factored
 from symloss.algebra.series.signs import SignOracle
 from symloss.nodes import P, derivative, substitute, symbols_of
 from symloss.regret.smooth.curvature import solved
 from symloss.regret.smooth.curves import surrogate_curve
 from symloss.regret.smooth.envelope import WEIGHT, lower_envelope
-from symloss.regret.smooth.line import AT, RealLine, UndecidableError, factored
 
 
 class Problem:

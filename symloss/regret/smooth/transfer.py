@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from sympy import Eq, Expr, Piecewise, S, Symbol, log, sqrt
 
+from symloss.algebra.line import AT, STEP, RealLine, UndecidableError, approach
 from symloss.algebra.series.radicals import raised
 from symloss.nodes import Root, contains, derivative, substitute
 from symloss.regret.smooth.closed import shortest, shortest_constant
 from symloss.regret.smooth.envelope import Contact, Stretch, lower_envelope
 from symloss.regret.smooth.gaps import Gap, Mistake, gaps_of, graph_of, least_gaps
-from symloss.regret.smooth.line import AT, STEP, RealLine, UndecidableError, approach
 
 THETA = Symbol("theta_", real=True)
 """The target regret: the argument of psi."""

@@ -8,10 +8,10 @@ from dataclasses import replace
 from sympy import And, Expr, Piecewise, S
 
 from symloss.algebra.given import Given
+from symloss.algebra.line import AT, RealLine
 from symloss.nodes import substitute
 from symloss.regret.smooth.curves import proper_curve, surrogate_curve
 from symloss.regret.smooth.gaps import mistakes_of
-from symloss.regret.smooth.line import AT, RealLine
 from symloss.regret.smooth.transfer import Evidence, Transfer, two_class_transfer
 
 Rows = Sequence[tuple[Expr, ...]]

@@ -60,6 +60,8 @@ def test_improper_loss_is_refused_with_a_report_that_beats_the_truth(text, parti
 
 
 WEIGHTS = [
+    "Max(1/4, Abs(2*p - 3/4))",
+    "Max(1, exp(4*p - 1))",
     *("4", "1/(p*(1-p))", "(p*(1-p))**(-3/2)", "p**3*(1-p)**1.11", "1/sqrt(p-p**2)"),
     *("sqrt(p/(1-p))", "1/(sqrt(p)*(1-p))", "p**(-1/3)*(1-p)**(-2/3)", "1/(1+p**2)**2"),
     *("(p**2+(1-p)**2)**(-3/2)", "sqrt(1+p**2)", "1/(2-p**2)", "p*exp(-2*p)", "2**p"),

@@ -9,7 +9,8 @@ from sympy import And, Expr, S, Symbol
 from symloss.algebra.decide import Range, Signs
 from symloss.algebra.decide.ranges import NONNEGATIVE
 from symloss.algebra.given import parameters_of
-from symloss.geometry.concavity.proving.curves import Arc, arcs_of, is_finite, slope_jumps
+from symloss.algebra.terms import is_finite
+from symloss.geometry.concavity.proving.curves import Arc, arcs_of, slope_jumps
 from symloss.geometry.concavity.proving.domain import is_smooth
 from symloss.geometry.concavity.proving.hessian import MOST_VARIABLES, Direction, hessian_signs
 from symloss.geometry.concavity.proving.inquiry import Inquiry, variable_in

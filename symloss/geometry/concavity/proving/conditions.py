@@ -16,9 +16,10 @@ from symloss.algebra.decide.facts import cases_of, joined, solve_for_quantity
 from symloss.algebra.decide.ranges import REALS
 from symloss.algebra.decide.signs import RELATIONS, union
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.terms import is_finite
 from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.proving.attempts import Attempt, attempt
-from symloss.geometry.concavity.proving.curves import factors_of, is_finite
+from symloss.geometry.concavity.proving.curves import factors_of
 from symloss.geometry.concavity.proving.inquiry import lying_in
 from symloss.geometry.concavity.structure import moves
 from symloss.nodes import (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from math import inf
 
@@ -11,6 +12,9 @@ from sympy import Abs, And, Expr, Piecewise, Rational, S, Symbol, expand_log, oo
 from symloss.algebra.decide import Range, Signs, decide
 from symloss.algebra.decide.rational import NoRatioError, Ring, factored
 from symloss.algebra.kinks import JUMPS, KINKS, switches
+from symloss.algebra.pieces import Piece, cut_at_kinks
+from symloss.algebra.terms import is_finite
+from symloss.errors import SymlossError
 from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.proving.domain import is_smooth
 from symloss.geometry.concavity.proving.inquiry import Inquiry
@@ -24,7 +28,7 @@ from symloss.nodes import (
     substitute,
 )
 
-MOST_PIECES = 20
+_MOST_KINKS = 20
 _MOST_SWITCHES = 100
 
 
@@ -63,20 +67,19 @@ class Arc:
 
 def arcs_of(expr: Expr, variable: Symbol, values: Range, inquiry: Inquiry) -> list[Arc] | None:
     """Cut a function into analytic pieces, in order, if it is proved continuous on ``values``."""
-    if sum(isinstance(node, KINKS) for node in subexpressions(expr)) > MOST_PIECES:
+    if sum(isinstance(node, KINKS) for node in subexpressions(expr)) > _MOST_KINKS:
         return None
     low = -oo if values.low == -inf else to_rational(values.low)
     high = oo if values.high == inf else to_rational(values.high)
-    pending, arcs = [Arc.between(expr, variable, low, high, inquiry)], []
-    while pending:
-        arc = pending.pop()
-        kink = _innermost_kink(arc.expr, variable)
-        parts = [] if kink is None else _resolved(arc, kink, inquiry)
-        if kink is None and is_smooth(arc.expr, (variable,), arc.inquiry):
-            arcs.append(arc)
-        elif not parts or len(arcs) + len(pending) > MOST_PIECES:
-            return None
-        pending += reversed(parts)
+    try:
+        pieces = cut_at_kinks(
+            Piece(expr, low, high), variable, partial(_resolved, variable, inquiry)
+        )
+    except SymlossError:
+        return None
+    arcs = [Arc.between(piece, variable, start, end, inquiry) for piece, start, end in pieces]
+    if not all(is_smooth(arc.expr, (variable,), arc.inquiry) for arc in arcs):
+        return None
     joins = [(arc, end) for arc in arcs for end in (arc.low, arc.high) if end not in (low, high)]
     if contains(expr, *JUMPS):
         joins += [(arcs[0], low)] * values.low_closed + [(arcs[-1], high)] * values.high_closed
@@ -93,40 +96,21 @@ def slope_jumps(arcs: list[Arc]) -> list[Expr]:
     ]
 
 
-def is_finite(expr: Expr) -> bool:
-    """Say whether a substitution has given a value."""
-    return not expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity, S.ImaginaryUnit)
-
-
 def _is_zero(expr: Expr, inquiry: Inquiry) -> bool:
     return is_finite(expr) and inquiry.shows(expand_log(expr, factor=True), Signs.ZERO)
 
 
-def _innermost_kink(expr: Expr, variable: Symbol) -> Expr | None:
-    for node in subexpressions(expr):
-        if isinstance(node, KINKS) and depends_on(node, variable):
-            inner = (
-                _innermost_kink(switch, variable)
-                for switch in islice(switches(node), _MOST_SWITCHES)
-            )
-            return next((kink for kink in inner if kink is not None), node)
-    return None
-
-
-def _resolved(arc: Arc, kink: Expr, outer: Inquiry) -> list[Arc]:
-    """Return the arc with this kink's branch chosen, or cut where the branch may change."""
-    branch = _branch(kink, arc.inquiry)
-    if branch is not None:
-        return [
-            Arc(arc.expr.xreplace({kink: branch}), arc.variable, arc.low, arc.high, arc.inquiry)
-        ]
-    for switch in islice(switches(kink), _MOST_SWITCHES):
+def _resolved(variable: Symbol, outer: Inquiry, kink: Piece) -> list[Piece]:
+    """Return the branch that a kink is proved to take, or cut it where the branch may change."""
+    arc = Arc.between(kink.expr, variable, kink.lower, kink.upper, outer)
+    if (branch := _branch(kink.expr, arc.inquiry)) is not None:
+        return [kink._replace(expr=branch)]
+    for switch in islice(switches(kink.expr), _MOST_SWITCHES):
         for root in (root for factor in factors_of(switch) for root in roots_of(factor, arc)):
             gaps = [gap for gap in (root - arc.low, arc.high - root) if not gap.is_infinite]
             if all(outer.shows(gap, Signs.POSITIVE) for gap in gaps):
-                ends = pairwise((arc.low, root, arc.high))
-                return [Arc.between(arc.expr, arc.variable, *pair, outer) for pair in ends]
-    return []
+                return [kink._replace(upper=root), kink._replace(lower=root)]
+    raise SymlossError("The place of a kink is not proved.")
 
 
 def _branch(kink: Expr, inquiry: Inquiry) -> Expr | None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cmp_to_key
+from collections.abc import Callable, Iterable
+from functools import cmp_to_key, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -32,7 +32,9 @@ from symloss.algebra.decide import Signs, signs_of
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
+from symloss.algebra.kinks import piece_chosen, switches
 from symloss.algebra.limits import limit_from_above
+from symloss.algebra.pieces import Piece, cut_at_kinks
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.signs import SignOracle, digits_of
 from symloss.algebra.series.terms import NoLimitError
@@ -61,7 +63,7 @@ _OUTWARDS = 10**6
 
 
 class UndecidableError(SymlossError):
-    """A bound depends on a fact that could be neither proved nor refuted."""
+    """An answer depends on a fact that could be neither proved nor refuted."""
 
 
 class Cell(NamedTuple):
@@ -87,10 +89,10 @@ class RealLine:
             sign = self._oracle.of(factored(number))
         if sign is None:
             raise UndecidableError(
-                f"The bound depends on the sign of {number}, which is not known. State it with "
+                f"The answer depends on the sign of {number}, which is not known. State it with "
                 "where=, or put numbers in place of the parameters."
                 if symbols_of(number)
-                else "The loss must be real and finite at every report, and this one is not."
+                else "The formula must be real and finite throughout, and this one is not."
             )
         return sign
 
@@ -130,6 +132,34 @@ class RealLine:
         if value.is_Add or value.is_Mul or value.is_Pow or isinstance(value, log):
             value = mapped(value, lambda part: self.plain(part) if part.has(Add) else part)
         return min(tidy_number(value), factored(value), key=count_ops)
+
+    def branches(self, kink: Piece, along: Callable[[Expr], Expr] = S) -> list[Piece]:
+        """Resolve a kink, for ``cut_at_kinks``. ``along`` makes a switch a function of ``AT``."""
+        node, low, high = kink
+        gaps = (gap for gap in map(along, switches(node)) if depends_on(gap, AT))
+        # A switch may also change sign at a pole.
+        zeros = (z for gap in gaps for part in (gap, 1 / gap) for z in self.zeros(part, low, high))
+        spans = pairwise([low, *self.ordered(zeros), high])
+        return [Piece(self.branch_at(node, inner(*span), along), *span) for span in spans]
+
+    def branch_at(self, kink: Expr, point: Expr, along: Callable[[Expr], Expr] = S) -> Expr:
+        """Return the branch of ``kink`` that is in force at ``point``."""
+        branch = piece_chosen(kink, lambda gap: self.sign(substitute(along(gap), {AT: point})))
+        if branch is S.NaN:
+            raise SymlossError(
+                f"A Piecewise has no value at {point}. End it with a piece whose condition is True."
+            )
+        return branch
+
+    def exact_pieces(self, expr: Expr, variable: Symbol, at: Expr) -> list[Piece] | None:
+        """Cut ``expr`` at its kinks, if their places are proved and in closed form.
+
+        ``at`` gives ``variable`` in terms of ``AT``, which goes from 0 to 1.
+        """
+        resolve = partial(self.branches, along=lambda gap: substitute(gap, {variable: at}))
+        pieces = cut_at_kinks(Piece(expr, S.Zero, S.One), variable, resolve)
+        is_closed = not any(contains(piece.upper, Root) for piece in pieces)
+        return pieces if self.is_proved and is_closed else None
 
     def cells(self, function: Expr, low: Expr, high: Expr) -> list[Cell]:
         """Split an interval wherever ``function``, which is smooth on it, changes sign."""
@@ -241,7 +271,7 @@ class RealLine:
         """Look for changes of sign on a grid, which proves nothing about the points between."""
         if symbols_of(function + inner(low, high)) - {AT}:
             raise UndecidableError(
-                "The shape of this loss cannot be worked out for all values of its parameters. "
+                "The shape of this formula cannot be worked out for all values of its parameters. "
                 "Put numbers in place of them."
             )
         self.is_proved = False
