@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from symloss.geometry.concavity.searching.features import approach, features_of
+from symloss.geometry.concavity.searching.features import MOST_FEATURES, approach, features_of
 from symloss.geometry.concavity.searching.landscape import Landscape
 from symloss.geometry.concavity.searching.search import WORK, climb, short_step
 from symloss.geometry.concavity.searching.witness import sag_ratio
@@ -61,7 +61,7 @@ def levels_of(landscape: Landscape, summit: Summit) -> tuple[int, int]:
 def has_kink(landscape: Landscape) -> bool:
     """Say whether the sharpness somewhere inside keeps growing as a step is shortened."""
     rng = np.random.default_rng(0)
-    for feature in features_of(landscape.expr):
+    for feature in features_of(landscape.expr)[:MOST_FEATURES]:
         # The tip of a cone is a double zero of what is under a root, so floats place it roughly.
         length, growth = (1, 1.5) if feature.is_kink else (2**14, 4)
         with np.errstate(all="ignore"):
@@ -88,7 +88,7 @@ def summit_of(landscape: Landscape, *, polished: bool = False) -> Summit:
     )
     with np.errstate(all="ignore"):
         groups = [landscape.spread(count, depth, rng) for depth in _DEPTHS]
-        for feature in features_of(landscape.expr):
+        for feature in features_of(landscape.expr)[:MOST_FEATURES]:
             path, _ = approach(landscape, feature, groups[0][:_STARTS], rng)
             groups.append(path.reshape(-1, path.shape[-1]))
         points = np.concatenate([g[np.argsort(-score(g))[:_STARTS]] for g in groups])

@@ -51,6 +51,16 @@ def test_one_convex_class_among_hundreds_is_found():
         sl.from_risk(risk)
 
 
+@pytest.mark.parametrize(
+    "fault", ["abs(p - 7/9)/10^6", "exp(-10^14 (p - 7/9)^2)/10^12", "sign(p - 7/9)/10^9"]
+)
+def test_one_fault_among_many_concave_kinks_is_found(fault):
+    kinks = " + ".join(f"abs(p - {k}/61)" for k in range(1, 61))
+    with pytest.raises(sl.NotConcaveError) as caught:
+        sl.from_risk(f"sqrt(100 - ({kinks}) + {fault})")
+    assert abs(caught.value.witness[0][1] - sympy.Rational(7, 9)) < 0.01
+
+
 def test_risk_whose_hessian_is_too_large_to_factor_is_refused():
     with pytest.raises(sl.NotConcaveError):
         sl.from_risk(" + ".join(f"1/({k} + p1 + {k} p2^2)" for k in range(1, 26)), 3)

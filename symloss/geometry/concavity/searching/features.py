@@ -31,6 +31,7 @@ from symloss.nodes import (
 )
 
 MOST_FEATURES = 24
+"""The most features that are looked at closely."""
 
 _MOST_SWITCHES = 100
 _NEWTON_STEPS = 44
@@ -63,7 +64,7 @@ def features_of(expr: Expr) -> tuple[Feature, ...]:
         elif node.is_Function and isinstance(node, Expr):
             found.append(Feature(node.args[0], False))
     ordered = sorted(dict.fromkeys(found), key=lambda feature: not feature.is_kink)
-    return tuple(islice(filter(_may_hide_a_fault, ordered), MOST_FEATURES))
+    return tuple(filter(_may_hide_a_fault, ordered))
 
 
 def _may_hide_a_fault(feature: Feature) -> bool:

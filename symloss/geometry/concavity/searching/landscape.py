@@ -106,8 +106,13 @@ class _Blocks(Evaluator):
 
 
 @lru_cache(maxsize=64)
+def _differential(expr: Expr) -> Expr:
+    return differential(expr, {P: _FIRST})
+
+
+@lru_cache(maxsize=64)
 def _second_differential(expr: Expr) -> Expr:
-    return differential(differential(expr, {P: _FIRST}), {P: _SECOND})
+    return differential(_differential(expr), {P: _SECOND})
 
 
 @lru_cache(maxsize=64)
@@ -148,6 +153,9 @@ class Landscape:
 
     def heights(self, points: np.ndarray) -> np.ndarray:
         return self.evaluate(self.expr, points)[..., 0]
+
+    def slopes(self, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        return self.evaluate(_differential(self.expr), points, {_FIRST: directions})[..., 0]
 
     def from_logits(self, logits: np.ndarray) -> np.ndarray:
         """Return the points whose blocks have masses in proportion to ``exp(logits)``."""

@@ -9,9 +9,15 @@ from fractions import Fraction
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.geometry.concavity.searching.features import approach, features_of
+from symloss.geometry.concavity.searching.features import (
+    MOST_FEATURES,
+    Feature,
+    approach,
+    features_of,
+)
 from symloss.geometry.concavity.searching.landscape import Landscape
 from symloss.geometry.concavity.searching.witness import Fault, sagging_at, undefined_at
+from symloss.nodes import is_vector
 
 WORK = 2e7
 """Roughly the number of floating-point operations in a full batch of the search."""
@@ -24,6 +30,7 @@ _EXACT_WORK = 3000
 _SHORT_STEP = 2.0**-38
 _NOISE = 1e-13
 _ZOOMS = 14
+_SPANS = np.sort(np.outer((-1, 1), np.geomspace(0.1, 1e-12, 16)), axis=None)
 _JUMP_OFFSETS = tuple(Fraction(k, 2) for k in (0, 1, -1, 2))
 
 
@@ -121,11 +128,7 @@ class _Search:
         return climb(self.landscape, np.concatenate(starts), score, self.rng, _ZOOMS, tries)
 
     def _features(self) -> Iterator[Fault | None]:
-        features = features_of(self.landscape.expr)
-        for feature in features:
-            count = int(np.clip(self.hessians // (10 * len(features)), 2, 16))
-            starts = self.landscape.spread(count, DEPTHS[1], self.rng)
-            path, directions = approach(self.landscape, feature, starts, self.rng)
+        for feature, path, directions in self._trails()[:MOST_FEATURES]:
             yield from self._holes(path.reshape(-1, path.shape[-1]))
             ends = list(zip(path[-1], directions, strict=True))
             if feature.is_kink:
@@ -137,6 +140,41 @@ class _Search:
                         yield sagging_at(self.landscape, point, step, offset)
             yield undefined_at(self.landscape, ends[0][0])
             yield from self._bends(self._with_neighbours(path))
+
+    def _trails(self) -> list[tuple[Feature, np.ndarray, np.ndarray]]:
+        """Approach every feature from several starts, and put the most suspect of each first."""
+        features = features_of(self.landscape.expr)
+        if not features:
+            return []
+        count = int(np.clip(self.hessians // (10 * min(len(features), MOST_FEATURES)), 2, 16))
+        paths, directions = [], []
+        for feature in features:
+            # Each entry of a vector has its own zeros.
+            entries = min(len(self.landscape.sizes), self.batch // 10) * is_vector(feature.inner)
+            starts = self.landscape.spread(max(count, entries), DEPTHS[1], self.rng)
+            path, direction = approach(self.landscape, feature, starts, self.rng)
+            paths.append(path)
+            directions.append(direction)
+        ends = np.concatenate([path[-1] for path in paths])
+        parts = min(len(ends), 1 + len(ends) * len(_SPANS) // self.batch)
+        chunks = (np.array_split(rows, parts) for rows in (ends, np.concatenate(directions)))
+        rises = np.concatenate(list(map(self._convexity, *chunks)))
+        scores = np.split(rises, np.cumsum(list(map(len, directions))))
+        trails = []
+        for k in np.argsort([-score.max() for score in scores[:-1]], kind="stable"):
+            order = np.argsort(-scores[k], kind="stable")[:count]
+            trails.append((features[k], paths[k][:, order], directions[k][order]))
+        return trails
+
+    def _convexity(self, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """Return how far the risk is from concave on a line through each point, on every scale."""
+        steps = np.nan_to_num(directions / np.abs(directions / points).max(axis=-1, keepdims=True))
+        line = points + _SPANS[:, None, None] * steps
+        heights, slopes = self.landscape.heights(line), self.landscape.slopes(line, steps)
+        climbs, runs = np.diff(heights, axis=0), np.diff(_SPANS)[:, None]
+        # A kink or a bump raises the slope, and a jump takes the risk above a tangent.
+        excess = [np.diff(slopes, axis=0), climbs - slopes[:-1] * runs, slopes[1:] * runs - climbs]
+        return np.nan_to_num(excess, nan=0).max(axis=(0, 1))
 
     def _with_neighbours(self, path: np.ndarray) -> np.ndarray:
         """Add points around the ends of the paths, on every scale, and group them by path."""
