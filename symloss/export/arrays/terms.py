@@ -155,6 +155,8 @@ class Kernel(NamedTuple):
     name: str
     inputs: tuple[Term, ...]
     outputs: tuple[Term, ...]
+    steps: tuple[Term, ...] = ()
+    """Every term in turn, if the order of the work matters."""
 
 
 def constant(value: Operand) -> Term:

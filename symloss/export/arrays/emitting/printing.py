@@ -96,13 +96,14 @@ class _Body:
         self.names = {vector: _names("v" if vector else "s", taken) for vector in (False, True)}
 
     def lines(self) -> list[str]:
-        terms = in_order(*self.kernel.outputs)
+        steps = self.kernel.steps
+        terms = in_order(*steps, *self.kernel.outputs)
         uses = Counter(itertools.chain(self.kernel.outputs, *(term.args for term in terms)))
-        self.unread = uses.copy() if len(terms) > _LONG_KERNEL else Counter()
+        self.unread = uses.copy() if steps or len(terms) > _LONG_KERNEL else Counter()
         for term in terms:
             code = self._code(term)
             self.reads[term] = [r for arg in term.args for r in self.reads[arg]]
-            is_named = term.args and (uses[term] > 1 or len(code[0]) > _LONGEST_OPERAND)
+            is_named = term.args and (steps or uses[term] > 1 or len(code[0]) > _LONGEST_OPERAND)
             if is_named:
                 self._release(self.reads[term])
                 code, self.reads[term] = self._assigned(code, term), [term]

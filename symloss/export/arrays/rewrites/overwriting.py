@@ -8,10 +8,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any
 
 from symloss.export.arrays.runtime.doubts import either_doubt
-from symloss.export.arrays.terms import HALF, Kernel, Term, call, in_order, named_input
+from symloss.export.arrays.terms import (
+    DOUBTS,
+    HALF,
+    TESTS,
+    Kernel,
+    Term,
+    call,
+    in_order,
+    named_input,
+)
 
 _OUT = named_input("out", vector=True, varies=True)
 _CHAINS = {"add": "add", "mul": "multiply", "div": "divide"}
@@ -20,25 +28,52 @@ _UFUNCS = frozenset({*_CHAINS.values(), "subtract", "negative", "maximum", "abs"
 )
 """The operations that make a new array of floats, and can be given one to fill instead."""
 _ROW_BY_ROW = frozenset({"pow", "total", "dot", "largest", "smallest", "pick"})
+_COPYING = _UFUNCS | _ROW_BY_ROW | DOUBTS | TESTS
+"""The operations whose result is sure not to be a view of an operand."""
 
 
 def in_place(kernel: Kernel) -> Kernel:
     """Return the kernel with one more input, ``out``: an array for its value, or ``None``."""
     outputs = _mapped(_mapped(kernel.outputs, _as_ufuncs), _sign_on_scalar)
-    readers, full = _readers(outputs), _with_every_row(outputs)
+    steps = _scheduled(outputs)
+    targets = _spent_operands(steps, outputs)
+    first = outputs[0]
+    while first in targets:
+        first = targets[first]
+    if _is_fresh(first) and first.vector:
+        targets[first] = _OUT
 
-    def is_spare(arg: Term, term: Term) -> bool:
-        return _is_fresh(arg) and arg in full and readers[arg] == 1 and arg.vector == term.vector
+    new = {_OUT: _OUT}
+    for term in steps:
+        args = [new[arg] for arg in term.args]
+        if term in targets:
+            new[term] = Term("ufunc", *args, new[targets[term]], detail=term.op)
+        else:
+            new[term] = _remade(term, args)
+    renamed = (tuple(new[term] for term in part) for part in (outputs, steps))
+    return Kernel(kernel.name, (*kernel.inputs, _OUT), *renamed)
 
-    def overwriting(term: Term, args: list[Term]) -> Term:
-        if not _is_fresh(term):
-            return _remade(term, args)
-        spare = [new for old, new in zip(term.args, args, strict=True) if is_spare(old, term)][:1]
-        if term is outputs[0] and term.vector:
-            spare = [call(first_given, _OUT, *spare, vector=True)]
-        return Term("ufunc", *args, *spare, detail=term.op) if spare else _remade(term, args)
 
-    return Kernel(kernel.name, (*kernel.inputs, _OUT), _mapped(outputs, overwriting))
+def _scheduled(outputs: tuple[Term, ...]) -> list[Term]:
+    """Put each scalar and each test just after its operands, while they are still in the cache."""
+    place = {term: k for k, term in enumerate(in_order(outputs[0])) if term.vector and term.args}
+    ordered = in_order(*outputs)
+    for term in ordered:
+        place.setdefault(term, max((place[arg] for arg in term.args), default=-1))
+    return sorted(ordered, key=place.__getitem__)
+
+
+def _spent_operands(steps: list[Term], outputs: tuple[Term, ...]) -> dict[Term, Term]:
+    """Return, for each step that has one, an operand of its shape that no later step reads."""
+    last_reader = {arg: term for term in steps for arg in term.args}
+    shared = {arg for term in steps if term.op not in _COPYING for arg in term.args}
+    own = _with_every_row(outputs) - shared - set(outputs)
+    return {
+        term: arg
+        for term in filter(_is_fresh, steps)
+        for arg in filter(_is_fresh, term.args)
+        if arg in own and last_reader[arg] is term and arg.vector == term.vector
+    }
 
 
 def clipped_in_place(results: Iterable[Term]) -> list[Term]:
@@ -67,11 +102,6 @@ def _with_every_row(outputs: tuple[Term, ...]) -> set[Term]:
 
 def _readers(outputs: tuple[Term, ...]) -> Counter[Term]:
     return Counter(outputs) + Counter(arg for term in in_order(*outputs) for arg in set(term.args))
-
-
-def first_given(xp: Any, out: Any, spare: Any = None) -> Any:
-    """Return the array that takes the kernel's value."""
-    return spare if out is None else out
 
 
 def _is_fresh(term: Term) -> bool:
