@@ -1,8 +1,8 @@
 """What an exported program calls to find a root or an optimum.
 
-Every back end solves in numpy. Torch and jax then take two Newton steps from the solution, with
-the steps' own values taken away again. That changes no digit, and gives the first and second
-derivatives that the implicit function theorem does.
+Every back end solves in numpy. Torch and jax then take Newton steps from the solution, with the
+steps' own values taken away again. That changes no digit, and each step gives one more order of
+the derivatives that the implicit function theorem does. Any higher order is refused.
 """
 
 from __future__ import annotations
@@ -33,6 +33,7 @@ from symloss.numeric.sensitivity import linearised
 Kernel = Callable[..., Any]
 
 _GUESSES: ContextVar[dict[Any, Any]] = ContextVar("guesses")
+_HIGHEST_ORDER = 3
 _FEWEST_GATED = 64
 _MOST_LIVE = 0.6
 _WORST_CANCELLATION = 2e-4
@@ -71,12 +72,13 @@ def root_of(
     crosses = (abs(value) <= eps**0.5 * size(*run, t, *frozen)) & (slope > 0.0) & (slope < np.inf)
     live = [xp.where(crosses, *pair) for pair in zip(inputs, frozen, strict=True)]
     moved = t
-    for _ in range(2):
+    for _ in range(_HIGHEST_ORDER):
         value = guarded(*run, xp.where(crosses, moved, t), *live)
         moved = moved - _infinitesimal(xp, value, crosses) / xp.where(crosses, slope, 1.0)
     for end in bracket(*run, t, *inputs):
         rests = ~crosses & (abs(t - end) <= 4 * eps * abs(t))
         moved = moved + _infinitesimal(xp, end + 0.0 * t, rests)
+    moved = _up_to_highest_order(xp, moved)
     return xp.reshape(moved, (*shape, *(() if template.entrywise else (1,))))
 
 
@@ -161,7 +163,8 @@ def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs
     shapes = ((1 + n,), (pieces,), (pieces, n), (n + pieces, n + pieces))
     solution, *linearisation = _unpacked(xp, solve, shapes, inputs)
     moved = _followed(xp, objective, inputs, solution[:, 1:], *linearisation)
-    return xp.reshape(solution + _infinitesimal(xp, moved, abs(moved) < np.inf), (*shape, 1 + n))
+    solution = solution + _infinitesimal(xp, moved, abs(moved) < np.inf)
+    return xp.reshape(_up_to_highest_order(xp, solution), (*shape, 1 + n))
 
 
 def _unpacked(xp: Any, solve: Any, shapes: Any, inputs: Any) -> list[Any]:
@@ -175,7 +178,7 @@ def _unpacked(xp: Any, solve: Any, shapes: Any, inputs: Any) -> list[Any]:
 def _followed(
     xp: Any, objective: Kernel, inputs: Any, point: Any, weights: Any, sources: Any, inverse: Any
 ) -> Any:
-    """Return the ratio and the change in the point, after two steps by what ``linearised`` gave."""
+    """Return the ratio and the change in the point, after steps by what ``linearised`` gave."""
     count, pieces, n = sources.shape
     classes = xp.asarray(np.arange(1.0, n + 1))
     spread = (xp.broadcast_to(part[:, None], (count, pieces, part.shape[1])) for part in inputs)
@@ -192,7 +195,7 @@ def _followed(
         return ratio, xp.concat([mixture - ratio * cost, values], axis=-1)
 
     change = 0.0 * inverse[:, 0]
-    for _ in range(2):
+    for _ in range(_HIGHEST_ORDER):
         errors = conditions(change)[1]
         change = change + xp.sum(inverse * (errors - xp.frozen(errors))[:, None], axis=-1)
     return xp.concat([conditions(change)[0], change[:, :n]], axis=-1)
@@ -228,3 +231,16 @@ def _infinitesimal(xp: Any, value: Any, where: Any) -> Any:
     """Return zeros that have the derivatives of ``value``, where they are wanted."""
     value = xp.where(where, value, 0.0)
     return value - xp.frozen(value)
+
+
+def _up_to_highest_order(xp: Any, value: Any) -> Any:
+    """Return ``value`` plus a zero, each of whose derivatives is such a zero, until one raises."""
+
+    def zero(order: int, at: Any) -> Any:
+        if order > _HIGHEST_ORDER:
+            raise SymlossError(
+                f"Through a root or an optimum, derivatives go up to order {_HIGHEST_ORDER}."
+            )
+        return xp.zero_with_slope(partial(zero, order + 1), at)
+
+    return value + zero(0, value)

@@ -62,6 +62,25 @@ def test_torch_has_first_and_second_derivatives(name):
         )
 
 
+@pytest.mark.parametrize("name", ["one root", "nested roots", "its point", "its point on a kink"])
+def test_third_derivatives_are_right_and_fourth_ones_are_refused(name):
+    torch = pytest.importorskip("torch")
+    formula, points = case(name)
+    function, start = formula.to_torch(), torch.tensor(points[0])
+
+    def derivative(order, at):
+        s = torch.tensor(at, dtype=torch.float64, requires_grad=True)
+        value = function(start + s * start.sin(), a=A + s).sum()
+        for _ in range(order):
+            (value,) = torch.autograd.grad(value, s, create_graph=True)
+        return value.item()
+
+    difference = (derivative(2, 1e-4) - derivative(2, -1e-4)) / 2e-4
+    assert_allclose(derivative(3, 0.0), difference, rtol=1e-5)
+    with pytest.raises(sl.SymlossError, match="order 3"):
+        derivative(4, 0.0)
+
+
 @pytest.mark.parametrize(
     "name", ["one root", "its point", "its point on a kink", "entrywise roots"]
 )

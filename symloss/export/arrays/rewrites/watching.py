@@ -25,10 +25,10 @@ def any_of(tests: Iterable[Term]) -> Term:
 
 def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
     """Find the rows in which a sum, or a logarithm near 1, has lost digits."""
-    smooth = _smooth_terms(result)
+    smooth = smooth_terms(result)
     if is_scores and not any(term.op == "exp" for term in smooth):
         return FALSE  # Only a sum of exponentials has a tail that the careful kernel could save.
-    signs = _signs(result, None if is_scores else point)
+    signs = signs_of(result, None if is_scores else point)
     mixed: set[Term] = set()
     for term in smooth:
         is_moved = term.op in terms.ARRANGEMENTS and term.op not in _POINTS
@@ -47,7 +47,7 @@ def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
         elif term.op == "log" and _is_probability(term.args[0]):
             tests.append(apply("above", term.args[0], 1 - WORST_CANCELLATION))
         elif term.op in ("log", "sin", "cos", "acos", "acosh"):
-            size = ONE if term.op != "sin" else _magnitude(term.args[0], signs)
+            size = ONE if term.op != "sin" else magnitude(term.args[0], signs)
             tests.append(cancels(term, size))
     return any_of(tests)
 
@@ -59,7 +59,7 @@ def loss_of_range(result: Term) -> Term:
     them, so what these take is tested too.
     """
     watched = []
-    for term in _smooth_terms(result):
+    for term in smooth_terms(result):
         operand = {"div": term.args[-1], "log": term.args[0], "pow": term.args[0]}.get(term.op)
         if term.op == "pow":
             exponent = term.args[1].number
@@ -75,7 +75,7 @@ def loss_of_range(result: Term) -> Term:
 def infinite_slope(result: Term) -> Term:
     """Find the rows in which the result may be right, and yet a zero spoil its derivatives."""
     points = []
-    for term in _smooth_terms(result):
+    for term in smooth_terms(result):
         if term.op in ("log", "div") or (term.op == "pow" and term.args[1].number not in (2, 3)):
             operand = term.args[-1 if term.op == "div" else 0]
             if operand.op in ("entry", "pick") and operand.args[0].op in _POINTS:
@@ -105,7 +105,7 @@ def jumps(result: Term) -> bool:
 
 def depends_on_step(result: Term) -> bool:
     """Say whether a difference that vanishes on a face may decide the limit there."""
-    signs, differences = _signs(result, None), set()
+    signs, differences = signs_of(result, None), set()
     for term in terms.in_order(result):
         if term.varies and term.op in _JUMPS - {"order"}:
             return True
@@ -120,7 +120,7 @@ def depends_on_step(result: Term) -> bool:
     return False
 
 
-def _smooth_terms(result: Term) -> list[Term]:
+def smooth_terms(result: Term) -> list[Term]:
     """Return the terms that vary smoothly with the point, and through which the result does."""
     ordered = terms.in_order(result)
     moving = set()
@@ -173,14 +173,15 @@ def _size_of_terms(total: Term, signs: dict[Term, int]) -> Term:
     groups += [[arg] for arg in total.args if not signs[arg]]
     options = ([arg for arg in total.args if arg not in group] for group in groups if group)
     counted = min(options, key=lambda args: sum(1 + 8 * arg.vector for arg in args if arg.varies))
-    return terms.add(*(_magnitude(arg, signs) for arg in counted))
+    return terms.add(*(magnitude(arg, signs) for arg in counted))
 
 
-def _magnitude(term: Term, signs: dict[Term, int]) -> Term:
+def magnitude(term: Term, signs: dict[Term, int]) -> Term:
+    """Return the absolute value, with no work if the sign is known."""
     return term * signs[term] if signs[term] else abs(term)
 
 
-def _signs(result: Term, positive: Term | None) -> dict[Term, int]:
+def signs_of(result: Term, positive: Term | None) -> dict[Term, int]:
     """Return the sign that each term plainly has, or 0."""
     signs: dict[Term, int] = {}
     for term in terms.in_order(result):

@@ -62,6 +62,12 @@ class JaxArrays:
     def frozen(self, value: Any) -> Any:
         return jax.lax.stop_gradient(value)
 
+    def zero_with_slope(self, slope: Callable[[Any], Any], at: Any) -> Any:
+        """Return zeros, whose derivative in ``at`` is ``slope(at)``."""
+        zero = jax.custom_jvp(lambda at: jnp.zeros_like(at))
+        zero.defjvp(lambda given, moves: (zero(*given), slope(*given) * moves[0]))
+        return zero(at)
+
     def known_any(self, flags: Any) -> bool | None:
         """Say whether any flag is set, or return ``None`` inside a trace."""
         try:

@@ -32,6 +32,30 @@ class _OnHost(torch.autograd.Function):
         return _OnHost.apply(function, *moved), 0
 
 
+class _Zero(torch.autograd.Function):
+    """Zeros, with a given function as their derivative."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(slope: Callable[[Any], Any], at: Any) -> Any:
+        return torch.zeros_like(at)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        ctx.slope, at = inputs
+        ctx.save_for_backward(at)
+        ctx.save_for_forward(at)
+
+    @staticmethod
+    def backward(ctx: Any, change: Any) -> Any:
+        return None, ctx.slope(*ctx.saved_tensors) * change
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, change: Any) -> Any:
+        return ctx.slope(*ctx.saved_tensors) * change
+
+
 class TorchArrays:
     """torch, with the names that kernels use, for one type and one device."""
 
@@ -86,6 +110,10 @@ class TorchArrays:
 
     def frozen(self, value: Any) -> Any:
         return value.detach() if isinstance(value, torch.Tensor) else value
+
+    def zero_with_slope(self, slope: Callable[[Any], Any], at: Any) -> Any:
+        """Return zeros, whose derivative in ``at`` is ``slope(at)``."""
+        return _Zero.apply(slope, at)
 
     def known_any(self, flags: Any) -> bool | None:
         """Say whether any flag is set, or return ``None`` inside ``vmap``."""
