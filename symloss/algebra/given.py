@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import And, Basic, S, Symbol
+from sympy import And, Basic, Eq, Or, S, Symbol, ordered
 from sympy.logic.boolalg import Boolean
 
 from symloss.errors import SymlossError
@@ -49,6 +49,19 @@ def parameters_of(*exprs: Basic) -> tuple[Symbol, ...]:
 def vector_parameters_of(*exprs: Basic) -> list[Vector]:
     """Return the parameters that have one entry a class, in order of name."""
     return [symbol for symbol in parameters_of(*exprs) if isinstance(symbol, Vector)]
+
+
+def in_words(condition: Boolean) -> str:
+    """Return a condition as it would stand in a sentence."""
+    if isinstance(condition, Eq):
+        return f"{condition.lhs} = {condition.rhs}".replace("**", "^")
+    if not isinstance(condition, And | Or):
+        return str(condition).replace("**", "^")
+    parts = (
+        f"({in_words(part)})" if isinstance(part, And | Or) else in_words(part)
+        for part in ordered(condition.args)
+    )
+    return (" and " if isinstance(condition, And) else " or ").join(parts)
 
 
 def match_parameters(parameters: Iterable[Symbol], values: Mapping[str, Any]) -> dict[Symbol, Any]:

@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from sympy import S
-
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.errors import SymlossError
-from symloss.export.printing import expression_text
 from symloss.export.printing.prose import Line, Sections, prose_latex, prose_text
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.derive import derivation_steps
@@ -77,11 +74,9 @@ def _loss_lines(risk: Risk) -> list[Line]:
 
 def _verdict(risk: Risk) -> str:
     found = risk.properness
-    kind = {True: "strictly proper", False: "proper, not strictly", None: "proper"}[found.strict]
-    scope = "" if found.condition is S.true else f" for {expression_text(found.condition)}"
     status = "Proved" if found.status == "proved" else "Checked by a search, but not proved, to be"
     reason = found.reason.rstrip(".")
-    return f"{status} {kind}{scope}. {reason[:1].upper()}{reason[1:]}."
+    return f"{status} {found.summary}. {reason[:1].upper()}{reason[1:]}."
 
 
 def _normalisation_lines(risk: Risk) -> list[Line]:

@@ -8,7 +8,7 @@ from typing import Literal
 from sympy import Expr, S
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.given import Given
+from symloss.algebra.given import Given, in_words
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,14 @@ class Properness:
     condition: Boolean = S.true
     """What the parameters must satisfy for the verdict to hold."""
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """The verdict in words, with its condition."""
         kind = {True: "strictly proper", False: "proper, not strictly", None: "proper"}[self.strict]
-        scope = "" if self.condition is S.true else f" for {self.condition}"
-        return f"{kind}{scope} ({self.status}): {self.reason}"
+        return kind if self.condition is S.true else f"{kind} for {in_words(self.condition)}"
+
+    def __str__(self) -> str:
+        return f"{self.summary} ({self.status}): {self.reason}"
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import Range, decide, range_of, sample_parameters
 from symloss.algebra.decide.facts import cases_of
-from symloss.algebra.given import Given, parameters_of
-from symloss.algebra.terms import is_finite
+from symloss.algebra.given import Given, in_words, parameters_of
+from symloss.algebra.terms import is_finite, size
 from symloss.errors import SymlossError
 from symloss.exact.conversions import to_fraction, to_rational
 from symloss.geometry.concavity.proving.attempts import Attempt, attempt
@@ -33,6 +33,7 @@ SAMPLES = 6
 """The number of values of the parameters at which a risk with no proof is searched."""
 
 _BISECTIONS = 3
+_LONGEST_QUOTED = 12
 _MOST_PARAMETERS_SPLIT = 2
 
 
@@ -103,9 +104,10 @@ def _proved_in(proved: list[Cell], cells: list[Cell], expr: Expr, given: Given) 
     if any(decide(condition, given.also(cell.condition)) is not False for cell in constant):
         attempts.append(Attempt(Proof(), strict=False))
     if len({cell.attempt.proof.steps for cell in wide if cell.attempt and cell.attempt.proof}) > 1:
-        scope += f" That is the case {union_of(wide[:1], cells, given)}; the others go likewise."
+        first = in_words(union_of(wide[:1], cells, given))
+        scope += f" That is for {first}; the other cases are proved one by one."
     if 0 < len(strict) < len(proved):
-        scope += f" It is strictly concave for {union_of(strict, cells, given)}."
+        scope += f" It is strictly concave for {in_words(union_of(strict, cells, given))}."
     return _proved(attempts, expr, given, condition, scope)
 
 
@@ -117,7 +119,8 @@ def _proved(
     if strict and _has_singular_end(expr, Given(given.n, condition)):
         strict = None
     if condition != given.condition and not decide(condition, given):
-        scope += f" The proof needs {condition}, so other values are left out."
+        needed = in_words(condition) if size(condition) <= _LONGEST_QUOTED else "its condition"
+        scope += f" The proof needs {needed}, so other values are left out."
     steps = attempts[0].proof.told() if attempts[0].proof else ""
     kind = "strictly concave" if strict else "concave"
     reason = f"The risk is {kind}: {steps or 'it is linear'}.{scope}"
@@ -144,7 +147,9 @@ def _checked(expr: Expr, given: Given, elsewhere: Fault | None = None) -> Proper
     )
     if elsewhere is not None:
         setting = setting_of(elsewhere.landscape.parameters)
-        reason += f" It found one for {setting}, so the range is cut down to {given.condition}."
+        reason += (
+            f" It found one for {setting}, so the range is cut down to {in_words(given.condition)}."
+        )
     return Properness("checked", None, reason, given.condition)
 
 

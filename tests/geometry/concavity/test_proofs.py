@@ -99,7 +99,7 @@ def test_reason_says_when_part_of_the_stated_range_is_left_out():
 
 
 def test_reason_gives_the_second_derivative():
-    assert "second derivative -1/t" in sl.log_loss().properness.reason
+    assert "second derivative -1/p < 0" in sl.log_loss().properness.reason
 
 
 def test_family_whose_end_is_a_kinked_limit_is_not_called_strict():

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sympy import And, Expr, S, Symbol
 
 from symloss.algebra.decide import Range, Signs
 from symloss.algebra.decide.ranges import NONNEGATIVE
 from symloss.algebra.given import parameters_of
-from symloss.algebra.terms import is_finite
+from symloss.algebra.terms import is_finite, size
 from symloss.geometry.concavity.proving.curves import Arc, arcs_of, slope_jumps
 from symloss.geometry.concavity.proving.domain import is_smooth
 from symloss.geometry.concavity.proving.hessian import MOST_VARIABLES, Direction, hessian_signs
 from symloss.geometry.concavity.proving.inquiry import Inquiry, variable_in
 from symloss.geometry.concavity.proving.means import CONCAVE, CONVEX, WORDS, Mean, Means, Prove
-from symloss.geometry.concavity.proving.proof import Proof, every, is_legible
+from symloss.geometry.concavity.proving.proof import EVIDENT, Proof, Step, every
 from symloss.geometry.concavity.structure import inner_parts, is_affine, leaves, moves, replaced
 from symloss.nodes import (
     Coordinate,
     P,
     SumOver,
-    depends_on,
     derivative,
     is_vector,
     subexpressions,
@@ -29,6 +28,7 @@ from symloss.nodes import (
 )
 
 _INNER = Symbol("inner_", real=True)
+_LONGEST_BEND_QUOTED = 20
 _TRENDS = {CONCAVE: "rises", CONVEX: "falls"}
 
 
@@ -104,18 +104,18 @@ class Compositions:
             return None
         curved = [arc.is_hardly_zero(bend) for arc, bend in zip(arcs, bends, strict=True)]
         straight = [arc.inquiry.signs(b) == Signs.ZERO for arc, b in zip(arcs, bends, strict=True)]
-        steps = _steps_of_curve(arcs, bends, all(curved))
         if is_affine(inner):
             pins = frozenset([inner] if all(curved) else [])
-            proof = Proof(steps, pins, tight=all(curved) or all(straight))
-            return proof.then("put t = {}, which is linear", inner)
+            step = _step_of_curve(arcs, bends, inner)
+            return Proof((step,), pins, tight=all(curved) or all(straight))
         slopes = [arc.slope for arc in arcs]
         for shape in (CONCAVE, CONVEX):
             helps = _all_have(arcs, [shape * slope for slope in slopes], Signs.NONNEGATIVE)
             if helps and (found := self.prove(inner, S(shape))):
                 found = _inherited(found, arcs, slopes, all(straight))
-                step = f"it {_TRENDS[shape]} with t = {{}}, which is {WORDS[shape]}"
-                return replace(found, steps=found.steps + steps).then(step, inner)
+                step = _step_of_curve(arcs, bends)
+                trend = f" and {_TRENDS[shape]} with t = {{}}, which is {WORDS[shape]}"
+                return found.supporting((step[0] + trend, *step[1:], inner))
         return None
 
     def _through_mean(self, outer: Expr, inner: Expr, values: Range, mean: Mean) -> Proof | None:
@@ -131,15 +131,10 @@ class Compositions:
             return None
         straight = arc.inquiry.signs(bend) == Signs.ZERO
         proof = _inherited(mean.proof, arcs, [slope], straight)
-        if straight and arc.inquiry.signs(arc.expr - t**mean.power) == Signs.ZERO:
+        if straight:
             return proof
-        if straight and not depends_on(multiple := arc.expr / t**mean.power, t):
-            return proof.then("multiply it by {}", multiple)
-        kind = "linear" if straight else "concave"
-        step = (
-            f"with t = {{}}, {{}} is a {kind} function of that, and {_TRENDS[mean.shape]} with it"
-        )
-        return proof.then(step, inner, arc.expr)
+        step = f"{{}} is a concave function of that, and {_TRENDS[mean.shape]} with it"
+        return proof.then(step, arc.at(arc.expr, inner))
 
     def of_several_parts(self, expr: Expr, scale: Expr) -> Proof | None:
         """Take the Hessian in the inner parts; each must be linear, or curve the helpful way."""
@@ -172,8 +167,8 @@ class Compositions:
         proof = Proof.of_sum([*inner, Proof(pins=pins, tight=len(pins) == len(parts))])
         kind = "negative definite" if signs == Signs.NEGATIVE else "negative semidefinite"
         place = "along the simplex" if last else "in " + ", ".join(["{}"] * len(parts))
-        step = f"the Hessian of {{}} {place} is {kind}, by the signs of its principal minors"
-        return proof.then(step, scale * expr, *parts)
+        step = f"{{}} has a {kind} Hessian {place}, by its principal minors"
+        return proof.supporting((step, scale * expr, *parts))
 
     def _helpful(self, part: Expr, slope: Expr, inquiry: Inquiry) -> Proof | None:
         if is_affine(part):
@@ -182,8 +177,8 @@ class Compositions:
             helps = inquiry.shows(shape * slope, Signs.NONNEGATIVE)
             if helps and (proof := self.prove(part, S(shape))):
                 proof = proof if inquiry.signs(slope) in Signs.NONZERO else proof.unpinned()
-                step = f"the whole {_TRENDS[shape]} with {{}}, which is {WORDS[shape]}"
-                return proof.then(step, part)
+                step = f"it {_TRENDS[shape]} with {{}}, which is {WORDS[shape]}"
+                return proof.supporting((step, part))
         return None
 
 
@@ -198,16 +193,28 @@ def _inherited(proof: Proof, arcs: list[Arc], slopes: list[Expr], straight: bool
     return proof if straight else proof.loosened()
 
 
-def _steps_of_curve(arcs: list[Arc], bends: list[Expr], curved: bool) -> tuple:
-    word = "negative, but for isolated zeros" if curved else "not positive"
-    if all(arc.inquiry.signs(b) == Signs.NEGATIVE for arc, b in zip(arcs, bends, strict=True)):
-        word = "negative"
-    if len(arcs) == 1:
-        (arc,) = arcs
-        quoted = "the second derivative {1}," if is_legible(bends[0]) else "a second derivative"
-        step = f"{{0}} has {quoted} which for t in {{2}} is {word}"
-        return ((step, arc.expr, bends[0], (arc.low, arc.high)),)
-    pieces = ", ".join(["{} on {}"] * len(arcs))
-    values = [value for arc in arcs for value in (arc.expr, (arc.low, arc.high))]
-    step = f"the pieces {pieces} have second derivatives that are {word}"
-    return (step, *values), ("at each join the values agree and the slope does not rise",)
+def _step_of_curve(arcs: list[Arc], bends: list[Expr], line: Expr | None = None) -> Step:
+    """Say why a curve is concave, in its own variable or in the linear function ``line``."""
+    arc, bend = arcs[0], bends[0]
+    ends = (arc.low, arcs[-1].high)
+    if line is not None and len(arcs) == 1 and bend.is_number:
+        return EVIDENT, arc.at(arc.expr, line)
+    curves, scope = [arc.expr for arc in arcs], ""
+    if line is not None and line.is_Symbol:
+        curves, bend = [arc.at(curve, line) for curve in curves], arc.at(bend, line)
+    elif line is not None:
+        scope = ", where t = {}"
+    elif not all(end.is_infinite for end in ends):
+        scope = " on {},"
+    last = [ends if line is None else line] * bool(scope)
+    if len(arcs) > 1:
+        pieces = ", ".join(["{}"] * len(arcs))
+        step = f"the curve of concave pieces {pieces} has no jump or rise in slope at a join"
+        return step + scope, *curves, *last
+    curved = arc.is_hardly_zero(bends[0])
+    if size(bend) > _LONGEST_BEND_QUOTED:
+        word = "negative almost everywhere" if curved else "never positive"
+        return f"{{}} has a second derivative that is {word}{scope}", *curves, *last
+    is_negative = arc.inquiry.signs(bends[0]) == Signs.NEGATIVE
+    relation = "< 0" if is_negative else "< 0 almost everywhere" if curved else "<= 0"
+    return f"{{}} has second derivative {{}} {relation}{scope}", *curves, bend, *last

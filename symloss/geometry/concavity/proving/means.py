@@ -64,7 +64,7 @@ class Means:
         bases = [base for base, _ in powers]
         for shape, wanted, name in (
             (CONCAVE, Signs.NONPOSITIVE, "a power mean of order at most 1, so concave"),
-            (CONVEX, Signs.NONNEGATIVE, "a norm, of order at least 1, so convex"),
+            (CONVEX, Signs.NONNEGATIVE, "a norm, so convex"),
         ):
             if not self.inquiry.shows(exponent - 1, wanted):
                 continue
@@ -75,7 +75,7 @@ class Means:
             if parts is not None:
                 curved = self.inquiry.signs(exponent - 1) in Signs.NONZERO
                 proof = self._joined(parts, bases, [weight for weight, _ in terms], curved)
-                proof = proof.then("{} is " + name + " (Minkowski)", expr ** (1 / exponent))
+                proof = proof.then("{} is " + name, expr ** (1 / exponent))
                 yield Mean(1 / exponent, shape, proof)
 
     def _of_one_degree(self, terms: list[Expr]) -> list[tuple[Expr, Expr]] | None:
@@ -135,8 +135,9 @@ class Means:
             found = self._geometric_mean(factors, side)
             if found is not None:
                 total, shape, proof = found
+                of = "" if all(is_affine(base) for base, _, _ in factors) else " of concave parts"
                 step = {
-                    CONCAVE: "a weighted geometric mean of concave functions, so concave",
+                    CONCAVE: f"a weighted geometric mean{of}, so concave",
                     CONVEX: "the perspective of a convex power, so convex",
                 }[shape]
                 yield Mean(1 / total, shape, proof.then("{} is " + step, expr ** (1 / total)))

@@ -10,14 +10,17 @@ from typing import Any
 
 from sympy import Basic, Expr, Float, preorder_traversal
 
-from symloss.nodes import Binder, symbols_of
+from symloss.nodes import Binder, Stack, is_vector, subexpressions, symbols_of, write_out
 
-_MOST_STEPS_TOLD = 8
+_MOST_STEPS_TOLD = 5
 _MOST_NODES_SHOWN = 70
 _LONGEST_DENOMINATOR = 10**6
 
 Step = tuple[Any, ...]
 """A template for ``str.format``, and its arguments. Printing is slow, so it is left till last."""
+
+EVIDENT = "{} is concave"
+"""The template of a step that needs no reason."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Proof:
             all(part.tight for part in parts),
         )
 
+    def supporting(self, *steps: Step) -> Proof:
+        """Return this proof after steps that state its conclusion, less what is then evident."""
+        return replace(self, steps=(*steps, *(s for s in self.steps if s[0] != EVIDENT)))
+
     def then(self, template: str, *args: Any) -> Proof:
         """Return this proof with one more step."""
         return replace(self, steps=(*self.steps, (template, *args)))
@@ -58,8 +65,12 @@ class Proof:
     def told(self) -> str:
         """Return the steps as clauses of one sentence."""
         steps = list(dict.fromkeys(self.steps))
+        evident = [step[1] for step in steps if step[0] == EVIDENT]
+        if len(evident) > 1:
+            terms = ("{} and {} are", *evident) if len(evident) == 2 else ("each square term is",)
+            steps = [(f"{terms[0]} concave", *terms[1:]), *(s for s in steps if s[0] != EVIDENT)]
         if len(steps) > _MOST_STEPS_TOLD:
-            steps[_MOST_STEPS_TOLD - 3 : -2] = [("the other terms go likewise",)]
+            steps[_MOST_STEPS_TOLD - 3 : -1] = [("the other terms go likewise",)]
         return "; ".join(template.format(*map(shown, args)) for template, *args in steps)
 
 
@@ -88,6 +99,9 @@ def shown(value: Any) -> str:
         return str(value)
     if not is_legible(value):
         return "a long expression"
+    stack = next((node for node in subexpressions(value) if isinstance(node, Stack)), None)
+    if stack is not None and not is_vector(value):
+        value = write_out(value, len(stack.args))
     # Our own variables end in an underscore, which is needed only if a parameter has the name.
     names, text = {symbol.name for symbol in symbols_of(value)}, str(value).replace("**", "^")
     return re.sub(r"\b(\w+)_\b", lambda name: name[0] if name[1] in names else name[1], text)

@@ -106,8 +106,7 @@ class Prover:
                 if proof is None:
                     return None
                 proofs = {t: p for t, p in proofs.items() if t not in group} | {Add(*group): proof}
-        total = Proof.of_sum(filter(None, proofs.values()))
-        return total.then("the terms add") if len(proofs) > 1 else total
+        return Proof.of_sum(filter(None, proofs.values()))
 
     def _over_classes(self, expr: Expr, scale: Expr) -> Proof | None:
         body, *rest = expr.args
@@ -120,7 +119,7 @@ class Prover:
         if proof is None:
             return None
         if isinstance(expr, SumOver):
-            return proof.then("sum over the classes")
+            return proof
         if isinstance(expr, RunningSum) or proof.rays or not all(map(is_vector, proof.pins)):
             return proof.unpinned()
         return replace(proof, pins=frozenset(expr.func(pin, *rest) for pin in proof.pins))
@@ -165,7 +164,7 @@ class Prover:
             is_extreme = all(known.signs(gap) in Signs.NONNEGATIVE for known, gap in gaps)
             if is_extreme and all(is_defined(piece, self.inquiry) for piece in pieces):
                 proof = self.prove(kind(*pieces), scale)
-                return proof and proof.then("the pieces make up {}", kind(*pieces))
+                return proof and proof.supporting(("the pieces make up {}", kind(*pieces)))
         return None
 
     def _quadratic(self, expr: Expr, scale: Expr) -> Proof | None:
@@ -173,7 +172,7 @@ class Prover:
             return None
         form = quadratic_form(expr, self.inquiry.given.n)
         proof = None if form is None else self._with_unit(partial(prove_quadratic, form), scale)
-        step = "{} is quadratic, and its matrix is negative semidefinite along the simplex"
+        step = "the quadratic {} is negative semidefinite along the simplex"
         return proof and proof.then(step, scale * expr)
 
 

@@ -18,7 +18,7 @@ from symloss.geometry.concavity.searching.landscape import (
 )
 from symloss.geometry.concavity.searching.search import find_fault
 from symloss.geometry.concavity.searching.witness import Fault
-from symloss.nodes import N, Stack, contains, last_named_class, symbols_of, write_out
+from symloss.nodes import N, last_named_class, symbols_of
 
 SEARCHED_CLASSES = (2, 3, 4, 6, 12, 32)
 SEARCHED_ALIKE_CLASSES = (*SEARCHED_CLASSES, 200, 10_000, 1_000_000)
@@ -70,9 +70,7 @@ def setting_of(values: Mapping[Symbol, Any]) -> str:
 def refusal(fault: Fault, given: Given) -> SymlossError:
     """Return the error that gives the fault, its witness and the way out."""
     landscape = fault.landscape
-    listed = contains(landscape.expr, Stack) and is_legible(landscape.expr)
-    expr = write_out(landscape.expr, landscape.n) if listed else landscape.expr
-    risk = shown(expr) if is_legible(expr) else "The risk"
+    risk = shown(landscape.expr) if is_legible(landscape.expr) else "The risk"
     setting = setting_of({**({} if given.n else {N: landscape.n}), **landscape.parameters})
     scope = f" for {setting}" if setting else ""
     ways = []
