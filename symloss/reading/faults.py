@@ -37,6 +37,14 @@ def too_long() -> Fault:
     return Fault(f"In full, the formula has over {MAX_LENGTH:,} terms. Write it with sums.")
 
 
+def set_apart(at: int) -> Fault:
+    return Fault(
+        "This may be a factor, or an equation number, a remark or another formula. "
+        "Leave out what is no part of the formula, or write * for a product.",
+        at,
+    )
+
+
 @contextmanager
 def pointing_into(source: object) -> Iterator[None]:
     """Show the place of any ``Fault`` with a caret, if ``source`` is text."""

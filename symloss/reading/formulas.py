@@ -33,12 +33,13 @@ from symloss.reading.arithmetic import checked, decimal_value
 from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
 from symloss.reading.meaning.building import Builder
 from symloss.reading.meaning.survey import split_coordinate, survey
+from symloss.reading.syntax.calls import LAST_AXES
 from symloss.reading.syntax.from_sympy import term_of
 from symloss.reading.syntax.parsing import Statement, parse
 from symloss.reading.syntax.terms import Term, call, number
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
-_ARGUMENT = re.compile(r"\s*(?:\\(?:mathbf|bm|boldsymbol|left)\s*)?\{?\\?([a-zA-Z]+)\}?\s*(;.*)?")
+_ARGUMENT = re.compile(r"\s*(?:\\(?:mathbf|bm|boldsymbol|left)\s*)?\{?\\?([a-zA-Z_]+)\}?\s*(;.*)?")
 
 
 def read_formula(
@@ -118,6 +119,8 @@ def read_with_given(
         else:
             expr = builder.expression(statement.body, {})
         _require_variable(expr, builder)
+        if isinstance(expr, Expr) and is_vector(expr) and not outcome:
+            _refuse_whole_vector(statement.body, vectors)
         stated = [_condition(builder, condition) for condition in statement.conditions]
     known = {name: vector_parameter(name) for name in sorted(facts.vectors)} | dict(vectors)
     counted = {facts.count_name: N}
@@ -183,7 +186,7 @@ def _renamed(vectors: Mapping[str, Vector], statement: Statement) -> Mapping[str
     named = _ARGUMENT.fullmatch(statement.argument.removesuffix("\\right"))
     roots = (statement.body, *(value for _, value in statement.definitions.values()))
     stems = {split_coordinate(name)[0] for root in roots for name in root.names()}
-    letter = next((name for name in (named and named[1], "x", "p") if name in stems), None)
+    letter = next((name for name in (named and named[1], "x", "p", "p_hat") if name in stems), None)
     if letter is None or stems & vectors.keys():
         return vectors
     return {letter: next(iter(vectors.values()))}
@@ -223,6 +226,20 @@ def _require_variable(expr: Expr, builder: Builder) -> None:
             f"The formula holds {names}, but no {letter}. Write it in {letter}, or start it with "
             f"'L({parameters[0]}) ='."
         )
+
+
+def _refuse_whole_vector(body: Term, vectors: Collection[str]) -> None:
+    """What is idle on a lone probability was surely meant for the whole vector."""
+    for name in vectors:
+        vector = Term("name", name)
+        with_axis = {call(word, vector, axis) for word in ("max", "min") for axis in LAST_AXES}
+        for term in body.walk(into_sums=False):
+            if term == call("abs", vector):
+                raise Fault(f"This may be a norm. For that, write norm({name}, 2).", term.at)
+            if term in with_axis:
+                raise Fault(
+                    f"This may name an axis. For that, write {term.value}({name}).", term.at
+                )
 
 
 def _check_conditions(given: Given, vectors: Mapping[str, Vector]) -> None:

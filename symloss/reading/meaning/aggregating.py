@@ -93,7 +93,8 @@ class Aggregator:
             self.open = outer
 
     def _over_vector(self, term: Term, span: Range, scope: Scope) -> Expr:
-        if span.conditions or len(span.entries) > 1:
+        can_filter = term.value == "sum" and span.entries
+        if len(span.entries) > 1 or (span.conditions and not can_filter):
             raise Fault("Give this an index, as in sum(p[i] for i in range(n) if ...).")
         entries = {name: self.builder.expression(v, scope) for name, v in span.entries.items()}
         unbound = {inner.value for inner in term.parts[0].walk(into_sums=False)} - {
@@ -107,6 +108,8 @@ class Aggregator:
         if not (is_vector(body) or self._holds_vector(term.parts[0])):
             advice = "pi is the constant: write p_i" if body.has(S.Pi) else "Use p or p_i"
             raise Fault(f"This {term.value} runs over the classes, but holds no vector. {advice}.")
+        tests = (self.builder.condition(test, {**scope, **entries}) for test in span.conditions)
+        body = Piecewise((body, And(*tests)), (0, True))
         if not symbols_of(body).isdisjoint(self.open):
             raise Inseparable
         return AGGREGATES[term.value](body)

@@ -103,6 +103,8 @@ class Builder:
             return N
         if name in CONSTANTS:
             return CONSTANTS[name]
+        if name == "⊤":
+            raise Fault("A transpose goes on the first of two vectors. Or write <a, b>.")
         stem, position = split_coordinate(name)
         if position is not None and stem in self.facts.vectors:
             return self._at(self._name(Term("name", stem), {}), Integer(position), is_typed=True)
@@ -192,6 +194,8 @@ class Builder:
             return self.expression(Term("over", "sum", (number(1), *described.parts)), {})
         if name == "in":
             return self._membership(parts[0], parts[1], scope)
+        if name == "len":
+            raise Fault("Write n for the number of classes.")
         if name not in FUNCTIONS:
             raise Fault(f"'{name}' can only give the range of a sum, as in sum(p_i^2, i=1..n).")
         function = FUNCTIONS[name]

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symloss.reading.faults import Fault
+from symloss.reading.syntax.calls import TRUE, call_of, spans
 from symloss.reading.syntax.ellipses import continued
 from symloss.reading.syntax.scripts import Script
-from symloss.reading.syntax.spelling import AGGREGATES, RELATIONS, TRIGONOMETRIC
+from symloss.reading.syntax.spelling import INTERVALS, RELATIONS, TRIGONOMETRIC
 from symloss.reading.syntax.terms import Term, call, number
 from symloss.reading.syntax.words import Token
-
-_TRUE = Term("name", "True")
-_INTERVALS = ("()", "(]", "[)", "[]")
 
 
 def enclosed(opening: Token, items: Sequence[Term], commas: Sequence[Token]) -> Term:
@@ -22,7 +20,9 @@ def enclosed(opening: Token, items: Sequence[Term], commas: Sequence[Token]) -> 
         return _cases(items, commas, at)
     if function := {"|": "abs", "||": "norm", "<": "dot"}.get(bracket):
         return call(function, *items, at=at)
-    if len(items) > 1 or bracket in _INTERVALS:
+    if commas and commas[0].text == ":" and items[0].kind == "number":
+        raise Fault("Write a range out, or as the limits of a sum: i = 1..3.", commas[0].at)
+    if len(items) > 1 or bracket in INTERVALS:
         return Term("list", bracket, tuple(items), commas[0].at if commas else at)
     if bracket == "[" and items[0].is_call(*RELATIONS, "in", "and", "or", "not"):
         return call("indicator", items[0], at=at)
@@ -62,63 +62,11 @@ def applied(
     return call(f"a{name}", *arguments, at=at)
 
 
-def call_of(name: str, arguments: Sequence[Term], at: int) -> Term:
-    """Return ``name(*arguments)``, which may be an aggregate."""
-    arguments = [_keyword_value(term) for term in arguments if not _is_keyword(term, "axis", "dim")]
-    if name == "subscript" and len(arguments) == 2:
-        return Term("entry", None, tuple(arguments), at)
-    if name == "piecewise" and arguments and arguments[0].value == "{":
-        pairs, default, *_ = (*arguments, number(0))
-        listed = pairs.parts if pairs.parts[0].kind == "list" else (pairs,)
-        return call(name, *listed, Term("list", "(", (default, _TRUE)), at=at)
-    if name not in AGGREGATES or not arguments:
-        return Term("call", name, tuple(arguments), at)
-    body, *rest = arguments
-    if body.is_call("for") and not rest:
-        return Term("over", name, body.parts, at)
-    if name in ("max", "min") and not rest and body.kind == "list":
-        return continued(name, body.parts)
-    if name in ("max", "min") and rest and not rest[0].is_call("=", "in"):
-        return continued(name, arguments)
-    if len(rest) == 3 and rest[0].kind == "name" and rest[1].kind != "dots":
-        rest = [Term("list", "(", tuple(rest))]
-    if all(term.kind == "list" for term in rest):
-        rest = [_from_tuple(term) for term in reversed(rest)]
-    return Term("over", name, (body, *_spans(rest)), at)
-
-
-def _is_keyword(term: Term, *names: str) -> bool:
-    return term.is_call("=") and term.parts[0].kind == "name" and term.parts[0].value in names
-
-
-def _keyword_value(term: Term) -> Term:
-    return term.parts[1] if _is_keyword(term, "ord") else term
-
-
-def _from_tuple(limits: Term) -> Term:
-    """Read sympy's ``(i, 1, n)`` and Mathematica's ``{i, n}``."""
-    index, *ends = limits.parts
-    if len(ends) > 2:
-        raise Fault("Give the index and its two limits, as in (i, 1, n).", limits.at)
-    return call("=", index, call("..", *[number(1), *ends][-2:]))
-
-
-def _spans(items: Sequence[Term]) -> list[Term]:
-    """Join ``i = 1, 2, ..., n`` into one item."""
-    place = next((k for k, item in enumerate(items[:-1]) if item.kind == "dots"), 0)
-    start = next((k for k in reversed(range(place)) if items[k].is_call("=")), None)
-    if start is None:
-        return list(items)
-    index, first = items[start].parts
-    listed = Term("list", r"\{", (first, *items[start + 1 : place + 2]), first.at)
-    return [*items[:start], call("in", index, listed), *_spans(items[place + 2 :])]
-
-
 def summed(sign: Token, scripts: Sequence[Script], body: Term) -> Term:
     """Apply a prefix such as ``sum_{i=1}^n`` or ``max_i`` to the product after it."""
     name = {"Σ": "sum", "Π": "prod"}.get(sign.text, sign.text)
     below, above = _limits(scripts)
-    said = _spans(below.items()) if below else []
+    said = spans(below.items()) if below else []
     if above is not None:
         said = _up_to(said, above)
     if body.kind == "list" and name in ("max", "min"):
@@ -152,7 +100,7 @@ def _up_to(said: list[Term], last: Term) -> list[Term]:
 def _limits(scripts: Sequence[Script]) -> tuple[Term | None, Term | None]:
     found: dict[str, Term] = {}
     for script in scripts:
-        if script.mark.type in found or script.mark.type == "METHOD":
+        if script.mark.type in found or script.mark.type.endswith("METHOD"):
             raise Fault("There is one script too many here. Add brackets.", script.mark.at)
         found[script.mark.type] = script.signed
     return found.get("UNDER"), found.get("POWER")
@@ -164,7 +112,7 @@ def decorated(operands: Sequence[Term], keywords: Sequence[Token]) -> Term:
     split = words.index("for") if "for" in words else len(words)
     if words[:split] != ["if", "else"] * (split // 2) or "else" in words[split:]:
         raise Fault("Write a choice as 'a if condition else b'.", keywords[0].at)
-    values, tests = operands[: split + 1 : 2], [*operands[1:split:2], _TRUE]
+    values, tests = operands[: split + 1 : 2], [*operands[1:split:2], TRUE]
     pairs = [Term("list", "(", pair) for pair in zip(values, tests, strict=True)]
     body = call("piecewise", *pairs, at=keywords[0].at) if split else operands[0]
     return call("for", body, *operands[split + 1 :]) if words[split:] else body

@@ -12,8 +12,8 @@ from lark import Lark, UnexpectedToken
 
 from symloss.reading.faults import MAX_LENGTH, Fault, too_long
 from symloss.reading.syntax.phrases import Phrases, finished
-from symloss.reading.syntax.spelling import RELATIONS
-from symloss.reading.syntax.terms import Term
+from symloss.reading.syntax.spelling import INTERVALS, RELATIONS
+from symloss.reading.syntax.terms import Term, number
 from symloss.reading.syntax.tokens import tokenise
 from symloss.reading.syntax.words import Token
 
@@ -23,7 +23,10 @@ _WRAPPED = re.compile(
 _LEFT_SIDE = re.compile(
     r"""
     (?:\s|\$|\\[\[(]|\\displaystyle|\\begin\{(?:equation|align|gather|multline|split)[a-z]*\*?\})*+
-    (?: lambda\s+(?P<bound>[a-zA-Z]+)\s*:
+    (?: (?:[\w.]++\s*+(?:=|<-)\s*+)?(?:lambda\s|@|function|def\s+\w++)
+        \s*+\(?(?P<bound>[a-zA-Z]+)(?:\):?|\s*+:)(?:\s*+return\b)?
+      | (?P<mapped>[a-zA-Z]+)\s*+(?:->|↦|\\mapsto)
+      | return\b | = | \w++\s*+<-
       | &?\s*(?!\\(?:sum|prod|max|min|frac|begin|left)|(?i:sum|prod|max|min|total)[^a-z]|[\dΣΠ])
         (?![px][\d_\W])
         (?:[\w\\*'′̲]|(?<=[a-z]{3})[ ]|[ ](?=[(_])
@@ -72,6 +75,8 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         body, *remarks = *body.parts, *remarks
     definitions, conditions = {}, []
     for remark in (item for term in remarks for item in term.items()):
+        if _states_domain(remark):
+            continue
         if not remark.is_call("="):
             conditions.append(remark)
             continue
@@ -81,12 +86,23 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         definitions[name] = index, remark.parts[1]
     if definitions:
         _check_expansion(body, definitions)
-    argument = left["bound"] or left["arguments"] or "" if left else ""
+    argument = (left["bound"] or left["mapped"] or left["arguments"] or "") if left else ""
     return Statement(body, argument, definitions, tuple(conditions))
 
 
 def _is_remark(term: Term) -> bool:
     return term.is_call(*RELATIONS, "in", "and", "or")
+
+
+def _states_domain(remark: Term) -> bool:
+    """Say whether this only says that p lies in the simplex, or between 0 and 1."""
+    p, ends = Term("name", "p"), (number(0), number(1))
+    if remark.is_call("in") and remark.parts[0] == p:
+        region = remark.parts[1]
+        is_interval = region.kind == "list" and region.value in INTERVALS
+        return region.parts == ends if is_interval else region.names()[:1] == ["Delta"]
+    links = [link.is_call("<", "<=") and link.parts for link in remark.parts]
+    return remark.is_call("and") and links == [(ends[0], p), (p, ends[1])]
 
 
 def _check_expansion(body: Term, definitions: dict[str, tuple[str, Term]]) -> None:
@@ -158,5 +174,7 @@ def _unexpected(before: Token, token: Token) -> Fault:
     if token.type == "_CLOSE":
         return Fault("Something is missing before this bracket. Add it.", token.at)
     if token.type == "STOP":
-        return Fault("Cannot read this point. To multiply, write *.", token.at)
+        return Fault(
+            "Cannot read this point. To multiply, write *; for an inner product, @.", token.at
+        )
     return Fault(f"'{token.text}' cannot stand here. Remove it, or add what is missing.", token.at)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lark import Transformer
 
 from symloss.reading.arithmetic import decimal_value
-from symloss.reading.faults import Fault
+from symloss.reading.faults import Fault, set_apart
 from symloss.reading.syntax.applications import applied, decorated, enclosed, stray_factor, summed
 from symloss.reading.syntax.ellipses import continued
 from symloss.reading.syntax.scripts import Script, scripted
@@ -30,6 +30,8 @@ class Phrase(NamedTuple):
     """``"name"``, ``"group"``, ``"prefix"`` (a function with no argument yet), ``"big"``, ..."""
     inner: Any = None
     """A group's contents, a prefix's scripts, a run's factors, or a big operator's stray factor."""
+    is_doubled: bool = False
+    """Whether it is braces round brackets, as the subscript of ``p_{(1)}`` is."""
 
 
 class Phrases(Transformer):
@@ -54,7 +56,8 @@ class Phrases(Transformer):
         opening, contents = children
         commas = contents.inner if contents.form == "listing" else ()
         items = contents.term.parts if commas else (finished(contents),)
-        return Phrase(enclosed(opening, items, commas), opening, "group", items)
+        is_doubled = contents.form == "group" and opening.text + contents.first.text in ("{(", "{[")
+        return Phrase(enclosed(opening, items, commas), opening, "group", items, is_doubled)
 
     def fraction(self, children: list[Any]) -> Phrase:
         token, top, bottom = children
@@ -65,11 +68,15 @@ class Phrases(Transformer):
         return Phrase(call("^", body.term, call("/", number(1), order.term), at=token.at), token)
 
     def script(self, children: list[Any]) -> Script:
+        if children[0].type == "OPEN_METHOD":
+            return Script(children[0], Term("list", "(", children[1].inner), False, "(")
         mark, *signs, last = children if len(children) > 1 else (*children, *children)
         term = Term("name", last.text, at=last.at) if isinstance(last, Token) else last.term
         negative = sum(sign.text == "-" for sign in signs) % 2 == 1
         first = last if isinstance(last, Token) else last.first
-        return Script(mark, term, negative, first.text if first.type == "OPEN" else "")
+        bracket = first.text if first.type == "OPEN" else ""
+        is_rank = mark.type == "UNDER" and not isinstance(last, Token) and last.is_doubled
+        return Script(mark, term, negative, "(" if is_rank else bracket)
 
     def power(self, children: list[Any]) -> Phrase:
         base, *scripts = children
@@ -105,13 +112,16 @@ class Phrases(Transformer):
         return phrase
 
     def run(self, children: list[Phrase]) -> Phrase:
+        for left, right in itertools.pairwise(children):
+            if right.first.apart and left.form != "prefix":
+                raise set_apart(right.first.at)
         factors = _with_arguments(children)
         for left, right in itertools.pairwise(factors):
-            _check_neighbours(left, right)
+            _check_neighbours(left, right, is_last=right is factors[-1])
         if len(factors) == 1:
             return factors[0]
         term = continued("*", [factor.term for factor in factors])
-        return Phrase(_with_inner_products(term), factors[0].first, "run", factors)
+        return Phrase(_with_inner_products(term, "T", "⊤"), factors[0].first, "run", factors)
 
     def signed(self, children: list[Any]) -> Phrase:
         sign, operand = children
@@ -128,7 +138,8 @@ class Phrases(Transformer):
                 factors = [call("dot", continued("*", factors), finished(right))]
             else:
                 factors.append(finished(right))
-        return Phrase(continued("*", factors), children[0].first, "product")
+        term = _with_inner_products(continued("*", factors), "⊤")
+        return Phrase(term, children[0].first, "product")
 
     def sum(self, children: list[Any]) -> Phrase:
         rest = map(_signed, children[1::2], map(finished, children[2::2]))
@@ -219,13 +230,19 @@ def _unclear_reach(function: Token, at: int) -> Fault:
     return Fault(f"This may be inside {name} or outside it. Add brackets, as in {name}(...).", at)
 
 
-def _check_neighbours(left: Phrase, right: Phrase) -> None:
+def _check_neighbours(left: Phrase, right: Phrase, *, is_last: bool) -> None:
     if left.form == "name" and right.first.type == "OPEN" and right.first.text in ("(", "["):
         stem = left.term.value.rstrip("0123456789")
-        if len(stem) > 1 and stem not in GREEK:
+        is_call = right.term.kind == "list" and not right.first.spaced
+        if is_call or (len(stem) > 1 and stem not in GREEK):
             raise _unknown_function(left.term)
     if right.form == "number" and left.form in ("number", "name"):
         raise Fault("An operator is missing before this number.", right.first.at)
+    # Text that is copied from a PDF has lost its raised and lowered digits.
+    is_trailing = is_last or (not right.first.spaced and left.form in ("group", "function"))
+    if right.form == "number" and is_trailing and right.term != number(1):
+        message = "This number may be a factor, an exponent or a subscript. Write *, ^ or _."
+        raise Fault(message, right.first.at)
 
 
 def _unknown_function(name: Term) -> Fault:
@@ -260,10 +277,10 @@ def _refuse_unclear_power(sign: Token, body: Phrase) -> None:
         raise Fault(message, body.term.parts[1].at)
 
 
-def _with_inner_products(product: Term) -> Term:
-    """Read ``w^T p``."""
+def _with_inner_products(product: Term, *marks: str) -> Term:
+    """Read ``w^T p``, where one of ``marks`` stands for the T."""
     for k, factor in enumerate(product.parts[:-1] if product.is_call("*") else ()):
-        if factor.is_call("^") and factor.parts[1] == Term("name", "T"):
+        if factor.is_call("^") and factor.parts[1].value in marks:
             inner = call("dot", factor.parts[0], continued("*", product.parts[k + 1 :]))
             return continued("*", [*product.parts[:k], inner])
     return product

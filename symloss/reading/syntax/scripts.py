@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from symloss.reading.faults import Fault
+from symloss.reading.syntax.calls import method_call
 from symloss.reading.syntax.spelling import GREEK
 from symloss.reading.syntax.terms import Term, call, number
 from symloss.reading.syntax.words import Token
@@ -32,9 +33,8 @@ def scripted(base: Term, scripts: Sequence[Script], bracket: str) -> Term:
         if script.mark.type == "POWER":
             tower.append(script.term)
             negatives.append(script.negative)
-        elif script.mark.type == "METHOD":
-            word = script.mark.text
-            tower[-1] = Term("call" if word == "cumsum" else "over", word, (tower[-1],), base.at)
+        elif script.mark.type.endswith("METHOD"):
+            tower[-1] = method_call(script.mark.text, tower[-1], script.term.parts)
         else:
             level = 0 if _passes_to_base(tower, scripts, script, bracket) else -1
             on_base = level == 0 or len(tower) == 1

@@ -34,7 +34,7 @@ SIGNS = _table(
         "COMMA :": r": \colon",
         "DOTS ...": r".. ... … ⋯ \dots \ldots \cdots \dotsb \dotsc",
         "NAME oo": r"∞ \infty",
-        "NAME T": r"⊤ ᵀ \top \intercal",
+        "NAME ⊤": r"⊤ ᵀ \top \intercal",
         "BIG Σ": r"∑ Σ \sum",
         "BIG Π": r"∏ Π \prod",
         "FUNCTION sqrt": r"√ \sqrt",
@@ -64,7 +64,7 @@ SIGNS = _table(
 
 SIZES = re.compile(r"\\(?:(left|[bB]igg?l)|(right|[bB]igg?r)|[bB]igg?m?|middle)")
 LAYOUT = re.compile(
-    r"\\(q?quad|(display|text|script)style|(no)?limits|nonumber|notag|allowbreak|substack|boxed"
+    r"\\(forall|(display|text|script)style|(no)?limits|nonumber|notag|allowbreak|substack|boxed"
     r"|underline|math(rm|op|bf|it)|rm|bf)"
 )
 
@@ -86,16 +86,18 @@ RESERVED_FUNCTIONS = _table(
 FUNCTIONS = RESERVED_FUNCTIONS | _table(
     {
         **{name: name for name in ("log1p", "expm1", "xlogy", "cbrt", "square", "relu", "mean")},
-        **{name: name for name in ("piecewise", "where", "range", "subscript", "indicator")},
+        **{name: name for name in ("piecewise", "range", "subscript", "indicator")},
         **{name: name for name in ("and", "or", "not")},
-        "sum": "total",
+        "sum": "total nansum rowsums",
         "prod": "product",
-        "max": "maximum amax",
-        "min": "minimum amin",
+        "max": "maximum amax pmax",
+        "min": "minimum amin pmin",
         "abs": "fabs",
         "sign": "sign sgn",
         "cumsum": "accumulate",
         "lambertw": "productlog",
+        "where": "where ifelse if",
+        "len": "len length numel",
         "dot": "dot inner",
         "^": "pow power",
         "/": "rational",
@@ -111,6 +113,7 @@ FUNCTIONS = RESERVED_FUNCTIONS | _table(
 
 AGGREGATES = ("sum", "prod", "max", "min", "mean", "argmax", "argmin")
 RELATIONS = ("<", "<=", ">", ">=", "=", "!=")
+INTERVALS = ("()", "(]", "[)", "[]")
 
 _GREEK_WORDS = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "

@@ -10,7 +10,7 @@ from functools import cache
 
 from lark import Lark
 
-from symloss.reading.faults import Fault
+from symloss.reading.faults import Fault, set_apart
 from symloss.reading.syntax.brackets import match_brackets
 from symloss.reading.syntax.spelling import FUNCTIONS, GREEK, LAYOUT, SIGNS, SIZES, letter_name
 from symloss.reading.syntax.words import ENDS_OPERAND, Token, resolve_words
@@ -21,12 +21,16 @@ _POSITION = re.compile(r"\[(\[)?\s*(-?[0-9]+|[i-ny])(\s*[-+]\s*([0-9]+|[i-n]))*\
 _PLAIN_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9]*(_[a-zA-Z][a-zA-Z0-9]*)*")
 _BOLD = (r"\mathbf", r"\bm", r"\boldsymbol", r"\vec")
 _INDEX = re.compile(r"(?:sum|prod|max|min|[∑Σ∏])(?:\\limits)?\s*_\{?([a-z])|\b([i-k])\s*=\s*1")
+_EQUATION_NUMBER = r"[(\[]([A-Z]\.?)?[0-9]+(\.[0-9]+)*[a-d]?[)\]]"
+_NUMBERED = re.compile(
+    rf"\A\s*+{_EQUATION_NUMBER}\s++(?P<first>)|(?<![\w(\[])(?P<last>){_EQUATION_NUMBER}[\s$.]*+\Z"
+)
 _CASE_WORDS = ("if", "for", "when")
 _PROSE = (*_CASE_WORDS, "otherwise", "else", "where", "and", "or")
 _IN_CASES = {("_CLOSE", "("): "cases", ("COMMA", ";"): "\\\\"}
 _ADVICE = {
     "!": "Factorials are not supported. For a negation, write 'not'.",
-    "%": "For a percentage, divide by 100.",
+    "%": "For a percentage, divide by 100. For an inner product, write @.",
     "'": "A name cannot hold a prime or a quotation mark.",
     "±": "Choose one sign.",
 }
@@ -42,7 +46,8 @@ def tokenise(text: str, start: int, variables: Collection[str]) -> list[Token]:
     scanner = _Scanner(text)
     scanner.scan(text[start:], start)
     tokens = resolve_words(list(_with_arguments(scanner.tokens)), variables, scanner.latex)
-    return match_brackets(list(_with_positions(_without_punctuation(tokens), text)))
+    tokens = _without_punctuation(_with_equation_numbers(tokens, text))
+    return match_brackets(list(_with_positions(tokens, text, variables)))
 
 
 class _Scanner:
@@ -51,10 +56,11 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self.latex, self.is_aligned = bool(_LATEX.search(text)), "\\begin" in text or "\\\\" in text
         self.tokens: list[Token] = []
-        self.spaced = False
+        self.spaced = self.apart = False
         self.side = ""
         self.brackets = [""]
         self.last_bold: int | None = None
+        self.row_start = 0
 
     @property
     def in_cases(self) -> bool:
@@ -73,20 +79,27 @@ class _Scanner:
             self.brackets.append(text)
         elif kind == "_CLOSE" and len(self.brackets) > 1:
             self.brackets.pop()
-        self.tokens.append(Token(kind, text, at, self.spaced, self.latex))
-        self.spaced, self.side = False, ""
+        self.tokens.append(Token(kind, text, at, self.spaced, self.latex, self.apart))
+        self.spaced, self.apart, self.side = False, False, ""
 
     def _follows(self, kind: str, text: str) -> bool:
         return bool(self.tokens) and (self.tokens[-1].type, self.tokens[-1].text) == (kind, text)
 
     def _space(self, text: str, at: int) -> None:
         self.spaced = True
+        # Outside LaTeX, a line that goes on is indented or in brackets.
+        self.apart |= text.endswith("\n") and not self.latex and len(self.brackets) == 1
+
+    def _gap(self, text: str, at: int) -> None:
+        self.spaced, self.apart = True, not self.is_aligned or len(self.tokens) != self.row_start
 
     def _number(self, text: str, at: int) -> None:
         self._emit("NUMBER", text.replace("−", "-"), at)
 
     def _method(self, text: str, at: int) -> None:
-        self._emit("METHOD", text[1 : text.index("(")], at)
+        if (name := FUNCTIONS.get(text.strip(".()"))) is None:
+            raise Fault(f"Unknown method {text}. Write out what it stands for.", at)
+        self._emit("METHOD" if text.endswith(")") else "OPEN_METHOD", name, at)
 
     def _word(self, text: str, at: int) -> None:
         if text in SIGNS:
@@ -114,6 +127,7 @@ class _Scanner:
         assert parts is not None
         font, body = parts[1], parts[2].replace("\\_", "_ ").strip().replace("_ ", "_")
         name = letter_name(body) if body.startswith("\\") else body
+        self.apart |= font.startswith((r"\text", r"\mbox")) and parts[2].startswith((" ", "("))
         if font in (r"\mathbb", r"\mathbf", r"\mathds") and body in ("1", "I"):
             self._emit("INDICATOR", body, at)
         elif font.startswith(r"\operatorname") and body == "W":
@@ -158,13 +172,15 @@ class _Scanner:
         """Rows and columns part cases, and the lines under a sum sign. Elsewhere they align."""
         if self.in_cases or (self.brackets[-1] == "{" and text != "&"):
             self._emit("COMMA", text, at)
-        self.spaced = True
+        self.spaced, self.row_start = True, len(self.tokens)
 
     def _sign(self, text: str, at: int) -> None:
         if text == "&" and self.is_aligned:
             self._break(text, at)
         elif (text == "." and self.side) or (text == "~" and self.latex):
             self.side, self.spaced = "", True
+        elif text == "'" and self._follows("WORD", "p") and not self.spaced:
+            self.scan("^⊤", at - 1)
         elif text in SIGNS:
             kind, plain = SIGNS[text].split()
             self._emit(self.side if self.side and kind == "BAR" else kind, plain, at)
@@ -218,6 +234,17 @@ def _with_arguments(tokens: list[Token]) -> Iterator[Token]:
         yield token
 
 
+def _with_equation_numbers(tokens: list[Token], text: str) -> list[Token]:
+    """Set apart what may be an equation number, at either end, so that it is never a factor."""
+    for found in _NUMBERED.finditer(text):
+        at = max(found.start("first"), found.start("last"))
+        for k in (k for k, token in enumerate(tokens) if k and token.at == at and token.spaced):
+            tokens[k].apart = True
+            if tokens[k - 1].type in ("COMMA", "STOP"):
+                raise set_apart(at)
+    return tokens
+
+
 def _without_punctuation(tokens: list[Token]) -> list[Token]:
     """Drop what ends a sentence or a row, and tell the dots of ``1..n`` from an ellipsis."""
     kept: list[Token] = []
@@ -234,13 +261,17 @@ def _without_punctuation(tokens: list[Token]) -> list[Token]:
     return kept
 
 
-def _with_positions(tokens: list[Token], text: str) -> Iterator[Token]:
-    """Make subscripts of ``p[i]``, and of ``p(i)`` under a sum. Other brackets multiply."""
+def _with_positions(tokens: list[Token], text: str, variables: Collection[str]) -> Iterator[Token]:
+    """Make subscripts of ``p[i]``, ``p(1)``, and ``w(i)`` under a sum. Other brackets multiply."""
     indices = {"".join(groups) for groups in _INDEX.findall(text)}
     for k, token in enumerate(tokens):
         if k and token.type == "OPEN" and not token.spaced:
             before, inside = tokens[k - 1], [t.text for t in tokens[k : k + 3]]
-            if before.text == "p" and inside[::2] == ["(", "("] and inside[1] in indices:
+            is_applied = before.type == "NAME" and inside[::2] == ["(", "("]
+            if is_applied and (
+                (inside[1] in indices and (before.text == "p" or tokens[k - 2].type != "UNDER"))
+                or (inside[1].isdigit() and before.text in variables)
+            ):
                 token.text = tokens[k + 2].text = "["
                 yield Token("UNDER", "_", token.at)
             elif before.type in ("NAME", "_CLOSE") and _POSITION.match(text, token.at):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from symloss.reading.faults import Fault
 from symloss.reading.syntax.spelling import AGGREGATES, FUNCTIONS, GREEK, RESERVED_FUNCTIONS
@@ -36,6 +36,8 @@ class Token:
     """Whether white space comes before it."""
     latex: bool = False
     """Whether the text that it stands in is LaTeX."""
+    apart: bool = False
+    """Whether it is set apart from what comes before, as a remark or an equation number is."""
 
 
 def resolve_words(tokens: list[Token], variables: Collection[str], latex: bool) -> list[Token]:
@@ -60,16 +62,16 @@ def _classified(word: Token, before: Token, after: Token) -> Token:
     if text in _KEYWORDS and (before.type in ENDS_OPERAND or before.type in ("BAR", "COMMA")):
         negative = after.type == "SIGN" and word.spaced and after.spaced
         if (starts or negative) and (before.text != "," or after.type != "OPEN" or after.spaced):
-            return Token(_KEYWORDS[text], text, word.at, word.spaced)
+            return replace(word, type=_KEYWORDS[text])
     if text == "not" and starts:
-        return Token("NOT", text, word.at, word.spaced)
+        return replace(word, type="NOT")
     bracket = after.type == "OPEN"
     is_label = before.type == "UNDER" or (before.text == "{" and after.type == "_CLOSE")
     if not is_label and (lower in RESERVED_FUNCTIONS or (bracket and lower in FUNCTIONS)):
         function = FUNCTIONS[lower]
         kind = "BIG" if function in AGGREGATES and not bracket else "FUNCTION"
-        return Token(kind, function, word.at, word.spaced)
-    return Token("NAME", text, word.at, word.spaced)
+        return replace(word, type=kind, text=function)
+    return replace(word, type="NAME")
 
 
 class _Splitter:
@@ -85,7 +87,7 @@ class _Splitter:
     def split(self, word: Token, before: Token, after: Token) -> Iterator[Token]:
         at, spaced = word.at, word.spaced
         for piece in self._pieces(word, before, after):
-            yield Token("WORD", piece, at, spaced)
+            yield Token("WORD", piece, at, spaced, apart=word.apart and at == word.at)
             at, spaced = at + len(piece), False
 
     def _pieces(self, word: Token, before: Token, after: Token) -> list[str]:
