@@ -6,13 +6,12 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from sympy import Add, Basic, Expr, Mul, Piecewise, S, factor, factor_terms, log
+from sympy import Add, Basic, Expr, Function, Mul, Piecewise, S, factor, factor_terms, log
 
 from symloss.algebra.given import Given
 from symloss.algebra.terms import (
     as_polynomial,
     is_constant,
-    is_probability,
     is_small,
     like_terms,
     powers_of,
@@ -25,12 +24,14 @@ from symloss.algebra.tidy.rewrites import cleaned, normal_form
 from symloss.nodes import (
     INDEX,
     Binder,
+    Coordinate,
     N,
     Named,
     P,
     RunningSum,
     Stack,
     SumOver,
+    Vector,
     Within,
     mapped,
     symbols_of,
@@ -58,7 +59,7 @@ def tidy(expr: Expr, given: Given) -> Expr:
         return plain
     expanded = normal_form(plain, given)
     forms = [expanded, plain] if size(expanded) <= LARGEST_TIDIED else [plain]
-    return min((_compact(form, given) for form in forms), key=size)
+    return min((_compact(form, given) for form in forms), key=_length)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -86,7 +87,18 @@ def _compact(expr: Basic, given: Given) -> Basic:
         forms += [_with_common_factor(terms, given), grouped, _with_logs_merged(grouped)]
         forms += [_with_sums_merged(terms, given), _with_logs_merged(collected)]
         forms += [_with_logs_merged(_grouped(terms, _divisors, given))]
-    return min(forms, key=size)
+    return min(forms, key=_length)
+
+
+def _length(form: Expr) -> int:
+    """Return the size, with the name of each exponential or other function counted too."""
+    return size(form) + 2 * _calls(form)
+
+
+@lru_cache(maxsize=1 << 14)
+def _calls(node: Basic) -> int:
+    is_call = isinstance(node, Function) and not isinstance(node, log | Piecewise)
+    return 0 if isinstance(node, Named) else is_call + sum(map(_calls, node.args))
 
 
 def _short_terms(total: Expr) -> dict[Expr, Expr]:
@@ -173,7 +185,7 @@ def _special_factor(term: Expr) -> Expr:
     """Return the part of a product that is no whole power of a probability or radicand."""
     special = S.One
     for base, power in powers_of(term).items():
-        whole = power.is_Rational and (power.q > 1 or base == P or is_probability(base))
+        whole = power.is_Rational and (power.q > 1 or isinstance(base, Vector | Coordinate))
         special *= base ** (power % 1 if whole else power)
     return special
 
@@ -193,7 +205,7 @@ def _grouped(terms: dict[Expr, Expr], key: Callable[[Expr], Expr], given: Given)
         total = Add(*(scale * _compact(rest, given) for rest, scale in group.items()))
         if len(group) == 1 or len(groups) == 1:
             return total
-        return min((total, _with_common_factor(group, given)), key=size)
+        return min((total, _with_common_factor(group, given)), key=_length)
 
     return Add(*map(shortest, groups.values()))
 

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, Rational, S, Symbol, cancel, exp
 
+from symloss.algebra.decide import sign_of
+from symloss.algebra.given import Given
 from symloss.nodes import (
     INDEX,
     Aggregate,
@@ -40,6 +42,7 @@ from symloss.nodes import (
 )
 from symloss.nodes.restated import Gaps
 
+_LARGEST_CLEARED = 60
 _LONGEST_EXPONENTS = 24
 _LONGEST_UNDER_A_SHARED_ROOT = 5
 _SELECTORS = (Indicator, Lead, Share, Within)
@@ -108,7 +111,8 @@ def product_of(term: Expr, is_named: IsNamed) -> Product:
         else:
             base, exponent = factor.args if factor.is_Pow else (factor, S.One)
             if base.is_Add and abs(exponent) is S.One and (base is term or not is_named(base)):
-                scale = common_factor(base) * (-1 if _reads_better_negated(base) else 1)
+                scale = common_factor(base, clear=_hides_fractions(base, term))
+                scale *= -1 if _reads_better_negated(base) else 1
                 base, product.coefficient = base / scale, product.coefficient * scale**exponent
             exponents[base] = exponents.get(base, S.Zero) + exponent
     for base, exponent in exponents.items():
@@ -125,27 +129,60 @@ def is_inverted(expr: Basic) -> bool:
     return isinstance(expr, Optimum) and expr.cost is not S.One
 
 
-def absorb_sign(product: Product, is_named: IsNamed) -> None:
-    """Turn ``-(a - b) c`` into ``(b - a) c``, unless that difference is known to be positive."""
-    differences = [
-        (powers, k, base)
-        for powers in (product.top, product.bottom)
-        for k, (base, exponent) in enumerate(powers)
-        if base.is_Add and exponent is S.One and not is_named(base)
-        if any(map(is_negative, base.args)) and not _reads_better_negated(-base)
-        if _varies(base) or powers is product.top or not _is_polynomial(base)
-    ]
-    if differences:
+def settle_signs(product: Product, is_named: IsNamed, given: Given) -> None:
+    """Turn round each constant difference that is negative, and ``-(a - b) c`` to ``(b - a) c``."""
+    differences = []
+    for powers in (product.top, product.bottom):
+        for k, (base, exponent) in enumerate(powers):
+            if not base.is_Add or exponent is not S.One or is_named(base):
+                continue
+            side = None if _varies(base) else sign_of(base, given)
+            if side == -1:
+                powers[k], product.coefficient = (-base, S.One), -product.coefficient
+            elif side is None and _may_turn(base, is_below=powers is product.bottom):
+                differences.append((powers, k, base))
+    if differences and product.coefficient.p < 0:
         powers, k, base = min(differences, key=lambda difference: _is_polynomial(difference[2]))
         powers[k], product.coefficient = (-base, S.One), -product.coefficient
 
 
-def common_factor(total: Expr) -> Rational:
-    """Return the number that sympy has spread over every term of a sum, or 1."""
+def _may_turn(total: Expr, *, is_below: bool) -> bool:
+    """Say whether a sum is a difference that reads as well the other way round."""
+    is_difference = any(map(is_negative, total.args)) and not _reads_better_negated(-total)
+    return is_difference and not (is_below and _is_polynomial(total))
+
+
+def over_shared_denominator(total: Expr) -> Expr:
+    """Write terms that are all divided by one power of a sum as one fraction."""
+    first, *others = (
+        Mul(*(part for part in Mul.make_args(term) if part.is_Pow and part.exp.is_negative))
+        for term in total.args
+    )
+    if not (first.is_Pow and first.base.is_Add) or any(other != first for other in others):
+        return total
+    return Add(*(term / first for term in total.args)) * first
+
+
+def _hides_fractions(total: Expr, term: Expr) -> bool:
+    """Say whether a factor of ``term`` holds fractions that would read better as one."""
+    denominators = [part.as_coeff_Mul(rational=True)[0].q for part in total.args]
+    common = math.lcm(*denominators)
+    if total is term or common > _LARGEST_CLEARED or has_operator(total):
+        return False
+    is_compound = has_fraction(term) or term.as_coeff_Mul(rational=True)[0].p % common == 0
+    return is_compound or sum(q > 1 for q in denominators) > 1
+
+
+def common_factor(total: Expr, *, clear: bool = False) -> Rational:
+    """Return the number that sympy has spread over every term of a sum, or 1.
+
+    With ``clear`` it is the number that leaves whole coefficients.
+    """
     coefficients = [term.as_coeff_Mul(rational=True)[0] for term in total.args]
     denominators = [coefficient.q for coefficient in coefficients]
-    denominator = max(denominators)
-    if denominator > 1 and (min(denominators) == 1 or math.lcm(*denominators) != denominator):
+    denominator = math.lcm(*denominators)
+    is_shared = min(denominators) > 1 and denominator in denominators
+    if denominator > 1 and not (is_shared or clear):
         return S.One
     return Rational(math.gcd(*(coefficient.p for coefficient in coefficients)), denominator)
 
@@ -263,6 +300,7 @@ def simplicity(term: Expr) -> tuple[object, ...]:
         has_operator(rest),
         symbol_count(rest),
         _spelling(rest),
+        rest.exp if rest.is_Pow and rest.exp.is_Rational else 0,
     )
 
 
@@ -301,7 +339,7 @@ def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:
         return _Place.OPERATOR
     if isinstance(base, Function) and not isinstance(base, exp | Abs):
         return _Place.FUNCTION
-    if exponent is S.Half:
+    if exponent is S.Half or isinstance(base, exp):
         return _Place.ROOT
     if base.is_Add and exponent is S.One and _is_coefficient(base):
         return _Place.PARAMETER

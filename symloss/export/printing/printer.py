@@ -28,7 +28,6 @@ from symloss.algebra.given import Given
 from symloss.export.printing.arrangement import (
     Power,
     Product,
-    absorb_sign,
     common_factor,
     has_fraction,
     has_operator,
@@ -36,8 +35,10 @@ from symloss.export.printing.arrangement import (
     is_negative,
     is_selector,
     ordered_terms,
+    over_shared_denominator,
     plain_norm_of,
     product_of,
+    settle_signs,
     symbol_count,
 )
 from symloss.export.printing.naming import Name, Names, bound_variables
@@ -167,6 +168,8 @@ class ArithmeticPrinter(Notation, Printer):
     def _print_Add(self, expr: Add) -> str:
         if common_factor(expr).q > 1 and symbol_count(expr) <= _LONGEST_SUM_OVER_ONE_BAR:
             return self._print_Mul(expr)
+        if (fraction := over_shared_denominator(expr)).is_Mul:
+            return self._print_Mul(fraction)
         terms = [self._signed(term) for term in ordered_terms(expr)]
         first = next((k for k, (minus, _) in enumerate(terms) if not minus), 0)
         minus, text = terms.pop(first)
@@ -183,8 +186,7 @@ class ArithmeticPrinter(Notation, Printer):
 
     def _print_Mul(self, expr: Expr) -> str:
         product = product_of(expr, self.is_named)
-        if product.coefficient.p < 0:
-            absorb_sign(product, self.is_named)
+        settle_signs(product, self.is_named, self.given)
         return self._product(product, stacked=expr not in self.spread)
 
     def _print_Rational(self, expr: Expr) -> str:
@@ -197,7 +199,7 @@ class ArithmeticPrinter(Notation, Printer):
 
     def _print_Pow(self, expr: Expr) -> str:
         base, exponent = expr.args
-        if exponent in (S.NegativeOne, -S.Half) or is_inverted(base):
+        if (exponent.is_Integer and exponent < 0) or exponent == -S.Half or is_inverted(base):
             return self._print_Mul(expr)
         return self._power(base, exponent)
 

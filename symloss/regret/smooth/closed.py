@@ -17,6 +17,7 @@ from sympy import (
     Symbol,
     atan,
     cancel,
+    collect,
     count_ops,
     default_sort_key,
     exp,
@@ -26,6 +27,7 @@ from sympy import (
     log,
     pi,
     rem,
+    sift,
     sqrt,
     tan,
     together,
@@ -53,7 +55,7 @@ def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
         forms += [expand_mul(grouped, deep=False), grouped]
     if (reduced := _rationalised(function) or _rationalised(forms[0])) is not None:
         forms.insert(0, _without_fractions(reduced))
-    return min((_upright(form, inner(low, high)) for form in forms[::-1]), key=count_ops)
+    return min((_upright(_collected(f), inner(low, high)) for f in forms[::-1]), key=count_ops)
 
 
 def shortest_constant(value: Expr, line: RealLine) -> Expr:
@@ -63,7 +65,11 @@ def shortest_constant(value: Expr, line: RealLine) -> Expr:
         return shortest(value, S.Zero, S.One, line)
     # Sympy leaves a product such as 3^(3/4) 15^(1/4) as it is.
     fourth = value**4
-    return min(raised(fourth, S.One / 4), value, key=count_ops) if fourth.is_Rational else value
+    return (
+        min(raised(fourth, S.One / 4), value, key=count_ops)
+        if fourth.is_Rational
+        else _collected(value)
+    )
 
 
 class _Bases:
@@ -200,7 +206,11 @@ class _Bases:
                 return None
             base = sign * base
             if not (base.is_number or base in self._bases):
-                base = base.xreplace(self._bases)
+                hidden, base = base, base.xreplace(self._bases)
+                if base != hidden and (more := self._positive_powers(base)):
+                    # With the bases put back, it may factor further.
+                    powers += [(factor, power * exponent) for factor, power in more]
+                    continue
                 symbol = Symbol(f"base{len(self._bases)}_", positive=True)
                 if self._as_base(base) is None:
                     self._bases[symbol] = base
@@ -263,6 +273,30 @@ def _rationalised(function: Expr) -> Expr | None:
     rest = by_root(ratio.xreplace(dict.fromkeys(logs.values(), S.Zero)))
     is_linear = not any(ratio.diff(name).has(*logs.values()) for name in logs.values())
     return Add(rest, *terms).xreplace({root: sqrt(square)}) if is_linear else None
+
+
+def _collected(node: Expr) -> Expr:
+    """Collect the powers of ``AT`` in each sum, and pair off factors, wherever that is shorter."""
+    node = mapped(node, _collected)
+    if not ((node.is_Add or node.is_Mul) and is_small(node)):
+        return node
+    if node.is_Mul:
+        return min(node, _paired(node), key=count_ops)
+
+    def short(part: Expr) -> Expr:
+        return part if depends_on(part, AT) else min(part, _paired(factored(part)), key=count_ops)
+
+    return min(collect(node, AT, short), node, key=count_ops)
+
+
+def _paired(product: Expr) -> Expr:
+    """Multiply out the sums that have one exponent, as in ``(x**2 - 1)**2``, if that is shorter."""
+    sums, others = sift(Mul.make_args(product), lambda f: f.as_base_exp()[0].is_Add, binary=True)
+    for exponent, parts in sift(sums, lambda part: part.as_base_exp()[1]).items():
+        whole = Mul(*(part.as_base_exp()[0] for part in parts))
+        paired = [expand_mul(whole) ** exponent] if exponent.is_Integer else parts
+        others += min(parts, paired, key=count_ops)
+    return Mul(*others)
 
 
 def _with_plain_exponents(product: Expr) -> Expr:

@@ -11,9 +11,12 @@ from typing import NamedTuple
 from sympy import Expr, S
 
 from symloss.algebra.line import AT, Cell, RealLine
-from symloss.nodes import derivative, substitute
+from symloss.algebra.terms import size
+from symloss.nodes import Named, Root, contains, derivative, substitute
 from symloss.regret.smooth.closed import shortest
 from symloss.regret.smooth.envelope import WEIGHT, Branch, Contact, Stretch, lower_envelope
+
+_LONG = 50
 
 
 class Mistake(NamedTuple):
@@ -67,13 +70,23 @@ class Gap:
         return shortest(self._general.slope, self.low, self.high, self.best.line)
 
     @property
+    def formula(self) -> Expr:
+        """Its value, in terms of the best report if to put that in makes it much longer."""
+        best = self._contact(self.best)
+        if not self.best.is_arc or contains(self.value, Root) or size(self.value) < _LONG:
+            return self.value
+        report = shortest(best.x, self.low, self.high, self.best.line)
+        best = self.best.through(Named("t", report), best.weight)
+        named = self._between(AT, self._contact(self.wrong), best).value
+        return named if size(named) + size(report) < size(self.value) else self.value
+
+    @property
     def _general(self) -> Knot:
+        return self._between(AT, self._contact(self.wrong), self._contact(self.best))
+
+    def _contact(self, branch: Branch) -> Contact:
         weight = {WEIGHT: self.mistake.weight(AT)}
-        wrong, best = (
-            Contact(*(substitute(part, weight) for part in branch.general))
-            for branch in (self.wrong, self.best)
-        )
-        return self._between(AT, wrong, best)
+        return Contact(*(substitute(part, weight) for part in branch.general))
 
     @property
     def bend(self) -> int | None:

@@ -10,7 +10,7 @@ from sympy import Eq, Expr, Piecewise, S, Symbol, log, sqrt
 
 from symloss.algebra.line import AT, STEP, RealLine, UndecidableError, approach
 from symloss.algebra.series.radicals import raised
-from symloss.nodes import Root, contains, derivative, substitute
+from symloss.nodes import Named, Root, contains, derivative, substitute
 from symloss.regret.smooth.closed import shortest, shortest_constant
 from symloss.regret.smooth.envelope import Contact, Stretch, lower_envelope
 from symloss.regret.smooth.gaps import Gap, Mistake, gaps_of, graph_of, least_gaps
@@ -109,13 +109,13 @@ def _is_tangent(part: Part, line: RealLine) -> bool:
 def _joined(parts: Sequence[Part], line: RealLine) -> Expr:
     pieces: list[tuple[Expr, Expr]] = []
     for low, high, chord, gap in parts:
-        formula = gap.value if chord is None else shortest(chord, low, high, line)
+        formula = gap.formula if chord is None else shortest(chord, low, high, line)
         if pieces and pieces[-1][0] == formula:
             pieces.pop()
         pieces.append((formula, high >= AT))
     last = parts[-1]
     best = last.gap.best.at(last.gap.mistake.weight(last.high))
-    if last.chord is None and contains(pieces[-1][0], Root) and best.x.is_infinite:
+    if last.chord is None and contains(pieces[-1][0], Root, Named) and best.x.is_infinite:
         pieces.insert(0, (last.gap.at(last.high).value, Eq(AT, last.high)))
     if line.compare(last.high, S.One) < 0:
         pieces.append((S.Infinity, S.true))  # No distribution has so much target regret.
