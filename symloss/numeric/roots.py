@@ -43,14 +43,17 @@ class _Search(Rows):
     """By what factor the next cut closes in on an end of the bracket."""
 
 
-def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) -> tuple[Any, Any]:
+def find_roots(
+    residual: Residual, lower: Any, upper: Any, start: Any = None, *, is_smooth: bool = False
+) -> tuple[Any, Any]:
     """Find, for each row, the least t in [lower, upper] beyond which the residual is >= 0.
 
     The ends and the optional first guess are 1-D arrays, of floats or of mpmath numbers. The ends
     may be infinite, and the residual nan there. A root has full relative accuracy at any scale, and
     is an end exactly if the sign never changes. A row that is undefined gives nan. Return the
     roots, and the last slopes that were seen beside them. Where floats fall short and more digits
-    might not, the root is nan and the slope infinite.
+    might not, the root is nan and the slope infinite. If the slope ``is_smooth``, the last step
+    need not be confirmed.
     """
     numbers = arithmetic_of(lower)
     roots, slopes = (numbers.full(len(lower), math.nan) for _ in range(2))
@@ -62,7 +65,8 @@ def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) ->
         rows = np.flatnonzero(lower <= upper)
         start = np.full(len(lower), math.nan) if start is None else start
         start = numbers.array(start)
-        rows = _plain_newton(residual, rows, lower, upper, start, roots, slopes)
+        reach = numbers.eps ** (0.5 if is_smooth else 0.7)
+        rows = _plain_newton(residual, rows, (lower, upper), start, reach, roots, slopes)
         narrow = lower[rows] == upper[rows]
         roots[rows[narrow]], rows = lower[rows[narrow]], rows[~narrow]
         if len(rows):
@@ -70,42 +74,70 @@ def find_roots(residual: Residual, lower: Any, upper: Any, start: Any = None) ->
     return roots, slopes
 
 
+def root_between(
+    values: Callable[[Any], Any], points: Any, lower: Any, upper: Any
+) -> tuple[Any, Any, Any]:
+    """Return the last of each row's ``points`` before the root, and a bracket that holds no other.
+
+    ``values(t)`` gives every row's residual, as a column. With no such point, the lower end serves.
+    """
+    # The lower end may be one of the points, and must not have passed it by rounding.
+    lower, rows = lower - abs(lower) * _SLIVER, np.arange(len(lower))
+    points = np.sort(np.broadcast_to(points, (len(rows), points.shape[-1])), axis=1)
+    width = int((points < upper[:, None]).any(axis=0).sum())
+    last, count = lower, np.zeros(len(rows), np.intp)
+    for bit in reversed(range(width.bit_length())):
+        tried = np.minimum(count + (1 << bit), width)
+        t = points[rows, tried - 1]
+        is_before = (t <= lower) | ((t < upper) & (values(t)[:, 0] < 0))
+        count, last = np.where(is_before, tried, count), np.where(is_before, t, last)
+        upper = np.where(is_before, upper, np.minimum(t, upper))
+    return last, np.maximum(last, lower), upper
+
+
 def _plain_newton(
-    residual: Residual, rows: Any, lower: Any, upper: Any, start: Any, roots: Any, slopes: Any
+    residual: Residual, rows: Any, ends: Any, start: Any, reach: Any, roots: Any, slopes: Any
 ) -> Any:
     """Take a few steps, from the guess or else the upper end, with no safeguard.
 
     That is enough for most problems, and on short rows the safeguards cost more than the residual.
-    Return the rows that need more.
+    A step within a ratio ``reach`` is the last, if the steps shrink as they should. Return the
+    rows that need more.
     """
-    numbers, left = arithmetic_of(lower), [rows[:0]]
-    low, high, t = lower[rows], upper[rows], start[rows]
+    numbers, left = arithmetic_of(start), [rows[:0]]
+    low, high, t = (part if len(rows) == len(part) else part[rows] for part in (*ends, start))
     t = np.where(
         (low <= t) & (t <= high), t, np.where(high < math.inf, high, np.maximum(2 * low, 1))
     )
+    moved = 0 * t
     for remaining in range(_PLAIN_STEPS, -1, -1):
         if not len(rows):
             break
         value, slope = residual(t, rows)
         before, step = t, numbers.divide(value, slope)
         t = t - step
-        if t.dtype == float and len(past := np.flatnonzero((t <= 0) & (low >= 0))):
+        if t.dtype == float and not t.min() > 0:
             # A positive root that the step overshoots may be tiny, so step in its logarithm.
+            past = np.flatnonzero((t <= 0) & (low >= 0))
             t[past] = before[past] * np.exp(-step[past] / before[past])
         t = np.minimum(np.maximum(t, low), high)
-        # A step that is nan stops too.
-        stops = ~(abs(t - before) > abs(t) * numbers.eps**0.77) | (value != value)
-        count = np.count_nonzero(stops)
-        if 2 * count < len(rows) and remaining:
+        earlier, moved, size = moved, abs(t - before), abs(t)
+        going = moved > size * reach
+        if 2 * np.count_nonzero(going) > len(rows) and remaining:
             continue
+        shrinkage = numbers.divide(moved, earlier)
+        is_quadratic = moved * shrinkage * shrinkage <= size * numbers.eps
+        is_noise = (shrinkage > 0.9) & (shrinkage < math.inf) & (moved <= size * numbers.eps**0.66)
+        going |= (moved > size * numbers.eps**0.77) & ~(is_quadratic | is_noise)
         # Steps are short beside a pole too, but the value is not small there.
-        outward = np.where(value < 0, before == high, before == low) & is_finite(value)
-        sound = stops & (slope > 0) & (slope < math.inf) & ((abs(value) < _SMALL) | outward)
-        done = np.flatnonzero(sound)
+        outward = ((value < 0) & (before == high)) | ((value >= 0) & (before == low))
+        is_small = (abs(value) < _SMALL) | (outward & is_finite(value))
+        sound = ~going & (slope > 0) & (slope < math.inf) & is_small
+        done = slice(None) if sound.all() else np.flatnonzero(sound)
         roots[rows[done]], slopes[rows[done]] = t[done], slope[done]
-        left.append(rows[(stops | (remaining == 0)) & ~sound])
-        going = np.flatnonzero(~stops)
-        rows, t, low, high = rows[going], t[going], low[going], high[going]
+        left.append(rows[(~going | (remaining == 0)) & ~sound])
+        kept = np.flatnonzero(going)
+        rows, t, low, high, moved = (part[kept] for part in (rows, t, low, high, moved))
     return np.concatenate(left)
 
 

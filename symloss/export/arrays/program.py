@@ -16,6 +16,7 @@ from symloss.errors import SymlossError
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering import poles
 from symloss.export.arrays.lowering.stabilising import Singularities, StableLowering
+from symloss.export.arrays.lowering.steep import from_last_kinks
 from symloss.export.arrays.rewrites.exponentials import with_shifted_exponentials
 from symloss.export.arrays.runtime.checks import Signature
 from symloss.export.arrays.terms import Term, apply
@@ -50,7 +51,7 @@ class Program:
         self.singularities = Singularities(definition.given, poles.has_nearly_whole_exponent(expr))
         self.singularities.removable |= dict.fromkeys(poles.poles_outside_exponents(expr))
         self.lower = StableLowering(dict(pairs), self.singularities)
-        self.term = scale * self.lower(expr)
+        self.term = scale * self.lower(from_last_kinks(expr, definition.given))
         if self.domains[-1] is Domain.SCORES:
             self.term = with_shifted_exponentials(self.term)
         self.signature = self._signature()

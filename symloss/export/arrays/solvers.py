@@ -20,14 +20,14 @@ import mpmath
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.export.arrays.runtime.operations import total, true_count
+from symloss.export.arrays.runtime.operations import gather, indicator, total, true_count
 from symloss.nodes.solving.batch import Batch, Template
 from symloss.nodes.solving.curvature import has_kinks, model_of
 from symloss.nodes.solving.listing import unlisted
 from symloss.nodes.solving.programs import cost_of, solve_programs
-from symloss.nodes.solving.roots import solve_roots
+from symloss.nodes.solving.roots import is_smooth, solve_roots
 from symloss.numeric.arithmetic import PRECISION_LOCK, Floats
-from symloss.numeric.roots import find_roots
+from symloss.numeric.roots import find_roots, root_between
 from symloss.numeric.sensitivity import linearised
 
 Kernel = Callable[..., Any]
@@ -84,30 +84,84 @@ def root_of(
 
 def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -> Any:
     residual, bracket, gate, size = kernels
-    whole = batch = _batch(template, n, inputs)
-    sizes = (np, np.float64(n), np.arange(1.0, n + 1))
-
-    def run(kernel: Kernel, t: Any, rows: Any) -> Any:
-        results = kernel(*sizes, t[:, None], *batch.inputs_at(rows))
-        return [_column(part, len(rows)) for part in results]
-
-    rows = np.arange(batch.count)
+    whole = _batch(template, n, inputs)
     with np.errstate(all="ignore"):
-        lower, upper = run(bracket, np.ones(batch.count), rows)
-        if gate and n >= _FEWEST_GATED and batch.count:
-            batch = _gated(batch, partial(gate, *sizes), (upper, lower))
+        batch, lower, upper = _bracketed(whole, bracket, gate)
         with _guesses() as guesses:
             key = residual, batch.count
-            roots, slopes = find_roots(partial(run, residual), lower, upper, guesses.get(key))
+            search = partial(_run, residual, batch), lower, upper, guesses.get(key)
+            roots, slopes = find_roots(*search, is_smooth=is_smooth(template.problem))
             guesses[key] = roots
         doubted = np.isnan(roots) & (slopes == math.inf)
         if size:
             # Where the slope is 0 or nan the root is at a jump or an end, which rounding leaves be.
-            rise, terms = abs(roots) * slopes, size(*sizes, roots[:, None], *batch.inputs)
-            doubted |= (rise > 0) & (rise < _column(terms, len(rows)) * _WORST_CANCELLATION)
+            rise, terms = abs(roots) * slopes, _at(size, batch, roots)
+            doubted |= (rise > 0) & (rise < _column(terms, batch.count) * _WORST_CANCELLATION)
         for row in np.flatnonzero(doubted):
             roots[row] = _precise_root(whole.converted(True, [row]))
     return whole.shaped(roots)
+
+
+def stretch_of(
+    xp: Any,
+    problem: Kernel,
+    residual: Kernel,
+    bracket: Kernel,
+    gate: Kernel | Literal[False],
+    kinks: Kernel,
+    order: Any,
+    index: Any,
+    *inputs: Any,
+) -> Any:
+    """Return the parts of a ``Stretch``, side by side."""
+    template, n = unlisted(problem(xp, None, index)), index.shape[-1]
+
+    def solve(order: Any, *inputs: Any) -> Any:
+        whole = _batch(template, n, inputs)
+        with np.errstate(all="ignore"):
+            batch, lower, upper = _bracketed(whole, bracket, gate)
+            points = _at(kinks, batch, lower)
+            base, *ends = root_between(partial(_at, residual, batch), points, lower, upper)
+            ends = [(end - base) ** (1 / np.ravel(order)) for end in ends]
+        return whole.shaped(np.stack([base, *ends]).T)
+
+    if xp is np or not inputs:
+        found = xp.asarray(solve(order, *inputs))
+    else:
+        shape, rows = _as_rows(xp, (order, *inputs), index, entrywise=False)
+        found = xp.reshape(*_unpacked(xp, solve, ((3,),), rows), (*shape, 3))
+    base, points = found[..., :1], kinks(xp, index[-1], index, None, *inputs)
+    if xp is not np:
+        # Moving with its own kink, the base leaves that class's height no derivative to cancel.
+        nearest = gather(xp, points + 0.0 * base, xp.argmin(abs(points - base), axis=-1)[..., None])
+        base = base + _infinitesimal(xp, nearest, nearest == base)
+    heights = base - points
+    # Later kinks are put further off, so that rounding cannot let their classes in.
+    heights = heights * (1.0 + indicator(xp, heights < 0.0))
+    return xp.concat([base, found[..., 1:], heights], axis=-1)
+
+
+def heights_of(xp: Any, stretch: Any) -> Any:
+    """Return the last part from the result of ``stretch_of``."""
+    return stretch[..., 3:]
+
+
+def _at(kernel: Kernel, batch: Batch, t: Any, rows: Any = None) -> Any:
+    """Run a kernel on the problems numbered ``rows``, or on them all."""
+    inputs = batch.inputs if rows is None else batch.inputs_at(rows)
+    return kernel(np, np.float64(batch.n), np.arange(1.0, batch.n + 1), t[:, None], *inputs)
+
+
+def _run(kernel: Kernel, batch: Batch, t: Any, rows: Any = None) -> list[Any]:
+    return [_column(part, len(t)) for part in _at(kernel, batch, t, rows)]
+
+
+def _bracketed(batch: Batch, bracket: Kernel, gate: Kernel | Literal[False]) -> tuple[Any, ...]:
+    """Return the problems, without the classes that play no part, and the ends of each."""
+    lower, upper = _run(bracket, batch, np.ones(batch.count))
+    if gate and batch.n >= _FEWEST_GATED and batch.count:
+        batch = _gated(batch, gate, (upper, lower))
+    return batch, lower, upper
 
 
 @contextmanager
@@ -135,7 +189,7 @@ def _gated(batch: Batch, gate: Kernel, ends: tuple[Any, ...]) -> Batch:
     """Keep only the classes that are live at some end, and pad each row with one that is not."""
     live = np.zeros((batch.count, batch.n), bool)
     for end in ends:
-        live |= ~(gate(end[:, None], *batch.inputs) <= 0)
+        live |= ~(_at(gate, batch, end) <= 0)
         counts = true_count(live)[:, 0].astype(np.intp)
         if counts.max() > batch.n * _MOST_LIVE:
             return batch

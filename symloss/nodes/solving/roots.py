@@ -11,11 +11,13 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import Expr, Mul, Rational, S
+from sympy import Abs, Expr, Mul, Piecewise, Rational, S, sign
 
 from symloss.errors import SymlossError
+from symloss.nodes.aggregates import Share
+from symloss.nodes.base import contains, depends_on, is_vector, subexpressions
 from symloss.nodes.calculus import derivative
-from symloss.nodes.kinks import Indicator, Lead, Maximum
+from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum
 from symloss.nodes.solving.batch import Batch
 from symloss.nodes.substitution import Binder
 from symloss.numeric.arithmetic import Precise, is_finite
@@ -43,11 +45,31 @@ def slope_of(root: Binder) -> Expr:
 
 
 def _without_idle_switches(product: Expr) -> Expr:
-    """Drop ``Indicator(z)`` from a product that has a positive power of ``max(z, 0)``."""
-    powers = (factor.as_base_exp() for factor in product.args)
-    clips = (base for base, power in powers if isinstance(base, Maximum) and power.is_positive)
-    idle = {Indicator(clip.args[1]) for clip in clips if clip.args[:-1] == (S.Zero,)}
-    return Mul(*(factor for factor in product.args if factor not in idle))
+    """Drop ``Indicator(z)`` from a product that has a power of ``max(z, 0)`` to do its work."""
+    factors = list(product.args)
+    for place, (clip, power) in enumerate(factor.as_base_exp() for factor in product.args):
+        is_clip = isinstance(clip, Maximum) and clip.args[:-1] == (S.Zero,)
+        if is_clip and (power + 1).is_positive and Indicator(clip.args[1]) in factors:
+            factors[factors.index(Indicator(clip.args[1]))] = S.One
+            if not power.is_positive:
+                factors[place] = clip ** (power + 1) / clip.args[1]
+    return Mul(*factors)
+
+
+@lru_cache(maxsize=256)
+def is_smooth(root: Binder) -> bool:
+    """Say whether the residual's slope has no jump and no steep kink."""
+    moving = (part for part in subexpressions(slope_of(root)) if depends_on(part, root.bound))
+    return not any(
+        isinstance(part, Binder | Indicator | Lead | Share | Piecewise | sign)
+        or (
+            part.is_Pow
+            and contains(part.base, Extremum, Abs)
+            and not (part.exp - 1).is_nonnegative
+            and is_vector(part.base)
+        )
+        for part in moving
+    )
 
 
 def solve_roots(batch: Batch) -> np.ndarray:

@@ -64,7 +64,9 @@ def straightened(root: Root) -> Expr:
         return root.residual
     if not (contains(body.base, Maximum) or body.exp.is_noninteger):  # Else it may be negative.
         return root.residual
-    return constant * body.exp * (1 - (moving / -constant) ** (1 / body.exp))
+    # A clip's lower powers are straightened by a change of the unknown: see `steep`.
+    r = Maximum(1, body.exp) if contains(body.base, Maximum) else body.exp
+    return constant * r * (1 - (moving / -constant) ** (1 / r))
 
 
 @lru_cache(maxsize=256)
@@ -80,7 +82,8 @@ def gate_of(root: Root) -> Expr | None:
         return None
     t, gate = root.bound, clips[0].args[1]
     rate = derivative(gate, t)
-    is_monotone = not depends_on(rate, t) or (t.is_positive and not depends_on(rate * t**2, t))
+    moving = rate.as_independent(t, as_Add=False)[1]
+    is_monotone = moving == 1 or (t.is_nonnegative and moving.is_nonnegative)
     sums = {part: S.One for part in parts if isinstance(part, SumOver)}
     outside = symbols_of(root.residual.xreplace(sums))
     if not is_monotone or any(isinstance(symbol, Vector) for symbol in outside):

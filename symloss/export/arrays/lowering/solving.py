@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Protocol
 
-from sympy import Abs, Basic, Expr, Symbol, log
+from sympy import Abs, Basic, Expr, Mul, Symbol, log
 
 from symloss.export.arrays import solvers
 from symloss.export.arrays.lowering.shortcuts import gate_of, straightened, water_level_of
+from symloss.export.arrays.lowering.steep import Heights, Stretch, clip_of
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised
 from symloss.export.arrays.rewrites.overwriting import clipped_in_place
@@ -28,6 +29,7 @@ from symloss.export.arrays.terms import (
 from symloss.nodes import (
     Argmax,
     Binder,
+    Crossing,
     Maximum,
     MaxOver,
     Root,
@@ -35,6 +37,7 @@ from symloss.nodes import (
     Vector,
     contains,
     is_vector,
+    subexpressions,
 )
 from symloss.nodes.solving.batch import Template, template_of
 from symloss.nodes.solving.curvature import derivatives_of
@@ -54,13 +57,14 @@ class Lowerer(Protocol):
 
 
 def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
-    """Return the term for a ``Root``, an ``Optimum`` or an ``Argmax``."""
+    """Return the term for a ``Root``, a ``Stretch``, an ``Optimum`` or an ``Argmax``."""
+    if isinstance(node, Stretch):
+        return _lower_stretch(node, lower)
     is_root = isinstance(node, Root)
     # An optimum and its point are one call.
-    template, inputs = template_of(node if is_root else Argmax(*node.args))
-    problem, text = template.problem, Term("text", detail=repr(listed(template)))
-    listing = Term("function", detail=Kernel("problem", (), (text,)))
-    operands = [spread(lower(part)) if is_vector(part) else lower(part) for part in inputs]
+    kind = Crossing if isinstance(node, Crossing) else Root if is_root else Argmax
+    template, listing, operands = _posed(kind(*node.args), lower)
+    problem = template.problem
     if is_root:
         kernels = _root_kernels(template, lower)
         is_inner = any(term.detail == "t" for term in lower.values.values())
@@ -87,15 +91,43 @@ def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:
     root = template.problem
     kernel = partial(_kernel, template=template, lower=lower, n=lower.n)
     straight, gate = root.func(root.bound, straightened(root), *root.args[2:]), gate_of(root)
+    size = Mul(_balanced_size(root), *root.args[4:])  # A `Weight` has that last argument.
     # Powers share their work, but a positive one cannot be had from a negative one at 0.
     finish = _clipped if contains(root.residual, Maximum) else economised
     return (
         kernel("residual", exprs=(straight.residual, slope_of(straight)), finish=finish),
         kernel("bracket", exprs=(root.lower, root.upper)),
         kernel("gate", exprs=(gate,)) if gate is not None else FALSE,
-        kernel("residual_size", exprs=(_uncancelled(root.residual),), finish=_clipped),
+        kernel("residual_size", exprs=(size,), finish=_clipped),
         kernel("guarded_residual", exprs=(straight.residual,), finish=_sealed),
     )
+
+
+def _lower_stretch(node: Stretch, lower: Lowerer) -> Term:
+    *problem, order, part = node.args
+    template, listing, operands = _posed(Crossing(*problem), lower)
+    root, gate = template.problem, gate_of(template.problem)
+    clip = next(filter(None, (clip_of(sub, root.bound) for sub in subexpressions(root.residual))))
+    kernel = partial(_kernel, template=template, lower=lower, n=lower.n)
+    kernels = (
+        kernel("residual", exprs=(root.residual,), finish=_clipped),
+        kernel("bracket", exprs=(root.lower, root.upper)),
+        kernel("gate", exprs=(gate,)) if gate is not None else FALSE,
+        kernel("kinks", exprs=(clip.kinks,)),
+    )
+    arguments = (listing, *kernels, lower(order), CLASSES, *operands)
+    stretch = call(solvers.stretch_of, *arguments, vector=True)
+    if isinstance(node, Heights):
+        return call(solvers.heights_of, stretch, vector=True)
+    return apply("entry", stretch, int(part))
+
+
+def _posed(node: Binder, lower: Lowerer) -> tuple[Template, Term, list[Term]]:
+    """Return a problem's template, a function that gives its listing, and its inputs."""
+    template, inputs = template_of(node)
+    text = Term("text", detail=repr(listed(template)))
+    operands = [spread(lower(part)) if is_vector(part) else lower(part) for part in inputs]
+    return template, Term("function", detail=Kernel("problem", (), (text,))), operands
 
 
 def _apart(outputs: Iterable[Term]) -> list[Term]:
@@ -108,6 +140,14 @@ def _clipped(outputs: Iterable[Term]) -> list[Term]:
 
 def _sealed(outputs: Iterable[Term]) -> list[Term]:
     return list(sealed(Term("bundle", *outputs)).args)
+
+
+def _balanced_size(root: Root) -> Expr:
+    """Return the size of a residual's terms. Where two alone balance, the cheaper gives it."""
+    constant, moving = root.residual.as_coeff_Add()
+    if isinstance(root, Crossing) and constant and _uncancelled(moving) in (moving, -moving):
+        return 2 * abs(constant)
+    return _uncancelled(root.residual)
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,72 @@
+"""Roots that lie nearer to a kink than floats can tell."""
+
+import mpmath
+import numpy as np
+import pytest
+
+import symloss as sl
+
+SCORES = np.random.default_rng(3).normal(size=(300, 7)) * 0.4
+
+
+def scores_of(p, a):
+    """Return scores whose inverse link is p. A class with no weight gets a lower one."""
+    return np.where(p > 0, a / (a - 1) * p ** (a - 1), -1.0)
+
+
+def by_bisection(v, a):
+    with mpmath.workdps(150):
+        a, low, high = mpmath.mpf(a), mpmath.mpf(max(v)) - 3, mpmath.mpf(max(v))
+        for _ in range(480):
+            level = (low + high) / 2
+            q = [max(0, (a - 1) / a * (score - level)) ** (1 / (a - 1)) for score in v]
+            low, high = (level, high) if sum(q) > 1 else (low, level)
+        return np.array(q, float)
+
+
+@pytest.mark.parametrize("a", [2.5, 3, 5, 10])
+def test_a_steep_inverse_link_is_right_to_rounding(a):
+    for found in (
+        sl.tsallis(a).inverse_link.to_numpy()(SCORES),
+        sl.tsallis("a").inverse_link.to_numpy()(SCORES, a=a),
+    ):
+        np.testing.assert_allclose(found.sum(axis=1), 1, rtol=0, atol=1e-14)
+        for row in np.argsort(np.where(found > 0, found, 1).min(axis=1))[:2]:
+            np.testing.assert_allclose(found[row], by_bisection(SCORES[row], a), atol=1e-14)
+
+
+@pytest.mark.parametrize("n", [4, 200])
+def test_a_weight_whose_power_is_below_rounding_is_kept(n):
+    p = np.zeros((3, n))
+    p[:, :3] = [[0.99, 0.01, 0], [0.998, 0.001, 0.001], [0.5, 0.5, 0]]
+    v = scores_of(p, 10)
+    v[0, -1] = -np.inf
+    np.testing.assert_allclose(sl.tsallis(10).inverse_link.to_numpy()(v), p, atol=1e-14)
+
+
+@pytest.mark.parametrize("text", ["1 - sum(p^3)", "1 - sum(p^6)", "3 - p1^5 - 2 p2^5 - 3 p3^5"])
+def test_a_steep_antipolar_is_the_cost_of_its_minimiser(text):
+    loss, x = sl.from_risk(text, n=3), np.exp(SCORES[:, :3])
+    q = loss.antipolar().to_numpy()(x)
+    np.testing.assert_allclose(loss.homogenised.to_numpy()(q), 1, rtol=1e-12)
+    value = loss.antipolar().homogenised.to_numpy()(x)
+    np.testing.assert_allclose((q * x).sum(axis=1), value, rtol=1e-13)
+
+
+@pytest.mark.parametrize("v", [[0.3, 0.1, -2.0], [0.0, 0.0, 0.0], [0.5, 0.2, 0.2]])
+def test_derivatives_hold_through_a_steep_root_and_at_ties(v):
+    torch = pytest.importorskip("torch")
+    link = sl.tsallis(3).inverse_link.to_torch()
+    v = torch.tensor(v, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(link, v)
+    assert torch.autograd.gradgradcheck(link, v)
+    a = torch.tensor(3.5, dtype=torch.float64, requires_grad=True)
+    family = sl.tsallis("a").inverse_link.to_torch()
+    assert torch.autograd.gradcheck(lambda v, a: family(v, a=a), (v, a))
+
+
+def test_a_steep_root_goes_through_jit_and_vmap():
+    jax = pytest.importorskip("jax")
+    link = sl.tsallis(4).inverse_link
+    found = jax.jit(jax.vmap(link.to_jax()))(SCORES[:5])
+    np.testing.assert_allclose(found, link.to_numpy()(SCORES[:5]), atol=1e-5)
