@@ -36,6 +36,7 @@ from symloss.regret.smooth import many_classes, two_classes
 from symloss.regret.smooth.boundary import needed_rows
 from symloss.regret.smooth.checks import LocalClaim, TwoClassClaim
 from symloss.regret.smooth.transfer import THETA, Transfer
+from symloss.regret.smooth.two_scores import deciding_line
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,8 +62,9 @@ class SmoothBound(RegretBound):
         """The greatest convex function with ``psi(target regret) <= surrogate regret``."""
         if self._transfer.psi is None:
             raise SymlossError(
-                "psi is found for two labels, and a surrogate of one variable or a proper loss "
-                "whose parameters have values. Here there is only .rate and .constant."
+                "psi is found for two labels: for a proper loss whose parameters have values, or "
+                "a surrogate whose best reports lie on a line. Here there is only .rate and "
+                ".constant."
             )
         theta = Argument(THETA, Domain.UNIT, "theta")
         given = Given(2, self._claim.given.condition)
@@ -108,15 +110,26 @@ def smooth_bound(target: Target, surrogate: Surrogate, link: Link | None) -> Smo
         )
     _require_fit(target, surrogate.n, link, surrogate.dimension)
     table, rows = target._table, _rows(target)
-    if surrogate.n == 2 and surrogate.dimension == 1:
-        first, second = (substitute(expr, {coordinate(1): AT}) for expr in surrogate._exprs)
-        claim = TwoClassClaim((first, second), _row_linked(target, link, [AT]), rows, Given())
-        transfer = two_classes.surrogate_transfer(rows, claim.losses, claim.link)
+    if (report := _line_of_reports(target, surrogate, link)) is not None:
+        along = dict(zip(surrogate.variables, report, strict=True))
+        first, second = (substitute(expr, along) for expr in surrogate._exprs)
+        claim = TwoClassClaim((first, second), _row_linked(target, link, report), rows, Given())
+        transfer = two_classes.surrogate_transfer(rows, claim.losses, claim.link, report)
         return SmoothBound._of(transfer, claim, target.reports)
     transfer, risk = many_classes.surrogate_bound(
         table, surrogate._exprs, surrogate.variables, link._compiled
     )
     return SmoothBound._of(transfer, LocalClaim(risk, rows, Given(target.n)), target.reports)
+
+
+def _line_of_reports(target: Target, surrogate: Surrogate, link: Link) -> tuple[Expr, ...] | None:
+    """Return reports in ``AT`` that decide a two-label bound, if there is such a line."""
+    scores = surrogate.variables
+    if surrogate.n != 2 or len(scores) > 2:
+        return None
+    if len(scores) == 1:
+        return (AT,)
+    return deciding_line(surrogate._exprs, scores, _row_linked(target, link, scores))
 
 
 def proper_bound(target: Target, loss: Loss, link: Link | None) -> SmoothBound:

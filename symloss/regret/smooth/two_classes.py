@@ -28,10 +28,17 @@ def margin_transfer(losses: tuple[Expr, Expr], given: Given) -> Transfer:
     return two_class_transfer(curve, mistakes_of(ZERO_ONE)[:1], line)
 
 
-def surrogate_transfer(rows: Rows, losses: tuple[Expr, Expr], link: Expr) -> Transfer:
-    """Return the transfer from two losses of ``AT``. ``link`` gives the number of a row."""
+def surrogate_transfer(
+    rows: Rows, losses: tuple[Expr, Expr], link: Expr, report: tuple[Expr, ...]
+) -> Transfer:
+    """Return the transfer from two losses of ``report``, which is in ``AT``.
+
+    ``link`` gives the number of a row.
+    """
     line = RealLine(Given())
-    return two_class_transfer(surrogate_curve(losses, link, line), mistakes_of(rows), line)
+    line.is_proved = len(report) == 1  # Only a search shows that no other report counts.
+    transfer = two_class_transfer(surrogate_curve(losses, link, line), mistakes_of(rows), line)
+    return _with_reports(transfer, report)
 
 
 def proper_transfer(
@@ -40,6 +47,11 @@ def proper_transfer(
     """Return the transfer from a proper loss. Its risk, link and report are in ``AT``, or p2."""
     line = RealLine(given)
     transfer = two_class_transfer(proper_curve(risk, link, line), mistakes_of(rows), line)
+    return _with_reports(transfer, report)
+
+
+def _with_reports(transfer: Transfer, report: tuple[Expr, ...]) -> Transfer:
+    """Give the evidence as reports, in place of values of ``AT``."""
     if transfer.evidence is None:
         return transfer
     p, u, row, inside = transfer.evidence
