@@ -31,6 +31,7 @@ from symloss.numeric.planes import Bundle, Step, best_step
 
 _STEPS, _STEPS_A_CLASS = 150, 25
 _MOST_IDLE_STEPS = 40
+_STALLS, _STALLS_A_CLASS = 12, 4
 _SPARE_PLANES = 4
 _NEAR = 1e-9
 """The optimum is near when a step promises to gain less than this."""
@@ -100,6 +101,8 @@ def _opened(here: Model, cost: Any, numbers: Floats) -> Bundle:
         pressures=numbers.full((count, n), 0),
         proof=here.loss,
         idle=np.zeros(count, int),
+        least_gain=numbers.full(count, np.inf),
+        stalls=np.zeros(count, int),
         damping=numbers.full((count, 1), 0.1),
         radius=numbers.full((count, 1), _FIRST_RADIUS),
         reach=numbers.full((count, 1), 1),
@@ -125,10 +128,16 @@ def _is_certified(bundle: Bundle, step: Step, numbers: Floats) -> Any:
 
 
 def _is_hopeless(bundle: Bundle, step: Step, numbers: Floats) -> Any:
-    """Say where steps keep failing, or rounding would keep even a perfect bracket open."""
-    stalled = (step.gain <= bundle.here.magnitude * (64 * numbers.eps))[:, 0]
-    noisy = stalled & ~closes(bundle.cost * 0, bundle.here, bundle.cost / 2, numbers)
-    return noisy | ((bundle.damping > 1e6) | (bundle.reach < 1e-9) | ~is_finite(step.gain))[:, 0]
+    """Say where steps fail or cycle, or rounding would keep even a perfect bracket open."""
+    gain = step.gain[:, 0]
+    spent = gain <= bundle.here.magnitude[:, 0] * (64 * numbers.eps)
+    noisy = spent & ~closes(bundle.cost * 0, bundle.here, bundle.cost / 2, numbers)
+    advances = spent | ~bundle.is_near[:, 0] | (gain < bundle.least_gain / 2)
+    bundle.least_gain = np.where(advances, gain, bundle.least_gain)
+    bundle.stalls = np.where(advances, 0, bundle.stalls + 1)
+    cycles = bundle.stalls > _STALLS + _STALLS_A_CLASS * bundle.cost.shape[1]
+    failing = ((bundle.damping > 1e6) | (bundle.reach < 1e-9))[:, 0]
+    return noisy | cycles | failing | ~is_finite(gain)
 
 
 def _softened(curvature: Any, here: Model, radius: Any, numbers: Floats) -> Any:

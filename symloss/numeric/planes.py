@@ -41,6 +41,9 @@ class Bundle(Rows):
     """The mixture of planes that has given the lowest bound so far."""
     idle: Any
     """For how many steps only faint entries have moved."""
+    least_gain: Any
+    stalls: Any
+    """For how many steps near the optimum the promised gain has not fallen below half its least."""
     damping: Any
     radius: Any
     """How far from the point planes are taken: inf, until the optimum is near."""

@@ -108,6 +108,19 @@ def test_the_apex_of_a_cone_has_every_digit():
         assert abs(solved(objective, [1, 1, 1, 1], precise=True)[1][0] * 11 - 2) < 1e-24
 
 
+def test_an_apex_at_the_centre_is_found_though_its_radicand_cancels():
+    value, point = solved(2 - sqrt(SumOver(Q**2) - 1 / N), [10, 11, 12])
+    assert_allclose([value, *point], [2 / 11, 1 / 3, 1 / 3, 1 / 3], rtol=1e-13)
+
+
+def test_an_optimum_may_have_infinite_curvature():
+    # The middle cost is the mean, so the best point is (1/3 + t, 1/3, 1/3 - t).
+    value, point = solved(1 - SumOver(abs(Q - Rational(1, 3)) ** Rational(3, 2)), [10, 11, 12])
+    t = mpmath.findroot(lambda t: 3 * t**0.5 * (11 - 2 * t) - 2 * (1 - 2 * t**1.5), 0.004)
+    assert_allclose(point, np.array([1 / 3 + t, 1 / 3, 1 / 3 - t], float), rtol=1e-13)
+    assert_allclose(value, float((1 - 2 * t**1.5) / (11 - 2 * t)), rtol=1e-13)
+
+
 def test_a_score_of_minus_infinity_masks_its_class():
     for risk in (ENTROPY, OBJECTIVES["kinked entropy"][0]):
         point = Argmax(Q, SumOver(V * Q) + risk, 1, N)

@@ -114,6 +114,15 @@ def model_of(batch: Batch, points: np.ndarray, rows: np.ndarray) -> Model:
     return Model(points.copy(), value, slope, diagonal, left, right, numbers.full((count, 1), 0))
 
 
+def loss_at(batch: Batch, point: np.ndarray) -> Any:
+    """Return the values, at the vertices, of a plane that touches one program's objective."""
+    program = batch.template.problem
+    parts = derivatives_of(program.objective, program.bound)
+    at = batch.at(np.arange(1), {program.bound: point})
+    slope = at.vector(parts.gradient).reshape(-1)
+    return slope + (at(parts.value).flat[0] - slope @ point)
+
+
 def _columns(
     batch: Batch, parts: Derivatives, points: Any, rows: Any, slope: Any, numbers: Floats
 ) -> Any:

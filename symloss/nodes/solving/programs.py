@@ -10,9 +10,10 @@ import numpy as np
 
 from symloss.errors import SymlossError
 from symloss.nodes.solving.batch import Batch
-from symloss.nodes.solving.curvature import model_of
+from symloss.nodes.solving.curvature import loss_at, model_of
 from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
 from symloss.numeric.concave import CERTIFIED, Solution, largest
+from symloss.numeric.ellipsoid import maximise_by_cuts
 from symloss.numeric.programs import maximise
 
 _SPARE_BITS = 24
@@ -49,8 +50,10 @@ def solve_programs(batch: Batch) -> Solution:
 
 def _is_valid(batch: Batch, cost: Any) -> Any:
     program = batch.template.problem
-    at_centre = batch.at(np.arange(batch.count), {program.bound: [1 / batch.n] * batch.n})
-    is_defined = is_finite(at_centre(program.objective))[..., 0]
+    # At the centre itself, rounding could make a radicand such as sum(q**2) - 1/n negative.
+    inside = 2 + np.cos(np.arange(batch.n))
+    there = batch.at(np.arange(batch.count), {program.bound: inside / inside.sum()})
+    is_defined = is_finite(there(program.objective))[..., 0]
     return is_defined & (cost >= 0).all(axis=1) & is_finite(cost).any(axis=1)
 
 
@@ -111,6 +114,12 @@ def _certified(batch: Batch, cost: Any, start: Any) -> Solution:
             found = maximise(partial(model_of, batch), cost, guess)
         if found.certified.all() and (found.sharp.all() or attempt > 1):
             return found
+    wanted = mpmath.mp.prec + spread
+    with mpmath.workprec(3 * wanted):
+        cut = maximise_by_cuts(partial(loss_at, batch), cost[0], mpmath.ldexp(1, -wanted))
+    if cut is not None:
+        found.value[0], found.point[0] = cut
+        return found
     raise SymlossError(
         "The solver cannot certify the maximum of a convex program, at the costs "
         f"({', '.join(mpmath.nstr(entry, 6) for entry in cost[0, :8])}). Check that the risk is "
