@@ -116,6 +116,10 @@ class Indicator(Node):
     def value(self, evaluate: Any) -> Any:
         return evaluate.mask(evaluate(self.args[0]) >= 0)
 
+    def _eval_power(self, exponent: Expr) -> Expr | None:
+        # As a factor it spares the others from being defined, which a power of it would not.
+        return self if exponent.is_positive else None
+
     def doit(self, **hints: Any) -> Expr:
         return Piecewise((1, self.args[0].doit(**hints) >= 0), (0, True))
 

@@ -47,8 +47,8 @@ _IDENTITIES = {
 
 def special(function: Expr, argument: Series, using: Arithmetic, expand: Identity) -> Series:
     """Expand ``function``, a stock function of ``Z``, at ``argument``."""
-    leading = using.trimmed(argument).terms
-    if not leading or using.order(leading[0][0]) <= 0:
+    argument = using.trimmed(argument)
+    if not argument.terms or using.order(argument.terms[0][0]) <= 0:
         _, centre, small = using.split(argument)
         if not _is_singular(function, centre, using):
             count = 1 if small.bound is None else using.length + 1

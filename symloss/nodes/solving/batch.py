@@ -139,16 +139,16 @@ class Batch:
         return results.reshape((*self.shape, *width))
 
     def solved(self, solve: Callable[[Batch], Any]) -> Any:
-        """Return ``solve(self)``. An exact value holds many copies, so precise ones are kept."""
+        """Return ``solve(self)``. An exact value holds many copies, so small ones are kept."""
         entries = sum(part.size for part in self.inputs)
-        if not (self.precise and self.count and entries <= _MOST_REMEMBERED_INPUTS):
+        if not (self.count and entries <= _MOST_REMEMBERED_INPUTS):
             return solve(self)
         inputs = tuple(tuple(map(tuple, part)) for part in self.inputs)
-        return _remembered(
-            solve, replace(self.template, entrywise=False), inputs, self.n, mpmath.mp.prec
-        )
+        bits = mpmath.mp.prec if self.precise else None
+        return _remembered(solve, replace(self.template, entrywise=False), inputs, self.n, bits)
 
 
 @lru_cache(maxsize=256)
-def _remembered(solve: Any, template: Template, inputs: Any, n: int, _precision: int) -> Any:
-    return solve(Batch(template, [np.array(part, dtype=object) for part in inputs], n, True))
+def _remembered(solve: Any, template: Template, inputs: Any, n: int, bits: int | None) -> Any:
+    arrays = [np.array(part, dtype=object if bits else float) for part in inputs]
+    return solve(Batch(template, arrays, n, precise=bool(bits)))

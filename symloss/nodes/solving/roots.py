@@ -20,7 +20,7 @@ from symloss.nodes.calculus import derivative
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum
 from symloss.nodes.solving.batch import Batch
 from symloss.nodes.substitution import Binder
-from symloss.numeric.arithmetic import Precise, is_finite
+from symloss.numeric.arithmetic import Floats, Precise, is_finite
 from symloss.numeric.roots import find_roots
 
 _SPARE_BITS = 16
@@ -76,7 +76,8 @@ def solve_roots(batch: Batch) -> np.ndarray:
     """Return the root of each problem. Precise ones start from floats, and are checked."""
     if not batch.precise:
         return _searched(batch, None)
-    rough, margin = solve_roots(batch.converted(precise=False)), mpmath.ldexp(1, -mpmath.mp.prec)
+    rough = batch.converted(precise=False).solved(solve_roots)
+    margin = mpmath.ldexp(1, -mpmath.mp.prec)
     bits = mpmath.mp.prec + _SPARE_BITS + _spread(batch)
     roots, is_exact = _simple_fractions(batch, rough, margin, bits)
     rows = np.flatnonzero(~is_exact)
@@ -99,9 +100,8 @@ def solve_roots(batch: Batch) -> np.ndarray:
 
 def solve_nested_roots(batch: Batch) -> np.ndarray:
     """Solve roots inside another problem, whose own check raises the precision for them too."""
-    return _searched(
-        batch, solve_nested_roots(batch.converted(precise=False)) if batch.precise else None
-    )
+    rough = batch.converted(precise=False).solved(solve_nested_roots) if batch.precise else None
+    return _searched(batch, rough)
 
 
 def _simple_fractions(batch: Batch, rough: Any, margin: Any, bits: int) -> tuple[Any, Any]:
@@ -150,8 +150,9 @@ def _searched(batch: Batch, start: Any, bits: int | None = None) -> Any:
         value, slope = values((root.residual, slope_of(root)), t, rows)
         # On a face the slope's formula may be 0/0, and bisection would take a step for each bit.
         lacking = ~is_finite(slope) & is_finite(value) & (t != 0)
-        if batch.precise and lacking.any():
-            step = np.where(lacking, t, 1) * mpmath.ldexp(1, -wanted // 2)
+        if lacking.any():
+            share = mpmath.ldexp(1, -wanted // 2) if batch.precise else Floats.eps**0.5
+            step = np.where(lacking, t, 1) * share
             slope = np.where(
                 lacking, (values((root.residual,), t + step, rows)[0] - value) / step, slope
             )
