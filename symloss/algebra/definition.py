@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from typing import Any
 
 from sympy import Expr, Symbol
 
@@ -47,7 +48,7 @@ class Definition:
     """Whether it has one value a class, even if ``expr`` is a scalar."""
     risk: Expr | None = None
     """The Bayes risk, in ``P``, that it derives from, for rewrites that need it."""
-    on_face: Callable[[tuple[Expr, ...]], Expr] | None = field(default=None, compare=False)
+    on_face: Callable[[tuple[Expr, ...]], Any] | None = field(default=None, compare=False)
     """Another way to the value at a point with zeros, for when the limit of ``expr`` is unknown."""
 
     @cached_property

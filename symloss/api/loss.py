@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sympy import Expr, ImmutableMatrix, S
@@ -20,8 +20,8 @@ from symloss.export.printing import to_text
 from symloss.geometry import derive, normalise
 from symloss.geometry.aggregation import Aggregation, aggregate, checked_game, learning_rate
 from symloss.geometry.antipolar import antipolar
+from symloss.geometry.boundary import with_faces
 from symloss.geometry.concavity.nonnegative import least_lift
-from symloss.geometry.dual_m_sum import value_on_face
 from symloss.geometry.link import conjugate
 from symloss.geometry.m_sum import combination
 from symloss.geometry.mixability import depends_on_classes, mixability
@@ -72,7 +72,7 @@ class Loss:
     @cached_property
     def formula(self) -> Formula:
         """The loss of the report p when the outcome is y."""
-        return Formula(derive.loss_definition(self._risk))
+        return Formula(with_faces(derive.loss_definition(self._risk), self._risk))
 
     @cached_property
     def risk(self) -> Formula:
@@ -316,7 +316,4 @@ class Loss:
         found = Definition(
             name, risk.given.sized(expr), arguments, risk.given, per_class, risk.expr
         )
-        is_height = name in ("risk", "homogenised") and not self.parameters
-        if is_height and risk.origin is not None and risk.origin.operation == "dual_m_sum":
-            found = replace(found, on_face=partial(value_on_face, risk.origin.parts))
-        return Formula(found)
+        return Formula(with_faces(found, risk))

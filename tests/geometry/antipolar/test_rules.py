@@ -240,6 +240,19 @@ def test_a_free_class_leaves_the_next_cheapest_to_set_the_value(risk, value):
 
 
 @pytest.mark.parametrize(
+    ("risk", "x", "loss"),
+    [
+        ("sum(p exp(-p))", [1, 9, 14], ["E", 0, 0]),
+        ("sum(sin(pi p))", [0, 0, 1], ["1/4", "1/4", 0]),
+        ("sum(sqrt(p (1 - p)))", [0, 1, 2], ["oo", 0, 0]),
+    ],
+)
+def test_nested_roots_have_exact_values_on_the_boundary(risk, x, loss):
+    found = [float(sympy.N(entry)) for entry in sl.from_risk(risk).antipolar()(x)]
+    assert_allclose(found, np.array(sympy.sympify(loss), float), rtol=1e-14)
+
+
+@pytest.mark.parametrize(
     ("risk", "n"), [*((risk, None) for risk in CLOSED_FOR_ANY_N), *CLOSED[:20], ("1 - sum(p^3)", 3)]
 )
 def test_formula_that_prints_is_the_one_that_runs(risk, n):
