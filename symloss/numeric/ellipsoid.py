@@ -19,11 +19,13 @@ MOST_CLASSES = 8
 
 
 def maximise_by_cuts(
-    plane: Callable[[Any], Any], cost: Any, tolerance: Any
+    plane: Callable[[Any], Any], cost: Any, rival: Any, tolerance: Any
 ) -> tuple[Any, Any] | None:
     """Return the greatest ``objective(q) / <cost, q>`` and its point, or ``None`` if unsure.
 
     ``plane(q)`` is a loss vector at q. The working precision is to be the cube of ``tolerance``.
+    A plane that passes below ``rival``, another method's best point, or below any later best
+    point shows that the objective is not concave.
     """
     numbers, n = Precise(), len(cost)
     if n > MOST_CLASSES:
@@ -32,7 +34,7 @@ def maximise_by_cuts(
     centre = numbers.array(n + np.cos(np.arange(n) ** 2))
     centre /= centre.sum()
     axes = numbers.array(np.vstack([np.eye(n - 1), -np.ones(n - 1)]) * 2)
-    best, point, scale = -mpmath.inf, centre, 0
+    best, point, scale, height = -mpmath.inf, centre, 0, plane(rival) @ rival
     for _ in range(2 * n * n * numbers.bits):
         if centre.min() <= 0:
             normal = numbers.array(np.eye(n)[centre.argmin()])
@@ -43,8 +45,8 @@ def maximise_by_cuts(
             if (ratio := (loss @ centre) / (cost @ centre)) > best:
                 best, point, scale = ratio, centre, abs(loss) @ centre / (cost @ centre)
             normal = (loss - best * cost) / cost.min()
-            if normal @ point < -scale * tolerance:
-                return None  # The plane passes below a point, so the objective is not concave.
+            if min(normal @ point, (loss @ rival - height) / cost.min()) < -scale * tolerance:
+                return None
             gap = normal @ centre + mpmath.norm(normal @ axes)
             # A smooth peak fixes its point to only half the digits of its value.
             if gap <= scale * tolerance * (1 if abs(axes).max() <= tolerance else tolerance):

@@ -12,7 +12,7 @@ from symloss.errors import SymlossError
 from symloss.nodes.solving.batch import Batch
 from symloss.nodes.solving.curvature import loss_at, model_of
 from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
-from symloss.numeric.concave import CERTIFIED, Solution, largest
+from symloss.numeric.concave import CERTIFIED, Solution, largest, on_simplex
 from symloss.numeric.ellipsoid import maximise_by_cuts
 from symloss.numeric.programs import maximise
 
@@ -116,7 +116,8 @@ def _certified(batch: Batch, cost: Any, start: Any) -> Solution:
             return found
     wanted = mpmath.mp.prec + spread
     with mpmath.workprec(3 * wanted):
-        cut = maximise_by_cuts(partial(loss_at, batch), cost[0], mpmath.ldexp(1, -wanted))
+        rival, tolerance = on_simplex(found.point, Precise())[0], mpmath.ldexp(1, -wanted)
+        cut = maximise_by_cuts(partial(loss_at, batch), cost[0], rival, tolerance)
     if cut is not None:
         found.value[0], found.point[0] = cut
         return found
