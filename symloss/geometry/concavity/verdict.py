@@ -32,7 +32,7 @@ from symloss.nodes import Vector, substitute, unnamed
 SAMPLES = 6
 """The number of values of the parameters at which a risk with no proof is searched."""
 
-_BISECTIONS = 3
+_BISECTIONS, _MOST_BISECTIONS = 3, 10
 _LONGEST_QUOTED = 12
 _MOST_PARAMETERS_SPLIT = 2
 
@@ -74,7 +74,7 @@ def _with_parameters(expr: Expr, given: Given, first: Attempt) -> Properness:
         return (
             _proved([slow], expr, given, given.condition) if slow.proof else _checked(expr, given)
         )
-    if not all(faults) and (condition := _faultless_range(expr, given, faults)) is not None:
+    if (condition := _faultless_range(expr, given, faults, proved)) is not None:
         return _checked(expr, Given(given.n, condition), fault)
     if proved:
         return _proved_in(proved, cells, expr, given)
@@ -153,13 +153,18 @@ def _checked(expr: Expr, given: Given, elsewhere: Fault | None = None) -> Proper
     return Properness("checked", None, reason, given.condition)
 
 
-def _faultless_range(expr: Expr, given: Given, faults: list[Fault | None]) -> Boolean | None:
-    """Return the runs of a lone parameter's values at which no fault was found."""
+def _faultless_range(
+    expr: Expr, given: Given, faults: list[Fault | None], proved: list[Cell]
+) -> Boolean | None:
+    """Return the runs of a lone parameter's values with no fault, if they add to those proved."""
     symbol, *others = parameters_of(expr, given.condition)
     if others or isinstance(symbol, Vector):
         return None
     values = (sample[symbol] for sample in sample_parameters(expr, given, SAMPLES))
-    tried = sorted(zip(values, (fault is None for fault in faults), strict=True))
+    spans = (range_of(symbol, given.also(cell.condition)) for cell in proved)
+    known = {to_rational(span.low): True for span in spans if span.low == span.high}
+    passed = dict(zip(values, (fault is None for fault in faults), strict=True))
+    tried = sorted((passed | known).items())
     runs = [[value for value, _ in run] for _, run in groupby(tried, key=lambda pair: pair[1])]
     ranges = []
     for k in range(0 if tried[0][1] else 1, len(runs), 2):
@@ -167,13 +172,18 @@ def _faultless_range(expr: Expr, given: Given, faults: list[Fault | None]) -> Bo
         low = _edge(expr, given, symbol, runs[k][0], runs[k - 1][-1]) if k else whole.low
         last = k + 1 == len(runs)
         high = whole.high if last else _edge(expr, given, symbol, runs[k][-1], runs[k + 1][0])
-        ranges.append(lying_in(symbol, Range.closed(low, high)))
-    return simplified(given.condition & Or(*ranges), given.n)
+        ranges.append(Range.closed(low, high) & range_of(symbol, given))
+    if all(faults) and all(span.low == span.high for span in ranges):
+        return None
+    return simplified(given.condition & Or(*(lying_in(symbol, span) for span in ranges)), given.n)
 
 
 def _edge(expr: Expr, given: Given, symbol: Symbol, good: Expr, bad: Expr) -> Fraction:
     """Return a value that has no fault, moved from ``good`` towards ``bad`` by bisection."""
-    for _ in range(_BISECTIONS):
+    start = good
+    for turn in range(_MOST_BISECTIONS):
+        if turn >= _BISECTIONS and abs(bad - good) <= abs(good - start):
+            break
         middle = (good + bad) / 2
         middle = middle.limit_denominator(max(int(2 / abs(good - bad)), 1))
         there = given.also(Eq(symbol, middle))

@@ -112,6 +112,13 @@ def test_risk_with_neither_proof_nor_fault_is_checked(n):
     assert (verdict.status, verdict.strict) == ("checked", None)
 
 
+def test_search_widens_a_lone_value_that_is_proved():
+    # The second derivative is -pi^2 sin(pi p) (1 + 8 a cos(pi p)).
+    condition = sl.from_risk("sin(pi p) + a sin(2 pi p)").properness.condition
+    (a,) = condition.free_symbols
+    assert [bool(condition.subs(a, k / 100)) for k in (-13, -5, 5, 13)] == [0, 1, 1, 0]
+
+
 def test_search_narrows_the_range_of_a_lone_parameter():
     verdict = sl.from_risk("-log(p1^a + p2^a)", where="a > 1").properness
     (a,) = verdict.condition.free_symbols
