@@ -23,11 +23,14 @@ from symloss.nodes import (
     depends_on,
     differential,
     is_vector,
+    last_named_class,
     split_scalar,
     substitute,
     write_out,
 )
 from symloss.nodes.solving.curvature import has_kinks
+
+_MOST_CLASSES_ELIMINATED = 4
 
 
 def regret_of(risk: Risk) -> Expr:
@@ -68,7 +71,12 @@ def _divergences(expr: Expr, given: Given) -> Iterator[Expr]:
     slope = differential(expr, {P: V})
     bend = differential(slope, {P: V})
     if not (depends_on(bend, P) or has_kinks(expr)):
-        yield substitute(tidy(-bend / 2, given), {V: P - Q})
+        forms = [-bend / 2]
+        if given.n is not None and last_named_class(expr) == given.n <= _MOST_CLASSES_ELIMINATED:
+            # The entries of a step sum to 0, so any one of them can go.
+            steps, written = V.coordinates(given.n), write_out(-bend / 2, given.n)
+            forms += [written.xreplace({step: step - Add(*steps)}) for step in steps]
+        yield from (substitute(tidy(form, given), {V: P - Q}) for form in forms)
         return
     gap = substitute(expr + slope, {P: Q}) - expr
     for form in (_as_one_sum(gap, given), tidy(gap, given)):

@@ -89,3 +89,20 @@ def test_a_weight_has_no_terms_that_cancel():
 
 def test_a_minus_sign_stands_before_a_sum():
     assert "sum_i (-" not in repr(sl.from_risk("3 - sum(exp(-2 p))").formula)
+
+
+@pytest.mark.parametrize(
+    ("make", "text"),
+    [
+        (lambda: sl.brier().normalised().formula, "n (1 - 2 p_y + sum_i p_i^2)/(n - 1)"),
+        (lambda: sl.beta_family(2, 3).formula, "p_2^4 (5 - 4 p_2)/20"),
+        (lambda: sl.from_risk("sum(log(1 + p))", 2).weight, "1/(1 + p)^2 + 1/(2 - p)^2"),
+        (lambda: sl.from_risk("sum(p exp(-p))").formula, "(1 - p_y) exp(-p_y)"),
+        (lambda: (sl.brier() + sl.log_loss()).regret, "(p_i - q_i)^2"),
+        (lambda: sl.from_risk("p1 p2 + p1 p3 + 2 p2 p3").regret, "(p_2 - q_2)^2 + (p_3 - q_3)^2"),
+        (lambda: sl.regret_bound(sl.targets.zero_one(2), sl.tsallis(3)).psi, "3 theta^2/8"),
+        (lambda: sl.margin_bound("log(cosh(1 - v))").psi, "log(cosh(1 + t))"),
+    ],
+)
+def test_signs_fractions_and_factors_are_as_an_author_would_set_them(make, text):
+    assert text in repr(make())

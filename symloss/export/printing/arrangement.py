@@ -69,12 +69,12 @@ class Product:
     bottom: list[Power] = field(default_factory=list)
 
     def take(self, base: Expr, exponent: Expr) -> None:
-        """Multiply by a power. A negative number in the exponent puts it below the bar."""
+        """Multiply by a power. A minus sign on the exponent puts it below the bar."""
         if is_inverted(base):
             exponent = -exponent
         norm = plain_norm_of(base, exponent)
         shown = exponent if norm is None else norm.power
-        if shown.is_Rational and shown.p < 0:
+        if is_negative(shown):
             self.bottom.append((base, -exponent))
         elif exponent is not S.Zero:
             self.top.append((base, exponent))
@@ -320,7 +320,14 @@ class _Place(IntEnum):
 
 def _factor_key(power: Power, is_named: IsNamed) -> tuple[object, ...]:
     base, exponent = power
-    return (_place(base, exponent, is_named), not base.is_Atom, _spelling(base), symbol_count(base))
+    place = _place(base, exponent, is_named)
+    return (
+        place,
+        isinstance(base, Named) and _varies(base.body),
+        not base.is_Atom,
+        _spelling(base),
+        symbol_count(base),
+    )
 
 
 def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Add, Expr, Mul, S, Symbol, exp, log
 
-from symloss.algebra.decide import sign_of
+from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.export.printing.arrangement import sides, symbol_count
 from symloss.nodes import (
@@ -25,7 +25,17 @@ from symloss.nodes import (
 
 def shown_residual(root: Root) -> Expr:
     """Return the residual without its positive factors, which do not move the root."""
-    return Mul(*(factor for factor in Mul.make_args(root.residual) if not factor.is_positive))
+    factors = (factor for factor in Mul.make_args(root.residual) if not factor.is_positive)
+    return Mul(*(factor for factor in factors if not _is_positive_divisor(factor, root)))
+
+
+def _is_positive_divisor(factor: Expr, root: Root) -> bool:
+    if not (factor.is_Pow and factor.exp.is_negative):
+        return False
+    if not (root.lower.is_Rational and root.upper.is_Rational):
+        return False
+    within = (root.bound >= root.lower) & (root.bound <= root.upper)
+    return is_positive(factor.base, Given(None, within))
 
 
 def balanced(residual: Expr) -> tuple[Expr, Expr]:

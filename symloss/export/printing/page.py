@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from sympy import Add, Basic, Expr, S, Symbol
+from sympy import Basic, Expr, S, Symbol
 
 from symloss.algebra.given import Given
-from symloss.export.printing.arrangement import is_inverted
+from symloss.export.printing.arrangement import common_factor, is_inverted
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.clauses import defining_clause, program_text
 from symloss.export.printing.naming import Names
@@ -164,6 +164,7 @@ def _can_name(expr: Basic, clause: Clause) -> bool:
 
 def _preference(expr: Basic, width: float, room: float) -> tuple[bool, bool, float]:
     """Prefer a part that a reader sees as one thing, and that will fit or break when alone."""
-    can_break = isinstance(expr, Add | Extremum) or expr.is_Integer
+    is_sum = expr.is_Add and common_factor(expr).q == 1
+    can_break = is_sum or isinstance(expr, Extremum) or expr.is_Integer
     is_unit = not (expr.is_Mul or expr.is_Pow or isinstance(expr, Within | Share | Lead))
     return isinstance(expr, Expr), can_break or (is_unit and width < 0.8 * room), width

@@ -104,9 +104,11 @@ class _Bases:
         return sign * expr if sign else Abs(expr)
 
     def _cancelled(self, total: Expr) -> Expr:
-        """Put a sum in lowest terms, if that makes it a ratio of polynomials."""
+        """Multiply out a polynomial if that is shorter, and put a ratio in lowest terms."""
         if total.has(log, exp) or not is_small(total):
             return total
+        if symbols_of(total) == {AT} and total.is_polynomial(AT):
+            return min(total, expand(total), key=count_ops)
         ratio = factored(total).xreplace(self._bases)
         is_ratio = ratio.is_rational_function(AT) and not total.is_polynomial(AT, *self._bases)
         return factored(ratio) if is_ratio else total

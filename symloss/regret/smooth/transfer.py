@@ -93,6 +93,8 @@ def _hull(gaps: Sequence[Gap], line: RealLine) -> list[Part]:
                     substitute(arc.slope, touch),
                     (reached[0], substitute(arc.value, touch)),
                 )
+            elif contains(start, Root) and branch.is_arc and line.compare(gap.low, start) < 0:
+                slope = substitute(gap.slope, {AT: start})
             chord = line.plain(reached[1] - slope * reached[0]) + slope * AT
             parts.append(Part(reached[0], start, chord, gap))
         if branch.is_arc:
