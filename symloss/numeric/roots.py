@@ -65,7 +65,7 @@ def find_roots(
         rows = np.flatnonzero(lower <= upper)
         start = np.full(len(lower), math.nan) if start is None else start
         start = numbers.array(start)
-        reach = numbers.eps ** (0.5 if is_smooth else 0.7)
+        reach = numbers.eps ** (0.45 if is_smooth else 0.7)
         rows = _plain_newton(residual, rows, (lower, upper), start, reach, roots, slopes)
         narrow = lower[rows] == upper[rows]
         roots[rows[narrow]], rows = lower[rows[narrow]], rows[~narrow]

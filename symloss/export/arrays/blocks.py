@@ -24,13 +24,13 @@ _EFFORT = 6
 """About how many times the usual work an entry takes, if it goes through a solver or a scan."""
 
 MOST_THREADS = 8
-_FEW_CLASSES = {False: 12, True: 48}
+_FEW_CLASSES = {False: 6, True: 48}
 """With at most this many, numpy is faster along the rows than along the classes.
 
 The second is for a formula with maxima or running sums, which are slow along short rows.
 """
 
-_VERY_FEW_CLASSES = 8
+_VERY_FEW_CLASSES = 6
 _LONG_ROW = 256
 _CAREFUL_ENTRIES = 1 << 14
 
@@ -82,6 +82,7 @@ class BlockedCall(Call):
         # The pool lasts only for the call: one that was kept would hang a forked child.
         with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
             others = [pool.submit(self._run_blocks, starts, step) for _ in range(threads - 1)]
+            pool.shutdown(wait=False)  # Each thread then ends with its work, not when next woken.
             self._run_blocks(starts, step)
             for other in others:
                 other.result()

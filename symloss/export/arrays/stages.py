@@ -81,7 +81,7 @@ class Stages:
         inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in self.poles]
         inexact += [terms.TRUE] * self.is_nearly_singular
         inexact += [remainders.are_close(*program.points)] if self.is_regret else []
-        unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points()]
+        unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
         # Powers are taken before the point is normalised, so its sum must be moderate.
         limit = _MODERATE_SUMS[self.is_differentiable]
         for total in self._totals():
@@ -171,13 +171,14 @@ class Stages:
                 )
         return watching.any_of(tests)
 
-    def _invalid_points(self) -> Term:
+    def _invalid_points(self, term: Term) -> Term:
         """Find the points that may be invalid, and that no other test would."""
         tests = []
         for domain, point in zip(self.program.domains, self.program.points, strict=True):
             if domain in (Domain.ORTHANT, Domain.SCORES):
                 tests.append(apply("not_finite", point))
-            if domain in (Domain.ORTHANT, Domain.SIMPLEX):
+            is_shown = not self.is_differentiable and watching.shows_negatives(term, point)
+            if domain in (Domain.ORTHANT, Domain.SIMPLEX) and not is_shown:
                 tests.append(apply("below", point, 0))
         return watching.any_of(tests)
 

@@ -211,3 +211,12 @@ def test_a_missing_extra_is_named(backend, monkeypatch):
     monkeypatch.setitem(sys.modules, backend, None)
     with pytest.raises(sl.SymlossError, match=f"pip install.*{backend}"):
         getattr(loss_of("brier"), f"to_{backend}")()
+
+
+@pytest.mark.parametrize("text", ["-sum(p*log(p))", "sum(p^0.7) - 1", "2*log(sum(sqrt(p)))"])
+@pytest.mark.parametrize("row", [[1.5, -0.5, 0], [-1, -2, -3], [0.5, 0.5, -1e-300]])
+def test_a_negative_entry_is_refused_though_its_class_is_not_observed(text, row):
+    f, p = sl.from_risk(text).to_numpy(), [[0.2, 0.3, 0.5], row]
+    for labels in ((), ([0, 0],)):
+        with pytest.raises(sl.SymlossError, match="row 1"):
+            f(p, *labels)

@@ -50,6 +50,19 @@ def water_level_of(node: MaxOver) -> tuple[Expr, Expr] | None:
     return None if is_vector(volume) or not volume.is_positive else (running.body, volume)
 
 
+def level_of_squares(root: Crossing) -> tuple[Expr, Expr] | None:
+    """Return z and c if this is the t at which ``sum(max(t + z, 0)^2) = c``: it has a formula."""
+    constant, moving = root.residual.as_coeff_Add()
+    scale, squares = moving.as_coeff_Mul()
+    if not (isinstance(squares, SumOver) and (constant / scale).is_negative):
+        return None
+    clip, power = squares.body.as_base_exp()
+    if not (power == 2 and isinstance(clip, Maximum) and clip.args[:-1] == (S.Zero,)):
+        return None
+    scores = clip.args[1] - root.bound
+    return None if depends_on(scores, root.bound) else (scores, -constant / scale)
+
+
 def straightened(root: Root) -> Expr:
     """Return a residual of the same sign that is nearer to a line, so that Newton needs few steps.
 

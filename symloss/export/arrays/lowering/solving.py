@@ -9,7 +9,12 @@ from typing import Protocol
 from sympy import Abs, Basic, Expr, Mul, Symbol, log
 
 from symloss.export.arrays import solvers
-from symloss.export.arrays.lowering.shortcuts import gate_of, straightened, water_level_of
+from symloss.export.arrays.lowering.shortcuts import (
+    gate_of,
+    level_of_squares,
+    straightened,
+    water_level_of,
+)
 from symloss.export.arrays.lowering.steep import Heights, Stretch, clip_of
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised
@@ -60,6 +65,8 @@ def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
     """Return the term for a ``Root``, a ``Stretch``, an ``Optimum`` or an ``Argmax``."""
     if isinstance(node, Stretch):
         return _lower_stretch(node, lower)
+    if isinstance(node, Crossing) and (found := level_of_squares(node)):
+        return -call(water_level, *map(lower, found), 2, vector=False)
     is_root = isinstance(node, Root)
     # An optimum and its point are one call.
     kind = Crossing if isinstance(node, Crossing) else Root if is_root else Argmax
@@ -84,7 +91,7 @@ def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
 def lower_level(node: MaxOver, lower: Lowerer) -> Term | None:
     """Return a term that needs no sort, if ``node`` is the level of a projection."""
     found = water_level_of(node)
-    return found and call(water_level, *map(lower, found), vector=False)
+    return found and call(water_level, *map(lower, found), 1, vector=False)
 
 
 def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:

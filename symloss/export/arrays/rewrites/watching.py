@@ -14,6 +14,7 @@ _STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not"}
 _CHOSEN = frozenset({"largest", "smallest", "entry", "pick"})
 _POINTS = frozenset({"input", "normalised", "ratios"})
 _POSITIVE = frozenset({"normalised", "ratios", "pivot", "exp", "abs", "indicator", "cosh"})
+_KEEP_NAN = frozenset({"add", "mul", "div", "neg", "exp", "log", "total"})
 _KEEP_SIGN = frozenset({"total", "cumulative", "tails", "before", "after", "largest", "smallest"})
 _KEEP_SIGN |= {"entry", "pick", "gather", "scatter", "level"}
 
@@ -95,6 +96,20 @@ def is_bounded(result: Term) -> bool:
         return is_plain or (term.op == "pow" and term.args[1].number in (2, 3))
 
     return all(is_tame(term) for term in terms.in_order(result) if term.args and term.varies)
+
+
+def shows_negatives(result: Term, point: Term) -> bool:
+    """Say whether a negative entry in ``point`` is sure to put a nan in the result."""
+    spoilt: set[Term] = set()
+    for term in terms.in_order(result):
+        exponent = term.args[1].number if term.op == "pow" else None
+        if term.op == "log" or (exponent and exponent % 1):
+            operand = term.args[0]
+            if operand is point or (operand.op == "normalised" and operand.args[0] is point):
+                spoilt.add(term)
+        if (exponent or term.op in _KEEP_NAN) and not spoilt.isdisjoint(term.args):
+            spoilt.add(term)
+    return result in spoilt
 
 
 def jumps(result: Term) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 TIE_ULPS = 4
 _MANY_ENTRIES = 2048
 """On fewer, the plainest numpy function is the quickest."""
+_SHORT_ROW = 16
 
 
 def _is_row_major(v: Any) -> bool:
@@ -39,7 +40,7 @@ def total(xp: Any, v: Any) -> Any:
 def dot(xp: Any, u: Any, v: Any) -> Any:
     if _is_large(xp, v) and u.shape == v.shape and not _is_row_major(v):
         return np.einsum("ij,ij->i", u, v)[:, None]
-    if xp is not np or (u.ndim == v.ndim and not _is_row_major(v)):
+    if xp is not np or (u.ndim == v.ndim and (not _is_row_major(v) or v.shape[-1] < _SHORT_ROW)):
         return total(xp, u * v)
     return v @ u[:, None] if u.ndim == 1 else np.vecdot(u, v)[..., None]
 
