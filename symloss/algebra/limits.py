@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 from sympy import And, Basic, Expr, Function, Piecewise, S, Symbol, log
 
@@ -15,6 +15,7 @@ from symloss.algebra.series.radicals import raised
 from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError, line
 from symloss.algebra.tidy import tidy
+from symloss.errors import SymlossError
 from symloss.nodes import Binder, Root, depends_on, mapped, substitute
 
 _INFINITE = (S.Infinity, S.NegativeInfinity)
@@ -58,6 +59,15 @@ def limit_from_above(expr: Expr, t: Symbol, given: Given) -> Expr:
         return _limit(expr, t, S.Zero, 1, _given_at(t, S.Zero, given))
     except NoLimitError as error:
         raise NoLimitError(f"No limit of {expr} can be found: {error}.") from None
+
+
+@lru_cache(maxsize=256)
+def limit_or_nan(expr: Expr, t: Symbol, given: Given) -> Expr:
+    """Return the limit as ``t`` falls to 0, or nan if none can be found."""
+    try:
+        return limit_from_above(expr, t, given)
+    except SymlossError:
+        return S.NaN
 
 
 def _given_at(symbol: Symbol, value: Expr, given: Given) -> Given:

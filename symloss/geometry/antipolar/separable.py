@@ -7,11 +7,10 @@ from sympy import Expr, S, Symbol, log
 from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert, on_positive_part
-from symloss.algebra.limits import limit_from_above
+from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.shapes import Separable, match_separable
 from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.tidy import normal_form, tidy
-from symloss.errors import SymlossError
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
 from symloss.nodes import (
     Crossing,
@@ -79,10 +78,7 @@ def _end_slope(shape: Separable, end: Expr, given: Given) -> Expr | None:
         groups[weights] = groups.get(weights, S.Zero) + scale * derivative(term.kernel, P)
     total = shape.linear
     for weights, slope in groups.items():
-        try:
-            value = limit_from_above(substitute(slope, {P: end}), _ENTRY, given)
-        except SymlossError:
-            return None
+        value = limit_or_nan(substitute(slope, {P: end}), _ENTRY, given)
         if value in (S.Infinity, S.NegativeInfinity):
             total += value * (sign_of(weights, given) or S.NaN)
         else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
 from math import ceil, floor, log10
 
 import numpy as np
@@ -12,10 +11,9 @@ from sympy import Expr, Mul, Rational, S, Symbol, oo
 
 from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
-from symloss.algebra.limits import limit_from_above
+from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.terms import is_finite, size
 from symloss.algebra.tidy import tidy
-from symloss.errors import SymlossError
 from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.proving.curves import (
     Arc,
@@ -68,7 +66,7 @@ def curve_between(expr: Expr, given: Given, first: set[int], second: set[int]) -
         curve = substitute(write_out(expr, given.n), entries)
     else:
         return S.NaN
-    return _limit(given.sized(curve), given.also(SHARE < 1))
+    return limit_or_nan(given.sized(curve), _SMALL, given.also(SHARE < 1))
 
 
 def sharpness_across(expr: Expr, given: Given, heavy: int, light: int) -> Expr | None:
@@ -79,7 +77,7 @@ def sharpness_across(expr: Expr, given: Given, heavy: int, light: int) -> Expr |
     groups = [(each + _MOVE, 1), (each - _MOVE, 1), (each, heavy - 2), ((1 - SHARE) / light, light)]
     moved = on_groups(expr, [group for group in (*groups, (_SMALL, rest)) if group[1] != 0])
     bend = substitute(-each / 2 * derivative(derivative(moved, _MOVE), _MOVE), {_MOVE: 0})
-    bend = _limit(given.sized(bend), given.also(SHARE < 1))
+    bend = limit_or_nan(given.sized(bend), _SMALL, given.also(SHARE < 1))
     arcs = _arcs(bend, given)
     return _supremum(arcs, [arc.expr for arc in arcs], given) if arcs else None
 
@@ -111,7 +109,7 @@ def _bend(arc: Arc) -> Expr:
 
 def _end_values(arcs: list[Arc], bends: list[Expr], given: Given) -> list[Expr]:
     return [
-        _limit(arc.at(bend, near), given)
+        limit_or_nan(arc.at(bend, near), _SMALL, given)
         for arc, bend in zip(arcs, bends, strict=True)
         for near in (arc.low + _SMALL, arc.high - _SMALL)
     ]
@@ -131,14 +129,6 @@ def _supremum(arcs: list[Arc], bends: list[Expr], given: Given) -> Expr | None:
 
 def _tidied(expr: Expr, arc: Arc) -> Expr:
     return min(expr, tidy(expr, arc.inquiry.given), key=size)
-
-
-@lru_cache(maxsize=64)
-def _limit(expr: Expr, given: Given) -> Expr:
-    try:
-        return limit_from_above(expr, _SMALL, given) if depends_on(expr, _SMALL) else expr
-    except SymlossError:
-        return S.NaN
 
 
 def _greatest(values: list[Expr], given: Given) -> Expr:

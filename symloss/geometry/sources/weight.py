@@ -10,7 +10,7 @@ from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
-from symloss.algebra.limits import limit_from_above
+from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.line import AT, RealLine
 from symloss.algebra.pieces import Piece
 from symloss.algebra.terms import is_finite, size
@@ -166,10 +166,7 @@ def _end_heights(first: Expr, last: Expr, inside: Given) -> list[Expr]:
     """Return the limits of the risk at 0 and at 1, with 0 in place of an infinite one."""
     heights = []
     for near_end in (first, last.subs(LONE, 1 - LONE)):
-        try:
-            height = limit_from_above(expand(near_end, multinomial=False), LONE, inside)
-        except SymlossError:
-            height = S.NaN
+        height = limit_or_nan(expand(near_end, multinomial=False), LONE, inside)
         if height.has(S.NaN, Piecewise):
             raise SymlossError(
                 "Whether the risk is finite at 0 and 1 depends on the parameters. Bound them in "
