@@ -118,7 +118,7 @@ class Loss:
     @cached_property
     def fenchel_young(self) -> Formula:
         """The loss of the scores v when the outcome is y. It is convex in v."""
-        loss = conjugate(self._risk).value - V
+        loss = conjugate(self._risk).loss
         return self._formula("fenchel_young", loss, _SCORES, per_class=True)
 
     @cached_property

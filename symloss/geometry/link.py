@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sympy import Add, Expr, Piecewise, S, Symbol, log
+from sympy import Add, Expr, Piecewise, S, Symbol, fraction, log
 
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
@@ -21,6 +21,7 @@ from symloss.nodes import (
     Argmax,
     Binder,
     Crossing,
+    Indicator,
     Maximum,
     MaxOver,
     Minimum,
@@ -45,6 +46,7 @@ from symloss.nodes import (
     unnamed,
     write_out,
 )
+from symloss.nodes.restated import paraphrased
 
 _ENTRY = Symbol("entry_", positive=True)
 _LEVEL = Symbol("level_", real=True)
@@ -58,12 +60,20 @@ class Conjugate:
     value: Expr
     point: Expr
 
+    @property
+    def loss(self) -> Expr:
+        """The Fenchel-Young loss. Huge scores cancel before anything is added to them."""
+        top, below = _from_top(V)
+        return self.value - top - below if top in Add.make_args(self.value) else self.value - V
+
 
 @lru_cache(maxsize=256)
 def conjugate(risk: Risk) -> Conjugate:
-    """Return the conjugate of ``risk``, from the first rule that applies."""
+    """Return the conjugate of ``risk``, from the first rule that applies, or in closed form."""
     expr = unnamed(risk.expr)
-    return next(found for rule in RULES if (found := rule(expr, risk.given)) is not None)
+    first = next(found for rule in RULES if (found := rule(expr, risk.given)) is not None)
+    other = _of_two_classes(expr, risk.given) if contains(first.point, Binder) else None
+    return first if other is None or contains(other.point, Binder) else other
 
 
 def _of_linear(expr: Expr, given: Given) -> Conjugate | None:
@@ -79,18 +89,19 @@ def _of_separable(expr: Expr, given: Given) -> Conjugate | None:
     if shape is None or not shape.curved:
         return None
     summand = substitute(shape.summand, {P: _ENTRY})
-    found = _of_summand(summand, given)
+    found = _of_summand(summand, expr, given)
     power = shape.sole.exponent if shape.sole else None
     if found is None and power is not None and not power.is_number:
         # The support may be sparse on one side of the exponent 1, and is full on the other.
-        above, below = (_of_summand(summand, given.also(side)) for side in (power > 1, power < 1))
+        sides = (given.also(side) for side in (power > 1, power < 1))
+        above, below = (_of_summand(summand, expr, side) for side in sides)
         if above and below:
             pairs = ((above.value, below.value), (above.point, below.point))
             return Conjugate(*(Piecewise((a, power > 1), (b, True)) for a, b in pairs))
     return found
 
 
-def _of_summand(summand: Expr, given: Given) -> Conjugate | None:
+def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
     fall = _expanded(-derivative(summand, _ENTRY), given)
     ends = _range_of(fall, given)
     if ends is None:
@@ -102,9 +113,12 @@ def _of_summand(summand: Expr, given: Given) -> Conjugate | None:
     last = ceiling if ceiling is S.Infinity else tidy(ceiling - offset, given)
     lift = -Add(*(term for term in Add.make_args(offset) if not is_vector(term)))
     scores = V - offset - lift
-    entry = invert(rise, _ENTRY, _RISE, given)
+    entry = _inverse(rise, _RISE, given)
     closed = None if entry is None else _closed_level(entry, scores, given)
     level, point = closed or _level_by_root(entry, rise, last, scores, sparse, given)
+    if last is S.Infinity:
+        # The slope has a pole at 1, which would magnify the rounding of a nearly certain q.
+        return _attained(point, expr)
     # Each class adds (v - level) q + f(q) to the level, and that is f(q) - q f'(q).
     excess = _expanded(summand + _ENTRY * fall, given)
     # A multiple of q adds up to its coefficient.
@@ -112,6 +126,23 @@ def _of_summand(summand: Expr, given: Given) -> Conjugate | None:
     flat = Add(*(r for r in ratios if not is_vector(r) and not depends_on(r, _ENTRY)))
     rest = substitute(_expanded(excess - flat * _ENTRY, given), {_ENTRY: Named("q", point)})
     return Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
+
+
+def _inverse(curve: Expr, value: Expr, given: Given) -> Expr | None:
+    """Return the entry at which ``curve`` has ``value``. Odds stand once, so they may overflow."""
+    entry = invert(curve, _ENTRY, value, given)
+    if entry is None:
+        return None
+    odds, whole = fraction(entry)
+    return 1 / (1 + (whole - odds) / odds) if odds in Add.make_args(whole) and odds != 1 else entry
+
+
+def _attained(point: Expr, expr: Expr) -> Conjugate:
+    """Return the conjugate of the risk ``expr`` from the point that attains it."""
+    q, (top, below) = Named("q", point), _from_top(V)
+    # A masked class has no weight, and adds nothing.
+    gain = paraphrased(Piecewise((below * q, q > 0), (0, True)), below * q)
+    return Conjugate(top + SumOver(gain) + substitute(expr, {P: q}), point)
 
 
 def _expanded(expr: Expr, given: Given) -> Expr:
@@ -167,8 +198,23 @@ def _level_by_root(
     # The highest score's entry lies between 1/n and 1.
     ends = (tidy(substitute(rise, {_ENTRY: 1 / N}), given), last)
     lower, upper = (MinOver(end - below) if is_vector(end) else end for end in ends)
-    depth = Crossing(_LEVEL, SumOver(entries) - 1, lower, upper)
+    surplus = SumOver(entries) - 1
+    if last is S.Infinity:
+        # The highest entry may be within rounding of 1, so what it lacks is solved for itself.
+        lacks = _lacking(rise, Named("h", Indicator(below) * below + _LEVEL), sparse, given)
+        share = Share(below)
+        surplus = paraphrased(SumOver((1 - share) * entries - share * lacks), surplus)
+    depth = Crossing(_LEVEL, surplus, lower, upper)
     return top - depth, substitute(entries, {_LEVEL: depth})
+
+
+def _lacking(rise: Expr, height: Expr, sparse: bool, given: Given) -> Expr:
+    """Return 1 minus the entry at which ``rise`` reaches ``height``."""
+    mirrored = -substitute(rise, {_ENTRY: 1 - _ENTRY})
+    lack = _inverse(mirrored, -_RISE, given)
+    if lack is None:
+        return Root(_ENTRY, mirrored + height, 0, 1)
+    return substitute(lack, {_RISE: Maximum(0, height) if sparse else height})
 
 
 def _from_top(scores: Expr) -> tuple[Expr, Expr]:
@@ -209,16 +255,14 @@ def _of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
         _lone_entry(written, Stack(_ENTRY, 1 - _ENTRY), -lead, given),
         _lone_entry(written, Stack(1 - _ENTRY, _ENTRY), lead, given),
     )
-    q = Named("q", point)
-    gain = Piecewise((V * q, q > 0), (0, True)) if contains(point, Root) else V * q
-    return Conjugate(SumOver(gain) + substitute(expr, {P: q}), point)
+    return _attained(point, expr)
 
 
 def _lone_entry(written: Expr, point: Expr, lead: Expr, given: Given) -> Expr:
     along = {P: derivative(point, _ENTRY)}
     fall = substitute(tidy(-differential(written, along), given), {P: point})
     ends = _range_of(fall, given)
-    entry = ends and invert(fall, _ENTRY, Maximum(ends[0], Minimum(ends[1], lead)), given)
+    entry = ends and _inverse(fall, Maximum(ends[0], Minimum(ends[1], lead)), given)
     return Root(_ENTRY, fall - lead, 0, 1) if entry is None else tidy(entry, given)
 
 

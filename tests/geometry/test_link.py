@@ -72,3 +72,38 @@ def test_a_free_exponent_gives_the_link_on_both_sides_of_one(a):
     v = [0, 5, 4.5]
     want = sl.tsallis(a).inverse_link.to_numpy()(v)
     assert_allclose(sl.tsallis().inverse_link.to_numpy()(v, a=a), want, atol=1e-12)
+
+
+def test_a_nearly_certain_class_keeps_its_digits_where_the_slope_has_a_pole_at_one():
+    loss = sl.from_risk("-sum(p log p + (1-p) log(1-p))")
+    found = loss.fenchel_young.to_numpy()([60, -20, 0], 0)
+    # The two leading classes alone give 2 log(1 + exp(-d/2)).
+    np.testing.assert_allclose(found, 2 * np.log1p(np.exp(-30)), atol=2e-14)
+
+
+def test_two_classes_have_a_closed_link_though_the_risk_is_separable():
+    link = sl.from_risk("p(1-p)(1+p)").inverse_link
+    assert link.kind == "closed"
+    # The slope of the risk is 1 - 3 p^2.
+    np.testing.assert_allclose(link.to_numpy()([0, 0.5]), [1 - 0.5**0.5, 0.5**0.5])
+
+
+@pytest.mark.parametrize(
+    ("risk", "slope"),
+    [
+        ("-sum(p log p + (1-p) log(1-p))", lambda q, rest: np.log(rest) - np.log(q)),
+        ("sum(sqrt(p(1-p)))", lambda q, rest: (rest - q) / (2 * np.sqrt(q * rest))),
+    ],
+)
+def test_huge_scores_balance_the_slopes_of_a_risk_with_a_pole_at_one(risk, slope):
+    link = sl.from_risk(risk).inverse_link.to_numpy()
+    for lead in (60, 900) if "log" in risk else (60, 1e9, 1e100):
+        top, low, _ = link([lead, 0, 0])
+        assert slope(low, 1 - low) - slope(top, 2 * low) == pytest.approx(lead, rel=1e-11)
+    np.testing.assert_array_equal(link([1e200, 0, 0]), [1, 0, 0])
+
+
+@pytest.mark.parametrize("risk", ["sqrt(p1 p2)", "1 - sum(p^2)", "sum(sqrt(p)) - 1"])
+def test_the_link_loss_is_the_same_after_a_huge_shift(risk):
+    loss = sl.from_risk(risk).fenchel_young.to_numpy()
+    np.testing.assert_allclose(loss([1e300, 1e300]), loss([0, 0]))

@@ -15,6 +15,7 @@ from symloss import nodes
 from symloss.errors import SymlossError
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering import solving
+from symloss.export.arrays.lowering.radicals import as_exp_of_asinh
 from symloss.export.arrays.rewrites.selecting import aggregate, entry_of, running_sum
 from symloss.export.arrays.terms import CLASSES, NAN, ONE, SIZE, ZERO, Term, apply, constant, where
 
@@ -57,6 +58,8 @@ class Lowering:
             return entry_of(self(expr.vector), constant(expr.position))
         if expr.is_Atom:
             return _atom(expr)
+        if expr.is_Add and (stable := as_exp_of_asinh(expr)) is not None:
+            return self(stable)
         if expr.is_Add:
             return terms.add(*map(self, expr.args))
         if expr.is_Mul or _is_divisor(expr):
