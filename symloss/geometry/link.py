@@ -11,8 +11,10 @@ from sympy import Add, Expr, Piecewise, S, Symbol, fraction, log
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert, on_positive_part
+from symloss.algebra.kinks import KINKS
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.shapes import match_linear, match_power_sum, match_separable
+from symloss.algebra.shapes import match_linear, match_power_sum, match_product, match_separable
+from symloss.algebra.shapes.coefficients import vanishes
 from symloss.algebra.tidy import cleaned, normal_form, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.risk import Risk
@@ -50,6 +52,7 @@ from symloss.nodes.restated import paraphrased
 
 _ENTRY = Symbol("entry_", positive=True)
 _LEVEL = Symbol("level_", real=True)
+_DEPTH = Symbol("depth_", nonnegative=True)
 _RISE = Symbol("rise_", real=True)
 
 
@@ -63,8 +66,10 @@ class Conjugate:
     @property
     def loss(self) -> Expr:
         """The Fenchel-Young loss. Huge scores cancel before anything is added to them."""
-        top, below = _from_top(V)
-        return self.value - top - below if top in Add.make_args(self.value) else self.value - V
+        for top in Add.make_args(self.value):
+            if isinstance(top, MaxOver) and not depends_on(offset := unnamed(top.body) - V, V):
+                return self.value - top + offset - _from_top(V + offset)[1]
+        return self.value - V
 
 
 @lru_cache(maxsize=256)
@@ -217,9 +222,12 @@ def _lacking(rise: Expr, height: Expr, sparse: bool, given: Given) -> Expr:
     return substitute(lack, {_RISE: Maximum(0, height) if sparse else height})
 
 
-def _from_top(scores: Expr) -> tuple[Expr, Expr]:
+def _from_top(scores: Expr, linear: Expr = S.Zero) -> tuple[Expr, Expr]:
     """Return the highest score, and the scores less that: huge scores then lose no digits."""
-    return MaxOver(scores), Named("z", scores - MaxOver(scores))
+    scores, lift = (scores + linear, S.Zero) if is_vector(linear) else (scores, linear)
+    # A sum is rounded once, so that the highest score less itself is exactly 0.
+    whole = paraphrased(scores, scores) if scores.is_Add else scores
+    return MaxOver(whole) + lift, Named("z", whole - MaxOver(whole))
 
 
 def _of_power_sum(expr: Expr, given: Given) -> Conjugate | None:
@@ -228,8 +236,11 @@ def _of_power_sum(expr: Expr, given: Given) -> Conjugate | None:
     if shape is None or not is_positive(shape.weights, given):
         return None
     power, weights = shape.exponent, shape.weights
-    scores, lift = (V + shape.linear, S.Zero) if is_vector(shape.linear) else (V, shape.linear)
-    top, below = _from_top(scores)
+    top, below = _from_top(V, shape.linear)
+    if is_proved((power < 0) & (shape.scale > 0), given):
+        gap = (_DEPTH - below) / (shape.scale * weights)
+        norm = SumOver(weights * gap ** tidy(power / (power - 1), given))
+        return _from_vertex(Root(_DEPTH, norm - 1, 0, S.Infinity), weights, power, top, below)
     if is_proved((power > 1) & (shape.scale < 0), given):
         side, gap = -1, Maximum(0, below + _ENTRY) / -shape.scale
         reach = -shape.scale * weights ** (1 / power)
@@ -241,7 +252,29 @@ def _of_power_sum(expr: Expr, given: Given) -> Conjugate | None:
     norm = SumOver(weights * (gap / weights) ** tidy(power / (power - 1), given))
     level = Crossing(_ENTRY, side * (1 - norm), 0, upper)
     direction = Named("u", substitute((gap / weights) ** (1 / (power - 1)), {_ENTRY: level}))
-    return Conjugate(top + lift + side * level, direction / SumOver(direction))
+    return Conjugate(top + side * level, direction / SumOver(direction))
+
+
+def _of_product(expr: Expr, given: Given) -> Conjugate | None:
+    """A Cobb-Douglas product is the power sum of exponent 0."""
+    shape = match_product(expr, given)
+    if shape is None or not is_positive(shape.exponents, given):
+        return None
+    weights = shape.exponents
+    if not (vanishes(SumOver(weights) - 1, given) and is_positive(shape.scale, given)):
+        return None
+    top, below = _from_top(V, shape.linear)
+    surplus = SumOver(weights * log((_DEPTH - below) / weights)) - log(shape.scale)
+    return _from_vertex(Crossing(_DEPTH, surplus, 0, shape.scale), weights, S.Zero, top, below)
+
+
+def _from_vertex(level: Expr, weights: Expr, power: Expr, top: Expr, below: Expr) -> Conjugate:
+    """Finish for a mean that is 0 on every face. If the level is 0, the top class takes all."""
+    weights, rate = (weights if is_vector(weights) else 1), 1 / (1 - power)
+    inside, plain = ((weights * top_gap / (level - below)) ** rate for top_gap in (level, 1))
+    scaled, cases = (Piecewise((u, level > 0), (Indicator(below), True)) for u in (inside, plain))
+    direction = Named("u", paraphrased(scaled, plain if isinstance(level, Crossing) else cases))
+    return Conjugate(top + level, direction / SumOver(direction))
 
 
 def _of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
@@ -255,6 +288,9 @@ def _of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
         _lone_entry(written, Stack(_ENTRY, 1 - _ENTRY), -lead, given),
         _lone_entry(written, Stack(1 - _ENTRY, _ENTRY), lead, given),
     )
+    if contains(written, *KINKS):
+        # Where the risk is straight, each root is the least of many, and they may not sum to 1.
+        point = Named("u", point) / SumOver(Named("u", point))
     return _attained(point, expr)
 
 
@@ -276,6 +312,7 @@ RULES: tuple[Callable[[Expr, Given], Conjugate | None], ...] = (
     _of_linear,
     _of_separable,
     _of_power_sum,
+    _of_product,
     _of_two_classes,
     _by_definition,
 )

@@ -17,6 +17,9 @@ RISKS = {
     "sum(sin(pi p) - p log p)": "implicit",
     "1 - norm(p, 3)": "implicit",
     "sum(sqrt(p))^2": "implicit",
+    "3/(1/p1 + 2/p2 + 5/p3) + p1": "implicit",
+    "2 (p1 p2^2 p3)^(1/4) + p2": "implicit",
+    "prod(p)^(1/n)": "implicit",
     "min(p1, p2) + 2 p1 p2": "implicit",
     "sum(cumsum(p) (1 - cumsum(p)))": "numeric",
 }
@@ -107,3 +110,14 @@ def test_huge_scores_balance_the_slopes_of_a_risk_with_a_pole_at_one(risk, slope
 def test_the_link_loss_is_the_same_after_a_huge_shift(risk):
     loss = sl.from_risk(risk).fenchel_young.to_numpy()
     np.testing.assert_allclose(loss([1e300, 1e300]), loss([0, 0]))
+
+
+def test_scores_that_tie_along_a_straight_piece_still_give_a_distribution():
+    q = sl.from_risk("min(p, 2 (1 - p))").inverse_link.to_numpy()([[1, 0], [0, 2]])
+    np.testing.assert_allclose(q.sum(axis=1), 1)
+    assert q[0, 1] <= 2 / 3 <= q[1, 1]
+
+
+def test_the_leader_pays_the_risk_of_its_vertex_however_far_it_leads():
+    loss = sl.from_risk("2 (p1 p2^2 p3)^(1/4) + p2/3").fenchel_young.to_numpy()
+    assert loss([0, 1e15, 0], 1) == pytest.approx(1 / 3)
