@@ -19,7 +19,7 @@ from symloss.export.arrays.runtime.operations import TIE_ULPS
 from symloss.export.arrays.terms import DOUBTS, Kernel, Term, apply, where
 
 FEW_CLASSES = 24
-_TILE_ENTRIES = 2048
+_TILE_ENTRIES = 8192
 _LANES = 32
 LARGEST_COMPILED = 300
 """A kernel of more operations would take too long to compile."""
