@@ -130,8 +130,7 @@ def _unified(parts: Sequence[Basic]) -> Basic | None:
     if not any(depends_on(part, P) for part in parts):
         if not all(isinstance(part, Expr) for part in parts):
             return None
-        negative = all(part.could_extract_minus_sign() for part in parts)
-        return -Stack(*(-part for part in parts)) if negative else Stack(*parts)
+        return Stack.signed(parts)
     if len({part.is_Pow for part in parts}) > 1 and not any(p.is_Add or p.is_Mul for p in parts):
         bases, exponents = zip(
             *(part.args if part.is_Pow else (part, S.One) for part in parts), strict=True

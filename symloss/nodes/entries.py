@@ -24,6 +24,12 @@ class Stack(Node):
         return entries[0] if len(set(entries)) == 1 else None
 
     @classmethod
+    def signed(cls, entries: Sequence[Expr]) -> Expr:
+        """Return a stack, with the minus sign outside if every entry has one."""
+        is_negative = all(entry.could_extract_minus_sign() for entry in entries)
+        return -cls(*(-entry for entry in entries)) if is_negative else cls(*entries)
+
+    @classmethod
     def listing(cls, entries: Sequence[Expr]) -> Expr:
         """Return a stack that keeps its length, even if its entries are equal."""
         return Expr.__new__(cls, *entries)

@@ -78,3 +78,7 @@ def test_pairs_prefixes_and_an_eliminated_class_fold_too():
     ):
         assert symbols_of(fold(expr, 5)) <= {P, INDEX}
         assert size(fold(expr, 5)) < size(expr)
+
+
+def test_a_difference_cancels_against_its_negative():
+    assert tidy(SumOver(P * (P - 1) / (1 - P)), Given()) == -1

@@ -38,7 +38,8 @@ class Separable:
 
     @property
     def summand(self) -> Expr:
-        return self.linear * P + Add(*(term.weights * term.kernel for term in self.curved))
+        total = self.linear * P + Add(*(term.weights * term.kernel for term in self.curved))
+        return total.replace(Stack, lambda *entries: Stack.signed(entries))
 
     @property
     def sole(self) -> Term | None:

@@ -137,9 +137,9 @@ def _fewest_coordinates(total: Expr, n: int | None) -> Expr:
 
 def _merged_powers(term: Expr) -> Expr:
     powers, flips = powers_of(term), S.Zero
-    for base, power in list(powers.items()):
-        # A whole power of z joins a root of -z.
-        if not (power.is_Integer or base.is_Atom) and powers.get(-base, S.Half).is_Integer:
+    for base in list(powers):
+        # A whole power of z joins any power of -z.
+        if base in powers and not base.is_Atom and powers.get(-base, S.Half).is_Integer:
             flips += powers[-base]
             powers[base] += powers.pop(-base)
     if len(powers) == len(term.args):
