@@ -9,9 +9,11 @@ from math import ceil, floor, log10
 import numpy as np
 from sympy import Expr, Mul, Rational, S, Symbol, oo
 
+from symloss.algebra.curve_forms import shortest_in
 from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_or_nan
+from symloss.algebra.pieces import Piece
 from symloss.algebra.terms import is_finite, size
 from symloss.algebra.tidy import tidy
 from symloss.exact.conversions import to_rational
@@ -128,7 +130,9 @@ def _supremum(arcs: list[Arc], bends: list[Expr], given: Given) -> Expr | None:
 
 
 def _tidied(expr: Expr, arc: Arc) -> Expr:
-    return min(expr, tidy(expr, arc.inquiry.given), key=size)
+    given = arc.inquiry.given
+    forms = (expr, tidy(expr, given), shortest_in(SHARE, Piece(expr, arc.low, arc.high), given))
+    return min(forms, key=size)
 
 
 def _greatest(values: list[Expr], given: Given) -> Expr:

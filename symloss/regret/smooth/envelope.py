@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 
 from sympy import Expr, Mul, S, Symbol, Tuple, count_ops, exp, log
 
+from symloss.algebra.curve_forms import shortest
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.line import AT, RealLine, factored, inner
 from symloss.nodes import Crossing, Root, contains, depends_on, substitute
-from symloss.regret.smooth.closed import shortest
 
 WEIGHT = Symbol("weight_", positive=True)
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from sympy import Expr, S
 
+from symloss.algebra.curve_forms import shortest
 from symloss.algebra.line import AT, Cell, RealLine
 from symloss.algebra.terms import size
 from symloss.nodes import Named, Root, contains, derivative, substitute
-from symloss.regret.smooth.closed import shortest
 from symloss.regret.smooth.envelope import WEIGHT, Branch, Contact, Stretch, lower_envelope
 
 _LONG = 50

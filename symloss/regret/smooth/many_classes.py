@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sympy import Expr, Matrix, Rational, S, Symbol, sqrt
 
+from symloss.algebra.curve_forms import shortest_constant
 from symloss.algebra.given import Given
 from symloss.algebra.kinks import NOT_CONTINUOUS
 from symloss.algebra.line import RealLine, UndecidableError
@@ -20,7 +21,6 @@ from symloss.regret.piecewise.expressions import to_numbers
 from symloss.regret.piecewise.forms import Form, Probe
 from symloss.regret.piecewise.search import find_point, settled
 from symloss.regret.smooth.boundary import Face, between, faces_of, needed_rows, worst_boundary
-from symloss.regret.smooth.closed import shortest_constant
 from symloss.regret.smooth.curvature import Curvature, Numbers
 from symloss.regret.smooth.minimiser import Problem
 from symloss.regret.smooth.transfer import Evidence, Transfer

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from sympy import Eq, Expr, Piecewise, S, Symbol, log, sqrt
 
+from symloss.algebra.curve_forms import shortest, shortest_constant
 from symloss.algebra.line import AT, STEP, RealLine, UndecidableError, approach
 from symloss.algebra.series.radicals import raised
 from symloss.nodes import Named, Root, contains, derivative, substitute
-from symloss.regret.smooth.closed import shortest, shortest_constant
 from symloss.regret.smooth.envelope import Contact, Stretch, lower_envelope
 from symloss.regret.smooth.gaps import Gap, Mistake, gaps_of, graph_of, least_gaps
 

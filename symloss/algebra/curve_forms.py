@@ -34,10 +34,13 @@ from sympy import (
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
 
+from symloss.algebra.given import Given
 from symloss.algebra.line import AT, RealLine, factored, inner
+from symloss.algebra.pieces import Piece
 from symloss.algebra.series.radicals import raised
 from symloss.algebra.terms import is_small
-from symloss.nodes import Root, contains, depends_on, mapped, symbols_of
+from symloss.errors import SymlossError
+from symloss.nodes import Root, contains, depends_on, mapped, substitute, symbols_of
 
 
 def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
@@ -56,6 +59,17 @@ def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
     if (reduced := _rationalised(function) or _rationalised(forms[0])) is not None:
         forms.insert(0, _without_fractions(reduced))
     return min((_upright(_collected(f), inner(low, high)) for f in forms[::-1]), key=count_ops)
+
+
+def shortest_in(variable: Symbol, piece: Piece, given: Given) -> Expr:
+    """Return ``shortest`` for a piece in any variable, or the piece as it is if that fails."""
+    function = substitute(piece.expr, {variable: AT})
+    try:
+        return substitute(
+            shortest(function, piece.lower, piece.upper, RealLine(given)), {AT: variable}
+        )
+    except SymlossError:
+        return piece.expr
 
 
 def shortest_constant(value: Expr, line: RealLine) -> Expr:
