@@ -15,6 +15,7 @@ from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import homogenised_of, loss_of
 from symloss.geometry.risk import Origin, Properness, Risk, Step
 from symloss.nodes import (
+    Binder,
     Named,
     P,
     SumOver,
@@ -136,7 +137,7 @@ def _slopes(outer: Risk, joint: Expr, given: Given) -> Sequence[Expr]:
     """Return the partial derivatives of M, in ``X``."""
     at = X if outer.homogeneous else X / SumOver(X)
     slopes = write_entries(substitute(loss_of(outer), {P: at}), given.fixed_n)
-    if outer.homogeneous or contains(joint, Piecewise):
+    if outer.homogeneous or contains(joint, Piecewise, Binder):
         return slopes
     direct = [tidy(derivative(joint, x), given) for x in X.coordinates(given.fixed_n)]
     return min((direct, slopes), key=lambda entries: sum(map(size, entries)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Add, Expr
+from sympy import Add, Expr, S
 
 from symloss.algebra.tidy import cleaned, tidy
 from symloss.algebra.values import exact_value
@@ -15,7 +15,17 @@ from symloss.geometry.m_sum import inherited
 from symloss.geometry.normalise import named_constant
 from symloss.geometry.peak import maximum
 from symloss.geometry.risk import Origin, Risk, Step
-from symloss.nodes import Maximum, P, Stack, sign_of_number
+from symloss.nodes import (
+    Binder,
+    Maximum,
+    Named,
+    P,
+    Stack,
+    SumOver,
+    contains,
+    sign_of_number,
+    write_out,
+)
 
 
 def shifted(risk: Risk, point: Sequence[Expr]) -> Risk:
@@ -30,14 +40,20 @@ def shifted(risk: Risk, point: Sequence[Expr]) -> Risk:
     given = risk.given
     point = [entry / Add(*point) for entry in point]
     at_point = list(exact_value(loss_definition(risk), [tuple(point)]))
-    top = named_constant("A", Maximum(*at_point))
-    lifts = [tidy(top - entry, given) for entry in at_point]
+    highest = Maximum(*at_point)
+    top = named_constant("A", highest)
+    lifts = Stack(*(S.Zero if entry == highest else tidy(top - entry, given) for entry in at_point))
     scale = named_constant("c", tidy(maximum(risk).height / top, given))
-    linear = Add(*(lift * p for lift, p in zip(lifts, P.coordinates(len(point)), strict=True)))
-    loss = None if risk.loss is None else cleaned(scale * (loss_of(risk) + Stack(*lifts)), given)
+    if contains(lifts, Binder, Named):
+        # Nothing would merge with such constants, and to search for it is slow.
+        expr, loss = scale * (risk.expr + SumOver(lifts * P)), scale * (loss_of(risk) + lifts)
+    else:
+        linear = write_out(SumOver(lifts * P), len(point))
+        expr = standard_form(scale * (risk.expr + linear), given)
+        loss = risk.loss and cleaned(scale * (risk.loss + lifts), given)
     reason = "it is a positive multiple of a concave risk plus a linear term"
     return Risk(
-        standard_form(scale * (risk.expr + linear), given),
+        expr,
         risk.declared,
         inherited([risk], risk.properness.strict, reason),
         loss,

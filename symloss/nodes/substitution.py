@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from sympy import Basic, Expr, S, Symbol
 
-from symloss.nodes.base import Node, owner, rebuilt, subexpressions, symbols_of
+from symloss.nodes.base import Node, owner, rebuilt, symbols_of
 from symloss.nodes.entries import Entry, Named
 from symloss.nodes.symbols import Coordinate, Vector
 
@@ -33,8 +33,7 @@ class Binder(Node):
     def __new__(cls, variable: Symbol, *parts: Any) -> Expr:
         parts = tuple(S(part) for part in parts)
         if not variable.name.startswith("_t"):
-            inner = (node for part in parts for node in subexpressions(part))
-            height = 1 + max((node.height for node in inner if isinstance(node, Binder)), default=0)
+            height = 1 + max(map(_height_of, parts))
             kind = Vector if isinstance(variable, Vector) else Symbol
             bound = kind(f"_t{height}_", **variable._assumptions_orig)
             variable, parts = bound, tuple(substitute(part, {variable: bound}) for part in parts)
@@ -66,6 +65,21 @@ class Binder(Node):
         return self.mapped(lambda part: part._subs(old, new))
 
 
+@lru_cache(maxsize=1 << 14)
+def _height_of(expr: Basic) -> int:
+    """Return the height of the highest binder in ``expr``, or 0 if there is none."""
+    own = expr.height if isinstance(expr, Binder) else 0
+    return max([own, *map(_height_of, expr.args)])
+
+
+def _needs_renaming(binder: Binder, values: Mapping[Symbol, Any]) -> bool:
+    """Say whether ``values`` could meet the binder's variable, or make the binder higher."""
+    parts = [S(part) for pair in values.items() for part in pair]
+    names = {owner(symbol).name for part in parts for symbol in symbols_of(part)}
+    clashes = not names.isdisjoint(f"_t{k}_" for k in range(1, binder.height + 1))
+    return clashes or any(map(_height_of, parts))
+
+
 def mapped(expr: Basic, change: Callable[[Any], Any]) -> Any:
     """Apply ``change`` to each argument of ``expr``. Every rewriting pass recurses through this."""
     return expr.mapped(change) if isinstance(expr, Binder) else rebuilt(expr, change)
@@ -82,6 +96,11 @@ def substitute(expr: Basic, values: Mapping[Symbol, Any]) -> Any:
             return S(values[node])
         if isinstance(node, Coordinate):
             return Entry(values[node.vector], node.position)
+        if isinstance(node, Binder) and not _needs_renaming(node, values):
+            # Renaming at every level would cost time exponential in the depth.
+            found = rebuilt(node, visit)
+            is_lower = 1 + max(map(_height_of, found.args)) < node.height
+            return found.mapped(S) if is_lower else found
         return mapped(node, visit)
 
     return visit(expr)

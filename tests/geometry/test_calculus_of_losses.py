@@ -105,3 +105,11 @@ def test_a_shift_moves_the_peak_and_keeps_its_height(loss):
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(sl.SymlossError, match=message):
         call()
+
+
+def test_a_multiple_of_a_dual_m_sum_goes_into_an_m_sum():
+    dual = sl.dual_m_sum("min(p1, p2)", [sl.spherical(), sl.concave_norm(-1)])
+    mixed = sl.m_sum("p1 + p2", [2 * dual + 1, BRIER])
+    points = GRID[:2]
+    expected = 2 * risk_at(dual, points) + 1 + risk_at(BRIER, points)
+    np.testing.assert_allclose(risk_at(mixed, points), expected)

@@ -79,3 +79,21 @@ def test_a_program_has_no_formula_for_its_derivative_where_a_kink_moves():
     peak = Optimum(Q, Minimum(T * Q.at(1), Q.at(2)), 1, 2)
     with pytest.raises(SymlossError, match="kinks"):
         derivative(peak, T)
+
+
+def test_a_root_that_loses_its_inner_root_equals_one_that_never_had_it():
+    a, b = Symbol("a", positive=True), Symbol("b", positive=True)
+    inner = Root(T, T**5 + T - b, 0, 9)
+    outer = Root(T, T**3 + T - a * inner - 1, 0, 9)
+    assert substitute(outer, {a: 0}) == Root(T, T**3 + T - 1, 0, 9)
+
+
+def test_substitution_reaches_through_many_nested_roots():
+    a = Symbol("a", positive=True)
+
+    def tower(top):
+        for _ in range(25):
+            top = Root(T, T**3 + T - top, 0, 9)
+        return top
+
+    assert substitute(tower(a), {a: 2}) == tower(2)

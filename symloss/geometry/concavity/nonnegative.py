@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from sympy import Expr, Integer, Rational, S, Symbol
 
-from symloss.algebra.decide import Signs, sample_parameters, signs_of
+from symloss.algebra.decide import Signs, is_positive, sample_parameters, signs_of
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, vector_parameters_of
 from symloss.algebra.limits import limit_from_above
@@ -18,7 +18,7 @@ from symloss.errors import SymlossError
 from symloss.geometry.concavity.proving.proof import is_legible, shown
 from symloss.geometry.concavity.searching.landscape import Landscape, is_symmetric, on_groups
 from symloss.geometry.concavity.searching.refutation import class_counts, setting_of
-from symloss.geometry.risk import Risk
+from symloss.geometry.risk import Origin, Risk
 from symloss.nodes import (
     Maximum,
     N,
@@ -31,7 +31,7 @@ from symloss.nodes import (
 MOST_VERTICES = 8
 """Past this many classes, floating point picks the vertices whose exact values are found."""
 
-_KEEPS_SIGN = ("antipolar", "normalised", "m_sum", "dual_m_sum")
+_KEEPS_SIGN = ("antipolar", "normalised", "shifted", "m_sum", "dual_m_sum")
 _SAMPLES = 8
 _MOST_SCANNED_ENTRIES = 1_000_000
 _BESIDE = 1e-30
@@ -62,6 +62,12 @@ def least_lift(risk: Risk) -> Expr:
 
 
 def _keeps_sign(risk: Risk) -> bool:
+    """Say whether the operation that made the risk shows it to be positive."""
+    match risk.origin:
+        case Origin("combination", parts, weights):
+            return all(is_positive(weight, risk.given) for weight in weights) and all(
+                _keeps_sign(part) or not _fault(unnamed(part.expr), part.given) for part in parts
+            )
     return risk.origin is not None and risk.origin.operation in _KEEPS_SIGN
 
 
