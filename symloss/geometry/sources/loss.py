@@ -15,16 +15,20 @@ from symloss.algebra.given import Given
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import cleaned, normal_form, tidy
 from symloss.errors import ImproperLossError, NotConcaveError, SymlossError
+from symloss.geometry.concavity.searching.features import approach, features_of
+from symloss.geometry.concavity.searching.landscape import Landscape
 from symloss.geometry.derive import loss_of, make_risk
 from symloss.geometry.risk import Risk, Step
 from symloss.geometry.sources.probing import Setting, settings, shown
 from symloss.nodes import (
+    INDEX,
     Coordinate,
     Entry,
     ExtremeOver,
     Extremum,
     MaxOver,
     MinOver,
+    N,
     P,
     RunningSum,
     Share,
@@ -32,15 +36,18 @@ from symloss.nodes import (
     SumOver,
     Vector,
     contains,
+    cumulative,
     depends_on,
     is_vector,
     mapped,
     subexpressions,
     substitute,
+    symbols_of,
     write_entries,
     write_out,
 )
 from symloss.nodes.aggregates import OverClasses
+from symloss.nodes.base import mixes_classes
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 Point = tuple[Rational, ...]
@@ -50,6 +57,8 @@ _NEGLIGIBLE = 10.0**-60
 _POINTS = 120
 _MOST_TESTS = 6
 _SLOPE_POINTS = 4
+_MOST_SUSPECTS = 16
+_MOST_CLASSES_BESIDE_KINKS = 100
 _STEP_DIGITS = (2, 4, 8, 16, 28)
 
 
@@ -67,7 +76,7 @@ def risk_of_loss(loss: Expr, given: Given) -> Risk:
     if not _are_equal(loss, derived, risk.given):
         for setting in settings(loss, risk.given):
             _refuse_pairs(loss, setting, _downhill_pairs(loss, derived, setting))
-        reason = f"{risk.properness.reason}; a search found no report that beats the honest one"
+        reason = f"{risk.properness.reason} A search found no report that beats the honest one."
         risk = replace(risk, properness=replace(risk.properness, status="checked", reason=reason))
     # At a kink the given loss may break ties otherwise than by the mean.
     is_smooth = not contains(loss, Abs, sign, Piecewise, Extremum, ExtremeOver, RunningSum)
@@ -98,7 +107,11 @@ def _with_order_swapped(expected: Expr, given: Given) -> Expr:
         for node in subexpressions(normal_form(expected, given))
         if isinstance(node, RunningSum)
     }
-    return normal_form(expected, given).xreplace(swaps) if swaps else expected
+    if not swaps:
+        return expected
+    heads = cumulative(P)
+    by_heads = {RunningSum(P, -INDEX): 1 - heads + P, SumOver(INDEX * P): N + 1 - SumOver(heads)}
+    return normal_form(normal_form(expected, given).xreplace(swaps).xreplace(by_heads), given)
 
 
 def at_each_outcome(expr: Expr, outcome: Vector, given: Given) -> Expr:
@@ -114,27 +127,33 @@ def at_each_outcome(expr: Expr, outcome: Vector, given: Given) -> Expr:
     def visit(node: Expr) -> Expr:
         if not depends_on(node, outcome):
             return node
-        if isinstance(node, SumOver) and _is_entrywise_in(node.body, outcome):
-            cold, hot = (substitute(node.body, {outcome: value}) for value in (0, 1))
-            return SumOver(cold) + hot - cold
+        for switch in (outcome, cumulative(outcome)) if isinstance(node, SumOver) else ():
+            if _is_entrywise_in(node.body, switch):
+                cold, hot = (node.body.xreplace({switch: value}) for value in (S.Zero, S.One))
+                change = hot - cold if switch == outcome else RunningSum(hot - cold, -INDEX)
+                return SumOver(cold) + change
         if isinstance(node, OverClasses | Coordinate):
-            raise SymlossError("A one-hot y can stand in plain sums only. Write the loss with p_y.")
+            raise SymlossError(
+                "A one-hot y can stand in plain sums only, alone or as cumsum(y). Write the loss with p_y."
+            )
         return mapped(node, visit)
 
     return visit(expr)
 
 
-def _is_entrywise_in(expr: Expr, vector: Vector) -> bool:
-    gathering = (
-        node for node in subexpressions(expr) if isinstance(node, OverClasses | Coordinate)
-    )
-    return not any(depends_on(node, vector) for node in gathering)
+def _is_entrywise_in(expr: Expr, switch: Expr) -> bool:
+    """Say whether ``expr`` uses the outcome only through ``switch``, and entry by entry."""
+    (outcome,) = symbols_of(switch) - {INDEX}
+    if expr == switch or not depends_on(expr, outcome):
+        return True
+    is_plain = bool(expr.args) and not mixes_classes(expr)
+    return is_plain and all(_is_entrywise_in(arg, switch) for arg in expr.args)
 
 
 def _are_equal(first: Expr, second: Expr, given: Given) -> bool:
     gap = first - second
     if given.n is None or not contains(gap, Stack):
-        return tidy(gap, given) == 0
+        return cleaned(tidy(gap, given), given) == 0
     p = P.coordinates(given.n)
     entries = (entry.xreplace({p[0]: 1 - Add(*p[1:])}) for entry in write_entries(gap, given.n))
     return all(tidy(entry, given) == 0 for entry in entries)
@@ -176,7 +195,13 @@ def _vectors(loss: Expr, setting: Setting, points: Any, *, precise: bool = False
 
 def _downhill_pairs(loss: Expr, derived: Expr, setting: Setting) -> Iterator[tuple[Point, Point]]:
     """Where the loss is not the risk's gradient, it does too well under a truth close by."""
-    for report in _simple_points(setting.n)[-_SLOPE_POINTS:]:
+    reports = [*_simple_points(setting.n), *_beside_kinks(loss, setting)]
+    grid = np.array(reports, dtype=float)
+    own, wanted = (_vectors(e, setting, grid) for e in (loss, derived))
+    suspects = np.flatnonzero(np.ptp(own - wanted, axis=1) > 1e-9 * np.abs(own).max(axis=1))
+    # Floats miss a small gap, so a few plain points are tried to many digits in any case.
+    plain = _simple_points(setting.n)[-_SLOPE_POINTS:]
+    for report in (*plain, *(reports[k] for k in suspects[:_MOST_SUSPECTS])):
         with PRECISION_LOCK, mpmath.workdps(_DIGITS):
             own, wanted = (_vectors(e, setting, report, precise=True) for e in (loss, derived))
             gap = own - wanted
@@ -185,6 +210,23 @@ def _downhill_pairs(loss: Expr, derived: Expr, setting: Setting) -> Iterator[tup
             for step in (report[high] / 10**digits for digits in _STEP_DIGITS):
                 moves = {low: step, high: -step}
                 yield tuple(q + moves.get(k, S.Zero) for k, q in enumerate(report)), report
+
+
+def _beside_kinks(loss: Expr, setting: Setting) -> Iterator[Point]:
+    """Yield points on both sides of each kink, since a piece may be too narrow for a grid."""
+    if setting.n > _MOST_CLASSES_BESIDE_KINKS:
+        return
+    landscape = Landscape(SumOver(P * loss), setting.values, (1,) * setting.n)
+    chance = np.random.default_rng(0)
+    for feature in (feature for feature in features_of(loss) if feature.is_kink):
+        with np.errstate(all="ignore"):
+            path, _ = approach(landscape, feature, landscape.spread(8, 2, chance), chance)
+        for digits in (2, 5, 9):
+            moved = path[-1] * np.exp(10.0 ** (1 - digits) * chance.normal(size=path[-1].shape))
+            for point in moved / moved.sum(axis=1, keepdims=True):
+                entries = [Rational(f"{entry:.{digits}g}") for entry in point]
+                entries[point.argmax()] += 1 - sum(entries)
+                yield from [tuple(entries)] if min(entries) > 0 else []
 
 
 def _refuse_pairs(loss: Expr, setting: Setting, pairs: Any) -> None:

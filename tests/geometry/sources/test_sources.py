@@ -28,6 +28,7 @@ def losses_at(loss, point):
         ("1/p_y + sum(log(p))", 1 / POINT + np.log(POINT).sum()),
         ("[y != argmax(p)]", [1, 1, 0]),
         ("sum_k (sum_{j <= k} p_j - [y <= k])^2", ((F - np.triu(np.ones(3))) ** 2).sum(axis=1)),
+        ("sum((cumsum(p) - cumsum(y))^2)", ((F - np.triu(np.ones(3))) ** 2).sum(axis=1)),
         (["-log(p1)", "1 - log(p2)", "-log(p3)"], [0, 1, 0] - np.log(POINT)),
     ],
 )
@@ -48,6 +49,8 @@ def test_lone_probability_is_that_of_label_one(text):
         ("-(1 - p_y)^2 log(p_y)", lambda q: -((1 - q) ** 2) * sp.log(q)),
         ("-log(p_y) - 1e-12 p_y", lambda q: -sp.log(q) - q / 10**12),
         ("(1 - p_y)^2", lambda q: (1 - q) ** 2),  # Proper for two classes only.
+        ("-log(max(p_y, 1e-15))", lambda q: -sp.log(max(q, sp.Rational(1, 10**15)))),
+        ("-log(min(p_y, 0.9999))", lambda q: -sp.log(min(q, sp.Rational(9999, 10**4)))),
     ],
 )
 def test_improper_loss_is_refused_with_a_report_that_beats_the_truth(text, partial):
