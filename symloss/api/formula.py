@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -27,6 +27,8 @@ class Formula:
     """A function of one or more points, as a sympy expression."""
 
     _definition: Definition
+    _derive_with: Callable[..., Formula] | None = field(default=None, compare=False)
+    """Derives it again from its loss, with values for ``n`` or parameters."""
 
     def __call__(self, /, *points: Any, **parameters: Any) -> Expr | ImmutableMatrix:
         """Return the exact value. ``sympy.N(value, 50)`` has 50 right digits, whatever the kind."""
@@ -68,6 +70,9 @@ class Formula:
         """Return the formula with values for ``n`` or parameters; by a limit where it needs one."""
         if not values:
             return self
+        if self._derive_with is not None and self.kind != "closed":
+            # A root may have no limit that can be found, or a closed form at these values.
+            return self._derive_with(**values)
         old = self._definition
         n, bound = read_values(parameters_of(*old.parameters, old.given.condition), values)
         given = bound_given(old.given, n, bound)
@@ -105,5 +110,5 @@ class Formula:
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.latex()}$"
 
-    def __reduce__(self) -> tuple[type, tuple[Definition]]:
-        return Formula, (self._definition,)
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Formula, (self._definition, self._derive_with)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sympy import Expr, ImmutableMatrix, S
@@ -72,7 +72,8 @@ class Loss:
     @cached_property
     def formula(self) -> Formula:
         """The loss of the report p when the outcome is y."""
-        return Formula(with_faces(derive.loss_definition(self._risk), self._risk))
+        found = with_faces(derive.loss_definition(self._risk), self._risk)
+        return Formula(found, partial(_member, self._risk, "formula"))
 
     @cached_property
     def risk(self) -> Formula:
@@ -316,4 +317,8 @@ class Loss:
         found = Definition(
             name, risk.given.sized(expr), arguments, risk.given, per_class, risk.expr
         )
-        return Formula(with_faces(found, risk))
+        return Formula(with_faces(found, risk), partial(_member, risk, name))
+
+
+def _member(risk: Risk, name: str, /, **values: Any) -> Formula:
+    return getattr(Loss(risk).subs(**values), name)

@@ -121,3 +121,7 @@ def test_scores_that_tie_along_a_straight_piece_still_give_a_distribution():
 def test_the_leader_pays_the_risk_of_its_vertex_however_far_it_leads():
     loss = sl.from_risk("2 (p1 p2^2 p3)^(1/4) + p2/3").fenchel_young.to_numpy()
     assert loss([0, 1e15, 0], 1) == pytest.approx(1 / 3)
+
+
+def test_substituting_in_a_link_with_a_root_gives_the_member_at_a_limit():
+    assert sl.tsallis("a").inverse_link.subs(a=1) == sl.log_loss().inverse_link
