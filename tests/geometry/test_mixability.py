@@ -22,6 +22,8 @@ import symloss as sl
         ("p1 p2 + p1 p3 + 2 p2 p3", None, 1),
         ("sin(pi p)", None, 4 / pi**2),
         ("sum(p exp(1 - p))", None, 4 * exp(-Rational(1, 2)) / 3),
+        ("1/(1/p1 + 2/p2 + 3/p3)", None, 3 * sqrt(3) / 2),
+        ("(sum_i i sqrt(p_i))^2", None, 0),
         ("1", None, oo),
         ("min(p1, 1 + p2)", None, oo),
         ("2 sqrt(p1 p2)", None, 0),
@@ -54,6 +56,7 @@ def sharpest_on_grid(loss, n, steps):
         ("1 - sum(p^6.5)", 2),
         ("1 - norm(p, 3)", 3),
         ("sum(p^(-1/3))^(-3)", 3),
+        ("(p1^(-2) + 2 p2^(-2) + 3 p3^(-2))^(-1/2)", 3),
         ("2 - sqrt(p1^2 + 2 p2^2 + 3 p3^2)", 3),
         ("log(1 + p1 p2 + p1 p3 + 2 p2 p3)", 3),
         ("sqrt(-sum(p log(p)) (1 - sum(p^2)))", 3),
@@ -63,6 +66,21 @@ def test_constant_is_the_infimum_in_its_definition(risk, n):
     loss = sl.from_risk(risk, n)
     product = float(loss.mixability) * sharpest_on_grid(loss, n, 2001 if n == 2 else 121)
     assert 0.995 < product < 1 + 1e-6
+
+
+@pytest.mark.parametrize("loss", [sl.log_loss(), sl.tsallis(3), sl.beta_family(2, 2)], ids=repr)
+def test_antipolar_is_not_mixable_if_its_loss_outgrows_the_logarithm(loss):
+    dual = 2 * loss.antipolar()
+    assert dual.mixability == 0
+    rare = np.array([1e-3, 1e-9])
+    growth = dual.to_numpy()(np.column_stack([rare, 1 - rare]))[:, 0] / -np.log(rare)
+    assert growth[1] > 30 * growth[0]
+
+
+def test_antipolar_may_be_mixable():
+    assert sl.from_risk("sum(sqrt(p))^2").antipolar().mixability == 2
+    assert sl.from_risk("min(p)").antipolar().mixability == oo
+    assert sl.from_risk("2 - p2^2").antipolar().mixability > 0
 
 
 def test_constant_with_no_closed_form_has_fifty_right_digits():

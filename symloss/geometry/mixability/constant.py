@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 from math import isclose
 
 from sympy import And, Expr, Float, Piecewise, S, oo, radsimp
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide import is_proved, sample_parameters
+from symloss.algebra.decide import is_positive, is_proved, sample_parameters
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import tidy
@@ -19,14 +20,14 @@ from symloss.geometry.concavity.searching.landscape import (
     Landscape,
     block_sizes,
     is_symmetric,
-    on_groups,
 )
 from symloss.geometry.concavity.searching.refutation import class_counts
 from symloss.geometry.mixability.families import RULES
 from symloss.geometry.mixability.lines import (
-    SHARE,
     curve_between,
+    has_steep_antipolar,
     is_unbounded,
+    line_from_vertex,
     sharpness_across,
     sharpness_of_curve,
 )
@@ -38,7 +39,7 @@ from symloss.geometry.mixability.survey import (
     levels_of,
     summit_of,
 )
-from symloss.geometry.risk import Risk
+from symloss.geometry.risk import Origin, Risk
 from symloss.nodes import Aggregate, Binder, N, contains, depends_on, evaluate, unnamed
 
 DIGITS = 8
@@ -52,12 +53,30 @@ _GROWTH = 1000
 
 def mixability(risk: Risk) -> Expr:
     """Return the largest eta for which the loss is eta-mixable: 0 if none, oo if it is linear."""
+    if _is_steep_by_origin(risk):
+        return S.Zero
     return _reciprocal(_sharpness(risk.given.sized(unnamed(risk.expr)), risk.given), risk.given)
 
 
 def depends_on_classes(constant: Expr) -> bool:
     """Say whether a constant needs the number of classes to have a value."""
     return depends_on(constant, N) or contains(constant, Aggregate)
+
+
+def _is_steep_by_origin(risk: Risk) -> bool:
+    """An antipolar is easier to judge from the risk that it came from, than from its roots."""
+    match risk.origin:
+        case Origin("antipolar", (part,)):
+            given, expr = risk.given, risk.given.sized(unnamed(part.expr))
+            if contains(expr, Binder) or not (is_symmetric(expr) or given.n == 2):
+                return False
+            return any(has_steep_antipolar(line, given) for line in _vertex_lines(expr, given))
+        case Origin("combination", parts, weights):
+            pairs = zip(parts, weights, strict=True)
+            return any(is_positive(w, risk.given) and _is_steep_by_origin(p) for p, w in pairs)
+        case Origin("normalised" | "shifted", (part,)):
+            return _is_steep_by_origin(part)
+    return False
 
 
 def _reciprocal(sharpness: Expr, given: Given) -> Expr:
@@ -101,8 +120,9 @@ def _sharpness(expr: Expr, given: Given) -> Expr:
 
 def _through_summit(landscape: Landscape, summit: Summit, given: Given) -> Iterator[Expr | None]:
     """Yield the exact sharpness on the simple paths that the summit seems to lie on."""
-    for first, second in summit.groups(landscape):
-        yield sharpness_of_curve(curve_between(landscape.expr, given, first, second), given)
+    for are_rare, groups in product((False, True), summit.groups(landscape)):
+        curve = curve_between(landscape.expr, given, *groups, are_rare=are_rare)
+        yield sharpness_of_curve(curve, given)
     heavy, light = levels_of(landscape, summit)
     if is_symmetric(landscape.expr) and heavy > 1 and light > 0:
         yield sharpness_across(landscape.expr, given, heavy, light)
@@ -113,15 +133,17 @@ def _as_float(number: Expr) -> float:
 
 
 def _has_steep_face(expr: Expr, given: Given) -> bool:
-    """Try the lines from a vertex to the middle of the opposite face."""
+    return any(is_unbounded(line, given) for line in _vertex_lines(expr, given))
+
+
+def _vertex_lines(expr: Expr, given: Given) -> Iterator[Expr]:
+    """Yield the risk on lines from the middle of a face to the opposite vertex."""
     if is_symmetric(expr):
-        line = on_groups(expr, [(SHARE, S.One), ((1 - SHARE) / (N - 1), N - 1)])
-        return is_unbounded(given.sized(line), given)
+        yield line_from_vertex(expr, given)
+        return
     classes = set(range(given.n or 0))
-    return any(
-        is_unbounded(curve_between(expr, given, {k}, classes - {k}), given)
-        for k in range(min(len(classes), _MOST_CLASSES_SINGLED_OUT))
-    )
+    for k in range(min(len(classes), _MOST_CLASSES_SINGLED_OUT)):
+        yield curve_between(expr, given, {k}, classes - {k})
 
 
 def _with_symbols(expr: Expr, given: Given) -> Expr:

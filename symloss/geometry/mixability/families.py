@@ -43,9 +43,12 @@ def of_product(expr: Expr, given: Given) -> Expr | None:
 def of_power_mean(expr: Expr, given: Given) -> Expr | None:
     """In the variables ``p**a / sum(p**a)``, a power mean bends as a sum of powers does."""
     shape = match_power_sum(expr, given)
-    if shape is None or shape.weights != 1:
+    if shape is None:
         return None
     a = shape.exponent
+    if shape.weights != 1:
+        is_steep = (a > 0) & (a < 1) & (shape.scale > 0) & (shape.weights > 0)
+        return oo if is_proved(is_steep, given) else None
     return _scaled_peak(shape.scale * (1 - a), (a - 1) / a, given)
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from math import ceil, floor, log10
 
 import numpy as np
-from sympy import Expr, Mul, Rational, S, Symbol, oo
+from sympy import Expr, Mul, Rational, S, Symbol, log, oo
 
 from symloss.algebra.curve_forms import shortest_in
 from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of
@@ -52,23 +52,51 @@ _MOST_PEAKS = 4
 _BITS = 100
 
 
-def curve_between(expr: Expr, given: Given, first: set[int], second: set[int]) -> Expr:
+def curve_between(
+    expr: Expr, given: Given, first: set[int], second: set[int], *, are_rare: bool = False
+) -> Expr:
     """Return the risk on the line between the uniform distributions on two sets of classes.
 
+    The other classes have no probability; or nearly all of it, and the line is then magnified.
     Its sharpness is a lower bound on that of the whole risk. It is nan if it cannot be found.
     """
     rest = given.sized(N - len(first) - len(second))
-    groups = [(SHARE / len(first), len(first)), ((1 - SHARE) / len(second), len(second))]
+    if are_rare and rest == 0:
+        return S.NaN
+    mass, other = (_SMALL, (1 - _SMALL) / rest) if are_rare else (S.One, _SMALL)
+    groups = [
+        (mass * share / len(group), len(group))
+        for share, group in ((SHARE, first), (1 - SHARE, second))
+    ]
     if is_symmetric(expr):
-        curve = on_groups(expr, [*groups, (_SMALL, rest)] if rest != 0 else groups)
+        curve = on_groups(expr, [*groups, (other, rest)] if rest != 0 else groups)
     elif given.n is not None and given.n <= MOST_WRITTEN_CLASSES:
-        entries = dict.fromkeys(P.coordinates(given.n), _SMALL)
+        entries = dict.fromkeys(P.coordinates(given.n), other)
         for classes, (entry, _) in zip((first, second), groups, strict=True):
             entries |= {P.at(k + 1): entry for k in classes}
         curve = substitute(write_out(expr, given.n), entries)
     else:
         return S.NaN
+    if are_rare:
+        curve = (curve - substitute(curve, {SHARE: S.Half})) / mass
     return limit_or_nan(given.sized(curve), _SMALL, given.also(SHARE < 1))
+
+
+def line_from_vertex(expr: Expr, given: Given) -> Expr:
+    """Return a symmetric risk where one class has ``SHARE``, and the others are equally likely."""
+    return given.sized(on_groups(expr, [(SHARE, S.One), ((1 - SHARE) / (N - 1), N - 1)]))
+
+
+def has_steep_antipolar(line: Expr, given: Given) -> bool:
+    """Say whether the antipolar of a risk is shown not to be mixable, from a line to a vertex.
+
+    A mixable loss grows no faster than the logarithm of the odds in its report. At the report
+    l(q), the antipolar loss is q/L(q).
+    """
+    slope = derivative(line, SHARE)
+    odds = (line - SHARE * slope) / (line + (1 - SHARE) * slope)
+    ends = (substitute(part, {SHARE: 1 - _SMALL}) for part in (line, line * log(odds)))
+    return all(is_finite(end) and limit_or_nan(end, _SMALL, given) == 0 for end in ends)
 
 
 def sharpness_across(expr: Expr, given: Given, heavy: int, light: int) -> Expr | None:

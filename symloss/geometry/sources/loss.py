@@ -134,7 +134,7 @@ def at_each_outcome(expr: Expr, outcome: Vector, given: Given) -> Expr:
                 return SumOver(cold) + change
         if isinstance(node, OverClasses | Coordinate):
             raise SymlossError(
-                "A one-hot y can stand in plain sums only, alone or as cumsum(y). Write the loss with p_y."
+                "A one-hot y or cumsum(y) can stand in plain sums only. Write the loss with p_y."
             )
         return mapped(node, visit)
 

@@ -187,6 +187,8 @@ def _joined(function: str, children: Sequence[Phrase]) -> Phrase:
 def _signed(sign: Token, term: Term) -> Term:
     if sign.text == "+" or term.kind == "dots":
         return term
+    if term.is_call("*") and term.parts[0] == number(-1):
+        return continued("*", term.parts[1:])
     if term.is_call("*"):
         return replace(term, parts=(number(-1), *term.parts))
     return call("*", number(-1), term, at=sign.at)
