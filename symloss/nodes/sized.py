@@ -202,7 +202,8 @@ def exposed(
             Symbol(name) for name in map("i".__mul__, count(1)) if name not in taken
         )
     elif per_class or _is_index_free(expr):
-        return Sized(_renamed(unnamed(expr), values), size, per_class or is_vector(expr))
+        body = _renamed(unnamed(expr), values) if values else unnamed(expr)
+        return Sized(body, size, per_class or is_vector(expr))
     return _stock(expr, values)
 
 

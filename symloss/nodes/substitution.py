@@ -106,11 +106,7 @@ def substitute(expr: Basic, values: Mapping[Symbol, Any]) -> Any:
     return visit(expr)
 
 
+@lru_cache(maxsize=1 << 14)
 def unnamed(expr: Expr) -> Expr:
     """Return ``expr`` with each ``Named`` subterm replaced by its body."""
-
-    @cache
-    def visit(node: Basic) -> Basic:
-        return visit(node.body) if isinstance(node, Named) else rebuilt(node, visit)
-
-    return visit(expr)
+    return unnamed(expr.body) if isinstance(expr, Named) else rebuilt(expr, unnamed)
