@@ -10,6 +10,7 @@ from sympy import Add, Expr, Piecewise, S, Symbol, fraction, log
 
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given
+from symloss.algebra.homogeneity import homogenised
 from symloss.algebra.inversion import invert, on_positive_part
 from symloss.algebra.kinks import KINKS
 from symloss.algebra.limits import limit_from_above
@@ -39,16 +40,19 @@ from symloss.nodes import (
     Stack,
     SumOver,
     V,
+    X,
     contains,
     depends_on,
     derivative,
     differential,
+    gradient,
     is_vector,
     substitute,
     unnamed,
     write_out,
 )
 from symloss.nodes.restated import paraphrased
+from symloss.nodes.solving.curvature import has_kinks
 
 _ENTRY = Symbol("entry_", positive=True)
 _LEVEL = Symbol("level_", real=True)
@@ -88,7 +92,7 @@ def _of_linear(expr: Expr, given: Given) -> Conjugate | None:
     return Conjugate(cleaned(MaxOver(V + slopes), given), cleaned(Share(V + slopes), given))
 
 
-def _of_separable(expr: Expr, given: Given) -> Conjugate | None:
+def separable_conjugate(expr: Expr, given: Given) -> Conjugate | None:
     """Each entry is where its summand's slope meets one level, which makes the entries sum to 1."""
     shape = match_separable(expr, given)
     if shape is None or not shape.curved:
@@ -200,6 +204,7 @@ def _level_by_root(
         entries = (
             on_positive_part(entry, _RISE, height) if sparse else substitute(entry, {_RISE: height})
         )
+    entries = Named("q", entries)
     # The highest score's entry lies between 1/n and 1.
     ends = (tidy(substitute(rise, {_ENTRY: 1 / N}), given), last)
     lower, upper = (MinOver(end - below) if is_vector(end) else end for end in ends)
@@ -209,7 +214,7 @@ def _level_by_root(
         lacks = _lacking(rise, Named("h", Indicator(below) * below + _LEVEL), sparse, given)
         share = Share(below)
         surplus = paraphrased(SumOver((1 - share) * entries - share * lacks), surplus)
-    depth = Crossing(_LEVEL, surplus, lower, upper)
+    depth = Named("mu", Crossing(_LEVEL, surplus, lower, upper))
     return top - depth, substitute(entries, {_LEVEL: depth})
 
 
@@ -302,6 +307,24 @@ def _lone_entry(written: Expr, point: Expr, lead: Expr, given: Given) -> Expr:
     return Root(_ENTRY, fall - lead, 0, 1) if entry is None else tidy(entry, given)
 
 
+def _of_antipolar(expr: Expr, given: Given) -> Conjugate | None:
+    """For an antipolar's program, Phi is the least t at which the first risk at t - v is 1.
+
+    The definition keeps more digits in tiny entries, but is very slow if that risk has kinks.
+    """
+    scale, program = (1 / expr).as_independent(P, as_Add=False)
+    if not isinstance(program, Optimum) or program.cost != P:
+        return None
+    q, objective, _, _ = program.opened()
+    if depends_on(objective, P) or contains(objective, Binder) or not has_kinks(objective):
+        return None
+    risk = scale * homogenised(substitute(objective, {q: P}), given)
+    top, below = _from_top(V)
+    depth = Named("mu", Root(_ENTRY, substitute(risk, {X: _ENTRY - below}) - 1, 0, S.Infinity))
+    loss = Named("u", Maximum(0, substitute(gradient(risk, X), {X: depth - below})))
+    return Conjugate(top + depth, Piecewise((Share(V), depth <= 0), (loss / SumOver(loss), True)))
+
+
 def _by_definition(expr: Expr, given: Given) -> Conjugate:
     top, below = _from_top(V)
     program = (Q, SumOver(below * Q) + substitute(expr, {P: Q}), S.One, given.n or N)
@@ -310,9 +333,10 @@ def _by_definition(expr: Expr, given: Given) -> Conjugate:
 
 RULES: tuple[Callable[[Expr, Given], Conjugate | None], ...] = (
     _of_linear,
-    _of_separable,
+    separable_conjugate,
     _of_power_sum,
     _of_product,
     _of_two_classes,
+    _of_antipolar,
     _by_definition,
 )

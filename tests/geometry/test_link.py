@@ -64,6 +64,18 @@ def test_huge_scores_lose_no_digits_and_minus_infinity_masks_a_class(loss):
     assert np.isfinite(loss.fenchel_young.to_numpy()(v)[:, 1:]).all()
 
 
+@pytest.mark.parametrize("risk", ["min(1 - sum(p^2), 1/2)", "min(sqrt(p1 p2), sqrt(p2 p3))"])
+def test_the_link_of_a_kinked_antipolar_needs_no_program_within_a_program(risk):
+    dual = (2 * sl.from_risk(risk, 3).antipolar()).subs(n=3)
+    v = np.array([[0.3, -0.2, 0.1], [9, 0, 1], [2, 2.5, -1]])
+    q, height = dual.inverse_link.to_numpy()(v), dual.risk.to_numpy()
+    rivals = np.random.default_rng(1).dirichlet(np.ones(3), 60)
+    best = (v * q).sum(axis=1) + height(q)
+    assert dual.inverse_link.kind == "implicit"
+    assert np.all(best >= (v @ rivals.T + height(rivals)).max(axis=1) - 1e-10)
+    assert_allclose(dual.fenchel_young.to_numpy()(v), best[:, None] - v, atol=1e-8)
+
+
 def test_sparsemax_with_a_masked_class():
     inverse = sl.from_risk("(1 - sum(p^2))/2").inverse_link
     assert_allclose(inverse.to_numpy()([0, 0.5, -np.inf]), [0.25, 0.75, 0])

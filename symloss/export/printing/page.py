@@ -128,7 +128,8 @@ def _main_text(printer: PaperPrinter, expr: Basic) -> str:
     if isinstance(expr, Optimum) and not is_inverted(expr):
         return program_text(printer, expr)
     if isinstance(expr, Named):
-        return _main_text(printer, expr.body)
+        is_shared = printer.names.survey.uses[expr] > 1  # Its own root's equation holds it.
+        return printer._print(expr) if is_shared else _main_text(printer, expr.body)
     return (
         printer._print(expr) if isinstance(expr, Root | Stack | Program) else printer.in_full(expr)
     )
