@@ -118,6 +118,7 @@ def product_of(term: Expr, is_named: IsNamed) -> Product:
     for base, exponent in exponents.items():
         product.take(base, exponent)
     _gather_unit_vector(product, is_named)
+    _gather_surds(product)
     _gather_roots(product)
     for powers in (product.top, product.bottom):
         powers.sort(key=lambda power: _factor_key(power, is_named))
@@ -376,6 +377,27 @@ def _gather_unit_vector(product: Product, is_named: IsNamed) -> None:
                 side[:] = [power for power in side if power[0] not in (base, norm.vector)]
             product.top.append((norm.vector * base ** (-1 / norm.order), own))
             return
+
+
+def _gather_surds(product: Product) -> None:
+    """Undo sympy's habit of writing the k-th root of a fraction with a long whole radicand."""
+    powers = [*product.top, *((base, -exponent) for base, exponent in product.bottom)]
+    surds = {base: e for base, e in powers if base.is_Integer and base > 0 and e.is_Rational}
+    order = math.lcm(*(exponent.q for exponent in surds.values()))
+    if not 2 < order <= _LARGEST_CLEARED:
+        return
+    radicand, whole = Mul(*(base ** (e * order) for base, e in surds.items())), product.coefficient
+    kept = (whole, S(whole.p), S(-1 if whole < 0 else 1))
+    outside, inside = min(((c, radicand * (whole / c) ** order) for c in kept), key=_digits)
+    if _digits((outside, inside)) < _digits((whole, *surds)) + 2 * (len(surds) - 1):
+        for side in (product.top, product.bottom):
+            side[:] = [power for power in side if power[0] not in surds]
+        product.coefficient = outside
+        product.take(*((S(inside.q), -S.One / order) if inside.p == 1 else (inside, S.One / order)))
+
+
+def _digits(numbers: tuple[Rational, ...]) -> float:
+    return sum(math.log10(abs(number.p) * number.q) for number in numbers)
 
 
 def _gather_roots(product: Product) -> None:
