@@ -19,6 +19,7 @@ from symloss.nodes import (
     contains,
     depends_on,
     mapped,
+    piecewise,
     subexpressions,
     substitute,
 )
@@ -52,7 +53,7 @@ def _averaged(expr: Expr, given: Given, depth: int) -> Expr:
         below, above = (_averaged(_side(expr, lines, s), given, depth - 1) for s in (-1, 1))
         if not _agree_on(below - above, gap, given):
             joins.append((tidy((below + above) / 2, given), Eq(*test.args, evaluate=False)))
-    return Piecewise(*joins, *expr.args)
+    return piecewise(*joins, *expr.args)
 
 
 def _gap(test: Relational, given: Given) -> Expr:
@@ -78,7 +79,7 @@ def _affine_in(other: Expr, gap: Expr, given: Given) -> tuple[Expr, Expr] | None
 def _side(expr: Piecewise, lines: dict[Relational, tuple[Expr, Expr]], side: int) -> Expr:
     """Return the pieces that hold just to one side of a join."""
     truths = {test: test.func(offset or side * ratio, 0) for test, (ratio, offset) in lines.items()}
-    return Piecewise(*((piece, condition.xreplace(truths)) for piece, condition in expr.args))
+    return piecewise(*((piece, condition.xreplace(truths)) for piece, condition in expr.args))
 
 
 def _agree_on(jump: Expr, gap: Expr, given: Given) -> bool:

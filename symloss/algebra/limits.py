@@ -16,7 +16,7 @@ from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError, line
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
-from symloss.nodes import Binder, Root, depends_on, mapped, substitute
+from symloss.nodes import Binder, Root, depends_on, mapped, piecewise, substitute
 
 _INFINITE = (S.Infinity, S.NegativeInfinity)
 _UNDEFINED = (S.NaN, S.ComplexInfinity)
@@ -149,7 +149,7 @@ def _rebuilt(node: Basic, visit: Callable[[Basic], Basic], signs: SignOracle) ->
                 pieces.append((visit(piece), truth))
             if truth is S.true:
                 break
-        result = Piecewise(*pieces) if pieces else S.NaN
+        result = piecewise(*pieces)
     elif node.is_Pow:
         base, exponent = map(visit, node.args)
         is_zero = (

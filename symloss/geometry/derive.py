@@ -37,6 +37,7 @@ from symloss.nodes import (
     differential,
     gradient,
     is_vector,
+    piecewise,
     subexpressions,
     substitute,
     symbols_of,
@@ -193,7 +194,7 @@ def _loss(term: Expr, given: Given) -> Expr:
     if term.is_Add:
         return Add(*(_loss(part, given) for part in term.args))
     if isinstance(term, Piecewise):
-        return Piecewise(*((_tidy_loss(piece, given), test) for piece, test in term.args))
+        return piecewise(*((_tidy_loss(piece, given), test) for piece, test in term.args))
     if isinstance(term, Extremum):
         return term.tangent(lambda piece: _tidy_loss(piece, given))
     scale, rest = split_constant(term)
@@ -222,7 +223,7 @@ def _loss_of_distance(term: Expr, given: Given) -> Expr:
     """Take the slope at the tip to be 0. Names keep the parts whole, and so accurate near it."""
     base, power = Named("D", term.base), term.exp
     slope = power * base ** (power - 1) * cleaned(_listed(gradient(base, P), given.n), given)
-    slope = Named("g", Piecewise((slope, base > 0), (0, True)))
+    slope = Named("g", piecewise((slope, base > 0), (0, True)))
     return base**power + slope - SumOver(P * slope)
 
 

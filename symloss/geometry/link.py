@@ -47,6 +47,7 @@ from symloss.nodes import (
     differential,
     gradient,
     is_vector,
+    piecewise,
     substitute,
     unnamed,
     write_out,
@@ -106,7 +107,7 @@ def separable_conjugate(expr: Expr, given: Given) -> Conjugate | None:
         above, below = (_of_summand(summand, expr, side) for side in sides)
         if above and below:
             pairs = ((above.value, below.value), (above.point, below.point))
-            return Conjugate(*(Piecewise((a, power > 1), (b, True)) for a, b in pairs))
+            return Conjugate(*(piecewise((a, power > 1), (b, True)) for a, b in pairs))
     return found
 
 
@@ -150,7 +151,7 @@ def _attained(point: Expr, expr: Expr) -> Conjugate:
     """Return the conjugate of the risk ``expr`` from the point that attains it."""
     q, (top, below) = Named("q", point), _from_top(V)
     # A masked class has no weight, and adds nothing.
-    gain = paraphrased(Piecewise((below * q, q > 0), (0, True)), below * q)
+    gain = paraphrased(piecewise((below * q, q > 0), (0, True)), below * q)
     return Conjugate(top + SumOver(gain) + substitute(expr, {P: q}), point)
 
 
@@ -277,7 +278,7 @@ def _from_vertex(level: Expr, weights: Expr, power: Expr, top: Expr, below: Expr
     """Finish for a mean that is 0 on every face. If the level is 0, the top class takes all."""
     weights, rate = (weights if is_vector(weights) else 1), 1 / (1 - power)
     inside, plain = ((weights * top_gap / (level - below)) ** rate for top_gap in (level, 1))
-    scaled, cases = (Piecewise((u, level > 0), (Indicator(below), True)) for u in (inside, plain))
+    scaled, cases = (piecewise((u, level > 0), (Indicator(below), True)) for u in (inside, plain))
     direction = Named("u", paraphrased(scaled, plain if isinstance(level, Crossing) else cases))
     return Conjugate(top + level, direction / SumOver(direction))
 
@@ -322,7 +323,7 @@ def _of_antipolar(expr: Expr, given: Given) -> Conjugate | None:
     top, below = _from_top(V)
     depth = Named("mu", Root(_ENTRY, substitute(risk, {X: _ENTRY - below}) - 1, 0, S.Infinity))
     loss = Named("u", Maximum(0, substitute(gradient(risk, X), {X: depth - below})))
-    return Conjugate(top + depth, Piecewise((Share(V), depth <= 0), (loss / SumOver(loss), True)))
+    return Conjugate(top + depth, piecewise((Share(V), depth <= 0), (loss / SumOver(loss), True)))
 
 
 def _by_definition(expr: Expr, given: Given) -> Conjugate:

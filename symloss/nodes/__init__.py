@@ -26,6 +26,7 @@ from symloss.nodes.base import (
     symbols_of,
 )
 from symloss.nodes.calculus import derivative, differential, gradient
+from symloss.nodes.cases import piecewise
 from symloss.nodes.entries import Entry, Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator, evaluate
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum, sign_of_number
@@ -95,6 +96,7 @@ __all__ = [
     "mixes_classes",
     "owner",
     "parameter",
+    "piecewise",
     "sign_of_number",
     "split_factors",
     "split_scalar",

@@ -7,12 +7,16 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from sympy import Basic, Expr, Mul, Piecewise, S, Symbol, sympify
+from sympy.functions.elementary.piecewise import ExprCondPair
 from sympy.utilities.iterables import sift
 
+from symloss.nodes.cases import NestedPair, NestedPiecewise
 from symloss.nodes.symbols import Coordinate, Vector
 
 Tangent = Callable[[Expr], Expr]
 Writer = Callable[[Expr, int], Expr]
+
+_MAY_NEST = {Piecewise: NestedPiecewise, ExprCondPair: NestedPair}
 
 
 class Node(Expr):
@@ -129,4 +133,4 @@ def contains(expr: Basic, *kinds: type) -> bool:
 def rebuilt(expr: Basic, change: Callable[[Any], Any]) -> Any:
     """Return ``expr`` with ``change`` applied to each argument."""
     args = tuple(change(arg) for arg in expr.args)
-    return expr if args == expr.args else expr.func(*args)
+    return expr if args == expr.args else _MAY_NEST.get(expr.func, expr.func)(*args)

@@ -13,6 +13,7 @@ from sympy import Abs, Add, Expr, Function, Mul, Piecewise, S, Symbol, log, sign
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import RunningSum, SumOver
 from symloss.nodes.base import Node, Tangent, depends_on, is_vector, owner, symbols_of
+from symloss.nodes.cases import piecewise
 from symloss.nodes.entries import Entry, Stack, Within
 from symloss.nodes.substitution import fresh
 from symloss.nodes.symbols import Coordinate, V, Vector
@@ -58,7 +59,7 @@ def _stock_tangent(node: Expr, d: Tangent) -> Expr:
         change = d(exponent)
         return through_base if change is S.Zero else through_base + node * log(base) * change
     if isinstance(node, Piecewise):
-        return Piecewise(*((d(piece), condition) for piece, condition in args))
+        return piecewise(*((d(piece), condition) for piece, condition in args))
     if isinstance(node, Abs):
         return sign(args[0]) * d(args[0])
     if isinstance(node, sign):
@@ -101,7 +102,7 @@ def _transposed(linear: Expr, weight: Expr, direction: Vector) -> Expr:
             parts = enumerate(args, start=1)
             return Add(*(_transposed(part, Entry(weight, k), direction) for k, part in parts))
         case Piecewise() if not any(is_vector(condition) for _, condition in args):
-            return Piecewise(*((into(piece, weight), condition) for piece, condition in args))
+            return piecewise(*((into(piece, weight), condition) for piece, condition in args))
     return _masked(linear, weight, direction)
 
 
@@ -115,7 +116,7 @@ def _masked(choice: Expr, weight: Expr, direction: Vector) -> Expr:
         if isinstance(choice, Within):
             share = Within(shares[0], *choice.args[1:])
         else:
-            share = Piecewise(*zip(shares, (pair[1] for pair in choice.args), strict=True))
+            share = piecewise(*zip(shares, (pair[1] for pair in choice.args), strict=True))
         total += _transposed(part, share if is_vector(part) else SumOver(share), direction)
     return total
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Add, Expr, Mul, Piecewise
+from sympy import Expr
 
 from symloss.nodes.aggregates import OverClasses
 from symloss.nodes.base import Tangent, Writer, contains
 from symloss.nodes.calculus import derivative
-from symloss.nodes.kinks import Indicator
+from symloss.nodes.cases import piecewise
 from symloss.nodes.solving.batch import Batch, template_of
 from symloss.nodes.solving.roots import solve_nested_roots, solve_roots
 from symloss.nodes.substitution import substitute
@@ -46,13 +46,8 @@ class Root(Unsolved):
         # By the implicit function theorem, which holds where the residual is zero and smooth.
         unknown, residual, _, _ = self.opened()
         inside = substitute(-d(residual) / derivative(residual, unknown), {unknown: self})
-        if contains(self, Piecewise):
-            # Sympy would lift it out of a condition, and so out of the bound variable's scope.
-            rests = {end: Indicator(side * (self - end)) for end, side in self._stops()}
-            moving = Mul(*(Indicator(-rest) for rest in rests.values()))
-            return Add(*(rest * d(end) for end, rest in rests.items()), moving * inside)
         ends = [(d(end), self <= end if side < 0 else self >= end) for end, side in self._stops()]
-        return Piecewise(*ends, (inside, True)) if ends else inside
+        return piecewise(*ends, (inside, True)) if ends else inside
 
     def _stops(self) -> list[tuple[Expr, int]]:
         """Return the ends at which the root may rest, each with its side: -1 or 1."""

@@ -304,6 +304,8 @@ def _stock(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
         if isinstance(node, Indicator):
             gap = visit(node.args[0], True)
             return Heaviside(gap, 1) if in_condition else Piecewise((1, gap >= 0), (0, True))
+        if isinstance(node, Piecewise):
+            return Piecewise(*([visit(part, in_condition) for part in pair] for pair in node.args))
         return rebuilt(node, lambda arg: visit(arg, in_condition or node.is_Relational))
 
     return visit(expr, False)
@@ -324,6 +326,8 @@ def _shown(body: Expr) -> Expr:
             letters[node] = Symbol(f"{letters[node.vector]}{node.position}")
 
     def call(node: Basic, visit: Callable[[Basic], Any]) -> Basic | None:
+        if node.is_Relational:
+            return node.func(*map(visit, node.args), evaluate=False)
         if not isinstance(node, Node):
             return None
         name, args = type(node).__name__, node.args

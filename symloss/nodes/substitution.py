@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -33,7 +33,10 @@ class Binder(Node):
     def __new__(cls, variable: Symbol, *parts: Any) -> Expr:
         parts = tuple(S(part) for part in parts)
         if not variable.name.startswith("_t"):
-            height = 1 + max(map(_height_of, parts))
+            # A solver differentiates the body of a problem, in which its variable is then free.
+            taken = _names_in(parts)
+            above = itertools.count(1 + max(map(_height_of, parts)))
+            height = next(k for k in above if f"_t{k}_" not in taken)
             kind = Vector if isinstance(variable, Vector) else Symbol
             bound = kind(f"_t{height}_", **variable._assumptions_orig)
             variable, parts = bound, tuple(substitute(part, {variable: bound}) for part in parts)
@@ -72,11 +75,14 @@ def _height_of(expr: Basic) -> int:
     return max([own, *map(_height_of, expr.args)])
 
 
+def _names_in(parts: Iterable[Basic]) -> set[str]:
+    return {owner(symbol).name for part in parts for symbol in symbols_of(part)}
+
+
 def _needs_renaming(binder: Binder, values: Mapping[Symbol, Any]) -> bool:
     """Say whether ``values`` could meet the binder's variable, or make the binder higher."""
     parts = [S(part) for pair in values.items() for part in pair]
-    names = {owner(symbol).name for part in parts for symbol in symbols_of(part)}
-    clashes = not names.isdisjoint(f"_t{k}_" for k in range(1, binder.height + 1))
+    clashes = not _names_in(parts).isdisjoint(f"_t{k}_" for k in range(1, binder.height + 1))
     return clashes or any(map(_height_of, parts))
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from sympy import Basic, Expr, Integer, Piecewise, S
 
 from symloss.nodes.base import Node, Writer, is_vector, rebuilt
+from symloss.nodes.cases import piecewise
 from symloss.nodes.symbols import INDEX, N, Vector
 
 
@@ -38,7 +39,7 @@ def _writer(n: int) -> Writer:
             tests = [(piece, write(condition, position)) for piece, condition in node.args]
             taken = next((k for k, (_, test) in enumerate(tests) if test is S.true), len(tests))
             live = [(piece, test) for piece, test in tests[: taken + 1] if test is not S.false]
-            return Piecewise(*((write(p, position), test) for p, test in live)) if live else S.NaN
+            return piecewise(*((write(p, position), test) for p, test in live))
         return rebuilt(node, lambda arg: write(arg, position))
 
     return write

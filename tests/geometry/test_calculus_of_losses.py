@@ -113,3 +113,21 @@ def test_a_multiple_of_a_dual_m_sum_goes_into_an_m_sum():
     points = GRID[:2]
     expected = 2 * risk_at(dual, points) + 1 + risk_at(BRIER, points)
     np.testing.assert_allclose(risk_at(mixed, points), expected)
+
+
+def test_a_risk_with_cases_goes_into_the_test_of_another():
+    capped = "Piecewise((p (1 - p), p < 1/2), (1/4, True))"
+    outer, summed = sl.from_risk(capped), sl.from_risk(f"sum({capped})")
+    mixed = sl.m_sum(outer, [sl.m_sum(outer, [summed, BRIER]), outer])
+
+    def cap(t):
+        return np.where(t < 1 / 2, t * (1 - t), 1 / 4)
+
+    def join(a, b):
+        return (a + b) * cap(b / (a + b))
+
+    t = np.linspace(0.01, 0.99, 99)
+    risk = join(join(cap(t) + cap(1 - t), 2 * t * (1 - t)), cap(t))
+    np.testing.assert_allclose(risk_at(mixed, np.column_stack([1 - t, t])), risk)
+    best = mixed.inverse_link.to_numpy()([0, -0.2])[1]
+    assert best == pytest.approx(t[np.argmax(risk - 0.2 * t)], abs=0.01)

@@ -97,3 +97,9 @@ def test_substitution_reaches_through_many_nested_roots():
         return top
 
     assert substitute(tower(a), {a: 2}) == tower(2)
+
+
+def test_a_new_root_does_not_capture_the_unknown_of_an_opened_one():
+    outer = Root(T, T**3 + T - 1, 0, 9)
+    inner = Root(T, T**5 + T - outer.bound, 0, 9)
+    assert substitute(inner, {outer.bound: 2}) == Root(T, T**5 + T - 2, 0, 9)

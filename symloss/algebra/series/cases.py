@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Generic, TypeVar
 
-from sympy import Add, Eq, Expr, Piecewise, S, StrictGreaterThan, default_sort_key, log
+from sympy import Add, Eq, Expr, S, StrictGreaterThan, default_sort_key, log
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import decide
@@ -17,7 +17,16 @@ from symloss.algebra.series.expansion import Expansion
 from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.slow import SlowArithmetic
 from symloss.algebra.series.terms import CancelledError, NoLimitError, UnknownSignError
-from symloss.nodes import Maximum, Minimum, Node, contains, is_vector, substitute, symbols_of
+from symloss.nodes import (
+    Maximum,
+    Minimum,
+    Node,
+    contains,
+    is_vector,
+    piecewise,
+    substitute,
+    symbols_of,
+)
 
 _MOST_SPLITS = 4
 _ATTEMPTS = (
@@ -84,7 +93,7 @@ def _joined(pieces: list[tuple[Expr, Boolean]], otherwise: Expr) -> Expr:
         is_continuous = all(tied in (value, otherwise) for tied, _ in pieces)
         if is_continuous and {value, otherwise} == set(test.args):
             return (Maximum if value == test.lhs else Minimum)(value, otherwise)
-    return Piecewise(*pieces, (otherwise, True))
+    return piecewise(*pieces, (otherwise, True))
 
 
 def _cases(quantity: Expr, signs: SignOracle) -> Iterator[tuple[Boolean, SignOracle]]:

@@ -21,7 +21,7 @@ from symloss.algebra.series.terms import (
     UnknownSignError,
     constant,
 )
-from symloss.nodes import Extremum, Indicator, Lead, Named, is_vector, owner, symbols_of
+from symloss.nodes import Extremum, Indicator, Lead, Named, is_vector, owner, piecewise, symbols_of
 
 
 class Expansion:
@@ -146,7 +146,7 @@ class Expansion:
             raise NoLimitError("none of its pieces applies")
         if live[0][1] is S.true:
             return live[0][0]
-        limit = Piecewise(*((self.using.limit(piece), truth) for piece, truth in live))
+        limit = piecewise(*((self.using.limit(piece), truth) for piece, truth in live))
         is_exact = all(piece.value is not None for piece, _ in live)
         return Series(constant(limit).terms, None if is_exact else VANISHING)
 

@@ -34,6 +34,7 @@ from symloss.nodes import (
     Vector,
     Within,
     mapped,
+    piecewise,
     symbols_of,
 )
 
@@ -54,7 +55,7 @@ def tidy(expr: Expr, given: Given) -> Expr:
     if isinstance(plain, Stack):
         return Stack(*(tidy(entry, given) for entry in plain.args))
     if isinstance(plain, Piecewise):
-        return Piecewise(*((tidy(piece, given), condition) for piece, condition in plain.args))
+        return piecewise(*((tidy(piece, given), condition) for piece, condition in plain.args))
     if plain.is_Atom or size(plain) > LARGEST_TIDIED:
         return plain
     expanded = normal_form(plain, given)
@@ -77,7 +78,7 @@ def _compact(expr: Basic, given: Given) -> Basic:
             return node
         scale, rest = split_constant(node)
         if scale.is_Number and isinstance(rest, Piecewise):
-            return Piecewise(*((scale * piece, test) for piece, test in rest.args))
+            return piecewise(*((scale * piece, test) for piece, test in rest.args))
         return cleaned(short_constant(scale) * rest, given)
     terms = _short_terms(expr)
     collected = Add(*(scale * _compact(rest, given) for rest, scale in terms.items()))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Eq, Expr, Piecewise, S, Symbol
+from sympy import Eq, Expr, S, Symbol
 
 from symloss.algebra.decide import is_nonnegative, is_positive, is_proved
 from symloss.algebra.given import Given
@@ -22,6 +22,7 @@ from symloss.nodes import (
     SumOver,
     X,
     is_vector,
+    piecewise,
     substitute,
 )
 
@@ -81,8 +82,8 @@ def _below_vertex(mean: _Mean, given: Given) -> tuple[Expr, Expr]:
     # With a negative exponent the slope at a vertex is finite, so the minimiser may lie there.
     at_vertex = (mean.exponent < 0) & (mean.value_at(gap) >= vertex.value)
     return (
-        Piecewise((vertex.value, at_vertex), (value, True)),
-        Piecewise((vertex.loss, at_vertex), (loss, True)),
+        piecewise((vertex.value, at_vertex), (value, True)),
+        piecewise((vertex.loss, at_vertex), (loss, True)),
     )
 
 
@@ -132,7 +133,7 @@ def _of_power_sum(shape: PowerSum, given: Given) -> Dual | None:
         Eq(shape.exponent, 1),
     )
     return Dual(
-        Piecewise((flat.value, is_flat), (value, True)),
-        Piecewise((flat.loss, is_flat), (loss, True)),
+        piecewise((flat.value, is_flat), (value, True)),
+        piecewise((flat.loss, is_flat), (loss, True)),
         reasons,
     )

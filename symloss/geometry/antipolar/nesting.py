@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-from sympy import ITE, Basic, Expr, Piecewise, S
+from sympy import Basic, Expr, Piecewise, S
 
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_nesting
@@ -70,17 +70,10 @@ def _solved_at(expr: Expr, prices: Sequence[Expr], given: Given, solve: Rule) ->
         return None
 
     def at_prices(entry: Expr) -> Expr:
-        return _plain_tests(substitute(entry, dict(zip(X.coordinates(n), prices, strict=True))))
+        return substitute(entry, dict(zip(X.coordinates(n), prices, strict=True)))
 
     loss = Stack(*map(at_prices, _entries(dual.loss, n)))
     return Dual(at_prices(_entries(dual.value, n)[0]), loss, dual.reasons, dual.strict)
-
-
-def _plain_tests(node: Basic) -> Basic:
-    """Write each if-then-else among the tests with "and" and "or"."""
-    if isinstance(node, ITE):
-        return node.to_nnf(simplify=False)
-    return mapped(node, _plain_tests) if contains(node, ITE) else node
 
 
 class _Kept(Named):

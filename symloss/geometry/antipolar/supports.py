@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import combinations
 
-from sympy import Add, And, Expr, Piecewise, S
+from sympy import Add, And, Expr, S
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import decide
@@ -14,7 +14,7 @@ from symloss.algebra.shapes import match_quadric
 from symloss.geometry.antipolar.collecting import nonnegative
 from symloss.geometry.antipolar.dual import Dual
 from symloss.geometry.antipolar.faces import Face, Stationary, UnprovedError, label_of, stationary
-from symloss.nodes import Indicator, Minimum, Named, Stack, X
+from symloss.nodes import Indicator, Minimum, Named, Stack, X, piecewise
 from symloss.nodes.restated import Restated
 
 MOST_CLASSES = 6
@@ -36,7 +36,7 @@ class _Case:
 
     @property
     def value(self) -> Expr:
-        value = Piecewise((self.point.value, self.inside), (S.Infinity, True))
+        value = piecewise((self.point.value, self.inside), (S.Infinity, True))
         return Named(label_of("lambda", self.face), value)
 
     @property
@@ -49,7 +49,7 @@ class _Case:
     def loss(self, n: int) -> Expr:
         entries = dict(zip(self.face, self.point.loss, strict=True))
         loss = Stack(*(entries.get(k, S.Zero) for k in range(n)))
-        return Named(label_of("g", self.face), Piecewise((loss, self.inside), (0, True)))
+        return Named(label_of("g", self.face), piecewise((loss, self.inside), (0, True)))
 
 
 def of_quadric(expr: Expr, given: Given) -> Dual | None:
@@ -76,7 +76,7 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
     mean = Add(*(tie * case.loss(n) for tie, case in zip(ties, cases, strict=True))) / Add(*ties)
     if len(cases) > _MOST_COMPARED and all(case.point.thresholds is not None for case in cases):
         regions = [(case.point.value, case.region) for case in cases[:-1]]
-        least = Restated("lambda", least.body, Piecewise(*regions, (cases[-1].point.value, True)))
+        least = Restated("lambda", least.body, piecewise(*regions, (cases[-1].point.value, True)))
     reason = (
         "On each face the stationary ratio solves a quadratic; take the least that lies in one."
     )

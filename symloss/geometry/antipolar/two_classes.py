@@ -37,6 +37,7 @@ from symloss.nodes import (
     contains,
     depends_on,
     derivative,
+    piecewise,
     substitute,
 )
 
@@ -77,7 +78,7 @@ def of_two_classes(expr: Expr, given: Given) -> Dual | None:
     *early, last = regions
     values = [(region.value, region.test) for region in early if not isinstance(region.test, Eq)]
     losses = [(region.loss, region.test) for region in early]
-    value, loss = Piecewise(*values, (last.value, True)), Piecewise(*losses, (last.loss, True))
+    value, loss = piecewise(*values, (last.value, True)), piecewise(*losses, (last.loss, True))
     return Dual(value, loss, _REASONS, strict=_strictness(regions, expr))
 
 

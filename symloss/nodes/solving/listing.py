@@ -8,9 +8,9 @@ from typing import Any
 
 import sympy
 from sympy import Basic, Symbol
-from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symloss import nodes
+from symloss.nodes import cases
 from symloss.nodes.solving.batch import Template
 
 
@@ -39,7 +39,7 @@ def listed(template: Template) -> str:
 def unlisted(text: str) -> Template:
     """Undo ``listed``."""
     listing = json.loads(text)
-    kinds = {**vars(sympy), **vars(nodes), "ExprCondPair": ExprCondPair}
+    kinds = {**vars(sympy), **vars(cases), **vars(nodes)}
     kinds |= {"BooleanTrue": lambda: sympy.true, "BooleanFalse": lambda: sympy.false}
     made: list[Any] = []
     for kind, *args in listing["steps"]:

@@ -79,8 +79,6 @@ class Lowering:
             args = list(map(self, expr.args))
             combine = terms.both if isinstance(expr, And) else terms.either
             return ~args[0] if isinstance(expr, Not) else reduce(combine, args)
-        if isinstance(expr, sympy.ITE):
-            return self(expr.to_nnf(simplify=False))
         return self._function(expr)
 
     def _product(self, factors: tuple[Expr, ...]) -> Term:
