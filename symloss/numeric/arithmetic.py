@@ -14,6 +14,7 @@ import numpy as np
 _PRECISE_RANGE = 1 << 14
 """The solvers take an mpmath number beyond 2 to this power, or its reciprocal, as out of range."""
 
+_GUARD_BITS = 24
 
 PRECISION_LOCK = threading.RLock()
 """Held while mpmath's or FLINT's precision is changed, since all threads share those.
@@ -82,6 +83,11 @@ def _quotient(top: Any, bottom: Any) -> Any:
     return top * mpmath.inf if bottom == 0 else mpmath.mpf(top) / bottom
 
 
+def to_mpf(ball: Any) -> Any:
+    """Return the midpoint of one of FLINT's balls."""
+    return mpmath.mpf(tuple(map(int, ball.mid().man_exp())) if ball.is_finite() else math.nan)
+
+
 class Precise(Floats):
     """Arithmetic on object arrays, at the precision that mpmath has when this is made."""
 
@@ -117,9 +123,6 @@ class Precise(Floats):
         """Do the cubic work in FLINT, which is hundreds of times faster at it than mpmath."""
         import flint  # Slow to import.
 
-        def to_mpf(ball: Any) -> Any:
-            return mpmath.mpf(tuple(map(int, ball.mid().man_exp())))
-
         results = self.full((len(left), left.shape[1], right.shape[2]), math.nan)
         with flint.ctx.workprec(self.bits):
             for result, *pair in zip(results, left, right, strict=True):
@@ -129,6 +132,27 @@ class Precise(Floats):
         return results
 
 
+class Midpoints(Floats):
+    """Enough arithmetic to search for a root among FLINT's balls, at FLINT's precision.
+
+    It works to fewer bits than the balls have, so that their radii never decide a comparison.
+    """
+
+    def __init__(self) -> None:
+        import flint  # Slow to import.
+
+        self._ball, self.bits = flint.arb, flint.ctx.prec - _GUARD_BITS
+        self.eps = flint.arb(2) ** (1 - self.bits)
+        self.huge = flint.arb(2) ** (_PRECISE_RANGE + 4 * self.bits)
+        self.tiny = 1 / self.huge
+
+    def array(self, numbers: Any) -> Any:
+        converted = np.frompyfunc(self._ball, 1, 1)(np.asarray(numbers).astype(object))
+        return np.asarray(converted, dtype=object)
+
+
 def arithmetic_of(numbers: np.ndarray) -> Floats:
     """Return the arithmetic for this kind of array."""
-    return Precise() if numbers.dtype == object else Floats()
+    if numbers.dtype != object:
+        return Floats()
+    return Midpoints() if numbers.size and hasattr(numbers.flat[0], "rad") else Precise()

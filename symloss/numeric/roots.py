@@ -23,6 +23,8 @@ _PLAIN_STEPS = 16
 _SMALL = 1e-6
 """A residual that is this small is not beside a pole."""
 _SLIVER, _UNDERFLOWING = 1e-13, 1e-100
+_CLOSING = 1e-4
+"""Shrinking steps of this relative length are always trusted, or many bits would take many cuts."""
 _TRUSTED_STEPS = 12
 """After this many steps, every other one cuts the bracket unless the root is already near."""
 
@@ -191,7 +193,7 @@ def _advance(
     # Near the root, slow progress means rounding error, and a longer step brackets it closely.
     following = np.where(near & slow & ~done, t - 4 * step, following)
     inside = (search.below < following) & (following < search.above)
-    stuck = ~(done | (inside & (near | (~slow & trusted))))
+    stuck = ~(done | (inside & (near | (~slow & (trusted | (relative < _CLOSING))))))
     if stuck.any():
         part = search[stuck]
         cut = _cut(part, numbers)

@@ -48,7 +48,10 @@ class CompiledFunction(ArrayFunction):
     def _compile(self, stage: str, n: int) -> Compiled | None:
         with PRECISION_LOCK:
             kernel = self.stages.kernel(stage)
-        value, *doubts = (terms.rewritten(term, in_scalar_operations) for term in kernel.outputs)
+        outputs = list(kernel.outputs)
+        if stage == "careful":
+            outputs[2] = terms.apply("cancels", outputs[0], outputs[2])
+        value, *doubts = (terms.rewritten(term, in_scalar_operations) for term in outputs)
         looped, shared = _hoisted(Kernel(stage, kernel.inputs, (value, any_of(doubts))))
         if not can_loop(looped):
             return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from symloss.algebra.definition import Definition
@@ -10,8 +11,8 @@ from symloss.algebra.given import match_parameters, parameters_of
 from symloss.errors import SymlossError
 from symloss.export.arrays.blocks import BlockedCall
 from symloss.export.arrays.emitting.printing import Module
+from symloss.export.arrays.precise_solvers import exact_rows
 from symloss.export.arrays.program import Program
-from symloss.export.arrays.refining import is_refinable, refine
 from symloss.export.arrays.rewrites.overwriting import in_place
 from symloss.export.arrays.stages import Stages
 from symloss.numeric.arithmetic import PRECISION_LOCK
@@ -43,7 +44,9 @@ class LazyKernels(Mapping[str, Callable[..., Any]]):
         module, kernel = Module(), self._stages.kernel(stage)
         if stage.startswith("quick") and not self._stages.is_differentiable:
             kernel = in_place(kernel)
-        name = module.add(kernel)
+        name, definition = module.add(kernel), self._stages.program.definition
+        # A source goes without this second way to a limit, which cannot be printed.
+        module.functions["exact_rows"] = partial(exact_rows, on_face=definition.on_face)
         return module.run()[name]
 
     def __contains__(self, stage: object) -> bool:
@@ -73,7 +76,6 @@ class ArrayFunction:
         self.stages = Stages(self.program, is_differentiable=self.is_differentiable)
         self.signature = self.program.signature
         self.kernels = LazyKernels(self.stages)
-        self._is_refinable = is_refinable(definition)
         self.__name__ = definition.name
         # A parameter that has dropped out of this formula may still be passed.
         self._keywords = (*definition.parameters, *parameters_of(definition.given.condition))
@@ -90,16 +92,7 @@ class ArrayFunction:
 
     def evaluate(self, points: tuple[Any, ...], labels: Any, parameters: list[Any]) -> Any:
         """Work out the formula, given the parameters in order of name."""
-        call = BlockedCall(self.signature, self.kernels, points, labels, parameters)
-        result = call.run()
-        if not self._is_refinable:
-            return result
-
-        def again(rows: Any) -> Any:
-            return BlockedCall(self.signature, self.kernels, (rows,), None, parameters).run()
-
-        refine(call, self.definition, again)
-        return call.result()
+        return BlockedCall(self.signature, self.kernels, points, labels, parameters).run()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.definition,)

@@ -42,7 +42,7 @@ def source(definition: Definition, backend: str = "numpy") -> str:
         "\n\n".join(head),
         _entry(program, RUNNERS[backend][1]),
         *module.blocks,
-        "# What follows is the same for every formula.",
+        *["# What follows is the same for every formula."] * bool(support),
         *support,
         f"SIGNATURE = Signature(\n{fields})\nKERNELS = {{{kernels}}}",
     )

@@ -23,6 +23,7 @@ from symloss.export.arrays.terms import Term, apply
 
 _SAFE_NAME = re.compile(r"[A-Za-z][0-9]*|alpha|beta|gamma|delta|eta|theta|kappa|lambda|mu|tau")
 _SCANS = frozenset({"largest", "smallest", "cumulative", "tails", "before", "after", "call"})
+_SHORT_PROGRAM = 40
 _RESERVED = frozenset({"n", "y"})
 
 
@@ -93,10 +94,24 @@ class Program:
             least_n=definition.given.n or max([2, *positions]),
             has_solver=any(step.op == "call" for step in steps),
             has_scans=any(step.op in _SCANS for step in steps),
+            last_stages=self._last_stages(steps),
             parameters=tuple(parameter.name for parameter in definition.parameters),
             vector_parameters=tuple(vector.name for vector in vectors),
             condition="" if self.condition is S.true else str(self.condition),
         )
+
+    def _last_stages(self, steps: list[Term]) -> tuple[str, ...]:
+        """Return, the quickest first, the stages for the rows that floats cannot vouch for."""
+        if nodes.contains(self.definition.expr, nodes.Binder):
+            # A solver would hide from wide numbers how its answer moves with a vanishing entry.
+            wide = ("wide",) if self.domains[-1] is Domain.SCORES else ()
+            return (
+                *wide,
+                "precise" if self.singularities.is_nearly_singular else "trending",
+                "exact",
+            )
+        is_long = len(self.points) > 1 or len(steps) > _SHORT_PROGRAM
+        return ("precise", "wide") if is_long else ("wide", "precise")
 
 
 def _as_used(domain: Domain, point: Term) -> Term:

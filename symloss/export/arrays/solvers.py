@@ -8,36 +8,35 @@ the derivatives that the implicit function theorem does. Any higher order is ref
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, Literal
 
-import mpmath
 import numpy as np
 
 from symloss.errors import SymlossError
+from symloss.export.arrays.precise_solvers import kept_guesses, precise_root
+from symloss.export.arrays.runtime.balls import BallArrays, balls
 from symloss.export.arrays.runtime.operations import gather, indicator, total, true_count
+from symloss.export.arrays.runtime.precise import pinned, spread_of
 from symloss.nodes.solving.batch import Batch, Template
 from symloss.nodes.solving.curvature import has_kinks, model_of
 from symloss.nodes.solving.listing import unlisted
 from symloss.nodes.solving.programs import cost_of, solve_programs
-from symloss.nodes.solving.roots import is_smooth, solve_roots
-from symloss.numeric.arithmetic import PRECISION_LOCK, Floats
+from symloss.nodes.solving.roots import is_smooth
 from symloss.numeric.roots import find_roots, root_between
 from symloss.numeric.sensitivity import linearised
 
 Kernel = Callable[..., Any]
 
-_GUESSES: ContextVar[dict[Any, Any]] = ContextVar("guesses")
 _HIGHEST_ORDER = 3
 _FEWEST_GATED = 64
+_SECANT = 2.0**-20
 _MOST_LIVE = 0.6
 _WORST_CANCELLATION = 2e-4
-"""A root is found again in more digits if its residual's terms are so much larger than its rise."""
+"""A root needs more digits if its residual's terms are so much larger than its rise."""
 
 
 def root_of(
@@ -48,7 +47,7 @@ def root_of(
     gate: Kernel | Literal[False],
     size: Kernel,
     guarded: Kernel,
-    watched: bool,
+    watched: bool | list[Kernel],
     index: Any,
     *inputs: Any,
 ) -> Any:
@@ -56,7 +55,8 @@ def root_of(
 
     ``residual`` gives a value and a slope, ``guarded`` the value in a form that is safe to
     differentiate, and ``size`` that of its terms. A class whose ``gate`` is not positive at either
-    end of the ``bracket`` plays no part. If ``watched``, a root that cancels is found in mpmath.
+    end of the ``bracket`` plays no part. A root that cancels is nan if it is ``watched``. For a
+    derivative it is found among balls instead, if ``watched`` holds the kernels for that.
     """
     template, n = unlisted(problem(xp, None, index)), index.shape[-1]
     kernels = (residual, bracket, gate, watched and size)
@@ -64,6 +64,7 @@ def root_of(
         return xp.asarray(_roots(template, n, kernels, *inputs))
     shape, inputs = _as_rows(xp, inputs, index, template.entrywise)
     solve = partial(_roots, replace(template, entrywise=False), n, kernels)
+    solve = partial(_refined, solve, watched, n) if isinstance(watched, list) else solve
     t = xp.on_host(solve, inputs[0][:, :1], *inputs)
     run, frozen = (xp, index[-1], index), [xp.frozen(part) for part in inputs]
     value, slope = residual(*run, t, *frozen)
@@ -87,19 +88,28 @@ def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -
     whole = _batch(template, n, inputs)
     with np.errstate(all="ignore"):
         batch, lower, upper = _bracketed(whole, bracket, gate)
-        with _guesses() as guesses:
+        with kept_guesses() as guesses:
             key = residual, batch.count
             search = partial(_run, residual, batch), lower, upper, guesses.get(key)
             roots, slopes = find_roots(*search, is_smooth=is_smooth(template.problem))
             guesses[key] = roots
-        doubted = np.isnan(roots) & (slopes == math.inf)
         if size:
-            # Where the slope is 0 or nan the root is at a jump or an end, which rounding leaves be.
-            rise, terms = abs(roots) * slopes, _at(size, batch, roots)
-            doubted |= (rise > 0) & (rise < _column(terms, batch.count) * _WORST_CANCELLATION)
-        for row in np.flatnonzero(doubted):
-            roots[row] = _precise_root(whole.converted(True, [row]))
+            rise = _rise(partial(_run, residual, batch), roots, slopes)
+            terms = _column(_at(size, batch, roots), batch.count)
+            roots[(rise < terms * _WORST_CANCELLATION) & (roots != 0)] = np.nan
     return whole.shaped(roots)
+
+
+def _rise(residual: Kernel, roots: Any, slopes: Any) -> Any:
+    """Return the slope in the root's logarithm, by a secant where the search saw none.
+
+    At a jump or an end the secant is steep, as befits a root that rounding leaves be.
+    """
+    rise = abs(roots) * slopes
+    if len(rows := np.flatnonzero(~(slopes > 0))):
+        sides = (residual(roots[rows] * (1 + step), rows)[0] for step in (_SECANT, -_SECANT))
+        rise[rows] = sum(map(abs, sides)) / (2 * _SECANT)
+    return rise
 
 
 def stretch_of(
@@ -164,21 +174,20 @@ def _bracketed(batch: Batch, bracket: Kernel, gate: Kernel | Literal[False]) -> 
     return batch, lower, upper
 
 
-@contextmanager
-def _guesses() -> Iterator[dict[Any, Any]]:
-    """Keep the last inner roots while an outer one is sought: they are the next ones' start."""
-    token = _GUESSES.set(_GUESSES.get({}))
-    try:
-        yield _GUESSES.get()
-    finally:
-        _GUESSES.reset(token)
+def _refined(solve: Kernel, kernels: list[Kernel], n: int, *inputs: Any) -> Any:
+    """Find among balls the roots that ``solve`` leaves as nan."""
+    roots = solve(*inputs)
+    lost = np.isnan(roots[..., 0])
+    given = [np.broadcast_to(part, (*lost.shape, part.shape[-1]))[lost] for part in inputs]
 
+    def run(rows: Any) -> Any:
+        index = balls(np.arange(1, n + 1))
+        return precise_root(BallArrays(), kernels, index, *(balls(part[rows]) for part in given))
 
-def _precise_root(batch: Batch) -> float:
-    """Return nan if the digits do not settle, for the caller to take the row as a limit."""
-    with PRECISION_LOCK, mpmath.workprec(Floats.bits), suppress(SymlossError):
-        return float(solve_roots(batch)[0])
-    return math.nan
+    if lost.any():
+        with np.errstate(all="ignore"):
+            roots[lost] = pinned(run, spread_of(np.hstack(given)), 1)
+    return roots
 
 
 def _column(result: Any, count: int) -> Any:

@@ -8,17 +8,22 @@ from functools import partial, reduce
 
 from symloss.algebra.definition import Domain
 from symloss.export.arrays import terms
-from symloss.export.arrays.lowering.plain import Lowering
+from symloss.export.arrays.lowering.plain import ExactLowering, Lowering
 from symloss.export.arrays.lowering.poles import NEAR
+from symloss.export.arrays.lowering.solving import is_root, without_refining
+from symloss.export.arrays.precise_solvers import exact_rows
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.rewrites import anchors, edges, remainders, scaling, watching
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised
 from symloss.export.arrays.rewrites.quotients import with_step_cancelled
+from symloss.export.arrays.rewrites.rounding import is_steep, size_of_error
 from symloss.export.arrays.rewrites.selecting import observed
 from symloss.export.arrays.runtime.special import solved
 from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
-from symloss.nodes import Root, contains
+from symloss.nodes import Binder, Root, contains, unnamed
+from symloss.nodes.solving.batch import Template
+from symloss.nodes.solving.listing import listed
 
 LARGEST_EXPANDED = 1500
 """A program of more operations than this is not expanded further, as each pass multiplies them."""
@@ -26,8 +31,10 @@ LARGEST_EXPANDED = 1500
 SUMMARIES = {
     "quick": "Return the formula, the rows that may cancel, and those that may be out of range.",
     "quick_observed": "Do the same for the observed class alone.",
-    "careful": "Return the formula without cancellation, and the rows that may be out of range.",
+    "careful": "Return the formula without cancellation, the rows out of range, and its error.",
     "on_face": "Return the formula a vanishing step from the point, towards the uniform one.",
+    "precise": "Return the formula as it stands, for numbers of any precision.",
+    "exact": "Return the formula's exact values, as floats.",
     "allowed": "Say whether the parameters satisfy their condition.",
 }
 
@@ -44,14 +51,17 @@ class Stages:
         self.program, self.is_differentiable = program, is_differentiable
         self.is_regret = program.definition.name == "regret" and program.risk is not None
         self.is_nearly_singular = program.singularities.is_nearly_singular
-        own = program.definition.parameters
-        self.poles = [pole for pole in program.singularities.removable if pole.parameter in own]
+        self.has_binder = contains(program.definition.expr, Binder)
+        own, given = program.definition.parameters, program.definition.given
+        poles = program.singularities.removable
+        self.poles = [p for p in poles if p.parameter in own and p.is_within_reach(given)]
         has_faces = set(program.domains) <= {Domain.SIMPLEX, Domain.ORTHANT}
         is_used = {
             "quick_observed": program.signature.per_class,
             "on_face": has_faces
             and not program.signature.has_solver
             and watching.depends_on_step(program.term),
+            "exact": self.has_binder,
             "allowed": bool(program.parameters or program.signature.condition),
         }
         self.names = tuple(name for name in SUMMARIES if is_used.get(name, True))
@@ -64,24 +74,31 @@ class Stages:
             "quick_observed": ((*points, LABEL), partial(self._quick, LABEL)),
             "careful": (points, self._careful),
             "on_face": ((*points, _STEP), self._on_face),
+            "precise": (points, self._precise),
+            "exact": (points, self._exact),
             "allowed": ((), self._allowed),
         }
         inputs, outputs = makers[name]
         results = tuple(outputs())
-        if self.is_differentiable and name not in ("on_face", "allowed"):
-            results = sealed(Term("bundle", *results)).args
+        if self.is_differentiable and name.startswith(("quick", "careful")):
+            # The size of the error, which follows the flags, is never differentiated.
+            count = 2 if name == "careful" else 3
+            results = (*sealed(Term("bundle", *results[:count])).args, *results[count:])
         return Kernel(name, (*inputs, *self.program.parameters), results)
 
     def _quick(self, label: Term | None = None) -> list[Term]:
         program = self.program
-        term = rewritten(program.term, scaling.as_given)
+        term = rewritten(program.term, scaling.as_given, without_refining)
         term = term if label is None else observed(term, label)
         is_scores = program.domains[-1] is Domain.SCORES
         inexact = [watching.cancellation(term, program.points[-1], is_scores=is_scores)]
         inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in self.poles]
+        if self.has_binder and is_steep(term):
+            inexact += [apply("cancels", term, self._size_of_error(term))]
         inexact += [terms.TRUE] * self.is_nearly_singular
         inexact += [remainders.are_close(*program.points)] if self.is_regret else []
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
+        unsafe += [_unsolved(term)]
         # Powers are taken before the point is normalised, so its sum must be moderate.
         limit = _MODERATE_SUMS[self.is_differentiable]
         for total in self._totals():
@@ -100,19 +117,53 @@ class Stages:
         outputs = [self._from_risk(regular), watching.loss_of_range(plain)]
         if program.domains[-1] is Domain.UNIT:
             outputs = anchors.near_ends(outputs, point)
-        elif len(terms.in_order(outputs[0])) <= LARGEST_EXPANDED:
+        elif not self.has_binder and len(terms.in_order(outputs[0])) <= LARGEST_EXPANDED:
+            # A solver's answer has no expansion, so that the parts would not cancel exactly.
             is_scores = program.domains[-1] is Domain.SCORES
             outputs = anchors.near_vertex(outputs, point, is_scores=is_scores)
         if self.is_regret:
             outputs[1] |= apply("not_positive", point)
-        value, unsafe = (rewritten(output, _for_any_numbers) for output in outputs)
+        value, unsafe = (rewritten(output, scaling.spelt_out) for output in outputs)
+        if program.domains[-1] is Domain.SCORES:
+            value, unsafe = (rewritten(output, _solved_on_limits) for output in (value, unsafe))
         infinite = apply("not_finite", value)
         if program.domains == (Domain.SIMPLEX,):
             # An infinity that comes from a zero is the limit. Any other may be an overflow.
             infinite &= ~apply("not_positive", point)
         is_nan = apply("below", value, -math.inf)
-        tests = [unsafe, infinite, is_nan, self._doubtful_points()]
-        return [value, watching.any_of(tests + [apply("extreme", t) for t in self._totals()])]
+        tests = [unsafe, infinite, is_nan, _unsolved(value), self._doubtful_points()]
+        tests += [apply("extreme", total) for total in self._totals()]
+        return [value, watching.any_of(tests), self._size_of_error(value)]
+
+    def _size_of_error(self, result: Term) -> Term:
+        program = self.program
+        if program.domains[-1] is not Domain.SCORES:
+            return size_of_error(result, program.points[-1], program.term)
+        is_watched = watching.has_tail(program.term) or is_steep(program.term)
+        return size_of_error(result, None, program.term) if is_watched else terms.ZERO
+
+    def _precise(self) -> list[Term]:
+        program, definition = self.program, self.program.definition
+        points = zip(definition.arguments, program.points, strict=True)
+        values = {
+            argument.symbol: point / apply("total", point)
+            if argument.domain is Domain.SIMPLEX
+            else point
+            for argument, point in points
+        }
+        values |= zip(definition.parameters, program.parameters, strict=True)
+        for pole in self.poles:
+            place, side = ExactLowering({})(pole.value), pole.side(definition.given)
+            values[pole.parameter] = place + apply("nudged", values[pole.parameter] - place, side)
+        return [ExactLowering(values)(definition.expr)]
+
+    def _exact(self) -> list[Term]:
+        program, definition = self.program, self.program.definition
+        symbols = (*(argument.symbol for argument in definition.arguments), *definition.parameters)
+        listing = listed(Template(unnamed(definition.expr), symbols, program.signature.per_class))
+        texts = (Term("text", detail=repr(text)) for text in (listing, program.signature.domains))
+        inputs = (*program.points, *program.parameters)
+        return [terms.call(exact_rows, *texts, terms.SIZE, *inputs, vector=True)]
 
     def _on_face(self) -> list[Term]:
         steps = {
@@ -120,7 +171,7 @@ class Stages:
             for used, point in zip(self.program.used, self.program.points, strict=True)
         }
         term = self._regular(rewritten(self.program.term, scaling.unscaled))
-        return [rewritten(anchors.near_face(term, steps), _for_any_numbers)]
+        return [rewritten(anchors.near_face(term, steps), scaling.spelt_out)]
 
     def _allowed(self) -> list[Term]:
         program = self.program
@@ -183,9 +234,14 @@ class Stages:
         return watching.any_of(tests)
 
 
-def _for_any_numbers(term: Term) -> Term:
-    """Finish a kernel that may be run on wide numbers."""
-    if term.op == "call":
-        solver = Term("callable", detail=term.detail)
-        return terms.call(solved, solver, *term.args, vector=term.vector)
-    return scaling.spelt_out(term)
+def _unsolved(result: Term) -> Term:
+    """Find the rows in which floats were not enough for a root."""
+    roots = filter(is_root, terms.in_order(result))
+    return watching.any_of(apply("below", root, -math.inf) for root in roots)
+
+
+def _solved_on_limits(term: Term) -> Term:
+    """Let a solver take wide numbers. A masked class plays no part, however fast it goes."""
+    if term.op != "call":
+        return term
+    return terms.call(solved, Term("callable", detail=term.detail), *term.args, vector=term.vector)

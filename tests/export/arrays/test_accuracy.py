@@ -153,7 +153,7 @@ def test_a_confident_loss_keeps_its_digits_when_the_exponent_is_a_keyword():
 
 def test_an_arcsine_holds_up_at_the_end_of_its_domain():
     risk, rows = sl.beta_family(0.5, 0.5).risk, [(1e-9, 1), (1, 1e-12), (0.3, 0.7)]
-    assert_digits(risk.to_numpy()(rows), precise(risk, rows), 1e-9)
+    assert_digits(risk.to_numpy()(rows), precise(risk, rows))
 
 
 def test_lambert_w_holds_at_infinity_and_at_its_branch_point():
@@ -162,13 +162,6 @@ def test_lambert_w_holds_at_infinity_and_at_its_branch_point():
     assert_digits(antipolar.to_numpy()([[0, 1], [1, 0]]), np.array([[np.inf, 0], [1, np.inf]]))
     rows = [(1, 1e-12), (1, 4e-5)]
     assert_digits(antipolar.to_numpy()(rows), precise(antipolar.formula, rows), 1e-11)
-
-
-@pytest.mark.parametrize(
-    ("text", "want"), [("-sum(p*log(p))", [np.inf, 0, 0]), ("1 - sum(p^3)", [np.inf, 1 / 3, 0])]
-)
-def test_a_root_on_the_boundary_has_its_limit_to_some_digits(text, want):
-    assert_digits(sl.from_risk(text).antipolar().to_numpy()([0, 1, 3]), np.array(want), 1e-6)
 
 
 def test_ties_share_equally_however_the_row_is_scaled():

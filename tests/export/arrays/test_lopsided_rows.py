@@ -36,4 +36,4 @@ def test_a_class_off_the_support_adds_nothing_to_the_cost(risk):
 
 
 def test_infinite_terms_that_cancel_at_a_vertex_leave_the_finite_part():
-    assert_allclose(sl.from_risk("sum(sqrt(1 - p^2))").to_numpy()([1, 0, 0], 0), 2, rtol=1e-8)
+    assert_allclose(sl.from_risk("sum(sqrt(1 - p^2))").to_numpy()([1, 0, 0], 0), 2, rtol=1e-12)

@@ -38,8 +38,11 @@ def test_each_back_end_has_a_source_that_stands_alone(backend):
     text = loss.source(backend)
     assert "import symloss" not in text
     assert "from symloss" not in text
-    names = Counter(getattr(node, "name", None) for node in ast.parse(text).body)
-    assert all(count == 1 for name, count in names.items() if name)
+    names = Counter(
+        node.targets[0].id if isinstance(node, ast.Assign) else getattr(node, "name", None)
+        for node in ast.parse(text).body
+    )
+    assert all(count == 1 for name, count in names.items() if name not in (None, "SymlossError"))
     exec(text, namespace)
     assert_allclose(np.asarray(namespace["loss"](EDGES)), loss.to_numpy()(EDGES), rtol=1e-5)
 

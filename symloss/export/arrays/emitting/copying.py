@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
 
 _RUNTIME = "symloss.export.arrays.runtime."
-_STAND_INS = {"SymlossError": "SymlossError = ValueError"}
+_STAND_INS = {
+    "SymlossError": "SymlossError = ValueError",
+    "PRECISION_LOCK": 'PRECISION_LOCK = __import__("threading").RLock()',
+}
 
 
 class _Statement(NamedTuple):
@@ -20,8 +22,13 @@ class _Statement(NamedTuple):
     """The runtime module from which the statement imports the name, if it does."""
 
 
-def copied(wanted: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
-    """Return the imports and the definitions that some (module, name) pairs need."""
+def copied(wanted: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
+    """Return the imports and the definitions that some (module, name) pairs need.
+
+    If one of them needs symloss anyway, as a solver does, nothing is copied.
+    """
+    if not all(module.startswith(_RUNTIME) for module, _ in wanted):
+        return _merged({f"from {module} import {name}" for module, name in wanted}), []
     imports: set[str] = set()
     definitions: dict[tuple[str, str], str] = {}
     seen = set()
@@ -30,9 +37,6 @@ def copied(wanted: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
         if (module, name) in seen:
             return
         seen.add((module, name))
-        if not module.startswith(_RUNTIME):
-            imports.add(f"from {module} import {name}")
-            return
         statement = _statements(module).get(name)
         if statement is None:
             return

@@ -33,6 +33,8 @@ _LARGEST_BITS = 1000
 class Lowering:
     """Lowers expressions, given a term for each symbol, and remembers every subexpression."""
 
+    is_exact = False
+
     def __init__(self, values: Mapping[Symbol, Term], n: int | None) -> None:
         self.values, self.n = dict(values), n
         self.size = SIZE if n is None else constant(n)
@@ -43,9 +45,9 @@ class Lowering:
             self._known[expr] = self._lower(expr)
         return self._known[expr]
 
-    def inside(self, values: Mapping[Symbol, Term], n: int | None) -> Lowering:
+    def inside(self, values: Mapping[Symbol, Term], n: int | None, *, is_exact: bool) -> Lowering:
         """Return a plain lowering for a solver's sub-program, which has inputs of its own."""
-        return Lowering(values, n)
+        return ExactLowering(values) if is_exact else Lowering(values, n)
 
     def denominator(self, base: Expr) -> Term:
         """Lower an expression that is divided by."""
@@ -147,6 +149,26 @@ class Lowering:
                 top = extremum(1, pieces)
                 return _tied(args[0], top) / terms.add(*(_tied(piece, top) for piece in pieces))
         raise SymlossError(f"{type(node).__name__} cannot be exported.")
+
+
+class ExactLowering(Lowering):
+    """A lowering for balls, in which no constant is folded into a float."""
+
+    is_exact = True
+
+    def __init__(self, values: Mapping[Symbol, Term]) -> None:
+        super().__init__(values, None)
+
+    def _lower(self, expr: Any) -> Term:
+        if expr.is_Atom and (expr.is_Rational or expr is S.Pi):
+            return Term("exactly", Term("text", detail=repr(str(expr))))
+        if expr is S.Exp1:
+            return apply("exp", self(S.One))
+        if isinstance(expr, sympy.LambertW):
+            return apply("lambertw", self(expr.args[0]), int(sum(expr.args[1:])))
+        if isinstance(expr, nodes.MaxOver):
+            return aggregate("largest", self(expr.body))
+        return super()._lower(expr)
 
 
 def _is_divisor(factor: Expr) -> bool:

@@ -24,8 +24,14 @@ class Pole(NamedTuple):
 
     def side(self, given: Given) -> int:
         """Return the side, 1 or -1, from which the condition lets the parameter approach."""
-        above = given.condition.xreplace({self.parameter: self.value + NEAR**2})
-        return -1 if above is S.false else 1
+        return 1 if self._is_allowed(NEAR**2, given) else -1
+
+    def is_within_reach(self, given: Given) -> bool:
+        """Say whether the condition lets the parameter come near."""
+        return any(self._is_allowed(step, given) for step in (NEAR, NEAR**2, -NEAR, -(NEAR**2)))
+
+    def _is_allowed(self, step: Rational, given: Given) -> bool:
+        return given.condition.xreplace({self.parameter: self.value + step}) is not S.false
 
 
 @lru_cache(maxsize=1024)

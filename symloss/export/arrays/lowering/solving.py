@@ -16,6 +16,7 @@ from symloss.export.arrays.lowering.shortcuts import (
     water_level_of,
 )
 from symloss.export.arrays.lowering.steep import Heights, Stretch, clip_of
+from symloss.export.arrays.precise_solvers import precise_root, precise_solution
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised
 from symloss.export.arrays.rewrites.overwriting import clipped_in_place
@@ -53,36 +54,36 @@ from symloss.nodes.solving.roots import slope_of
 class Lowerer(Protocol):
     """What is needed of the lowering that met the node, which calls this module in turn."""
 
+    is_exact: bool
     n: int | None
     values: dict[Symbol, Term]
 
     def __call__(self, expr: Basic) -> Term: ...
 
-    def inside(self, values: Mapping[Symbol, Term], n: int | None) -> Lowerer: ...
+    def inside(
+        self, values: Mapping[Symbol, Term], n: int | None, *, is_exact: bool
+    ) -> Lowerer: ...
 
 
 def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
     """Return the term for a ``Root``, a ``Stretch``, an ``Optimum`` or an ``Argmax``."""
     if isinstance(node, Stretch):
         return _lower_stretch(node, lower)
-    if isinstance(node, Crossing) and (found := level_of_squares(node)):
+    if isinstance(node, Crossing) and not lower.is_exact and (found := level_of_squares(node)):
         return -call(water_level, *map(lower, found), 2, vector=False)
-    is_root = isinstance(node, Root)
     # An optimum and its point are one call.
-    kind = Crossing if isinstance(node, Crossing) else Root if is_root else Argmax
+    kind = next((kind for kind in (Crossing, Root) if isinstance(node, kind)), Argmax)
     template, listing, operands = _posed(kind(*node.args), lower)
     problem = template.problem
-    if is_root:
-        kernels = _root_kernels(template, lower)
-        is_inner = any(term.detail == "t" for term in lower.values.values())
-        watched = FALSE if is_inner or template.entrywise else TRUE
-        arguments = (listing, *kernels, watched, CLASSES, *operands)
-        return call(solvers.root_of, *arguments, vector=template.entrywise)
-    parts, n = derivatives_of(problem.objective, problem.bound), node.size or lower.n
-    objective = _kernel(
-        "objective", template, lower, n, (parts.value, parts.gradient, problem.cost), _sealed
-    )
-    solution = call(solvers.solution_of, listing, objective, CLASSES, *operands, vector=True)
+    if isinstance(node, Root):
+        return _root(template, lower, listing, operands)
+    if lower.is_exact:
+        solution = call(precise_solution, listing, CLASSES, *operands, vector=True)
+    else:
+        parts, n = derivatives_of(problem.objective, problem.bound), node.size or lower.n
+        exprs = (parts.value, parts.gradient, problem.cost)
+        objective = _kernel("objective", template, lower, n, exprs, _sealed)
+        solution = call(solvers.solution_of, listing, objective, CLASSES, *operands, vector=True)
     if isinstance(node, Argmax):
         return call(solvers.point_of, solution, vector=True)
     return apply("entry", solution, 1)
@@ -92,6 +93,32 @@ def lower_level(node: MaxOver, lower: Lowerer) -> Term | None:
     """Return a term that needs no sort, if ``node`` is the level of a projection."""
     found = water_level_of(node)
     return found and call(water_level, *map(lower, found), 1, vector=False)
+
+
+def is_root(term: Term) -> bool:
+    """Say whether the term calls for a root, in floats or through wide numbers."""
+    return term.op == "call" and solvers.root_of in (term.detail, term.args[0].detail)
+
+
+def without_refining(term: Term) -> Term:
+    """Let a root that floats cannot find be nan, which leaves its row to a later stage."""
+    if term.detail is not solvers.root_of:
+        return term
+    return term.with_args(TRUE if arg.op == "bundle" else arg for arg in term.args)
+
+
+def _root(template: Template, lower: Lowerer, listing: Term, operands: list[Term]) -> Term:
+    root, vector = template.problem, template.entrywise
+    kernel = partial(_kernel, template=template, lower=lower, n=None, finish=list, is_exact=True)
+    residual = kernel("precise_residual", exprs=(root.residual, slope_of(root)))
+    bracket = kernel("precise_bracket", exprs=(root.lower, root.upper))
+    precise = Term("bundle", listing, residual, bracket)
+    if lower.is_exact:
+        return call(precise_root, precise, CLASSES, *operands, vector=vector)
+    is_inner = any(term.detail == "t" for term in lower.values.values())
+    watched = FALSE if is_inner or vector else precise
+    arguments = (listing, *_root_kernels(template, lower), watched, CLASSES, *operands)
+    return call(solvers.root_of, *arguments, vector=vector)
 
 
 def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:
@@ -178,6 +205,7 @@ def _kernel(
     n: int | None,
     exprs: Iterable[Expr],
     finish: Callable[[Iterable[Term]], list[Term]] = _apart,
+    is_exact: bool = False,
 ) -> Term:
     """Return a sub-program of the bound variable and the template's inputs."""
     names: dict[Symbol, str] = {template.problem.bound: "t"}
@@ -186,5 +214,5 @@ def _kernel(
         symbol: named_input(label, vector=isinstance(symbol, Vector), varies=True)
         for symbol, label in names.items()
     }
-    outputs = finish(map(lower.inside(inputs, n), exprs))
+    outputs = finish(map(lower.inside(inputs, n, is_exact=is_exact), exprs))
     return Term("function", detail=Kernel(name, tuple(inputs.values()), tuple(outputs)))

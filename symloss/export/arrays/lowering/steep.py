@@ -99,8 +99,8 @@ def _from_last_kink(expr: Expr, root: Crossing, given: Given) -> Expr:
         distance = weight**order
         return _moved(part, t, clip, Named("t", base + distance), distance + Heights(*problem, 4))
 
-    # How far t moves, in ratio, for a given ratio of weights.
-    leverage = order * _WEIGHT**order / Abs(base + _WEIGHT**order)
+    # A small weight hardly moves t. Its own digits still count for something, by a cube root.
+    leverage = order * (_WEIGHT**order / Abs(base + _WEIGHT**order)) ** (1 / (3 * order))
     return at(expr.xreplace({root: t}), Weight(_WEIGHT, at(residual, _WEIGHT), *ends, leverage))
 
 

@@ -22,6 +22,10 @@ class _PoleExpander(Expander):
     def expanded(self, term: Term) -> Expansion:
         if term.op == "total" and self.known[term.args[0]].base.op == "normalised":
             return super().expanded(term)._replace(base=ONE)
+        if term.op == "nudged":  # The step from another pole moves with the parameter too.
+            inner = self.known[term.args[0]]
+            value = term.with_args((inner.value, term.args[1]))
+            return fixed(value) if inner.is_fixed else inner._replace(value=value)
         if term.op == "div" and self.known[term.args[1]].base is ZERO:
             return fixed(super().expanded(term).value)
         if term.op == "pow" and self._is_steep(term.args[1]):
@@ -33,11 +37,11 @@ class _PoleExpander(Expander):
     def far_rest(self, value: Term, base: Term, slope: Term) -> Term:
         return value - base
 
-    @staticmethod
-    def _is_steep(exponent: Term) -> bool:
+    def _is_steep(self, exponent: Term) -> bool:
         if exponent.op == "number":
             return abs(exponent.number) > NEAR.q
-        return any(term.op == "nudged" for term in terms.in_order(exponent))
+        steps = (term for term in terms.in_order(exponent) if term.op == "nudged")
+        return any(self.known[step].base is ZERO for step in steps)
 
 
 def near_pole(result: Term, parameter: Term, value: Term, step: Term) -> Term:

@@ -183,7 +183,7 @@ class Expander:
         )
 
     def function(self, op: str, arg: Expansion) -> Expansion:
-        value = apply(op, arg.value)
+        value, anchored = apply(op, arg.value), arg
         if op == "log":
             if arg.is_all_rest or (arg.base is ZERO and value.vector):
                 return all_rest(value)
@@ -192,7 +192,7 @@ class Expander:
             return fixed(value)
         local = local_form(op)(arg.base, self.step(arg))
         found = self.smooth(arg, value, local)
-        return found if op in ("exp", "expm1", "log1p") else self.refined(found, local, arg)
+        return found if op in ("exp", "expm1", "log1p") else self.refined(found, local, anchored)
 
     def smooth(self, arg: Expansion, value: Term, local: Local) -> Expansion:
         """Expand a function of ``arg``, whose form near the base is ``local``."""
@@ -209,7 +209,9 @@ class Expander:
     def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
         """Take the value of a function from its parts where the base is one of its zeros."""
         base = _flushed(found.base, abs(local.gain * arg.base))
-        value = where(local.is_near & apply("==", base, ZERO), local.change, found.value)
+        # A slope that stands in for a base of zero is rounded, so it is never taken for a zero.
+        is_zero = apply("==", base, ZERO) & apply("!=", arg.base, ZERO)
+        value = where(local.is_near & is_zero, local.change, found.value)
         return found._replace(value=value, base=base)
 
     def linear(self, op: str, arg: Expansion, *others: Term) -> Expansion:

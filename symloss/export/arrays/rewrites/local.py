@@ -97,6 +97,14 @@ def _by_quadrature(op: str, base: Term, step: Term) -> Local:
     return Local(apply(op, base), gain, gain * step + remainder, remainder, is_near)
 
 
+def slope_at(op: str, point: Term) -> Term | None:
+    """Return the derivative of a circular, hyperbolic or error function."""
+    if op not in _NEVER_SINGULAR | _SINGULAR:
+        return None
+    z, first, _ = _derivatives(op)
+    return Lowering({z: point}, None)(first)
+
+
 def lambert_near_branch(op: str, base: Term, step: Term) -> tuple[Term, Term]:
     """Say where a short step leaves W's branch point, -1/e, and return ``W + 1`` there."""
     root = (step * (2 * math.e)) ** terms.HALF * (1 if op == "lambert" else -1)

@@ -12,6 +12,10 @@ from symloss.export.arrays.terms import FALSE, ONE, Term, apply
 _JUMPS = frozenset({"<", "<=", "==", "!=", "reaches", "sign", "order", "floor", "ceil"})
 _STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not"}
 _CHOSEN = frozenset({"largest", "smallest", "entry", "pick"})
+_PARTIAL = frozenset({"entry", "smallest", "table", "call"})
+"""After these, or a sort, the largest class is no longer the only one that may cancel."""
+
+_SPREAD = 2**13
 _POINTS = frozenset({"input", "normalised", "ratios"})
 _POSITIVE = frozenset({"normalised", "ratios", "pivot", "exp", "abs", "indicator", "cosh"})
 _KEEP_NAN = frozenset({"add", "mul", "div", "neg", "exp", "log", "total"})
@@ -27,18 +31,22 @@ def any_of(tests: Iterable[Term]) -> Term:
 def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
     """Find the rows in which a sum, or a logarithm near 1, has lost digits."""
     smooth = smooth_terms(result)
-    if is_scores and not any(term.op == "exp" for term in smooth):
-        return FALSE  # Only a sum of exponentials has a tail that the careful kernel could save.
+    if is_scores and not has_tail(result):
+        return FALSE
     signs = signs_of(result, None if is_scores else point)
     mixed: set[Term] = set()
-    for term in smooth:
+    for term in terms.in_order(result):
         is_moved = term.op in terms.ARRANGEMENTS and term.op not in _POINTS
-        if term.vector and (is_moved or any(arg in mixed for arg in term.args)):
+        if is_moved or term.op in _PARTIAL or mixed.intersection(term.args):
             mixed.add(term)
+    shares, least = Term("normalised", point), ONE / (terms.SIZE * _SPREAD)
+    is_lopsided = apply("above", shares, 15 / 16)
+    if any(term.op in _PARTIAL for term in mixed):
+        is_lopsided |= apply("below", shares, least)
 
     def cancels(term: Term, size: Term) -> Term:
-        if term in mixed and not is_scores:
-            return apply("cancels", term, size) & apply("above", Term("normalised", point), 0.75)
+        if term.vector and term in mixed and not is_scores:
+            return apply("cancels", term, size) & is_lopsided
         return apply("cancels", term, size, *((point,) if term.vector else ()))
 
     tests = []
@@ -51,6 +59,12 @@ def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
             size = ONE if term.op != "sin" else magnitude(term.args[0], signs)
             tests.append(cancels(term, size))
     return any_of(tests)
+
+
+def has_tail(result: Term) -> bool:
+    """Say whether a function of scores may near zero without reaching it, as no sparse one does."""
+    ops = {term.op for term in smooth_terms(result)}
+    return "exp" in ops or ("call" in ops and "maximum" not in ops)
 
 
 def loss_of_range(result: Term) -> Term:

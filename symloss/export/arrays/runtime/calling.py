@@ -1,7 +1,7 @@
 """Call the kernels of a formula on numpy arrays.
 
 The quick kernel takes every row, and says which it doubts. Those go to the careful kernel, and the
-few that it doubts in turn are worked out in numbers that have no limit of range.
+few that it doubts in turn are worked out in numbers that have no limit of range, or of precision.
 """
 
 from __future__ import annotations
@@ -21,11 +21,24 @@ from symloss.export.arrays.runtime.checks import (
     real_array,
     refuse_parameters,
 )
-from symloss.export.arrays.runtime.doubts import either_doubt
+from symloss.export.arrays.runtime.doubts import cancels, either_doubt
 from symloss.export.arrays.runtime.limits import limit_values
 from symloss.export.arrays.runtime.operations import pick
+from symloss.export.arrays.runtime.precise import exact_values, precise_values, trending_values
 
 Kernels = Mapping[str, Callable[..., Any]]
+
+_LAST_STAGES = {
+    "wide": limit_values,
+    "precise": precise_values,
+    "trending": trending_values,
+    "exact": exact_values,
+}
+"""Each gives the values at some rows, and says which rows it cannot vouch for."""
+
+_NUDGE = 2.0**-30
+_EXCUSED = 16
+"""An error is excused if rounding the input by so many last places would do as much."""
 
 
 class Rows:
@@ -112,14 +125,38 @@ class Call:
         # Adding zero turns -0.0 into 0.0, whose reciprocal has the right sign.
         blocks = [self.load(point[rows]) + 0.0 for point in self.points]
         check_rows(self.signature, blocks, rows, self.shape)
-        value, unsafe = self.kernels["careful"](np, *self.sizes, *blocks, *self.parameters)
+        value, unsafe, size = self._careful(blocks)
         self.keep(rows, value)
-        left = flagged(unsafe, len(rows))
-        if len(left):
-            points = [block[left] for block in blocks]
-            self.keep(
-                rows[left], limit_values(self.signature, self.kernels, points, self.parameters)
-            )
+        if not (np.any(unsafe) or np.any(cancels(np, value, size))):
+            return
+        unsafe = np.broadcast_to(unsafe, (len(rows), 1))[:, 0]
+        is_left = unsafe.copy()
+        if len(some := np.flatnonzero(np.ravel(cancels(np, value, size)) & ~unsafe)):
+            is_left[some] = self._is_avoidable(_taken(blocks, some), value[some], size[some])
+        value = np.array(value)
+        if "exact" in self.kernels:  # Floats may leave such a row far out, and yet plausible.
+            value[unsafe] = math.nan
+        for stage in self.signature.last_stages:
+            if len(some := np.flatnonzero(is_left & unsafe if stage == "wide" else is_left)):
+                given = _taken(blocks, some), self.parameters
+                found, is_left[some] = _LAST_STAGES[stage](self.signature, self.kernels, *given)
+                value[some] = np.where(np.isnan(found), value[some], found)
+        self.keep(rows, value)
+
+    def _careful(self, blocks: list[np.ndarray]) -> tuple[np.ndarray, Any, np.ndarray]:
+        value, unsafe, size = self.kernels["careful"](np, *self.sizes, *blocks, *self.parameters)
+        shape = len(blocks[0]), self.n if self.signature.per_class else 1
+        return np.broadcast_to(value, shape), unsafe, np.broadcast_to(size, shape)
+
+    def _is_avoidable(self, blocks: list[np.ndarray], value: np.ndarray, size: np.ndarray) -> Any:
+        """Say where the error is far more than rounding the input would cause."""
+        pattern = np.arange(1, self.n + 1) ** 2
+        nudged = [
+            block * (1 - _NUDGE * np.sin(k * pattern[: block.shape[1]]) ** 2)
+            for k, block in enumerate(blocks, start=1)
+        ]
+        response = abs(self._careful(nudged)[0] - value) / _NUDGE
+        return np.ravel(cancels(np, value, np.where(size < _EXCUSED * response, 0.0, size)))
 
     def keep(self, rows: np.ndarray, value: Any) -> None:
         if self.labels is not None and np.shape(value)[-1:] == (self.n,):
@@ -136,6 +173,10 @@ class Call:
 
     def store(self, rows: Any, value: Any) -> None:
         self.out[rows] = value
+
+
+def _taken(blocks: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
+    return [block[rows] for block in blocks]
 
 
 def flagged(flags: Any, count: int) -> np.ndarray:

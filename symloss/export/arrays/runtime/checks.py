@@ -28,6 +28,7 @@ class Signature(NamedTuple):
     least_n: int
     has_solver: bool
     has_scans: bool
+    last_stages: tuple[str, ...]
     parameters: tuple[str, ...] = ()
     vector_parameters: tuple[str, ...] = ()
     condition: str = ""

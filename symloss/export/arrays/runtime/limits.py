@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from symloss.export.arrays.runtime.checks import Signature
+from symloss.export.arrays.runtime.doubts import cancels
 from symloss.export.arrays.runtime.wide import (
     BEYOND_POWERS,
     Wide,
@@ -20,11 +21,6 @@ from symloss.export.arrays.runtime.wide import (
     wide,
 )
 
-_STAND_INS = (1e-5, 1e-7, 1e-9)
-"""As a last resort, a limit is judged from the values after these steps."""
-
-_SETTLED = 1e-6
-_SLOW_RATE = 0.25
 _NEAR_VERTEX = 15 / 16
 
 
@@ -65,6 +61,9 @@ class WideArrays:
 
     def minimum(self, a: Any, b: Any) -> Wide:
         return -self.maximum(-wide(a), -wide(b))
+
+    def ones_like(self, v: Wide) -> Wide:
+        return wide(np.ones(v.shape))
 
     def abs(self, z: Any) -> Wide:
         return abs(wide(z))
@@ -138,68 +137,30 @@ class WideArrays:
 
 def limit_values(
     signature: Signature, kernels: Mapping[str, Any], points: list[Any], parameters: list[Any]
-) -> np.ndarray:
-    """Return a formula's values at some valid rows, along the line to the uniform point."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values at some valid rows, as limits, and the rows that are still in doubt."""
     xp, n = WideArrays(), max(2, *(point.shape[-1] for point in points))
-    out = np.full((len(points[0]), n if signature.per_class else 1), math.nan)
+    out, errors = np.empty((2, len(points[0]), n if signature.per_class else 1))
 
-    def run(stage: str, xp: Any, inputs: list[Any]) -> Any:
+    def run(stage: str, inputs: list[Any]) -> Any:
         sizes = np.float64(n), np.arange(1.0, n + 1)
         return kernels[stage](xp, *map(xp.asarray, (*sizes, *inputs, *parameters)))
 
-    def moved(rows: Any, step: Any, where: Callable[..., Any]) -> list[Any]:
-        pairs = zip(signature.domains, points, strict=True)
-        return [_moved(domain, point[rows], step, where) for domain, point in pairs]
-
+    value, _, size = run("careful", list(map(_moved, signature.domains, points)))
+    out[:], errors[:] = wide(value).limit(), wide(size).limit()
     has_zero = np.any([(point == 0).any(axis=-1) for point in points], axis=0)
-    # A solver would hide how fast its answer moves with the step.
-    is_hidden = has_zero & signature.has_solver & (signature.domains[-1] != "scores")
-    if not is_hidden.all():
-        inputs = moved(~is_hidden, xp.vanishing(), choose)
-        out[~is_hidden] = wide(run("careful", xp, inputs)[0]).limit()
-    if is_hidden.any():
-        out[is_hidden] = run("careful", np, [point[is_hidden] for point in points])[0]
-
     rows = has_zero & (points[-1].max(axis=-1) < _NEAR_VERTEX * points[-1].sum(axis=-1))
     if "on_face" in kernels and rows.any():
-        inputs = [*(point[rows] for point in points), xp.vanishing()]
-        value = wide(run("on_face", xp, inputs)).limit()
+        value = wide(run("on_face", [*(point[rows] for point in points), xp.vanishing()])).limit()
         out[rows] = np.where(np.isnan(value), out[rows], value)
-
-    rows = is_hidden | np.isnan(out).any(axis=-1)
-    if rows.any():
-        nearby = (run("careful", np, moved(rows, step, np.where))[0] for step in _STAND_INS)
-        is_kept = ~is_hidden[rows, None] & ~np.isnan(out[rows])
-        out[rows] = np.where(is_kept, out[rows], _extrapolated(out[rows], *nearby))
-    return out
+    return out, np.isnan(out).any(axis=1) | np.ravel(cancels(np, out, errors))
 
 
-def _extrapolated(guess: Any, far: Any, middle: Any, near: Any) -> Any:
-    """Return where three values are heading. If they bear out the guess, or 0, that is exact."""
-    change = near - middle
-    is_moving = abs(change) > _SETTLED * abs(near)
-    rate = np.where(is_moving, change / (middle - far), 0.0)
-
-    def is_ahead(target: Any) -> Any:
-        distance = (target - near) / change
-        return np.where(
-            is_moving, (distance >= 0) & (distance < 10), abs(target - near) <= _SETTLED * abs(near)
-        )
-
-    limit = np.where(rate > 0, near + change * rate / (1 - rate), near)
-    # Along a logarithm's slow approach to 0, the guess is only where floats ran out of digits.
-    vanishes = is_ahead(0.0) & (~is_ahead(guess) | (rate > _SLOW_RATE))
-    limit = np.where(vanishes, 0.0, np.where(is_ahead(guess), guess, limit))
-    is_endless = (rate > 0.9) & (change * near > 0) & (abs(change) > _SETTLED * abs(far))
-    return np.where(np.isnan(near), guess, np.where(is_endless, near * math.inf, limit))
-
-
-def _moved(domain: str, point: np.ndarray, t: Any, where: Callable[..., Any]) -> Any:
-    """Move the entries that lie on the boundary a step of ``t`` inside."""
+def _moved(domain: str, point: np.ndarray) -> Wide:
+    """Move the entries that lie on the boundary a vanishing step inside."""
+    t = made(1.0, power=1.0)
     if domain == "scores":
-        return where(point == -math.inf, -1.0 / t, point)
-    if domain == "simplex" and isinstance(t, Wide):
-        t = t * summed(wide(point))[..., None]
-    elif domain != "unit" and not isinstance(t, Wide):
-        t = t * np.nan_to_num(np.where(point > 0, point, math.inf).min(-1, keepdims=True), posinf=1)
-    return where(point == 0, t, point)
+        return choose(point == -math.inf, -1.0 / t, point)
+    return choose(
+        point == 0, t * summed(wide(point))[..., None] if domain == "simplex" else t, point
+    )

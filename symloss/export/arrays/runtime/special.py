@@ -96,7 +96,7 @@ def flushed(xp: Any, total: Any, size: Any) -> Any:
     total, size = xp.asarray(total), xp.asarray(size)
     noise = NOISE_ULPS * xp.finfo(total.dtype).eps * size
     is_noise = abs(total) < noise
-    if hasattr(type(xp), "vanishing"):  # What is left of infinite terms is not their rounding.
+    if hasattr(type(size), "growth"):  # What is left of infinite terms is not their rounding.
         is_noise = is_noise & (size.growth == 0)
     # The derivative is kept, as the total may be passing through zero.
     return xp.where(is_noise, total - frozen(xp, total), total)

@@ -16,6 +16,7 @@ from symloss.export.arrays.runtime.checks import (
     is_valid,
     layout,
 )
+from symloss.export.arrays.runtime.doubts import cancels
 from symloss.export.arrays.runtime.operations import largest, pick
 
 _FLOORS = {32: 1e-15, 64: 1e-90}
@@ -108,8 +109,9 @@ class TensorCall:
         self.refuse_if(~valid)
         floor = _FLOORS[xp.finfo(self.xp.dtype).bits]
         inside = [xp.where(unsafe, _just_inside(xp, *pair, floor), pair[1]) for pair in pairs]
-        value, rare = self.kernel(xp, "careful", inside, parameters)
+        value, rare, size = self.kernel(xp, "careful", inside, parameters)
         value = xp.broadcast_to(xp.asarray(value), (len(unsafe), self.n if labels else self.width))
+        rare = rare | cancels(xp, value, size)
         for point, moved in zip(points, inside, strict=True):
             rare = rare | xp.any(point != moved, axis=-1, keepdims=True)
         rare = rare & valid

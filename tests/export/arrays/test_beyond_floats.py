@@ -1,0 +1,95 @@
+"""Rows that no form in floats can work out, and that the precise or the exact stage takes."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import sympy
+
+import symloss as sl
+from symloss.export.arrays.runtime import precise as stage
+from tests.export.arrays.examples import assert_digits, exported, precise
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+NEAR = [(0.21, 0.29, 0.5)], [(0.21 + 1e-11, 0.29, 0.5)]
+INSIDE = {
+    "two small entries": (
+        lambda: sl.from_risk("p1 + p2 - sqrt(p1^2 + p2^2)", 3).formula,
+        [[(1e-20, 0.25, 0.75), (1e-4, 1e-13, 1)]],
+    ),
+    "a logarithm of their ratio": (
+        lambda: sl.from_risk("-p1 log(p1/(p1 + p2)) - p2 log(p2/(p1 + p2))", 3).formula,
+        [[(1e-20, 0.25, 0.75)]],
+    ),
+    "third order": (lambda: sl.beta_family(0.5, 0.5).formula, [[(1e-9, 1), (1, 1e-40)]]),
+    "a regret with a large exponent": (lambda: sl.pseudospherical(200).regret, NEAR),
+    "a regret through a root": (lambda: sl.log_loss().antipolar().regret, NEAR),
+    "a cheap class": (lambda: sl.log_loss().antipolar().formula, [[(1e-20, 0.25, 0.75)]]),
+    "a small weight": (
+        lambda: sl.from_risk("1 - sum(p^4)").antipolar().formula,
+        [[(1e-4, 1e-13, 1)]],
+    ),
+    "a tail through a root": (lambda: sl.tsallis(0.5).fenchel_young, [[(1e8, 0, 3)]]),
+}
+ON_FACES = {
+    "like a logarithm": lambda: sl.log_loss().antipolar(),
+    "like a root": lambda: sl.from_risk("1 - sum(p^3)").antipolar(),
+    "slowly, to a finite limit": lambda: sl.log_loss().antipolar() + sl.brier(),
+}
+FACES = [(0, 1, 3), (0, 0, 1)]
+
+
+@cache
+def inside(name):
+    make, points = INSIDE[name]
+    formula = make()
+    return formula, points, precise(formula, *points, digits=150)
+
+
+@cache
+def on_faces(name):
+    loss = ON_FACES[name]()
+    return loss.formula, np.array([np.array(sympy.N(loss(x), 20), float).ravel() for x in FACES])
+
+
+@pytest.mark.parametrize("backend", ["numpy", "source", "torch"])
+@pytest.mark.parametrize("name", INSIDE)
+def test_what_cancels_in_floats_keeps_its_digits(name, backend):
+    formula, points, want = inside(name)
+    assert_digits(exported(formula, backend)(*map(np.array, points)), want)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "source", "torch"])
+@pytest.mark.parametrize("name", ON_FACES)
+def test_a_root_has_its_limit_at_a_zero_however_it_is_approached(name, backend):
+    formula, want = on_faces(name)
+    assert_digits(exported(formula, backend)(np.array(FACES, float)), want)
+
+
+def test_a_tiny_power_is_not_taken_for_a_logarithm():
+    loss = sl.from_risk("1 - sum(p^a)", where="a > 1").antipolar()
+    assert_digits(loss.to_numpy()([0, 1, 3], a=1.01), np.array([np.inf, 1 / 1.01, 0]))
+    fixed = sl.from_risk("1 - sum(p^1.0001)").antipolar()
+    assert_digits(fixed.to_numpy()([0, 1, 3]), np.array([np.inf, 1 / 1.0001, 0]))
+
+
+def test_jax_reaches_the_precise_stage_from_a_trace():
+    jax = pytest.importorskip("jax")
+    formula, want = on_faces("like a logarithm")
+    with jax.enable_x64():
+        got = jax.jit(jax.vmap(formula.to_jax()))(np.array(FACES, float))
+    assert_digits(np.asarray(got), want)
+
+
+@pytest.mark.parametrize("risk", ["1 - sum(p^2)", "sum(sin(pi p))", "min(p1/2, p2/3, p3)"])
+def test_confident_rows_stay_in_floats(risk, monkeypatch):
+    monkeypatch.delattr(stage, "pinned")
+    rows = np.exp(10 * np.random.default_rng(0).normal(size=(2000, 3)))
+    assert np.isfinite(sl.from_risk(risk, 3).to_numpy()(rows)).all()
+
+
+def test_a_closed_form_has_its_limits_without_flint(monkeypatch):
+    monkeypatch.setattr(stage, "find_spec", lambda name: None)
+    value = sl.brier().antipolar().to_numpy()([0, 1, 3])
+    assert_digits(value, np.array([np.inf, 0.5, 0]))
