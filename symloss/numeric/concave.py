@@ -19,6 +19,8 @@ CERTIFIED = 0.6
 """A bracket must close on this share of the working precision's digits."""
 SHARP = 0.45
 """And the last step on this share, which noise along a flat direction allows."""
+SHORT_FALL = 1e-4
+"""The factor by which an entry first falls towards 0."""
 
 
 def total(entries: Any) -> Any:
@@ -176,7 +178,7 @@ def along_powers(point: Any, step: Any, powers: Any, numbers: Floats) -> Any:
 
 def lowest(point: Any, numbers: Floats) -> Any:
     """Return how far an entry may fall in one step. It reaches the floor in two."""
-    return np.where(point > 1e-4, point * 1e-4, numbers.floor)
+    return np.where(point > SHORT_FALL, point * SHORT_FALL, numbers.floor)
 
 
 def on_simplex(point: Any, numbers: Floats) -> Any:

@@ -35,6 +35,8 @@ def maximise_by_cuts(
     centre /= centre.sum()
     axes = numbers.array(np.vstack([np.eye(n - 1), -np.ones(n - 1)]) * 2)
     best, point, scale, height = -mpmath.inf, centre, 0, plane(rival) @ rival
+    # With equal costs the optimum may well be 0, and then sets no scale.
+    baseline = min(abs(plane(centre)) @ centre, 1) / cost[0] if (cost == cost[0]).all() else 0
     for _ in range(2 * n * n * numbers.bits):
         if centre.min() <= 0:
             normal = numbers.array(np.eye(n)[centre.argmin()])
@@ -43,7 +45,8 @@ def maximise_by_cuts(
             if not is_finite(loss).all():
                 return None
             if (ratio := (loss @ centre) / (cost @ centre)) > best:
-                best, point, scale = ratio, centre, abs(loss) @ centre / (cost @ centre)
+                best, point = ratio, centre
+                scale = baseline + abs(loss) @ centre / (cost @ centre)
             normal = (loss - best * cost) / cost.min()
             if min(normal @ point, (loss @ rival - height) / cost.min()) < -scale * tolerance:
                 return None

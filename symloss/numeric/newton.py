@@ -11,6 +11,7 @@ from symloss.numeric.arithmetic import Floats, arithmetic_of
 from symloss.numeric.concave import (
     CERTIFIED,
     SHARP,
+    SHORT_FALL,
     Model,
     Oracle,
     Solution,
@@ -60,7 +61,7 @@ def climb(oracle: Oracle, cost: Any, start: Any) -> Solution:
     for remaining in range(numbers.bits, -1, -1):
         if not len(state.rows):
             break
-        trial, excess, settled = _propose(state, numbers.bits - remaining > _USUAL_STEPS, numbers)
+        trial, excess, settled = _propose(state, numbers.bits - remaining, numbers)
         if (over := settled | (state.setbacks > _MOST_SETBACKS) | (remaining == 0)).any():
             found[state.rows[over]] = _conclude(
                 state[over], trial[over], excess[over], settled[over], numbers
@@ -71,7 +72,7 @@ def climb(oracle: Oracle, cost: Any, start: Any) -> Solution:
     return found
 
 
-def _propose(state: _Climb, is_late: bool, numbers: Floats) -> tuple[Any, Any, Any]:
+def _propose(state: _Climb, steps: int, numbers: Floats) -> tuple[Any, Any, Any]:
     """Return the next points, the slopes towards the vertices, and which rows have settled."""
     here, point = state.here, state.here.point
     cost = state.cost / total(state.cost * point)
@@ -86,9 +87,11 @@ def _propose(state: _Climb, is_late: bool, numbers: Floats) -> tuple[Any, Any, A
     step = _newton_step(here, excess, ~held, damping, numbers) * state.length
     curved = along_powers(point, step, np.where(state.length < 1, 1, state.powers), numbers)
     curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
-    curved = _boosted(state, curved, ~held) if is_late else curved
+    curved = _boosted(state, curved, ~held) if steps > _USUAL_STEPS else curved
     trial = np.where(held, point * (1 - state.length), curved)
-    trial = on_simplex(np.maximum(trial, lowest(point, numbers)), numbers)
+    # Until a short fall has shown how steep an entry's slope is, a long one may be far too long.
+    least = lowest(point, numbers) if steps else point * SHORT_FALL
+    trial = on_simplex(np.maximum(trial, least), numbers)
     still = abs(trial - point) <= point * (state.length * numbers.eps**CERTIFIED)
     slight = np.minimum(cost, 1) * (abs(here.value) * numbers.level)
     level = abs(excess) <= np.maximum(slight, magnitude * (8 * numbers.eps))

@@ -6,11 +6,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import Basic, Eq, Expr, Piecewise, Symbol
+from sympy import Basic, Eq, Expr, Piecewise, Rational, Symbol
 
 from symloss.nodes.base import Node, contains, is_vector, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.entries import Named, Stack, Within
@@ -19,6 +20,7 @@ from symloss.nodes.substitution import Binder
 from symloss.nodes.symbols import INDEX, N, Vector
 
 _MOST_REMEMBERED_INPUTS = 4096
+_WIDEST_SPREAD = 2200
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,14 @@ class Batch:
         return (part if is_shared else np.broadcast_to(part, (*self.shape, width))).reshape(
             -1, width
         )
+
+    @property
+    def spread(self) -> int:
+        """The bits that it takes to see the smallest number in a problem beside the largest."""
+        constants = (mpmath.mpf(c.p) / c.q for c in self.template.problem.atoms(Rational))
+        numbers = chain(constants, *(part.flat for part in self.inputs))
+        sizes = [0, *(mpmath.mag(number) for number in numbers if 0 < abs(number) < mpmath.inf)]
+        return min(max(sizes) - min(sizes), _WIDEST_SPREAD)
 
     def at(self, rows: Any, values: Mapping[Symbol, Any]) -> Evaluator:
         """Return an evaluator for the problems numbered ``rows`` that knows ``values`` too."""

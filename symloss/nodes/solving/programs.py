@@ -38,13 +38,16 @@ def solve_programs(batch: Batch) -> Solution:
     # Floats that have failed are still a good start, unless the costs were far beyond them.
     usable = guess.certified | (np.ptp(np.log2(prices[rows]), axis=1) < Floats.bits)
     starts = np.full(cost.shape, np.nan)
-    starts[rows[usable]] = guess.point[usable]
+    # An entry that they left at 0 without proof may only be too small for them.
+    least = np.where(guess.certified, 0, Floats.floor)[:, None]
+    starts[rows[usable]] = np.maximum(guess.point, least)[usable]
 
     for row in np.flatnonzero(valid & ~(found.certified & found.sharp)):
         with PRECISION_LOCK, mpmath.workprec(numbers.bits):
             exact = _solve_precisely(batch.converted(True, [row]), starts[[row]])
         found.value[row], found.point[row] = exact.value[0], exact.point[0]
         found.certified[row] = True
+    found.point[masked] *= 0
     return found
 
 
@@ -105,17 +108,17 @@ def _solve_precisely(batch: Batch, start: Any) -> Solution:
 
 
 def _certified(batch: Batch, cost: Any, start: Any) -> Solution:
-    # Costs that span many magnitudes put the optimum where the objective's terms cancel.
+    # Costs or scores that span many magnitudes put the optimum where the objective's terms cancel.
     spread = int(mpmath.mag(largest(cost)[0, 0] / cost.min()))
     bits = int((mpmath.mp.prec + _SPARE_BITS) / CERTIFIED + spread / (1 - CERTIFIED))
     for attempt in (1, 3):
-        with mpmath.workprec(bits * attempt):
+        with mpmath.workprec(attempt * bits + (attempt - 1) * batch.spread):
             guess = Precise().array(start) if attempt == 1 and is_finite(start).all() else None
             found = maximise(partial(model_of, batch), cost, guess)
         if found.certified.all() and (found.sharp.all() or attempt > 1):
             return found
     wanted = mpmath.mp.prec + spread
-    with mpmath.workprec(3 * wanted):
+    with mpmath.workprec(3 * wanted + 2 * batch.spread):
         rival, tolerance = on_simplex(found.point, Precise())[0], mpmath.ldexp(1, -wanted)
         cut = maximise_by_cuts(partial(loss_at, batch), cost[0], rival, tolerance)
     if cut is not None:

@@ -6,12 +6,11 @@ import math
 from contextlib import nullcontext
 from fractions import Fraction
 from functools import lru_cache, partial
-from itertools import chain
 from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import Abs, Expr, Mul, Piecewise, Rational, S, sign
+from sympy import Abs, Expr, Mul, Piecewise, S, sign
 
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import Share
@@ -25,7 +24,6 @@ from symloss.numeric.roots import find_roots
 
 _SPARE_BITS = 16
 _MOST_DOUBLINGS = 4
-_WIDEST_SPREAD = 2200
 _SMALL_DENOMINATOR, _LARGEST_DENOMINATOR = 24, 10**5
 
 
@@ -78,7 +76,7 @@ def solve_roots(batch: Batch) -> np.ndarray:
         return _searched(batch, None)
     rough = batch.converted(precise=False).solved(solve_roots)
     margin = mpmath.ldexp(1, -mpmath.mp.prec)
-    bits = mpmath.mp.prec + _SPARE_BITS + _spread(batch)
+    bits = mpmath.mp.prec + _SPARE_BITS + batch.spread
     roots, is_exact = _simple_fractions(batch, rough, margin, bits)
     rows = np.flatnonzero(~is_exact)
     for attempt in range(_MOST_DOUBLINGS):
@@ -121,14 +119,6 @@ def _simple_fractions(batch: Batch, rough: Any, margin: Any, bits: int) -> tuple
             if _is_crossed(batch.converted(True, [row]), tried, abs(tried) * margin).all():
                 roots[row], is_exact[row] = tried[0], True
     return roots, is_exact
-
-
-def _spread(batch: Batch) -> int:
-    """Return the bits that it takes to see the smallest number in a problem beside the largest."""
-    constants = (mpmath.mpf(c.p) / c.q for c in batch.template.problem.atoms(Rational))
-    numbers = chain(constants, *(part.flat for part in batch.inputs))
-    sizes = [0, *(mpmath.mag(number) for number in numbers if 0 < abs(number) < mpmath.inf)]
-    return min(max(sizes) - min(sizes), _WIDEST_SPREAD)
 
 
 def _values(batch: Batch, exprs: tuple[Expr, ...], t: Any, rows: Any) -> list[Any]:
