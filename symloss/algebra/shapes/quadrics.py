@@ -85,6 +85,7 @@ def _reduced(ratio: Expr, n: int) -> tuple[Poly, Poly] | None:
     numerator, denominator = (on_simplex(part, n) for part in ratio.as_numer_denom())
     if numerator is None or denominator is None or denominator.is_zero:
         return None
+    numerator, denominator = numerator.unify(denominator)
     if denominator.is_ground:
         return numerator.to_field().quo_ground(denominator.LC()), denominator.one
     return numerator.cancel(denominator, include=True)
