@@ -39,8 +39,8 @@ def _outer(expr: Expr, given: Given, inner: set[Term]) -> Expr | None:
     if not depends_on(expr, P):
         return expr
     whole = match_separable(expr, given)
-    if whole is not None:
-        return _affine(whole, given, inner)
+    if whole is not None and (flat := _affine(whole, given, inner)) is not None:
+        return flat
     separable, rest = split_separable(terms_of(expr), given)
     parts = [_affine(separable, given, inner)]
     for kernel, coefficient in rest.items():

@@ -39,6 +39,7 @@ from symloss.nodes import (
 from symloss.nodes.restated import paraphrased
 
 _T = Symbol("temperature_", positive=True)
+_MULTIPLIER = Symbol("multiplier_", real=True)
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,35 @@ def of_profile(expr: Expr, given: Given) -> Dual | None:
     at_root = {_T: Named("t", Crossing(_T, residual, _lowest(shape, given), upper))}
     value = substitute(cleaned(curve.rate / substitute(slope, at_point), given), at_root)
     loss = loss_along(substitute(curve.direction, at_root), Named("lambda", value))
+    if (plain := _for_print(shape, slope, given)) is not None:
+        value, loss = paraphrased(value, plain[0]), paraphrased(loss, plain[1])
     reason = "The minimiser is the cheapest point of a level set of one sum; one root says which."
     return Dual(value, loss, (reason,))
+
+
+def _for_print(shape: Profile, slope: Expr, given: Given) -> tuple[Expr, Expr] | None:
+    """Return the value and the loss by a Lagrange multiplier, which reads better but cancels.
+
+    Each case has a multiple u of q, the product of the value and the risk's slope, and the side of
+    the least price on which the multiplier lies.
+    """
+    term, a, m = shape.inner, shape.inner.exponent, _MULTIPLIER
+    if term.kernel == P * log(P):
+        u, rate, side, ends = Named("u", exp(-X / m)), -m, 1, (S.Zero, S.Infinity)
+    else:
+        a = S.Zero if a is None else a
+        if not (side := sign_of(a - 1, given)):
+            return None
+        gap = Maximum(m - X, 0) if side > 0 else X - m
+        u = Named("u", (gap / term.weights) ** lowest_terms(1 / (a - 1)))
+        rate = -side * SumOver(u) ** (a - 1) / (a or 1)
+        ends = (MinOver(X), side * S.Infinity)[::side]
+    q = Named("q", u / SumOver(u))
+    total = SumOver(term.weights * substitute(term.kernel, {P: q}))
+    value = Named("lambda", rate * substitute(tidy(1 / slope, given), {TOTAL: total}))
+    residual = value * substitute(tidy(shape.outer, given), {TOTAL: total}) - SumOver(X * q)
+    root = {m: Named("mu" if ends[0] != 0 else "t", Crossing(m, side * residual, *ends))}
+    return substitute(value, root), substitute(loss_along(q, value), root)
 
 
 def _is_regular_at_top(slope: Expr, curve: _Curve, given: Given) -> bool:
