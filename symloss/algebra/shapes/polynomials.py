@@ -7,14 +7,19 @@ from math import comb
 from sympy import Add, Expr, Mul, Poly, S
 
 from symloss.algebra.shapes.terms import MOST_TERMS
-from symloss.algebra.terms import coordinates_in
-from symloss.nodes import P, depends_on
+from symloss.algebra.terms import coordinates_in, size
+from symloss.nodes import P, depends_on, unnamed
+
+_LONGEST_COEFFICIENT = 40
 
 
 def degree_bound(expr: Expr) -> int | None:
-    """Bound the total degree in the coordinates, or return ``None`` for no polynomial."""
+    """Bound the total degree in the coordinates. It is ``None`` for no polynomial.
+
+    Nor is there one if a coefficient is long, since sympy would multiply that out too.
+    """
     if not depends_on(expr, P):
-        return 0
+        return 0 if size(unnamed(expr)) <= _LONGEST_COEFFICIENT else None
     if expr.is_Symbol:
         return 1
     if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
