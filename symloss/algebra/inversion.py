@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from sympy import (
     Abs,
     Add,
+    And,
     Expr,
+    Gt,
     LambertW,
+    Lt,
     Mul,
     S,
     Symbol,
@@ -38,7 +41,7 @@ from sympy import (
 from symloss.algebra.decide import is_nonnegative, is_positive, is_proved, sign_of
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
-from symloss.algebra.terms import is_small
+from symloss.algebra.terms import is_finite, is_small
 from symloss.nodes import (
     Indicator,
     Maximum,
@@ -186,7 +189,8 @@ def _with_image(within: Given, forward: Expr, interval: tuple[Expr, Expr]) -> Gi
     if not slope:
         return within
     lower, upper = (substitute(forward, {_T: end}) for end in interval[::slope])
-    return within.also((lower < _U) & (upper > _U))
+    bounds = ((lower, Lt), (upper, Gt))
+    return within.also(And(*(order(end, _U) for end, order in bounds if is_finite(end))))
 
 
 def _changes_of_unknown(function: Expr, within: Given) -> Iterator[tuple[Expr, Expr]]:
@@ -195,25 +199,31 @@ def _changes_of_unknown(function: Expr, within: Given) -> Iterator[tuple[Expr, E
     for node in sorted(subexpressions(function), key=default_sort_key):
         if isinstance(node, exp | log) or (node.is_Pow and not node.exp.is_Integer):
             inner = node.args[0]
-            slope = derivative(inner, _T)
-            if (inner == _T and not isinstance(node, exp)) or depends_on(slope, _T) or slope == 0:
+            if (undone := _undone_fraction(inner)) is None:
                 continue
-            offset = substitute(inner, {_T: 0})
             if isinstance(node, exp):
-                yield node, (log(_U) - offset) / slope
-            elif is_positive(inner, within):
-                yield inner, (_U - offset) / slope
+                yield node, substitute(undone, {_U: log(_U)})
+            elif inner != _T and is_positive(inner, within):
+                yield inner, undone
     if is_proved(_T < 1, within):
         yield _T / (1 - _T), _U / (1 + _U)
 
 
+def _undone_fraction(fraction: Expr) -> Expr | None:
+    """Return the t at which a ratio of affine functions of t is u."""
+    top, bottom = fraction.as_numer_denom()
+    gap = top - _U * bottom
+    slope = derivative(gap, _T)
+    return None if slope == 0 or depends_on(slope, _T) else -substitute(gap, {_T: 0}) / slope
+
+
 def _changed(function: Expr, backward: Expr) -> Expr:
-    """Change the unknown, factoring each affine sum so that powers and logarithms split."""
+    """Change the unknown, factoring each simple sum so that powers and logarithms split."""
 
     def visit(node: Expr) -> Expr:
         if not depends_on(node, _T):
             return node
-        if node == _T or (node.is_Add and not depends_on(derivative(node, _T), _T)):
+        if node == _T or (node.is_Add and _undone_fraction(node) is not None):
             return factor(substitute(node, {_T: backward}))
         return mapped(node, visit)
 
@@ -268,10 +278,10 @@ def _by_lambert(plain: Powers, logarithmic: Powers, change: _Change) -> Expr | N
     others = [exponent for exponent in plain if exponent != own]
     if len(others) > 1 or not change.sign(scale):
         return None
-    b = factor_terms(plain.get(own, S.Zero) / scale)
+    b = factor(plain.get(own, S.Zero) / scale)
     if not others:
         return exp(-b)
-    k, c = own - others[0], factor_terms(plain[others[0]] / scale)
+    k, c = own - others[0], factor(plain[others[0]] / scale)
     side = change.sign(k * (log(_U) + b) + 1)
     if not side:
         return None

@@ -8,9 +8,11 @@ from functools import lru_cache
 from sympy import Eq, Expr, Piecewise, S, Symbol, factor_terms, sign
 from sympy.logic.boolalg import Boolean
 
+from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.inversion import invert
 from symloss.algebra.limits import limit_from_above
+from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.shapes import (
     FIRST,
     Piece,
@@ -18,10 +20,11 @@ from symloss.algebra.shapes import (
     match_linear,
     match_pieces,
     match_quadric,
+    match_rows,
 )
 from symloss.algebra.shapes.coefficients import lowest_terms, settled
-from symloss.algebra.shapes.spelling import written
-from symloss.algebra.terms import size
+from symloss.algebra.shapes.spelling import with_linear_forms, written
+from symloss.algebra.terms import is_small, size
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.collecting import primitive
@@ -40,6 +43,7 @@ from symloss.nodes import (
     piecewise,
     substitute,
 )
+from symloss.nodes.restated import paraphrased
 
 Pair = tuple[Expr, Expr]
 
@@ -62,11 +66,12 @@ class _Region:
 def of_two_classes(expr: Expr, given: Given) -> Dual | None:
     """As x2/x1 grows, the minimiser crosses each smooth piece and rests at each kink and end."""
     full = written(expr, given) if given.n == 2 else None
-    if full is None:
-        return None
-    pieces = match_pieces(expr, given)
+    rows = None if full is None else match_rows(expr, given)
+    if full is None or (rows and all(entry.is_Rational for row in rows for entry in row)):
+        return None  # A minimum of linear forms has a shorter antipolar than its regions.
+    pieces = match_pieces(expr, given) or []
     try:
-        regions = [] if pieces is None else _regions(pieces, given)
+        regions = _regions(pieces, given) if all(is_small(p.expr) for p in pieces) else []
     except (SymlossError, UnprovedError):  # A limit at the end of a piece was not found.
         regions = []
     if not regions:
@@ -99,12 +104,13 @@ def _regions(pieces: list[Piece], given: Given) -> list[_Region]:
         corner = _corner(piece.lower, leaving)
         flat = match_linear(piece.expr, given) is not None
         if corner is not None and (flat or arriving != leaving):
-            regions.append(_Region(*corner, _is_before(leaving, strictly=True)))
+            regions.append(_Region(*corner, _is_before(leaving, given, strictly=True)))
         arriving = _losses_at(losses, piece.upper, -1, given)
         if not flat:
-            regions.append(_Region(*_inside(piece, given), _is_before(arriving)))
+            test = _is_before(arriving, given)
+            regions.append(_Region(*_inside(piece, test is S.true, given), test))
         elif corner is not None and (end := _corner(piece.upper, arriving)) is not None:
-            tie = Eq(*_sides(leaving), evaluate=False)
+            tie = Eq(*_sides(leaving, given), evaluate=False)
             regions.append(_Region(corner[0], settled((corner[1] + end[1]) / 2, given), tie))
     if arriving is not None and (corner := _corner(S.One, arriving)) is not None:
         regions.append(_Region(*corner, S.true))
@@ -131,17 +137,24 @@ def _losses_at(losses: Pair, point: Expr, side: int, given: Given) -> Pair:
     return first, second
 
 
-def _sides(losses: Pair) -> Pair:
+def _short(constant: Expr) -> Expr:
+    return tidy_number(constant) if constant.is_number else lowest_terms(constant)
+
+
+def _sides(losses: Pair, given: Given) -> Pair:
     """Return x1 l2 and x2 l1, less their common positive factor."""
-    balance = primitive(_X1 * losses[1] - _X2 * losses[0])
+    first, second = losses
+    balance = primitive(_X1 * second - _X2 * first)
+    if is_positive(first, given):
+        balance = min(balance, primitive(_X1 * _short(second / first) - _X2), key=size)
     return balance.coeff(_X1) * _X1, -balance.coeff(_X2) * _X2
 
 
-def _is_before(losses: Pair, strictly: bool = False) -> Boolean:
+def _is_before(losses: Pair, given: Given, strictly: bool = False) -> Boolean:
     """Return the test that the minimiser lies to the left of a point with these losses."""
     if S.Infinity in losses:
         return S(losses[1] is S.Infinity)
-    first, second = _sides(losses)
+    first, second = _sides(losses, given)
     return first > second if strictly else first >= second
 
 
@@ -149,15 +162,18 @@ def _corner(point: Expr, losses: Pair) -> Pair | None:
     """Return the ratio at a point and its gradient, unless the point is never the minimiser."""
     if S.Infinity in losses:
         return None
-    height = lowest_terms((point * losses[0] + (1 - point) * losses[1]).expand())
+    height = _short((point * _short(losses[0]) + (1 - point) * _short(losses[1])).expand())
     if height == 0:
         return None
-    first, second = lowest_terms(point / height), lowest_terms((1 - point) / height)
+    first, second = _short(point / height), _short((1 - point) / height)
     return first * _X1 + second * _X2, Stack(first, second)
 
 
-def _inside(piece: Piece, given: Given) -> Pair:
-    """Return the ratio and its gradient at the stationary point within a curved piece."""
+def _inside(piece: Piece, is_endless: bool, given: Given) -> Pair:
+    """Return the ratio and its gradient at the stationary point within a curved piece.
+
+    The point stays in a piece that ``is_endless``, however large x2/x1 grows.
+    """
     conic = _on_conic(piece.expr, given)
     if conic is not None:
         return conic
@@ -166,7 +182,8 @@ def _inside(piece: Piece, given: Given) -> Pair:
     if place is None:
         place = _balanced(piece, losses[::-1], _X1 / _X2, given)
     if place is None:
-        return _at_root(Crossing, piece, losses)
+        plain = _at_root(Crossing, piece, losses)
+        return _at_odds(piece, losses, plain) if is_endless else plain
     # Name the probability with the shorter formula, which is then not a difference from 1.
     if size(place) <= size(1 - place):
         point = (q := Named("q_1", place), 1 - q)
@@ -189,6 +206,21 @@ def _at_root(kind: type[Root], piece: Piece, losses: Pair) -> Pair:
     q = Named("q", kind(FIRST, sign(balance[0]) * balance[1], piece.lower, piece.upper))
     height = along_edge(piece.expr, q)
     return (q * _X1 + (1 - q) * _X2) / height, Stack(q, 1 - q) / height
+
+
+def _at_odds(piece: Piece, losses: Pair, shown: Pair) -> Pair:
+    """Solve for the odds, which keep the digits of a second probability that is tiny."""
+
+    def at(expr: Expr, odds: Expr) -> Expr:
+        point = Stack(1 / (1 + 1 / odds), 1 / (1 + odds))
+        return substitute(with_linear_forms(expr, 2), {P: point})
+
+    first, second = (at(loss, _STEP) for loss in losses)
+    lower = piece.lower / (1 - piece.lower)
+    odds = Named("u", Crossing(_STEP, _X1 * second - _X2 * first, lower, S.Infinity))
+    q1, q2, height = (at(part, odds) for part in (*P.coordinates(2), piece.expr))
+    value, loss = (q1 * _X1 + q2 * _X2) / height, Stack(q1, q2) / height
+    return paraphrased(value, shown[0]), paraphrased(loss, shown[1])
 
 
 def _on_conic(expr: Expr, given: Given) -> Pair | None:

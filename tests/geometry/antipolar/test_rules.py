@@ -74,6 +74,8 @@ CLOSED = [
     ("-p1 log(p1)", 3),
     ("log(1 + p1)", 2),
     ("1 - exp(-p1)", 2),
+    ("p1 log(1 + 2 p2/p1)", 2),
+    ("p1 (1 - exp(-p2/p1))", 2),
     ("min(p1, p2) + 2 p1 p2", 2),
     ("min(2 sqrt(p1 p2), 1/2)", 2),
     ("min(p1, sqrt(2) p2, 1/3)", 2),
@@ -88,6 +90,7 @@ ROOTS = [
     ("-(p1 + p2) log(p1 + p2) - p3 log(p3)", 3),
     ("-p1 log(p1/(p1 + 2 p2)) - 2 p2 log(2 p2/(p1 + 2 p2))", 2),
     ("1 - sum(p^2) + p1/2", 8),
+    ("1 - sum(p^2)^2", 3),
     ("sin(pi p1)", 2),
     ("min(-sum(p log(p)), 1/2)", 2),
 ]
@@ -225,6 +228,14 @@ def test_exported_loss_keeps_its_digits_at_a_tiny_price(risk):
     assert_allclose(dual.to_numpy()([1e-12, 1, 2]), exact, rtol=1e-8)
 
 
+def test_two_class_root_keeps_the_digits_of_either_probability_in_floats():
+    dual = sl.from_risk("p1 p2 (1 + p1 p2)").antipolar()
+    exact = [float(sympy.N(entry, 30)) for entry in dual(["1e-30", 1])]
+    exec(dual.source(), generated := {})  # Unlike to_numpy(), it has no mpmath to fall back on.
+    loss = generated["loss"](np.array([[1e-30, 1], [1, 1e-30]]))
+    assert_allclose(loss, [exact, exact[::-1]], rtol=1e-13)
+
+
 @pytest.mark.parametrize(
     ("risk", "value"),
     [
@@ -253,7 +264,8 @@ def test_nested_roots_have_exact_values_on_the_boundary(risk, x, loss):
 
 
 @pytest.mark.parametrize(
-    ("risk", "n"), [*((risk, None) for risk in CLOSED_FOR_ANY_N), *CLOSED[:20], ("1 - sum(p^3)", 3)]
+    ("risk", "n"),
+    [*((risk, None) for risk in CLOSED_FOR_ANY_N + ROOTS_FOR_ANY_N), *CLOSED[:20], *ROOTS],
 )
 def test_formula_that_prints_is_the_one_that_runs(risk, n):
     dual = sl.from_risk(risk, n).antipolar()._risk
