@@ -131,3 +131,8 @@ def test_a_risk_with_cases_goes_into_the_test_of_another():
     np.testing.assert_allclose(risk_at(mixed, np.column_stack([1 - t, t])), risk)
     best = mixed.inverse_link.to_numpy()([0, -0.2])[1]
     assert best == pytest.approx(t[np.argmax(risk - 0.2 * t)], abs=0.01)
+
+
+def test_a_normalised_sum_with_an_irrational_constant_has_an_antipolar():
+    loss = (sl.from_risk("min(p1/4, 3 p2/4)") + sl.spherical()).normalised()
+    assert loss.antipolar().homogenised.to_numpy()([1, 1]) == pytest.approx(1)

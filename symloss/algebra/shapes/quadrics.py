@@ -87,7 +87,7 @@ def _reduced(ratio: Expr, n: int) -> tuple[Poly, Poly] | None:
         return None
     numerator, denominator = numerator.unify(denominator)
     if denominator.is_ground:
-        return numerator.to_field().quo_ground(denominator.LC()), denominator.one
+        return numerator.quo(denominator), denominator.one
     return numerator.cancel(denominator, include=True)
 
 

@@ -75,7 +75,8 @@ def clip_of(node: Basic, t: Symbol) -> Clip | None:
 def from_last_kinks(expr: Expr, given: Given) -> Expr:
     """Return ``expr`` with each steep root measured from the last kink before it."""
     for root in [node for node in subexpressions(expr) if isinstance(node, Crossing)]:
-        if not (root.is_nested or is_vector(root) or contains(root.residual, Binder)):
+        is_plain = not (root.is_nested or root.is_number or is_vector(root))
+        if is_plain and not contains(root.residual, Binder):
             expr = _from_last_kink(expr, root, given)
     return expr
 
