@@ -33,7 +33,6 @@ from symloss.reading.arithmetic import checked, decimal_value
 from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
 from symloss.reading.meaning.building import Builder
 from symloss.reading.meaning.survey import split_coordinate, survey
-from symloss.reading.syntax.calls import LAST_AXES
 from symloss.reading.syntax.from_sympy import term_of
 from symloss.reading.syntax.parsing import Statement, parse
 from symloss.reading.syntax.terms import Term, call, number
@@ -120,7 +119,7 @@ def read_with_given(
             expr = builder.expression(statement.body, {})
         _require_variable(expr, builder)
         if isinstance(expr, Expr) and is_vector(expr) and not outcome:
-            _refuse_whole_vector(statement.body, vectors)
+            _refuse_bars_round_vector(statement.body, vectors)
         stated = [_condition(builder, condition) for condition in statement.conditions]
     known = {name: vector_parameter(name) for name in sorted(facts.vectors)} | dict(vectors)
     counted = {facts.count_name: N}
@@ -228,18 +227,12 @@ def _require_variable(expr: Expr, builder: Builder) -> None:
         )
 
 
-def _refuse_whole_vector(body: Term, vectors: Collection[str]) -> None:
-    """What is idle on a lone probability was surely meant for the whole vector."""
+def _refuse_bars_round_vector(body: Term, vectors: Collection[str]) -> None:
+    """They would do nothing to a lone probability, so they may be meant as a norm."""
     for name in vectors:
-        vector = Term("name", name)
-        with_axis = {call(word, vector, axis) for word in ("max", "min") for axis in LAST_AXES}
         for term in body.walk(into_sums=False):
-            if term == call("abs", vector):
+            if term == call("abs", Term("name", name)):
                 raise Fault(f"This may be a norm. For that, write norm({name}, 2).", term.at)
-            if term in with_axis:
-                raise Fault(
-                    f"This may name an axis. For that, write {term.value}({name}).", term.at
-                )
 
 
 def _check_conditions(given: Given, vectors: Mapping[str, Vector]) -> None:

@@ -10,6 +10,9 @@ PASTED = {
         "gini = lambda q: 1 - q.pow(2).sum(dim=-1)",
         "1 - p.dot(p)",
         "1 - p.T @ p",
+        "1 - p^T*p",
+        "1 - np.sum(p**2, 1)",
+        r"1 - \|p\|_{\ell_2}^2",
         "1 - sum(p[i]**2 for i in range(len(p)))",
         "f = @(p) 1 - p'*p;  % Gini",
         "gini <- function(p) { 1 - sum(p^2) }",
@@ -24,10 +27,12 @@ PASTED = {
         "H <- -sum(p * log(p, base = e))",
         "p -> -sum(p .* log.(p))",
     ],
+    "1 - max(p)": ["1 - np.max(p, 1)", r"1 - \|p\|_{\max}"],
     "sqrt(p1 p2)": ["sqrt(p(1)*p(2))", "Sqrt[p[[1]] p[[2]]]"],
     "sum_i w_i sqrt(p_i)": [r"\sum_i w(i) \sqrt{p(i)}"],
     "min(p, 1 - p)": ["pmin(p, 1 - p)", r"\min(p, 1 - p), \quad 0 \le p \le 1"],
     "3 p (1 - p)": ["p (1 - p) * (3)", "(3)p(1 - p)", "3 p\n  (1 - p)", "(1/2) 6 p (1 - p)"],
+    "min(p, 1)": ["np.minimum(p, 1)"],
     "p/log2(3)": [r"p / \log_2 (3)"],
 }
 

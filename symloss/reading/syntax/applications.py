@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symloss.reading.faults import Fault
-from symloss.reading.syntax.calls import TRUE, call_of, spans
+from symloss.reading.syntax.calls import TRUE, call_of, method_call, spans
 from symloss.reading.syntax.ellipses import continued
 from symloss.reading.syntax.scripts import Script
 from symloss.reading.syntax.spelling import INTERVALS, RELATIONS, TRIGONOMETRIC
@@ -53,6 +53,8 @@ def applied(
         if name not in ("log", "lambertw"):
             raise Fault(f"{name} takes no subscript.", below.at)
         arguments = (*arguments, below)
+    if function.takes_axis and not scripts:
+        return method_call(name, arguments[0], arguments[1:])
     if above is None:
         return call_of(name, arguments, at)
     if above != call("*", number(-1), number(1)):

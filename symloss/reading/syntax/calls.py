@@ -10,16 +10,15 @@ from symloss.reading.syntax.spelling import AGGREGATES
 from symloss.reading.syntax.terms import Term, call, number
 
 TRUE = Term("name", "True")
-LAST_AXES = (number(1), call("*", number(-1), number(1)))
-"""How code names the axis of the classes, in an array with a row for each forecast."""
 
+_AXES = (number(0), number(1), call("*", number(-1), number(1)))
 _OF_ARRAYS = ("axis", "dim", "keepdim", "keepdims")
 
 
 def method_call(name: str, owner: Term, arguments: Sequence[Term]) -> Term:
     """Return ``owner.name(*arguments)``."""
     if name in (*AGGREGATES, "cumsum"):
-        arguments = [term for term in arguments if term not in LAST_AXES]
+        arguments = [term for term in arguments if term not in _AXES]
     return call_of(name, (owner, *arguments), owner.at)
 
 

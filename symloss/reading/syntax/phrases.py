@@ -238,6 +238,12 @@ def _check_neighbours(left: Phrase, right: Phrase, *, is_last: bool) -> None:
         is_call = right.term.kind == "list" and not right.first.spaced
         if is_call or (len(stem) > 1 and stem not in GREEK):
             raise _unknown_function(left.term)
+    held = right.term.parts[0] if right.form == "bracketed" else right.term
+    if right.form in ("group", "bracketed") and held.kind == "name" and right.first.text == "(":
+        is_applied = left.first.text == "p" or held.value == "x"
+        if is_applied and left.first.type == "NAME" and not right.first.spaced:
+            message = "This may be an argument or a factor. Leave an argument out, or write *."
+            raise Fault(message, right.first.at)
     if right.form == "number" and left.form in ("number", "name"):
         raise Fault("An operator is missing before this number.", right.first.at)
     # Text that is copied from a PDF has lost its raised and lowered digits.
@@ -260,6 +266,8 @@ def _divided(left: Phrase, slash: Token, right: Phrase) -> list[Term]:
     is_open_ended = before.form == "bare" and before.first.text != "sqrt"
     if is_open_ended and divisor.form not in ("function", "bare", "big"):
         raise _unclear_reach(before.first, slash.at)
+    if before.term.is_call("^") and before.term.parts[1] == number(1) and before.form != "group":
+        raise Fault("This may be part of the exponent. Add brackets, as in p^(1/2).", slash.at)
     _check_end(divisor)
     if not rest:
         return [call("^", finished(right), number(-1), at=slash.at)]
@@ -282,7 +290,10 @@ def _refuse_unclear_power(sign: Token, body: Phrase) -> None:
 def _with_inner_products(product: Term, *marks: str) -> Term:
     """Read ``w^T p``, where one of ``marks`` stands for the T."""
     for k, factor in enumerate(product.parts[:-1] if product.is_call("*") else ()):
-        if factor.is_call("^") and factor.parts[1].value in marks:
-            inner = call("dot", factor.parts[0], continued("*", product.parts[k + 1 :]))
+        if not factor.is_call("^"):
+            continue
+        base, mark = factor.parts
+        if mark.value in marks or (mark.value in ("T", "t") and base == product.parts[k + 1]):
+            inner = call("dot", base, continued("*", product.parts[k + 1 :]))
             return continued("*", [*product.parts[:k], inner])
     return product

@@ -72,7 +72,7 @@ def _subscripted(base: Term, script: Script, bracket: str) -> Term:
     if label == Term("name", "+"):
         return call("relu", base)
     if bracket in ("|", "||"):
-        return call("norm", base.parts[0], label, at=base.at)
+        return call("norm", base.parts[0], _order(label), at=base.at)
     if script.bracket == "(" or label.value == "-":
         advice = "A sort is a sum under a condition, as in sum_{j: p_j >= p_i}."
         raise Fault(f"Cannot read this subscript. {advice}", script.mark.at)
@@ -83,3 +83,11 @@ def _subscripted(base: Term, script: Script, bracket: str) -> Term:
     if base.kind == label.kind == "name" and len(label.value) > 1 and script.bracket != "[":
         return Term("name", f"{base.value}_{label.value}", at=base.at)
     return Term("entry", None, (base, label), base.at)
+
+
+def _order(label: Term) -> Term:
+    """Return the order of a norm, which may be given as the name of its space."""
+    is_scripted = label.kind == "entry" or label.is_call("^")
+    if is_scripted and label.parts[0].value in ("ell", "l", "L"):
+        return label.parts[1]
+    return Term("name", "oo", at=label.at) if label == Term("name", "max") else label

@@ -25,6 +25,7 @@ _EQUATION_NUMBER = r"[(\[]([A-Z]\.?)?[0-9]+(\.[0-9]+)*[a-d]?[)\]]"
 _NUMBERED = re.compile(
     rf"\A\s*+{_EQUATION_NUMBER}\s++(?P<first>)|(?<![\w(\[])(?P<last>){_EQUATION_NUMBER}[\s$.]*+\Z"
 )
+_TAKES_AXIS = re.compile(r"(j?np|numpy|torch)\.(a?max|a?min|sum|prod|mean|cumsum)")
 _CASE_WORDS = ("if", "for", "when")
 _PROSE = (*_CASE_WORDS, "otherwise", "else", "where", "and", "or")
 _IN_CASES = {("_CLOSE", "("): "cases", ("COMMA", ";"): "\\\\"}
@@ -112,6 +113,7 @@ class _Scanner:
         else:
             word = text.rpartition(".")[2]
             self._emit("WORD", word if word.isascii() else letter_name(word[0]) + word[1:], at)
+            self.tokens[-1].takes_axis = bool(_TAKES_AXIS.fullmatch(text))
 
     def _raised(self, text: str, at: int, mark: tuple[str, str] = ("POWER", "^")) -> None:
         self._emit(*mark, at)

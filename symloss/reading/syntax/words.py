@@ -38,6 +38,8 @@ class Token:
     """Whether the text that it stands in is LaTeX."""
     apart: bool = False
     """Whether it is set apart from what comes before, as a remark or an equation number is."""
+    takes_axis: bool = False
+    """Whether it is an aggregate of an array library, in which a number names an axis."""
 
 
 def resolve_words(tokens: list[Token], variables: Collection[str], latex: bool) -> list[Token]:
@@ -87,7 +89,9 @@ class _Splitter:
     def split(self, word: Token, before: Token, after: Token) -> Iterator[Token]:
         at, spaced = word.at, word.spaced
         for piece in self._pieces(word, before, after):
-            yield Token("WORD", piece, at, spaced, apart=word.apart and at == word.at)
+            yield replace(
+                word, text=piece, at=at, spaced=spaced, apart=word.apart and at == word.at
+            )
             at, spaced = at + len(piece), False
 
     def _pieces(self, word: Token, before: Token, after: Token) -> list[str]:
