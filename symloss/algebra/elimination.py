@@ -1,15 +1,18 @@
-"""Clear the denominators and radicals of an equation in one unknown, within bounds."""
+"""Clear an equation's denominators and radicals, and find dual hypersurfaces, within bounds."""
 
 from __future__ import annotations
 
+import random
+from collections.abc import Iterable
 from math import prod
+from typing import Any
 
-from flint import fmpq_mpoly_ctx
+from flint import fmpq_mat, fmpq_mpoly_ctx
 from sympy import QQ, Dummy, Expr, Poly, Symbol, degree, ilcm, sring
 
 from symloss.algebra.terms import is_radical, is_small
 from symloss.exact.conversions import to_fmpq
-from symloss.nodes import Node, contains, depends_on, subexpressions
+from symloss.nodes import Node, contains, subexpressions
 
 MOST_DEGREE = 8
 """The highest degree in the unknown from which radicals are eliminated."""
@@ -23,18 +26,20 @@ MOST_TERMS = 200
 MOST_CONJUGATES = 4
 """The most values that an equation's radicals may take between them."""
 
+MOST_MONOMIALS = 70
+"""The most coefficients that the equation of a dual hypersurface may have."""
 
-def irreducible_factors(equation: Expr, unknown: Symbol) -> list[Poly] | None:
-    """Return polynomials in ``unknown``, one of which vanishes wherever ``equation`` does.
+
+def irreducible_factors(equation: Expr, unknown: Symbol, *others: Symbol) -> list[Poly] | None:
+    """Return polynomials in the unknowns, one of which vanishes wherever ``equation`` does.
 
     Each radical goes by a resultant, so some of their zeros belong to its conjugates.
     """
     if contains(equation, Node) or not is_small(equation):
         return None
     orders: dict[Expr, int] = {}
-    powers = [
-        node for node in subexpressions(equation) if is_radical(node) and depends_on(node, unknown)
-    ]
+    unknowns = (unknown, *others)
+    powers = [node for node in subexpressions(equation) if is_radical(node) and node.has(*unknowns)]
     for power in powers:
         orders[power.base] = ilcm(orders.get(power.base, 1), power.exp.q)
     if prod(orders.values()) > MOST_CONJUGATES:
@@ -45,14 +50,62 @@ def irreducible_factors(equation: Expr, unknown: Symbol) -> list[Poly] | None:
     relations = [
         (r ** orders[b] - b.xreplace(hidden)).as_numer_denom()[0] for b, r in radicals.items()
     ]
-    if not all(e.is_polynomial(unknown, *radicals.values()) for e in (polynomial, *relations)):
+    if not all(e.is_polynomial(*unknowns, *radicals.values()) for e in (polynomial, *relations)):
         return None
     if radicals and max(degree(e, unknown) for e in (polynomial, *relations)) > MOST_DEGREE:
         return None
     if not polynomial.expand().has(unknown, *radicals.values()):
         return None if polynomial.expand() == 0 else []
     factors = _eliminated(polynomial, dict(zip(radicals.values(), relations, strict=True)))
-    return None if factors is None else [Poly(f, unknown) for f in factors if f.has(unknown)]
+    return None if factors is None else [Poly(f, *unknowns) for f in factors if f.has(unknown)]
+
+
+def dual_hypersurface(surface: Poly) -> Poly | None:
+    """Return the least equation that the normals of an irreducible homogeneous surface satisfy.
+
+    Its coefficients solve a linear system, so there are no spurious factors, as there would be
+    with discriminants. A few lines through the surface give the system, and division proves it.
+    """
+    if not (surface.domain.is_ZZ or surface.domain.is_QQ):
+        return None
+    count, draw = len(surface.gens), random.Random(0)
+    context = fmpq_mpoly_ctx.get(("x", count))
+    whole = context.from_dict({powers: to_fmpq(c) for powers, c in surface.terms()})
+    normal = [whole.derivative(k) for k in range(count)]
+    lines = [
+        {k: draw.randint(1, 60) for k in range(1, count)}
+        for _ in range(MOST_MONOMIALS // surface.degree() + 8)
+    ]
+    # On each line, the products of so many entries of the normal, where the line meets the surface.
+    sections = [(whole.subs(line), [entry.subs(line) for entry in normal]) for line in lines]
+    products = {(): [context.constant(1)] * len(lines)}
+    while len(keys := _longer(products, count)) <= MOST_MONOMIALS:
+        products = {
+            key: [
+                (earlier * entries[key[-1]]) % section
+                for earlier, (section, entries) in zip(products[key[:-1]], sections, strict=True)
+            ]
+            for key in keys
+        }
+        if (weights := _dependence(list(products.values()), surface.degree(), count)) is not None:
+            monomials = (tuple(map(key.count, range(count))) for key in keys)
+            dual = dict(zip(monomials, weights, strict=True))
+            is_proved = (context.from_dict(dual).compose(*normal) % whole).is_zero()
+            return Poly(dual, *surface.gens).primitive()[1] if is_proved else None
+    return None
+
+
+def _longer(keys: Iterable[tuple[int, ...]], count: int) -> list[tuple[int, ...]]:
+    """Return the monomials of the next degree. Each is a sorted tuple of its variables."""
+    return [(*key, k) for key in keys for k in range(max(key, default=0), count)]
+
+
+def _dependence(columns: list[list[Any]], degree: int, count: int) -> list[int] | None:
+    """Return weights that make lists of polynomials in the first variable add up to 0."""
+    monomials = [(k, *[0] * (count - 1)) for k in range(degree)]
+    rows = fmpq_mat([[entry[m] for entry in column for m in monomials] for column in columns])
+    basis, nullity = rows.transpose().numer_denom()[0].nullspace()
+    return [int(basis[k, 0]) for k in range(len(columns))] if nullity else None
 
 
 def _eliminated(polynomial: Expr, relations: dict[Symbol, Expr]) -> list[Expr] | None:

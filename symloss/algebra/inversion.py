@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from sympy import (
@@ -173,14 +173,17 @@ def _solved(function: Expr, within: Given, interval: tuple[Expr, Expr]) -> Expr 
         equation = _equation(_changed(function, change.backward))
         if equation is not None:
             plain, logarithmic = equation
-            found = _by_lambert(*equation, change) if logarithmic else _by_radicals(plain, change)
+            if logarithmic:
+                found = _by_lambert(plain, logarithmic, change)
+            else:
+                found = solve_by_radicals(plain, _U, change.sign)
             if found is not None:
                 return substitute(change.backward, {_U: found})
     factors = irreducible_factors(substitute(function, {_T: _U}) - _Y, _U) or []
     curves = [factor for factor in factors if factor.has(_Y)]
     if len(curves) != 1:
         return None
-    return _by_radicals({S(k): c for (k,), c in curves[0].terms()}, changes[0])
+    return solve_by_radicals({S(k): c for (k,), c in curves[0].terms()}, _U, changes[0].sign)
 
 
 def _with_image(within: Given, forward: Expr, interval: tuple[Expr, Expr]) -> Given:
@@ -247,8 +250,13 @@ def _equation(function: Expr) -> tuple[Powers, Powers] | None:
     return parts
 
 
-def _by_radicals(powers: Powers, change: _Change) -> Expr | None:
-    """Solve an equation that is linear or quadratic in a power of u."""
+def solve_by_radicals(
+    powers: Powers, unknown: Symbol, sign_along: Callable[[Expr], int | None]
+) -> Expr | None:
+    """Solve an equation that is linear or quadratic in a power of a positive unknown.
+
+    ``sign_along`` gives the sign that an expression keeps along the solutions that are wanted.
+    """
     exponents = sorted(powers, key=default_sort_key)
     if len(exponents) == 2:
         low, high = exponents
@@ -258,14 +266,14 @@ def _by_radicals(powers: Powers, change: _Change) -> Expr | None:
         return None
     low, high = (e for e in exponents if e != middle[0])
     step, a, b, c = middle[0] - low, powers[high], powers[middle[0]], powers[low]
-    branch = change.sign(2 * a * _U**step + b)
+    branch = sign_along(2 * a * unknown**step + b)
     if not branch:
         return None
     radical = branch * sqrt(factor_terms(expand(b**2 - 4 * a * c)))
     forms = [(a, (radical - b) / (2 * a)), (c, -2 * c / (radical + b))]
     # Take a form that does not cancel, if its denominator cannot vanish.
-    for divisor, root in reversed(forms) if change.sign(b) == branch else forms:
-        if change.sign(divisor):
+    for divisor, root in reversed(forms) if sign_along(b) == branch else forms:
+        if sign_along(divisor):
             return factor_terms(root) ** (1 / step)
     return None
 

@@ -39,14 +39,14 @@ def of_nesting(expr: Expr, given: Given, solve: Rule) -> Dual | None:
     inner = Dual(S.Zero, S.Zero, ())
     reason = "The minimiser gives nothing to the classes that the risk ignores."
     if shape.inner is not None:
-        found = _solved_at(shape.inner, [X.at(k) for k in shape.block], given, solve)
+        found = solved_at(shape.inner, [X.at(k) for k in shape.block], given, solve)
         if found is None:
             return None
         inner, prices = found, [Named("y", found.value), *prices]
         reason = (
             f"Classes {', '.join(map(str, shape.block))} act as one, priced at their antipolar."
         )
-    outer = _solved_at(shape.outer, prices, given, solve)
+    outer = solved_at(shape.outer, prices, given, solve)
     if outer is None:
         return None
     slopes = [Entry(outer.loss, k) for k in range(1, len(prices) + 1)]
@@ -58,7 +58,7 @@ def of_nesting(expr: Expr, given: Given, solve: Rule) -> Dual | None:
     return Dual(outer.value, Stack(*(loss[k] for k in sorted(loss))), reasons, strict)
 
 
-def _solved_at(expr: Expr, prices: Sequence[Expr], given: Given, solve: Rule) -> Dual | None:
+def solved_at(expr: Expr, prices: Sequence[Expr], given: Given, solve: Rule) -> Dual | None:
     """Solve a risk that has one class a price, and write the answer out in those prices."""
     n = len(prices)
     dual = solve(expr, Given(n, given.condition))

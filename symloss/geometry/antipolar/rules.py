@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from sympy import Expr
 
 from symloss.algebra.given import Given
+from symloss.geometry.antipolar.algebraic import of_algebraic
 from symloss.geometry.antipolar.dual import Dual, Rule, loss_along
 from symloss.geometry.antipolar.linear import (
     of_greatest_entry,
@@ -76,4 +77,5 @@ RULES: tuple[Rule, ...] = (
     _of_rescaling,
     of_two_classes,
     of_separable,
+    partial(of_algebraic, solve=by_structure),
 )
