@@ -72,13 +72,12 @@ def dual_hypersurface(surface: Poly) -> Poly | None:
     context = fmpq_mpoly_ctx.get(("x", count))
     whole = context.from_dict({powers: to_fmpq(c) for powers, c in surface.terms()})
     normal = [whole.derivative(k) for k in range(count)]
-    lines = [
-        {k: draw.randint(1, 60) for k in range(1, count)}
-        for _ in range(MOST_MONOMIALS // surface.degree() + 8)
+    lines: list[Any] = [
+        {k: draw.randint(1, 60) for k in range(1, count)} for _ in range(MOST_MONOMIALS + 1)
     ]
     # On each line, the products of so many entries of the normal, where the line meets the surface.
     sections = [(whole.subs(line), [entry.subs(line) for entry in normal]) for line in lines]
-    products = {(): [context.constant(1)] * len(lines)}
+    products: dict[tuple[int, ...], list[Any]] = {(): [context.constant(1)] * len(lines)}
     while len(keys := _longer(products, count)) <= MOST_MONOMIALS:
         products = {
             key: [

@@ -221,12 +221,12 @@ def _undone_fraction(fraction: Expr) -> Expr | None:
 
 
 def _changed(function: Expr, backward: Expr) -> Expr:
-    """Change the unknown, factoring each simple sum so that powers and logarithms split."""
+    """Change the unknown, factoring each simple fraction so that powers and logarithms split."""
 
     def visit(node: Expr) -> Expr:
         if not depends_on(node, _T):
             return node
-        if node == _T or (node.is_Add and _undone_fraction(node) is not None):
+        if node.is_rational_function(_T) and _undone_fraction(node) is not None:
             return factor(substitute(node, {_T: backward}))
         return mapped(node, visit)
 

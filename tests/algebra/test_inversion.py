@@ -1,7 +1,7 @@
 import pytest
-from sympy import Rational, S, Symbol, cos, exp, log, pi, sin, sqrt, tanh
+from sympy import Poly, Rational, S, Symbol, cos, exp, log, pi, sin, sqrt, symbols, tanh
 
-from symloss.algebra.elimination import irreducible_factors
+from symloss.algebra.elimination import dual_hypersurface, irreducible_factors
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.nodes import P, Stack, evaluate, parameter
@@ -31,6 +31,7 @@ t, y = Symbol("t", positive=True), parameter("y")
         t * log(t) - t,
         log(t) + 2 * t,
         t * exp(t),
+        log((2 - t) / t) + 2 / t,
         (1 - t) * exp(-t),
     ],
     ids=str,
@@ -63,6 +64,16 @@ def test_function_with_no_formula_or_no_one_branch_is_declined(function):
 
 def test_radical_that_leaves_a_constant_has_no_zeros():
     assert irreducible_factors(t - sqrt(1 + t**2), t) == []
+
+
+def test_dual_of_the_fermat_cubic_is_a_sextic_and_of_a_conic_a_conic():
+    a, b, c = symbols("a b c")
+    sextic = a**6 + b**6 + c**6 - 2 * ((a * b) ** 3 + (a * c) ** 3 + (b * c) ** 3)
+    assert dual_hypersurface(Poly(a**3 + b**3 + c**3)).monic() == Poly(sextic, domain="QQ")
+    assert (
+        dual_hypersurface(Poly(a**2 - 4 * b**2 - c**2)).monic().as_expr() == a**2 - b**2 / 4 - c**2
+    )
+    assert dual_hypersurface(Poly(a**4 + b**4 + c**4)) is None
 
 
 def test_unknown_may_be_a_vector_with_weights():

@@ -51,7 +51,7 @@ class ConditionPrinter(ArithmeticPrinter):
                 lines.append(self.words(f"{word} ") + part)
         return lines
 
-    _print_Cases = _print_Piecewise
+    _print_Cases = _print_NestedPiecewise = _print_Piecewise
 
     def comparison(self, left: Expr, relation: str, right: Expr) -> str:
         """Print a relation, with no minus sign if one side is 0, and its constant on the right."""

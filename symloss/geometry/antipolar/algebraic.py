@@ -24,6 +24,7 @@ from symloss.nodes import (
     P,
     Stack,
     X,
+    contains,
     depends_on,
     derivative,
     sign_of_number,
@@ -153,7 +154,8 @@ def _on_facet(
     shares = list(P.coordinates(len(kept)))
     shares.insert(missing.position - 1, S.Zero)
     dual = solved_at(substitute(risk, {P: Stack(*shares)}), kept, given, solve)
-    if dual is None:
+    # Stock sympy would work out each case within the test, and some need not be real.
+    if dual is None or contains(dual.loss, Piecewise):
         return None
     label = "".join(str(entry.position) for entry in kept)
     value = Named(f"lambda_{label}", dual.value)

@@ -92,7 +92,7 @@ def _for_print(shape: Profile, slope: Expr, given: Given) -> tuple[Expr, Expr] |
         u, rate, side, ends = Named("u", exp(-X / m)), -m, 1, (S.Zero, S.Infinity)
     else:
         a = S.Zero if a is None else a
-        if not (side := sign_of(a - 1, given)):
+        if not (side := sign_of(a - 1, given) or 0):
             return None
         gap = Maximum(m - X, 0) if side > 0 else X - m
         u = Named("u", (gap / term.weights) ** lowest_terms(1 / (a - 1)))

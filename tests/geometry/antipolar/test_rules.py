@@ -64,6 +64,8 @@ CLOSED = [
     ("sqrt(p1 p2) + sqrt(p2 p3)", 3),
     ("sqrt((p1 + p2) p3)", 3),
     ("1 - (p1 + p2)^2 - p3^2 - p4^2", 4),
+    ("(p1 p2)^(1/3)", 3),
+    ("2 (p1 (1 - p1 - p2))^(1/4)", 3),
     ("1 + p1 p2", 2),
     ("-p1 log(p1)", 2),
     ("1 + p1 p2/(p1 + p2) + 1/(1/p3 + 1/(p1 + p2 + p1 p2/(p1 + p2)))", 3),
@@ -91,6 +93,8 @@ ROOTS = [
     ("-p1 log(p1/(p1 + 2 p2)) - 2 p2 log(2 p2/(p1 + 2 p2))", 2),
     ("1 - sum(p^2) + p1/2", 8),
     ("1 - sum(p^2)^2", 3),
+    ("2 sqrt(p1) + 3 sqrt(p2)", 3),
+    ("(p1 p2 p3)^(1/4)", 4),
     ("sin(pi p1)", 2),
     ("min(-sum(p log(p)), 1/2)", 2),
 ]
@@ -100,6 +104,7 @@ CASES = [
     *((*case, "closed") for case in CLOSED),
     *((*case, "implicit") for case in ROOTS),
     ("sqrt(-sum(p log(p)) (1 - sum(p^2)))", 3, "numeric"),
+    ("sqrt(p1 p2) + sqrt(p3)", 3, "numeric"),
 ]
 
 
@@ -172,7 +177,13 @@ def test_exact_values_have_fifty_right_digits(risk, x, value):
 
 @pytest.mark.parametrize(
     ("risk", "n"),
-    [("1 - sum(p^2)", 4), ("1 - max(p)", 4), ("1 - sum(p^2) + p1/2", 4), ("-p2 log(p2)", 2)],
+    [
+        ("1 - sum(p^2)", 4),
+        ("1 - max(p)", 4),
+        ("1 - sum(p^2) + p1/2", 4),
+        ("-p2 log(p2)", 2),
+        ("(p1 p3)^(1/3)", 3),
+    ],
 )
 def test_closed_forms_evaluate_in_stock_sympy(risk, n):
     formula = sl.from_risk(risk, n).antipolar().homogenised
