@@ -142,6 +142,12 @@ def scale_of(model: Model, cost: Any) -> Any:
     return np.where(equal | (model.value == 0), model.magnitude, abs(model.value))
 
 
+def excess_of(model: Model, cost: Any) -> Any:
+    """Return the slopes of the ratio towards the vertices, for costs scaled to a mean of 1."""
+    spent = total(cost * model.point)
+    return model.gradient - total(model.gradient * model.point) - model.value * (cost / spent - 1)
+
+
 def closes(excess: Any, model: Model, cost: Any, numbers: Floats) -> Any:
     """Say which brackets close, with room for rounding error.
 

@@ -17,6 +17,7 @@ from symloss.numeric.concave import (
     Solution,
     along_powers,
     closes,
+    excess_of,
     fitted_powers,
     largest,
     lowest,
@@ -76,7 +77,7 @@ def _propose(state: _Climb, steps: int, numbers: Floats) -> tuple[Any, Any, Any]
     """Return the next points, the slopes towards the vertices, and which rows have settled."""
     here, point = state.here, state.here.point
     cost = state.cost / total(state.cost * point)
-    excess = here.gradient - total(here.gradient * point) - here.value * (cost - 1)
+    excess = excess_of(here, state.cost)
     magnitude = here.magnitude
     # An entry is held if its own slope would still point outwards when it reached 0.
     bend = _bend_to_vertices(here) * point
@@ -84,7 +85,7 @@ def _propose(state: _Climb, steps: int, numbers: Floats) -> tuple[Any, Any, Any]
     held = (excess < 0) & (outward | (point <= numbers.floor))
     # Damping bounds the steps along flat directions, and vanishes at the optimum.
     damping = abs(excess) * 0.01 + magnitude * numbers.eps**0.5
-    step = _newton_step(here, excess, ~held, damping, numbers) * state.length
+    step = newton_step(here, excess, ~held, damping, numbers) * state.length
     curved = along_powers(point, step, np.where(state.length < 1, 1, state.powers), numbers)
     curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
     curved = _boosted(state, curved, ~held) if steps > _USUAL_STEPS else curved
@@ -119,7 +120,7 @@ def _bend_to_vertices(model: Model) -> Any:
     return bend - (left * right).sum(axis=1)
 
 
-def _newton_step(model: Model, excess: Any, free: Any, damping: Any, numbers: Floats) -> Any:
+def newton_step(model: Model, excess: Any, free: Any, damping: Any, numbers: Floats) -> Any:
     """Return the best step for the quadratic model that moves mass among the free entries."""
     count, rank, n = model.left.shape
     zero = numbers.array(0)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from symloss.numeric.arithmetic import arithmetic_of
+from symloss.numeric.barrier import follow_path
 from symloss.numeric.bundle import climb_kinks
 from symloss.numeric.concave import (
     Oracle,
@@ -36,7 +37,10 @@ def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) 
         oracle = with_baseline(oracle, cost)
         start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
         found = Solution.unknown(start, numbers)
-        for method, size in ((climb, _BLOCK // n), (climb_kinks, 8 * _BLOCK // n**2)):
+        # The path gains digits only at a steady rate, so it is for floats.
+        smooth = (climb, follow_path) if cost.dtype == float else (climb,)
+        sizes = {**dict.fromkeys(smooth, _BLOCK // n), climb_kinks: 8 * _BLOCK // n**2}
+        for method, size in sizes.items():
             pending = np.flatnonzero(~found.certified)
             for first in range(0, len(pending), size + 1):
                 rows = pending[first : first + size + 1]

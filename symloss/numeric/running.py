@@ -5,6 +5,9 @@ import numpy as np
 
 def running_sum(terms: np.ndarray, key: np.ndarray) -> np.ndarray:
     """For each entry, sum ``terms`` over the entries whose ``key`` is at most its own."""
+    for way in (1, -1) if key.ndim == 1 else ():
+        if (np.diff(key[::way]) > 0).all():
+            return np.cumsum(terms[..., ::way], axis=-1)[..., ::way]
     terms, key = np.broadcast_arrays(terms, key)
     size = key.shape[-1]
     order = np.argsort(key, axis=-1)

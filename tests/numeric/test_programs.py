@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sympy import Rational, S, sqrt
 
+import symloss as sl
 from symloss.errors import SymlossError
 from symloss.nodes import (
     Argmax,
@@ -166,3 +167,15 @@ def test_a_bracket_that_cannot_close_is_an_error():
     jump = sympy.Piecewise((Q.at(1), Q.at(1) < S.Half), (Q.at(1) / 2, True))
     with pytest.raises(SymlossError, match="cannot certify"):
         solved(jump + BRIER / 100, [2, 1])
+
+
+@pytest.mark.parametrize("mean", ["1/sum(1/p)", "prod(p)^(1/n)"])
+def test_entries_that_vanish_together_are_exactly_zero(mean):
+    x = np.random.default_rng(0).uniform(0.2, 2, (40, 25))
+    both, alone = (sl.from_risk(f"1 - norm(p, 2) + {term}").antipolar() for term in (mean, 0))
+    values = [dual.homogenised.to_numpy()(x) for dual in (both, alone)]
+    # The mean is 0 on a face, so an optimum there is that of the rest.
+    on_face = (both.to_numpy()(x) == 0).any(axis=1)
+    assert on_face.sum() > 5
+    assert_allclose(values[0][on_face], values[1][on_face], rtol=1e-13)
+    assert np.all(values[0][~on_face] < values[1][~on_face])
