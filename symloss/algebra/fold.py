@@ -96,7 +96,7 @@ def _gathered(node: Expr, combine: Any, n: int) -> Expr:
             rows = (
                 sorted((_generic(part, k) for part in group[k]), key=_order) for k in sorted(group)
             )
-            found = [_unified(column) for column in zip(*rows, strict=True)]
+            found = [unified(column) for column in zip(*rows, strict=True)]
         if None in found:
             kept += [part for parts in group.values() for part in parts]
         else:
@@ -123,7 +123,7 @@ def _outline(expr: Basic) -> object:
     return (type(expr).__name__, *parts)
 
 
-def _unified(parts: Sequence[Basic]) -> Basic | None:
+def unified(parts: Sequence[Basic]) -> Basic | None:
     """Return one expression whose entry k is that of ``parts[k]``, if only constants differ."""
     if len(set(parts)) == 1:
         return parts[0]
@@ -135,7 +135,7 @@ def _unified(parts: Sequence[Basic]) -> Basic | None:
         bases, exponents = zip(
             *(part.args if part.is_Pow else (part, S.One) for part in parts), strict=True
         )
-        base, exponent = _unified(bases), _unified(exponents)
+        base, exponent = unified(bases), unified(exponents)
         return None if base is None or exponent is None else base**exponent
     for combine in (Add, Mul):
         if any(isinstance(part, combine) for part in parts):
@@ -150,7 +150,7 @@ def _unified(parts: Sequence[Basic]) -> Basic | None:
         rows = [list(part.args) for part in parts]
     if len({len(row) for row in rows}) > 1:
         return None
-    columns = [_unified(column) for column in zip(*rows, strict=True)]
+    columns = [unified(column) for column in zip(*rows, strict=True)]
     return None if None in columns else combine(*columns)
 
 

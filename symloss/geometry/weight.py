@@ -37,9 +37,10 @@ def weight_definition(risk: Risk) -> Definition:
     risk = with_classes(risk, 2)
     along = {P: Stack(-1, 1)}
     slope = differential(write_out(risk.expr, 2), along)
+    bend = differential(slope, along)  # This refuses a program at once, so it comes first.
     _refuse_jumps(slope, risk.given)
     # The first pass may only show that two radicands are the same; the second gathers their terms.
-    weight = tidy(tidy(-differential(slope, along), risk.given), risk.given)
+    weight = tidy(tidy(-bend, risk.given), risk.given)
     weight = substitute(weight, {P: Stack(1 - LONE, LONE)})
     return Definition("weight", weight, (Argument(LONE, Domain.UNIT, "p"),), risk.given)
 

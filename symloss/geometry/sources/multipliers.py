@@ -5,6 +5,7 @@ from __future__ import annotations
 from sympy import Add, Expr, S, Symbol, exp, log
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
+from symloss.algebra.fold import unified
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.algebra.tidy import normal_form, tidy
@@ -16,18 +17,14 @@ from symloss.nodes import (
     Named,
     P,
     ProductOver,
-    Stack,
     SumOver,
     Vector,
-    Within,
     X,
-    contains,
     depends_on,
     derivative,
     subexpressions,
     substitute,
     symbols_of,
-    write_entries,
 )
 from symloss.nodes.aggregates import OverClasses
 
@@ -61,22 +58,19 @@ def _summand(excess: Expr, given: Given) -> Expr | None:
     level, moving = excess.as_independent(*_entries(excess), as_Add=True)
     while (undone := _undone(moving, -level, given)) is not None:
         moving, level = undone[0], -undone[1]
-    weights: dict[Expr, Expr] = {S.One: level / given.sized(N)}
+    shared, own = level / given.sized(N), dict.fromkeys(X.coordinates(given.n or 0), S.Zero)
     for term in Add.make_args(moving):
         scale, rest = term.as_independent(*_entries(term), as_Add=False)
-        entries = _entries(rest)
-        if isinstance(rest, SumOver) and entries == {X} and _is_entrywise(rest.body):
-            kernel = rest.body
-        elif len(entries) == 1 and X not in entries and given.n is not None:
-            (entry,) = entries
-            kernel, scale = substitute(rest, {entry: X}), Within(scale, *[entry.position] * 2)
+        entry, *others = _entries(rest) or {None}
+        if isinstance(rest, SumOver) and [entry, *others] == [X] and _is_entrywise(rest.body):
+            shared += scale * rest.body
+        elif entry in own and not others:
+            own[entry] += substitute(term, {entry: P})
         else:
             return None
-        weights[kernel] = weights.get(kernel, S.Zero) + scale
-    if given.n is not None:
-        listed = {k: w for k, w in weights.items() if contains(w, Within)}
-        weights |= {kernel: Stack(*write_entries(w, given.n)) for kernel, w in listed.items()}
-    return Add(*(weight * kernel for kernel, weight in weights.items()))
+    # The classes' own terms may differ in their constants only.
+    alike = unified(list(own.values()) or [S.Zero])
+    return None if alike is None else shared + substitute(alike, {P: X})
 
 
 def _entries(expr: Expr) -> set[Symbol]:
@@ -101,6 +95,8 @@ def _undone(left: Expr, right: Expr, given: Given) -> tuple[Expr, Expr] | None:
         return None
     if isinstance(inner, ProductOver):
         return side * SumOver(log(inner.body)), side * log(bound)
+    if inner.is_Mul and all(is_nonnegative(factor, given) for factor in inner.args):
+        return Add(*(side * log(factor) for factor in inner.args)), side * log(bound)
     if inner.is_Pow and not depends_on(inner.exp, X) and is_nonnegative(inner.base, given):
         turn = sign_of(inner.exp, given)
         return (side * turn * inner.base, side * turn * bound ** (1 / inner.exp)) if turn else None

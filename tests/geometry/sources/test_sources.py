@@ -116,6 +116,7 @@ def test_beta_family_holds_the_named_losses():
         ("norm(max(0, 1 - x), 2) <= 1", lambda x: 1 - (np.maximum(0, 1 - x) ** 2).sum()),
         ("1/(1+x1) + 2/(1+x2) + 1/(1+x3) <= 2", lambda x: 2 - ([1, 2, 1] / (1 + x)).sum()),
         ("x1 + 2 x2 >= 1 and x2 + x3 >= 1", lambda x: [x[0] + 2 * x[1] - 1, x[1] + x[2] - 1]),
+        ("exp(-x1) + exp(-2 x2) + exp(-x3) <= 1", lambda x: 1 - np.exp(-x * [1, 2, 1]).sum()),
         ("x1 x2 (1 + x3) >= 1", lambda x: x[0] * x[1] * (1 + x[2]) - 1),
     ],
 )
@@ -125,6 +126,10 @@ def test_loss_of_a_set_is_its_cheapest_point(text, slack):
         POINT.dot, np.ones(3), bounds=[(1e-14, 9)] * 3, constraints=constraint, tol=1e-13
     )
     assert_allclose(losses_at(sl.from_set(text, 3), POINT), best.x, atol=1e-5)
+
+
+def test_set_whose_classes_differ_in_constants_has_a_closed_form():
+    assert sl.from_set("1/(1 + x1) + 1/(2 + x2) <= 1/2").risk.kind == "closed"
 
 
 def test_sets_of_named_losses_give_closed_forms_for_any_n():
