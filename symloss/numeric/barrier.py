@@ -27,9 +27,10 @@ from symloss.numeric.concave import (
 from symloss.numeric.newton import newton_step
 from symloss.numeric.rows import Rows
 
-_SHRINK = 1 / 32
-_LAST_WEIGHT = 2e-14
-"""Below this, the steps are mostly rounding error."""
+_SHRINK = 1e-3
+_SLIGHT = 2e-14
+"""A barrier that has this share of the objective no longer moves the larger entries."""
+_NOTHING = 1e-60
 _MOST_STEPS, _MOST_DECADES = 120, 6
 _SHORTEST = 1e-4
 """A row whose steps must be cut to this share is probably at a kink."""
@@ -65,52 +66,62 @@ def follow_path(oracle: Oracle, cost: Any, start: Any) -> Solution:
         noise = here.magnitude * (64 * numbers.eps)
         off = abs(excess + state.weight * pull) > np.maximum(state.weight / (2 * point), noise)
         is_central = ~off.any(axis=1, keepdims=True)
-        is_done = (is_central & (state.weight <= here.magnitude * _LAST_WEIGHT))[:, 0]
-        # With the last weight in its curvature, one step takes a vanishing entry to the next.
-        damping = state.weight / point**2 + here.magnitude * numbers.eps**0.5
-        state.weight = np.where(is_central, state.weight * _SHRINK, state.weight)
-        step = newton_step(
-            _balanced(here, damping), excess + state.weight * pull, point > 0, damping, numbers
-        )
-        if is_done.any():
-            found[state.rows[is_done]] = _conclude(state[is_done], step[is_done], numbers)
-        going = ~is_done & (state.length > _SHORTEST)[:, 0]
-        state, step = (state, step) if going.all() else (state[going], step[going])
+        # A row that is on the path goes along its tangent, and any other goes back to it.
+        side = np.where(is_central, 0, excess) + state.weight * pull
+        step = _response(state, side, numbers)
+        going = state.length[:, 0] > _SHORTEST
+        if len(near := np.flatnonzero(is_central & (state.weight <= here.magnitude * _SLIGHT))):
+            limit = _limit(state[near], step[near], oracle, numbers)
+            found[state.rows[near]], going[near] = limit, ~limit.certified
+        if not going.all():
+            state, step, is_central = state[going], step[going], is_central[going]
         if len(step):
-            _move(state, step, oracle, numbers)
+            _move(state, step, is_central, oracle, numbers)
     return found
 
 
-def _balanced(model: Model, damping: Any) -> Model:
-    """Scale the Hessian's factors alike. Those of a cone are huge, and would spoil the solve."""
-    size = np.sqrt(total(model.right**2 / (damping - model.diagonal)[:, None]))
-    size = np.where(size > 0, size, 1)
-    return replace(model, left=model.left * size, right=model.right / size)
-
-
-def _move(state: _Path, step: Any, oracle: Oracle, numbers: Floats) -> None:
-    """Take each step, short of the boundary, if the ratio and the barrier together rise."""
+def _response(state: _Path, side: Any, numbers: Floats) -> Any:
+    """Return the Newton step, of the ratio and the barrier together, for the slopes ``side``."""
     here = state.here
-    step = step * (state.length / np.maximum(largest(-step / here.point) / (1 - _SHRINK / 2), 1))
-    trial = here.point + step
+    damping = state.weight / here.point**2 + here.magnitude * numbers.eps**0.5
+    # A cone's factors are huge, and would spoil the solve unless they were scaled alike.
+    size = np.sqrt(total(here.right**2 / (damping - here.diagonal)[:, None]))
+    size = np.where(size > 0, size, 1)
+    balanced = replace(here, left=here.left * size, right=here.right / size)
+    return newton_step(balanced, side, here.point > 0, damping, numbers)
+
+
+def _move(state: _Path, step: Any, is_central: Any, oracle: Oracle, numbers: Floats) -> None:
+    """Lower the weight of each row on the path. Elsewhere, step if ratio and barrier rise."""
+    here = state.here
+    rate = step / here.point
+    # An entry that the barrier holds up is a power of its weight, and any other is linear in it.
+    along = np.where(rate > 0.25, _SHRINK ** np.minimum(rate, 1), 1 - rate)
+    back = 1 + rate * state.length / np.maximum(largest(-rate) / 0.9, 1)
+    trial = here.point * np.where(is_central, along, back)
     there = model_near(oracle, trial / total(trial), state.rows, numbers)
     spent = total(state.cost * there.point) / total(state.cost * here.point)
-    barrier = total(numbers.log(there.point / (here.point * spent)))
+    barrier = total(np.log(there.point / (here.point * spent)))
     rise = there.value / spent - here.value + state.weight * barrier
-    failed = ~((rise >= here.magnitude * (-16 * numbers.eps))[:, 0] & there.is_defined)
+    rises = is_central | (rise >= here.magnitude * (-16 * numbers.eps))
+    failed = ~(rises[:, 0] & there.is_defined)
     if failed.any():
         there[failed] = here[failed]
-    state.here = there
+    state.here, state.weight = there, np.where(is_central, state.weight * _SHRINK, state.weight)
     state.length = np.where(failed[:, None], state.length / 4, np.minimum(state.length * 4, 1))
 
 
-def _conclude(state: _Path, step: Any, numbers: Floats) -> Solution:
-    """Put at 0 the entries that only the barrier holds up, and take back what they cost."""
-    here, excess = state.here, excess_of(state.here, state.cost)
-    spent = total(state.cost * here.point)
-    certified = closes(excess, here, state.cost / spent, numbers)
-    vanishes = -excess > here.magnitude * here.point * 1e4
-    value = here.value - total(np.where(vanishes, excess * here.point, 0))
-    point = np.where(vanishes, 0, here.point)
-    sharp = largest(abs(step))[:, 0] <= numbers.eps**SHARP
-    return Solution((value / spent)[:, 0], point / total(point), certified, sharp)
+def _limit(state: _Path, tangent: Any, oracle: Oracle, numbers: Floats) -> Solution:
+    """Try the end of the path: each entry has stopped moving, or falls with the weight to 0."""
+    point = state.here.point
+    vanishes = tangent > point / 4
+    trial = np.where(vanishes, point * _NOTHING, point - tangent)
+    there = model_near(oracle, trial / total(trial), state.rows, numbers)
+    spent = total(state.cost * there.point)
+    certified = closes(excess_of(there, state.cost), there, state.cost / spent, numbers)
+    certified &= (vanishes | (abs(tangent) <= point * numbers.eps**SHARP)).all(axis=1)
+    # On a very flat peak, rounding error in the slopes would move the point far.
+    noise = there.magnitude * np.cos(np.arange(point.shape[1])) * (64 * numbers.eps)
+    sharp = largest(abs(_response(state, noise, numbers)))[:, 0] <= numbers.eps**SHARP
+    best = np.where(vanishes, 0, there.point)
+    return Solution((there.value / spent)[:, 0], best, certified, sharp)

@@ -169,7 +169,7 @@ def test_a_bracket_that_cannot_close_is_an_error():
         solved(jump + BRIER / 100, [2, 1])
 
 
-@pytest.mark.parametrize("mean", ["1/sum(1/p)", "prod(p)^(1/n)"])
+@pytest.mark.parametrize("mean", ["1/sum(1/p)", "sum(p^-3)^(-1/3)"])
 def test_entries_that_vanish_together_are_exactly_zero(mean):
     x = np.random.default_rng(0).uniform(0.2, 2, (40, 25))
     both, alone = (sl.from_risk(f"1 - norm(p, 2) + {term}").antipolar() for term in (mean, 0))
@@ -179,3 +179,12 @@ def test_entries_that_vanish_together_are_exactly_zero(mean):
     assert on_face.sum() > 5
     assert_allclose(values[0][on_face], values[1][on_face], rtol=1e-13)
     assert np.all(values[0][~on_face] < values[1][~on_face])
+
+
+def test_tiny_entries_that_a_product_holds_up_keep_their_digits():
+    x = np.random.default_rng(0).uniform(0.2, 2, (40, 25))
+    loss = sl.from_risk("1 - norm(p, 2) + prod(p)^(1/n)")
+    q = loss.antipolar().to_numpy()(x)
+    assert 0 < q.min() < 1e-11
+    ratios = loss.to_numpy()(q) / x
+    assert_allclose(ratios / ratios[:, :1], 1, rtol=1e-9)
