@@ -60,11 +60,16 @@ def precise_root(xp: Any, kernels: list[Kernel], index: Balls, *inputs: Balls) -
         # Once the sign is in doubt, there is nothing more to search for.
         return xp.where(value == 0.0, 0.0, value).middles(), slope.middles()
 
-    lower, upper = run(bracket, numbers.full(batch.count, 1), np.arange(batch.count))
+    rows = np.arange(batch.count)
+    lower, upper = run(bracket, numbers.full(batch.count, 1), rows)
+    top = upper
+    if batch.template.entrywise:
+        # Most classes rest at the lower end, which a search is slow to reach.
+        top = xp.where(run(residual, lower.entries, rows)[0] > 0.0, lower, upper)
     with kept_guesses() as guesses:
         key, roots = (residual, batch.count), numbers.full(batch.count, math.nan)
         with suppress(SymlossError):  # The search does not converge, which more bits may mend.
-            roots = find_roots(middles, lower.middles(), upper.middles(), guesses.get(key))[0]
+            roots = find_roots(middles, lower.middles(), top.middles(), guesses.get(key))[0]
         guesses[key] = roots = Balls(numbers.array(roots)).middles()
     found = Balls(roots + flint().arb(0, 4) * (radii + abs(roots) * numbers.eps))
     for end in (lower, upper):

@@ -106,7 +106,7 @@ def _rise(residual: Kernel, roots: Any, slopes: Any) -> Any:
     At a jump or an end the secant is steep, as befits a root that rounding leaves be.
     """
     rise = abs(roots) * slopes
-    if len(rows := np.flatnonzero(~(slopes > 0))):
+    if len(rows := np.flatnonzero(~((slopes > 0) & (slopes < np.inf)))):
         sides = (residual(roots[rows] * (1 + step), rows)[0] for step in (_SECANT, -_SECANT))
         rise[rows] = sum(map(abs, sides)) / (2 * _SECANT)
     return rise

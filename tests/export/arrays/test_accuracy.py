@@ -71,6 +71,7 @@ FAMILIES = {
     "tsallis": ("(1 - sum(p^a))/(a - 1)", "a > 0", 1),
     "renyi": ("log(sum(p^a))/(1 - a)", "0 < a <= 1", 1),
     "two poles": ("(1 - sum(p^a))/(a*(a - 1))", "a > 0", 1),
+    "arimoto": ("a*(norm(p, a) - 1)/(1 - a)", "0 < a <= 1", 1),
     "power mean": ("(sum(p^a)/n)^(1/a)", "a < 1", 0),
     "normalised norm": ("n^(1 - 1/a)*sum(p^a)^(1/a)", "a < 1", 0),
 }

@@ -74,6 +74,17 @@ def test_a_tiny_power_is_not_taken_for_a_logarithm():
     assert_digits(fixed.to_numpy()([0, 1, 3]), np.array([np.inf, 1 / 1.0001, 0]))
 
 
+@pytest.mark.parametrize("risk", ["1 - sum(p^100)", "2 - sum(p^5 + p^7)"])
+def test_a_link_with_very_steep_weights_adds_up_to_one(risk):
+    scores = np.array([(0.36, 1.32, 0), (0, 11.99, -3), (0, 99, 0.5)])
+    assert_digits(sl.from_risk(risk).inverse_link.to_numpy()(scores).sum(axis=1), np.ones(3))
+
+
+def test_a_probability_that_rounds_to_one_leaves_no_nan():
+    loss = sl.from_risk("-sum(p log p + (1 - p) log(1 - p))").fenchel_young
+    assert_digits(loss.to_numpy()([1e8, 0, 3]), np.array([0, 1e8, 1e8 - 3]))
+
+
 def test_jax_reaches_the_precise_stage_from_a_trace():
     jax = pytest.importorskip("jax")
     formula, want = on_faces("like a logarithm")

@@ -134,3 +134,13 @@ def test_tensors_keep_their_type(torch):
     f = loss_of("log").to_torch()
     for dtype in (torch.float16, torch.bfloat16, torch.float32, torch.float64):
         assert f(torch.tensor([[0.0, 1.0], [0.5, 0.5]], dtype=dtype)).dtype == dtype
+
+
+def test_an_arcsine_at_the_end_of_its_domain_gives_no_nan(torch):
+    f = sl.beta_family(0.5, 0.5).to_torch()
+    assert np.isfinite(torch_gradient(torch, f, np.array([[1e-20, 1]]), [1])).all()
+
+
+def test_a_parameter_is_not_rounded_out_of_its_condition(torch):
+    f, p = sl.from_risk("log(sum(p^a))/(1 - a)", where="0 < a < 1").to_torch(), torch.ones(2)
+    assert_allclose(f(p, a=1 - 2.0**-30), np.log([2, 2]), rtol=1e-6)

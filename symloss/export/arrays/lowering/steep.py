@@ -10,7 +10,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Any, NamedTuple
 
-from sympy import Abs, Basic, Expr, Mul, S, Symbol
+from sympy import Abs, Basic, Expr, Mul, Rational, S, Symbol
 
 from symloss.algebra.decide import is_proved
 from symloss.algebra.given import Given
@@ -31,6 +31,8 @@ from symloss.nodes.base import rebuilt
 
 _WEIGHT = Symbol("weight_", nonnegative=True)
 _HEIGHTS = Vector("heights_", real=True)
+_UNDERFLOWING = Rational(1, 10**280)
+"""Nearer to its kink than this, a root is left to more range than floats have."""
 
 
 class Stretch(Binder):
@@ -102,6 +104,7 @@ def _from_last_kink(expr: Expr, root: Crossing, given: Given) -> Expr:
 
     # A small weight hardly moves t. Its own digits still count for something, by a cube root.
     leverage = order * (_WEIGHT**order / Abs(base + _WEIGHT**order)) ** (1 / (3 * order))
+    leverage += _UNDERFLOWING / _WEIGHT**order
     return at(expr.xreplace({root: t}), Weight(_WEIGHT, at(residual, _WEIGHT), *ends, leverage))
 
 

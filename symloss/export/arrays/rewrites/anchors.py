@@ -8,6 +8,7 @@ from fractions import Fraction
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.rewrites.expansion import Expander, Expansion, all_rest, fixed
+from symloss.export.arrays.rewrites.local import Local
 from symloss.export.arrays.rewrites.scaling import spelt_out
 from symloss.export.arrays.terms import CLASSES, HALF, ONE, ZERO, Term, apply, constant, where
 
@@ -36,6 +37,11 @@ class _PoleExpander(Expander):
 
     def far_rest(self, value: Term, base: Term, slope: Term) -> Term:
         return value - base
+
+    def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
+        # Ratios add up to nearly 1 beside a vertex, and the excess is no rounding error.
+        is_sum_of_ratios = arg.base.op == "total" and arg.base.args[0].op == "ratios"
+        return found if is_sum_of_ratios else super().refined(found, local, arg)
 
     def _is_steep(self, exponent: Term) -> bool:
         if exponent.op == "number":

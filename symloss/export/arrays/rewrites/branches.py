@@ -8,7 +8,8 @@ own result is passed on with no derivative.
 from __future__ import annotations
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.terms import HALF, TWO, ZERO, Term, apply, where
+from symloss.export.arrays.rewrites.watching import ARCS
+from symloss.export.arrays.terms import HALF, ONE, TWO, ZERO, Term, apply, where
 
 _MAY_FAIL = frozenset(
     {"div", "pow", "log", "log1p", "exp", "expm1", "exp_curve", "log_curve", "sinh", "cosh"}
@@ -54,6 +55,8 @@ def _guarded(term: Term) -> Term:
     is_fine = abs(term) < float("inf")
     if _is_root(term):
         is_fine &= apply("!=", term.args[0], ZERO)
+    if term.op in ARCS:
+        is_fine &= apply("!=", abs(term.args[0]), ONE)
     harmless = _HARMLESS.get(term.op, HALF)
     operands = (arg if arg.op == "number" else where(is_fine, arg, harmless) for arg in term.args)
     return where(is_fine, term.with_args(operands), apply("frozen", term))

@@ -9,6 +9,9 @@ from symloss.export.arrays import terms
 from symloss.export.arrays.runtime.doubts import WORST_CANCELLATION
 from symloss.export.arrays.terms import FALSE, ONE, Term, apply
 
+ARCS = frozenset({"asin", "acos", "acosh"})
+"""The functions that are finite at 1, with an infinite slope."""
+
 _JUMPS = frozenset({"<", "<=", "==", "!=", "reaches", "sign", "order", "floor", "ceil"})
 _STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not"}
 _CHOSEN = frozenset({"largest", "smallest", "entry", "pick"})
@@ -78,10 +81,13 @@ def loss_of_range(result: Term) -> Term:
         operand = {"div": term.args[-1], "log": term.args[0], "pow": term.args[0]}.get(term.op)
         if term.op == "pow":
             exponent = term.args[1].number
-            if exponent is not None and exponent >= 1 and exponent % 1 == 0:
-                continue
-            if not term.vector and (exponent is None or abs(exponent) > 3):
+            is_whole = exponent is not None and exponent >= 1 and exponent % 1 == 0
+            # A whole power hides nothing, unless it is a steep root's, which is undone later.
+            may_hide = not is_whole or term.args[0].op == "call"
+            if may_hide and not term.vector and (exponent is None or abs(exponent) > 3):
                 watched.append(term)
+            if is_whole:
+                continue
         if operand is not None and operand.varies and _may_leave_range(operand):
             watched.append(operand)
     return any_of([apply("extreme", term) for term in watched])
@@ -91,7 +97,9 @@ def infinite_slope(result: Term) -> Term:
     """Find the rows in which the result may be right, and yet a zero spoil its derivatives."""
     points = []
     for term in smooth_terms(result):
-        if term.op in ("log", "div") or (term.op == "pow" and term.args[1].number not in (2, 3)):
+        if term.op in ARCS:
+            points.append(ONE - abs(term.args[0]))
+        elif term.op in ("log", "div") or (term.op == "pow" and term.args[1].number not in (2, 3)):
             operand = term.args[-1 if term.op == "div" else 0]
             if operand.op in ("entry", "pick") and operand.args[0].op in _POINTS:
                 points.append(operand)

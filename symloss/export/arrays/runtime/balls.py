@@ -56,8 +56,11 @@ def _larger(a: Any, b: Any) -> Any:
 
 
 def _log(z: Any) -> Any:
-    # Beyond every float, and yet finite, so that 0 log 0 is 0.
-    return -(flint().arb(2) ** 4096) if z.is_zero() else z.log()
+    """Stay finite at 0, so that ``z log z`` is 0. Alone it is beyond floats, or too wide."""
+    arb = flint().arb
+    if z.is_zero():
+        return -(arb(2) ** 4096)
+    return arb(0, 2.0**64) if z.is_finite() and 0 in z else z.log()
 
 
 class Balls:

@@ -48,7 +48,9 @@ class TensorCall:
         self.labels = []
         self.is_allowed = self.xp.asarray(0.0) == 0.0
         if "allowed" in kernels:
-            self.is_allowed = self.xp.all(self.kernel(self.xp, "allowed", [], self.parameters))
+            # Rounded to the points' type, a parameter might land on the edge of its condition.
+            xp = self.namespace([*arrays, *values])[0]
+            self.is_allowed = xp.all(self.kernel(xp, "allowed", [], list(map(xp.asarray, values))))
         if labels is not None:
             labels = self._rows(self.xp.placed(labels[..., None] * 1))
             is_class = is_label(labels, self.n)
@@ -112,10 +114,12 @@ class TensorCall:
         value, rare, size = self.kernel(xp, "careful", inside, parameters)
         value = xp.broadcast_to(xp.asarray(value), (len(unsafe), self.n if labels else self.width))
         rare = rare | cancels(xp, value, size)
+        if "exact" in self.kernels:  # A root may have been mended here, but not what led to it.
+            rare = rare | unsafe
         for point, moved in zip(points, inside, strict=True):
             rare = rare | xp.any(point != moved, axis=-1, keepdims=True)
         rare = rare & valid
-        exact = xp.on_host_if(rare, self._exact_rows, value, *points, *parameters)
+        exact = xp.on_host_if(rare, self._exact_rows, value, *points, *self.given[2])
         change = xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
         value = xp.where(valid, xp.where(rare, exact + change, value), math.nan)
         return pick(xp, value, labels[0]) if labels else value
