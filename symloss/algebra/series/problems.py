@@ -10,18 +10,50 @@ from symloss.algebra.series.moving import Moving
 from symloss.algebra.series.programs import program_series
 from symloss.algebra.series.roots import root_series
 from symloss.algebra.series.terms import NoLimitError, Series, UnknownSignError, constant
+from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT
 from symloss.nodes import (
+    Binder,
     Entry,
+    Maximum,
+    Minimum,
     N,
+    Node,
     Optimum,
     Program,
     Root,
     Stack,
     Vector,
     contains,
+    derivative,
+    is_vector,
+    sign_of_number,
     substitute,
     symbols_of,
+    unnamed,
+    write_entries,
+    write_out,
 )
+from symloss.nodes.base import rebuilt
+
+
+def _worked_out(node: Expr, n: int) -> Expr:
+    """Work out the parts of a problem that hold no symbol, such as its least price."""
+    if symbols_of(node) or contains(node, Binder) or not isinstance(node, Expr):
+        return rebuilt(node, lambda arg: _worked_out(arg, n))
+    return Stack.listing(write_entries(node, n)) if is_vector(node) else write_out(node, n)
+
+
+def _as_number(root: Root, n: int) -> Expr | None:
+    """Return a root as a plain number if its bracket is closed or its equation linear."""
+    if is_vector(root) or symbols_of(root) or contains(root.residual, Binder):
+        return None
+    unknown, residual, lower, upper = (write_out(part, n) for part in root.opened())
+    if lower == upper:
+        return lower
+    slope = derivative(residual, unknown)
+    if not (slope.is_number and sign_of_number(slope) == 1) or contains(residual, Node):
+        return None
+    return Maximum(lower, Minimum(-substitute(residual, {unknown: 0}) / slope, upper))
 
 
 class WithProblems(Moving):
@@ -59,7 +91,15 @@ class WithProblems(Moving):
             if None in numbers:
                 return None
             values[symbol] = Stack.listing(numbers) if isinstance(symbol, Vector) else numbers[0]
-        return substitute(substitute(node, values), {N: self.n})
+        problem = substitute(substitute(node, values), {N: self.n})
+        if not isinstance(problem, Root) or self.n > MOST_CLASSES_WORKED_OUT:
+            return problem
+        is_level = all(len(set(entries)) == 1 for entries in self.inputs(node).values())
+        if is_level and (number := _as_number(problem, self.n)) is not None:
+            return number
+        shorter = _worked_out(unnamed(problem), self.n)
+        # Only its vectors show a root's number of classes.
+        return shorter if shorter.size else problem
 
     def _rests_at_lower_end(self, root: Root, position: int) -> bool:
         """Say whether a root of one variable is its lower end, as it is for a regret of 0."""
