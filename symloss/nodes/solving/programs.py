@@ -9,8 +9,10 @@ import mpmath
 import numpy as np
 
 from symloss.errors import SymlossError
+from symloss.nodes.base import contains
 from symloss.nodes.solving.batch import Batch
 from symloss.nodes.solving.curvature import loss_at, model_of
+from symloss.nodes.substitution import Binder
 from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
 from symloss.numeric.concave import CERTIFIED, Solution, largest, on_simplex
 from symloss.numeric.ellipsoid import maximise_by_cuts
@@ -33,10 +35,14 @@ def solve_programs(batch: Batch) -> Solution:
     rows = np.flatnonzero(valid & ((prices > 0) & is_finite(prices)).all(axis=1))
     start = np.where(masked[rows], 0, 1 / prices[rows]) if masked.any() else None
     guess = maximise(partial(model_of, rough.converted(False, rows)), prices[rows], start)
+    spread = np.ptp(np.log2(prices[rows]), axis=1)
+    if contains(batch.template.problem.objective, Binder):
+        # Near a vertex a solver within the objective loses digits, which the bracket cannot see.
+        guess.certified &= spread < Floats.bits / 2
     if not batch.precise:
         found[rows] = guess
     # Floats that have failed are still a good start, unless the costs were far beyond them.
-    usable = guess.certified | (np.ptp(np.log2(prices[rows]), axis=1) < Floats.bits)
+    usable = guess.certified | (spread < Floats.bits)
     starts = np.full(cost.shape, np.nan)
     # An entry that they left at 0 without proof may only be too small for them.
     least = np.where(guess.certified, 0, Floats.floor)[:, None]
