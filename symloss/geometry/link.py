@@ -123,7 +123,9 @@ def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
     last = ceiling if ceiling is S.Infinity else tidy(ceiling - offset, given)
     lift = -Add(*(term for term in Add.make_args(offset) if not is_vector(term)))
     scores = V - offset - lift
-    entry = _inverse(rise, _RISE, given)
+    # Multiplied out, a slope may no longer show which function to undo first.
+    whole = substitute(tidy(substitute(fall, {_ENTRY: P}), given), {P: _ENTRY}) - offset
+    entry = _inverse(rise, _RISE, given) or _inverse(whole, _RISE, given)
     closed = None if entry is None else _closed_level(entry, scores, given)
     level, point = closed or _level_by_root(entry, rise, last, scores, sparse, given)
     if last is S.Infinity:

@@ -39,7 +39,9 @@ def _outer(expr: Expr, given: Given, inner: set[Term]) -> Expr | None:
     if not depends_on(expr, P):
         return expr
     whole = match_separable(expr, given)
-    if whole is not None and (flat := _affine(whole, given, inner)) is not None:
+    flat = None if whole is None else _affine(whole, given, inner)
+    # With two classes every polynomial is separable, and has a shorter root of its own.
+    if flat is not None or (whole is not None and given.n == 2):
         return flat
     separable, rest = split_separable(terms_of(expr), given)
     parts = [_affine(separable, given, inner)]

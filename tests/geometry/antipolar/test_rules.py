@@ -42,6 +42,7 @@ ROOTS_FOR_ANY_N = [
     "sum(sin(pi p))",
     "sum(sqrt(p (1 - p)))",
     "sum(p exp(-p))",
+    "sum(p/sqrt(1 + p^2))",
     "1 - sum(p^2) - sum(p log(p))",
 ]
 CLOSED = [
@@ -237,6 +238,19 @@ def test_exported_loss_keeps_its_digits_at_a_tiny_price(risk):
     dual = sl.from_risk(risk, 3).antipolar()
     exact = [float(sympy.N(entry, 30)) for entry in dual(["1e-12", 1, 2])]
     assert_allclose(dual.to_numpy()([1e-12, 1, 2]), exact, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("risk", "value"), [("-sum(p log(p))", "1/log(3)"), ("1 - sum(p^3)", "9/8")]
+)
+def test_a_root_at_equal_prices_is_a_plain_number(risk, value):
+    assert sl.from_risk(risk).antipolar().homogenised([1, 1, 1]) == sympy.sympify(value)
+
+
+def test_a_program_around_a_root_keeps_its_digits_near_a_vertex():
+    joined = sl.dual_m_sum("sqrt(p1 p2)", [sl.brier(2), sl.log_loss(2)])
+    exact = [float(sympy.N(entry)) for entry in joined(["1e-20", 1])]
+    assert_allclose(joined.to_numpy()([1e-20, 1]), exact, rtol=1e-10)
 
 
 def test_two_class_root_keeps_the_digits_of_either_probability_in_floats():
