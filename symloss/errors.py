@@ -29,3 +29,7 @@ class TooLargeError(SymlossError):
 
 class MissingExtraError(SymlossError, ImportError):
     """An optional package is not installed."""
+
+
+class UndefinedTestError(SymlossError, TypeError):
+    """A condition compares what is not a real number. It is a ``TypeError``, as sympy's is."""

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_at
-from symloss.errors import SymlossError
+from symloss.errors import SymlossError, UndefinedTestError
 from symloss.nodes import (
     N,
     Node,
@@ -55,7 +55,7 @@ def bound_condition(condition: Boolean, n: int | None, values: Values) -> Boolea
     """Put ``values`` into a condition, deciding it entry by entry where vectors are now known."""
     try:
         condition = Given(n).sized(substitute(condition, values))
-    except TypeError:  # Sympy refuses to compare a quantity that has become undefined.
+    except UndefinedTestError:
         return S.false
     known = not any(isinstance(symbol, Vector) for symbol in symbols_of(condition))
     if n is None or not known or not contains(condition, Node):

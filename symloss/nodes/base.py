@@ -10,6 +10,7 @@ from sympy import Basic, Expr, Mul, Piecewise, S, Symbol, sympify
 from sympy.functions.elementary.piecewise import ExprCondPair
 from sympy.utilities.iterables import sift
 
+from symloss.errors import UndefinedTestError
 from symloss.nodes.cases import NestedPair, NestedPiecewise
 from symloss.nodes.symbols import Coordinate, Vector
 
@@ -133,4 +134,12 @@ def contains(expr: Basic, *kinds: type) -> bool:
 def rebuilt(expr: Basic, change: Callable[[Any], Any]) -> Any:
     """Return ``expr`` with ``change`` applied to each argument."""
     args = tuple(change(arg) for arg in expr.args)
-    return expr if args == expr.args else _MAY_NEST.get(expr.func, expr.func)(*args)
+    if args == expr.args:
+        return expr
+    try:
+        return _MAY_NEST.get(expr.func, expr.func)(*args)
+    except TypeError:
+        if not expr.is_Relational:
+            raise
+        message = f"The condition {expr} has no meaning at these values: a side is not real."
+        raise UndefinedTestError(message) from None

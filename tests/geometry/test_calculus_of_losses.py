@@ -136,3 +136,9 @@ def test_a_risk_with_cases_goes_into_the_test_of_another():
 def test_a_normalised_sum_with_an_irrational_constant_has_an_antipolar():
     loss = (sl.from_risk("min(p1/4, 3 p2/4)") + sl.spherical()).normalised()
     assert loss.antipolar().homogenised.to_numpy()([1, 1]) == pytest.approx(1)
+
+
+def test_a_threshold_may_be_undefined_for_some_values_of_its_parameter():
+    assert sl.from_risk("If[p < 1/a, p, 1/a]").subs(a=2).risk("3/4") * 2 == 1
+    with pytest.raises(sl.SymlossError, match="not real"):
+        sl.from_risk("If[p < sqrt(a), p, sqrt(a)]").subs(a=-1)

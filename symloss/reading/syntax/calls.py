@@ -27,15 +27,17 @@ def call_of(name: str, arguments: Sequence[Term], at: int) -> Term:
     arguments = [
         _by_position(name, term) for term in arguments if not _is_keyword(term, *_OF_ARRAYS)
     ]
+    if not arguments or (name == "^" and len(arguments) != 2):
+        raise Fault("An argument is missing here, or there is one too many.", at)
     if name == "len" and [term.kind for term in arguments] == ["name"]:
         return Term("name", "n", at=at)
     if name == "subscript" and len(arguments) == 2:
         return Term("entry", None, tuple(arguments), at)
-    if name == "piecewise" and arguments and arguments[0].value == "{":
+    if name == "piecewise" and arguments[0].value == "{":
         pairs, default, *_ = (*arguments, number(0))
         listed = pairs.parts if pairs.parts[0].kind == "list" else (pairs,)
         return call(name, *listed, Term("list", "(", (default, TRUE)), at=at)
-    if name not in AGGREGATES or not arguments:
+    if name not in AGGREGATES:
         return Term("call", name, tuple(arguments), at)
     body, *rest = arguments
     if body.is_call("for") and not rest:

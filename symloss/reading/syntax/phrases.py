@@ -238,7 +238,7 @@ def _check_neighbours(left: Phrase, right: Phrase, *, is_last: bool) -> None:
         is_call = right.term.kind == "list" and not right.first.spaced
         if is_call or (len(stem) > 1 and stem not in GREEK):
             raise _unknown_function(left.term)
-    held = right.term.parts[0] if right.form == "bracketed" else right.term
+    held = right.term.parts[0] if right.form == "bracketed" and right.term.parts else right.term
     if right.form in ("group", "bracketed") and held.kind == "name" and right.first.text == "(":
         is_applied = left.first.text == "p" or held.value == "x"
         if is_applied and left.first.type == "NAME" and not right.first.spaced:

@@ -17,6 +17,7 @@ from symloss.algebra.decide.ranges import REALS
 from symloss.algebra.decide.signs import RELATIONS, union
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import is_finite
+from symloss.errors import UndefinedTestError
 from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.proving.attempts import Attempt, attempt
 from symloss.geometry.concavity.proving.curves import factors_of
@@ -116,7 +117,10 @@ def _on_zero(expr: Expr, gap: Expr) -> Expr:
     solution = solve_for_quantity(gap, Signs.ZERO)
     if solution is None or not isinstance(solution[0], Symbol) or len(solution[1]) != 1:
         return expr
-    return substitute(expr, {solution[0]: to_rational(solution[1][0].low)})
+    try:
+        return substitute(expr, {solution[0]: to_rational(solution[1][0].low)})
+    except UndefinedTestError:
+        return S.NaN
 
 
 def _open_questions(failed: Attempt, own: frozenset[Symbol], given: Given) -> Iterator[Expr]:
