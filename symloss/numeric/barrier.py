@@ -31,7 +31,7 @@ _SHRINK = 1e-3
 _SLIGHT = 2e-14
 """A barrier that has this share of the objective no longer moves the larger entries."""
 _NOTHING = 1e-60
-_MOST_STEPS, _MOST_DECADES = 120, 6
+_MOST_STEPS, _MOST_DECADES = 160, 6
 _SHORTEST = 1e-4
 """A row whose steps must be cut to this share is probably at a kink."""
 
@@ -115,7 +115,8 @@ def _limit(state: _Path, tangent: Any, oracle: Oracle, numbers: Floats) -> Solut
     """Try the end of the path: each entry has stopped moving, or falls with the weight to 0."""
     point = state.here.point
     vanishes = tangent > point / 4
-    trial = np.where(vanishes, point * _NOTHING, point - tangent)
+    # The barrier's last push keeps a steep slope clear of its rounding error, for the bracket.
+    trial = np.where(vanishes, point * _NOTHING, point)
     there = model_near(oracle, trial / total(trial), state.rows, numbers)
     spent = total(state.cost * there.point)
     certified = closes(excess_of(there, state.cost), there, state.cost / spent, numbers)
@@ -123,5 +124,5 @@ def _limit(state: _Path, tangent: Any, oracle: Oracle, numbers: Floats) -> Solut
     # On a very flat peak, rounding error in the slopes would move the point far.
     noise = there.magnitude * np.cos(np.arange(point.shape[1])) * (64 * numbers.eps)
     sharp = largest(abs(_response(state, noise, numbers)))[:, 0] <= numbers.eps**SHARP
-    best = np.where(vanishes, 0, there.point)
-    return Solution((there.value / spent)[:, 0], best, certified, sharp)
+    best = np.where(vanishes, 0, point - tangent)
+    return Solution((there.value / spent)[:, 0], best / total(best), certified, sharp)

@@ -137,3 +137,13 @@ def test_the_leader_pays_the_risk_of_its_vertex_however_far_it_leads():
 
 def test_substituting_in_a_link_with_a_root_gives_the_member_at_a_limit():
     assert sl.tsallis("a").inverse_link.subs(a=1) == sl.log_loss().inverse_link
+
+
+@pytest.mark.parametrize("mask", [-np.inf, -1e308, -3.4e38])
+@pytest.mark.parametrize("risk", ["sqrt(1 - sum(p^2))", "2 log(sum(sqrt(p)))", "sum(sqrt(p)) - 1"])
+def test_masked_classes_drop_out_down_to_the_last_one(risk, mask):
+    loss, v = sl.from_risk(risk), [[0.3, mask, -0.2, mask], [mask, mask, 5, mask]]
+    q, losses = loss.inverse_link.to_numpy()(v), loss.fenchel_young.to_numpy()(v, [0, 2])
+    first, third = loss.inverse_link.to_numpy()([0.3, -0.2])
+    assert_allclose(q, [[first, 0, third, 0], [0, 0, 1, 0]], atol=1e-12)
+    assert_allclose(losses, [loss.fenchel_young.to_numpy()([0.3, -0.2], 0), 0], atol=1e-12)

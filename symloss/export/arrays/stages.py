@@ -124,9 +124,14 @@ class Stages:
         if self.is_regret:
             outputs[1] |= apply("not_positive", point)
         value, unsafe = (rewritten(output, scaling.spelt_out) for output in outputs)
-        if program.domains[-1] is Domain.SCORES:
-            value, unsafe = (rewritten(output, _solved_on_limits) for output in (value, unsafe))
         infinite = apply("not_finite", value)
+        if program.domains[-1] is Domain.SCORES:
+            unsafe = watching.apart_from_masks(unsafe, point)
+            if program.definition.name == "fenchel_young":
+                infinite = watching.apart_from_masks(infinite, point)
+            value, unsafe, infinite = (
+                rewritten(output, _solved_on_limits) for output in (value, unsafe, infinite)
+            )
         if program.domains == (Domain.SIMPLEX,):
             # An infinity that comes from a zero is the limit. Any other may be an overflow.
             infinite &= ~apply("not_positive", point)

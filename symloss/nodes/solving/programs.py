@@ -14,12 +14,13 @@ from symloss.nodes.solving.batch import Batch
 from symloss.nodes.solving.curvature import loss_at, model_of
 from symloss.nodes.substitution import Binder
 from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
-from symloss.numeric.concave import CERTIFIED, Solution, largest, on_simplex
+from symloss.numeric.concave import CERTIFIED, Solution, largest, on_simplex, total
 from symloss.numeric.ellipsoid import maximise_by_cuts
 from symloss.numeric.programs import maximise
 
 _SPARE_BITS = 24
 _MOST_STAND_INS = 4
+_MASK, _FAR_BEHIND = -1e100, -1e30
 
 
 def solve_programs(batch: Batch) -> Solution:
@@ -33,7 +34,8 @@ def solve_programs(batch: Batch) -> Solution:
     rough = batch.converted(precise=False) if batch.precise else batch
     prices = cost_of(rough)
     rows = np.flatnonzero(valid & ((prices > 0) & is_finite(prices)).all(axis=1))
-    start = np.where(masked[rows], 0, 1 / prices[rows]) if masked.any() else None
+    behind = _scores(rough)[rows] <= _FAR_BEHIND
+    start = np.where(behind, 0, 1 / prices[rows]) if behind.any() else None
     guess = maximise(partial(model_of, rough.converted(False, rows)), prices[rows], start)
     spread = np.ptp(np.log2(prices[rows]), axis=1)
     if contains(batch.template.problem.objective, Binder):
@@ -48,6 +50,12 @@ def solve_programs(batch: Batch) -> Solution:
     least = np.where(guess.certified, 0, Floats.floor)[:, None]
     starts[rows[usable]] = np.maximum(guess.point, least)[usable]
 
+    if len(lone := np.flatnonzero(valid & (masked.sum(axis=1) == batch.n - 1))):
+        # There is nothing to choose, and the slopes at the vertex need not exist.
+        vertex = on_simplex(numbers.array(1 - masked[lone]), numbers)
+        with np.errstate(all="ignore"):
+            value = model_of(batch, vertex, lone).value[:, 0] / total(cost[lone] * vertex)[:, 0]
+        found[lone] = Solution(value, vertex, is_finite(value), is_finite(value))
     for row in np.flatnonzero(valid & ~(found.certified & found.sharp)):
         with PRECISION_LOCK, mpmath.workprec(numbers.bits):
             exact = _solve_precisely(batch.converted(True, [row]), starts[[row]])
@@ -67,18 +75,19 @@ def _is_valid(batch: Batch, cost: Any) -> Any:
 
 
 def _unmasked(batch: Batch) -> tuple[Batch, Any]:
-    """Put a number in place of each score of -inf, and say which classes had one."""
-    masks = [part == -np.inf for part in batch.inputs]
-    classes = reduce(
-        np.logical_or,
-        (mask for mask in masks if mask.any()),
-        np.zeros((batch.count, batch.n), bool),
-    )
+    """Put a number in place of each score of -inf, or as good as that, and say which classes had one."""
+    low = -(Precise().huge ** 0.75) if batch.precise else _MASK
+    classes = _scores(batch) <= low
     if not classes.any():
         return batch, classes
-    low = -(Precise().huge ** 0.75) if batch.precise else -1e100
-    inputs = [np.where(mask, low, part) for mask, part in zip(masks, batch.inputs, strict=True)]
+    inputs = [np.maximum(part, low) if part.shape[1] > 1 else part for part in batch.inputs]
     return Batch(batch.template, inputs, batch.n, batch.precise), classes
+
+
+def _scores(batch: Batch) -> Any:
+    """Return the least input at each class, or 0 if that is less."""
+    vectors = (part for part in batch.inputs if part.shape[1] == batch.n)
+    return reduce(np.minimum, vectors, np.zeros((batch.count, batch.n)))
 
 
 def cost_of(batch: Batch) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import reduce
 
@@ -91,6 +92,17 @@ def loss_of_range(result: Term) -> Term:
         if operand is not None and operand.varies and _may_leave_range(operand):
             watched.append(operand)
     return any_of([apply("extreme", term) for term in watched])
+
+
+def apart_from_masks(doubt: Term, scores: Term) -> Term:
+    """Let an infinity pass at a class whose score is -inf, where it is no overflow."""
+
+    def spared(test: Term) -> Term:
+        if test.op not in ("extreme", "not_finite") or not test.args[0].vector:
+            return test
+        return apply(test.op, terms.where(scores > -math.inf, test.args[0], ONE))
+
+    return terms.rewritten(doubt, spared)
 
 
 def infinite_slope(result: Term) -> Term:
