@@ -38,7 +38,8 @@ class Program:
         self.points = tuple(self._input(symbol, varies=True) for symbol in symbols)
         self.parameters = tuple(self._input(p, varies=False) for p in definition.parameters)
 
-        scale, self.used = terms.ONE, tuple(map(_as_used, self.domains, self.points))
+        self.arguments = tuple(map(_as_used, self.domains, self.points))
+        scale, self.used = terms.ONE, self.arguments
         if (
             definition.name == "homogenised"
             and self.risk is not None

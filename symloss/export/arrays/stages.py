@@ -149,13 +149,10 @@ class Stages:
 
     def _precise(self) -> list[Term]:
         program, definition = self.program, self.program.definition
-        points = zip(definition.arguments, program.points, strict=True)
-        values = {
-            argument.symbol: point / apply("total", point)
-            if argument.domain is Domain.SIMPLEX
-            else point
-            for argument, point in points
-        }
+        used = (rewritten(point, scaling.spelt_out) for point in program.arguments)
+        values = dict(
+            zip((argument.symbol for argument in definition.arguments), used, strict=True)
+        )
         values |= zip(definition.parameters, program.parameters, strict=True)
         for pole in self.poles:
             place, side = ExactLowering({})(pole.value), pole.side(definition.given)
@@ -242,7 +239,7 @@ class Stages:
 def _unsolved(result: Term) -> Term:
     """Find the rows in which floats were not enough for a root."""
     roots = filter(is_root, terms.in_order(result))
-    return watching.any_of(apply("below", root, -math.inf) for root in roots)
+    return watching.where_used(result, [(root, apply("below", root, -math.inf)) for root in roots])
 
 
 def _solved_on_limits(term: Term) -> Term:

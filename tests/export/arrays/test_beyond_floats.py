@@ -100,6 +100,12 @@ def test_confident_rows_stay_in_floats(risk, monkeypatch):
     assert np.isfinite(sl.from_risk(risk, 3).to_numpy()(rows)).all()
 
 
+def test_a_root_in_a_branch_not_taken_leaves_its_row_in_floats(monkeypatch):
+    monkeypatch.delattr(stage, "pinned")
+    value = sl.from_risk("1 - p^(7/2)").antipolar().homogenised.to_numpy()
+    assert_digits(value([[0.5, 2], [1, 1.5]]), np.array([0.5, 1]))
+
+
 def test_a_closed_form_has_its_limits_without_flint(monkeypatch):
     monkeypatch.setattr(stage, "find_spec", lambda name: None)
     value = sl.brier().antipolar().to_numpy()([0, 1, 3])

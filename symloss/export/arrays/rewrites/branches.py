@@ -35,7 +35,7 @@ def sealed(value: Term) -> Term:
     new: dict[Term, Term] = {}
     for term in ordered:
         inherits = any(arg in may_fail for arg in term.args) and term.op not in terms.TESTS
-        if inherits or term.op in _MAY_FAIL or term is terms.NAN:
+        if inherits or term.op in (*_MAY_FAIL, "call") or term is terms.NAN:
             may_fail.add(term)
         is_linear = term.op == "mul" and sum(arg.op != "number" for arg in term.args) < 2
         is_risky = term.op in _MAY_FAIL or (inherits and term.op in _PASS_FAILURE and not is_linear)

@@ -32,6 +32,19 @@ def any_of(tests: Iterable[Term]) -> Term:
     return reduce(terms.either, dict.fromkeys(tests), FALSE)
 
 
+def where_used(result: Term, tests: Iterable[tuple[Term, Term]]) -> Term:
+    """Join tests of terms, leaving each out in the rows whose branches do not use its term."""
+    paths: dict[Term, tuple[Term, ...]] = {result: ()}
+    for term in reversed(terms.in_order(result)):
+        is_branch = term.op == "where" and not term.args[0].vector
+        for place, arg in enumerate(term.args):
+            path = paths[term]
+            if is_branch and place:
+                path += (term.args[0] if place == 1 else ~term.args[0],)
+            paths[arg] = tuple(step for step in paths.get(arg, path) if step in path)
+    return any_of(reduce(terms.both, paths[term], test) for term, test in tests)
+
+
 def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
     """Find the rows in which a sum, or a logarithm near 1, has lost digits."""
     smooth = smooth_terms(result)
@@ -56,13 +69,13 @@ def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
     tests = []
     for term in smooth:
         if term.op == "add" and not signs[term] and not _is_exact(term):
-            tests.append(cancels(term, _size_of_terms(term, signs)))
+            tests.append((term, cancels(term, _size_of_terms(term, signs))))
         elif term.op == "log" and _is_probability(term.args[0]):
-            tests.append(apply("above", term.args[0], 1 - WORST_CANCELLATION))
+            tests.append((term, apply("above", term.args[0], 1 - WORST_CANCELLATION)))
         elif term.op in ("log", "sin", "cos", "acos", "acosh"):
             size = ONE if term.op != "sin" else magnitude(term.args[0], signs)
-            tests.append(cancels(term, size))
-    return any_of(tests)
+            tests.append((term, cancels(term, size)))
+    return where_used(result, tests)
 
 
 def has_tail(result: Term) -> bool:
@@ -91,7 +104,7 @@ def loss_of_range(result: Term) -> Term:
                 continue
         if operand is not None and operand.varies and _may_leave_range(operand):
             watched.append(operand)
-    return any_of([apply("extreme", term) for term in watched])
+    return where_used(result, [(term, apply("extreme", term)) for term in watched])
 
 
 def apart_from_masks(doubt: Term, scores: Term) -> Term:

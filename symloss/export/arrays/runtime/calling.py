@@ -126,22 +126,25 @@ class Call:
         blocks = [self.load(point[rows]) + 0.0 for point in self.points]
         check_rows(self.signature, blocks, rows, self.shape)
         value, unsafe, size = self._careful(blocks)
+        inexact = cancels(np, value, size)
+        if np.any(unsafe) or np.any(inexact):
+            unsafe = np.broadcast_to(unsafe, (len(rows), 1))[:, 0]
+            is_left = unsafe.copy()
+            if len(some := np.flatnonzero(np.ravel(inexact) & ~unsafe)):
+                is_left[some] = self._is_avoidable(_taken(blocks, some), value[some], size[some])
+            value = self._mended(blocks, np.array(value), unsafe, is_left)
         self.keep(rows, value)
-        if not (np.any(unsafe) or np.any(cancels(np, value, size))):
-            return
-        unsafe = np.broadcast_to(unsafe, (len(rows), 1))[:, 0]
-        is_left = unsafe.copy()
-        if len(some := np.flatnonzero(np.ravel(cancels(np, value, size)) & ~unsafe)):
-            is_left[some] = self._is_avoidable(_taken(blocks, some), value[some], size[some])
-        value = np.array(value)
-        if "exact" in self.kernels:  # Floats may leave such a row far out, and yet plausible.
+
+    def _mended(self, blocks: list[Any], value: Any, unsafe: Any, is_left: Any) -> np.ndarray:
+        """Pass the rows that are left down the last stages. Only unsafe ones need range."""
+        if "exact" in self.kernels:  # Floats may leave a solver's row far out, and yet plausible.
             value[unsafe] = math.nan
         for stage in self.signature.last_stages:
             if len(some := np.flatnonzero(is_left & unsafe if stage == "wide" else is_left)):
                 given = _taken(blocks, some), self.parameters
                 found, is_left[some] = _LAST_STAGES[stage](self.signature, self.kernels, *given)
                 value[some] = np.where(np.isnan(found), value[some], found)
-        self.keep(rows, value)
+        return value
 
     def _careful(self, blocks: list[np.ndarray]) -> tuple[np.ndarray, Any, np.ndarray]:
         value, unsafe, size = self.kernels["careful"](np, *self.sizes, *blocks, *self.parameters)
