@@ -75,7 +75,7 @@ def _is_valid(batch: Batch, cost: Any) -> Any:
 
 
 def _unmasked(batch: Batch) -> tuple[Batch, Any]:
-    """Put a number in place of each score of -inf, or as good as that, and say which classes had one."""
+    """Put one number in place of each score that is all but -inf, and say which they were."""
     low = -(Precise().huge ** 0.75) if batch.precise else _MASK
     classes = _scores(batch) <= low
     if not classes.any():

@@ -43,3 +43,8 @@ def test_torch_finds_the_level_of_squares_and_its_derivatives():
     smooth = torch.tensor(v[[0, 2, 7]], requires_grad=True)
     assert torch.autograd.gradcheck(link, smooth)
     assert torch.autograd.gradgradcheck(link, smooth)
+
+
+@pytest.mark.parametrize("loss", [sl.tsallis(1.5), sl.tsallis(1.5) / 1.5, sl.spherical()])
+def test_a_level_of_squares_needs_no_solver(loss):
+    assert "root_of" not in loss.inverse_link.source()

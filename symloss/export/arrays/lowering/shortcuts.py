@@ -14,6 +14,7 @@ from symloss.nodes import (
     Entry,
     Maximum,
     MaxOver,
+    Named,
     Root,
     RunningSum,
     Share,
@@ -52,15 +53,21 @@ def water_level_of(node: MaxOver) -> tuple[Expr, Expr] | None:
 
 def level_of_squares(root: Crossing) -> tuple[Expr, Expr] | None:
     """Return z and c if this is the t at which ``sum(max(t + z, 0)^2) = c``: it has a formula."""
-    constant, moving = root.residual.as_coeff_Add()
-    scale, squares = moving.as_coeff_Mul()
-    if not (isinstance(squares, SumOver) and (constant / scale).is_negative):
+    constant, squares = root.residual.as_coeff_Add()
+    scale, squares = squares.as_coeff_Mul()
+    if not isinstance(squares, SumOver):
         return None
-    clip, power = squares.body.as_base_exp()
-    if not (power == 2 and isinstance(clip, Maximum) and clip.args[:-1] == (S.Zero,)):
+    factor, body = (
+        squares.body.body if isinstance(squares.body, Named) else squares.body
+    ).as_coeff_Mul()
+    volume = -constant / (scale * factor)
+    clip, power = body.as_base_exp()
+    if not (
+        volume > 0 and power == 2 and isinstance(clip, Maximum) and clip.args[:-1] == (S.Zero,)
+    ):
         return None
     scores = clip.args[1] - root.bound
-    return None if depends_on(scores, root.bound) else (scores, -constant / scale)
+    return None if depends_on(scores, root.bound) else (scores, volume)
 
 
 def straightened(root: Root) -> Expr:

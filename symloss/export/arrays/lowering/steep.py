@@ -102,8 +102,8 @@ def _from_last_kink(expr: Expr, root: Crossing, given: Given) -> Expr:
         distance = weight**order
         return _moved(part, t, clip, Named("t", base + distance), distance + Heights(*problem, 4))
 
-    # A small weight hardly moves t. Its own digits still count for something, by a cube root.
-    leverage = order * (_WEIGHT**order / Abs(base + _WEIGHT**order)) ** (1 / (3 * order))
+    # A weight is only as well conditioned as its share of the greatest.
+    leverage = _WEIGHT / Abs(base + _WEIGHT**order) ** (1 / order)
     leverage += _UNDERFLOWING / _WEIGHT**order
     return at(expr.xreplace({root: t}), Weight(_WEIGHT, at(residual, _WEIGHT), *ends, leverage))
 

@@ -27,7 +27,7 @@ _UFUNCS = frozenset({*_CHAINS.values(), "subtract", "negative", "maximum", "abs"
     {"sqrt", "exp", "expm1", "log", "log1p", "tan"}
 )
 """The operations that make a new array of floats, and can be given one to fill instead."""
-_ROW_BY_ROW = frozenset({"pow", "total", "dot", "largest", "smallest", "pick"})
+_ROW_BY_ROW = frozenset({"pow", "sparse_power", "total", "dot", "largest", "smallest", "pick"})
 _COPYING = _UFUNCS | _ROW_BY_ROW | DOUBTS | TESTS
 """The operations whose result is sure not to be a view of an operand."""
 
@@ -85,7 +85,7 @@ def clipped_in_place(results: Iterable[Term]) -> list[Term]:
         is_clip = term.op == "maximum" and term.vector and args[0].op == "number"
         if is_clip and args[1].op == "add" and readers[term.args[1]] == 1:
             return Term("ufunc", *args, args[1], detail=term.op)
-        return _remade(term, args)
+        return _with_sparse_power(term, args)
 
     return list(_mapped(outputs, overwriting))
 
@@ -118,6 +118,12 @@ def _as_ufuncs(term: Term, args: list[Term]) -> Term:
         return Term("negative", *args)
     if term.op == "pow" and args[1] is HALF:
         return Term("sqrt", args[0])
+    return _with_sparse_power(term, args)
+
+
+def _with_sparse_power(term: Term, args: list[Term]) -> Term:
+    if term.op == "pow" and term.args[0].is_clipped and args[1].number not in (0.5, 2):
+        return Term("sparse_power", *args)
     return _remade(term, args)
 
 

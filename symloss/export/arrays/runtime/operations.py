@@ -28,6 +28,14 @@ def maximum(xp: Any, u: Any, v: Any, out: Any = None) -> Any:
     return np.maximum(u, v, out=out) if xp is np else xp.maximum(u, v)
 
 
+def sparse_power(xp: Any, v: Any, exponent: Any) -> Any:
+    """Return a power of entries that are often 0, each of which numpy would take by itself."""
+    if not (_is_large(xp, v) and np.all(exponent > 0)):
+        return v**exponent
+    zeros = (v == 0.0).astype(float)
+    return (v + zeros) ** exponent - zeros
+
+
 def total(xp: Any, v: Any) -> Any:
     if xp is not np:
         return xp.sum(v, axis=-1, keepdims=True)
