@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Expr, S, sqrt
+from sympy import Expr, Piecewise, S, sqrt
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
@@ -125,7 +125,11 @@ def of_root_of_squares(expr: Expr, given: Given) -> Dual | None:
     shape = match_root_of_squares(expr, given)
     side = None if shape is None else sign_of(shape.scale, given)
     form = _unit_form(shape.radicand, -side, given) if shape and side else None
-    if shape is None or side is None or form is None or not is_positive(form[1], given):
+    if shape is None or side is None or form is None:
+        return None
+    # A radicand that is added to has the least value c + 1/sum(u), at an apex if that is 0.
+    least = settled(form[1] + 1 / SumOver(form[2]), given)
+    if not (is_positive(form[1], given) or (side < 0 and is_nonnegative(least, given))):
         return None
     scale = side * shape.scale * sqrt(form[0])
     h, c, entries = settled(shape.constant / scale, given), form[1], _Sorted(X, form[2])
@@ -152,6 +156,11 @@ def _lifted_root(
     slack = X - h * sqrt(paraphrased(Maximum(radicand, 0), radicand)) - side * c * d
     on = _Support(entries, Named("m", Indicator(slack)), c)
     k, s, g = on.k, on.s, Named("g", c * on.k - side)
+    has_apex = not is_positive(c, given)
+    if has_apex:  # There g is exactly 0, and its root would magnify any rounding.
+        whole = SumOver(entries.mass)
+        omitted = SumOver(entries.mass * (1 - on.mask)) / whole
+        g = Named("g", paraphrased(omitted + settled(c + 1 / whole, given) * k, c * k + 1))
     leading = k * (h**2 * k - g)
     root = Named("R", sqrt(g * k * (s**2 + side * leading * on.spread)))
     if is_positive(-side * h, given):
@@ -160,6 +169,10 @@ def _lifted_root(
         value = (s**2 - g * k * on.spread) / (h * k * s + root)
     else:
         return None
+    if has_apex:
+        tilt = sqrt(g / (k * (s**2 - leading * on.spread)))
+        tilt = paraphrased(Piecewise((tilt, g > 0), (0, True)), tilt)
+        return value, on.mass * (h * k / leading + tilt * (k * s / leading + s - k * X))
     level = Named("lambda", value)
     return value, on.mass * (side * (s - h * k * level) - g * (k * X - s)) / root
 

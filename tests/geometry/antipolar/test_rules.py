@@ -25,6 +25,9 @@ CLOSED_FOR_ANY_N = [
     "sqrt(1 - sum(p^2))",
     "1 - sqrt(sum(p^2))",
     "2 - sqrt(1 + sum(p^2))",
+    "2 - sqrt(sum(p^2) - 1/n)",
+    "sqrt(1 - 1/n) - norm(p - 1/n, 2)",
+    "1 - sqrt(sum(p^2) - 1/(2 n))",
     "1/2 + sqrt(1 - sum(p^2))",
     "sqrt(2 - sum(p^2)) - 1",
     "1 + 1/sqrt(n) - norm(p, 2)",
@@ -251,6 +254,12 @@ def test_a_program_around_a_root_keeps_its_digits_near_a_vertex():
     joined = sl.dual_m_sum("sqrt(p1 p2)", [sl.brier(2), sl.log_loss(2)])
     exact = [float(sympy.N(entry)) for entry in joined(["1e-20", 1])]
     assert_allclose(joined.to_numpy()([1e-20, 1]), exact, rtol=1e-10)
+
+
+def test_loss_is_defined_where_the_minimiser_leaves_an_apex():
+    dual = sl.from_risk("2 - norm(p - 1/n, 2)").antipolar()
+    assert set(dual([3, 5, 3, 5])) == {sympy.Rational(1, 8)}
+    assert_allclose(dual.to_numpy()([3, 5, 3, 5]) @ [3, 5, 3, 5], 2)
 
 
 def test_two_class_root_keeps_the_digits_of_either_probability_in_floats():
