@@ -22,6 +22,10 @@ INSIDE = {
         lambda: sl.from_risk("-p1 log(p1/(p1 + p2)) - p2 log(p2/(p1 + p2))", 3).formula,
         [[(1e-20, 0.25, 0.75)]],
     ),
+    "a class that weighs little": (
+        lambda: sl.from_risk("1 - sqrt(sum(w_i p_i^2))").subs(w=[1, 1, "1/10^8"]).formula,
+        [[(17, 0.0025, 18)]],
+    ),
     "third order": (lambda: sl.beta_family(0.5, 0.5).formula, [[(1e-9, 1), (1, 1e-40)]]),
     "a regret with a large exponent": (lambda: sl.pseudospherical(200).regret, NEAR),
     "a regret through a root": (lambda: sl.log_loss().antipolar().regret, NEAR),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 
 from symloss.export.arrays import terms
@@ -16,7 +16,7 @@ ARCS = frozenset({"asin", "acos", "acosh"})
 _JUMPS = frozenset({"<", "<=", "==", "!=", "reaches", "sign", "order", "floor", "ceil"})
 _STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not"}
 _CHOSEN = frozenset({"largest", "smallest", "entry", "pick"})
-_PARTIAL = frozenset({"entry", "smallest", "table", "call"})
+_PARTIAL = frozenset({"entry", "smallest", "call"})
 """After these, or a sort, the largest class is no longer the only one that may cancel."""
 
 _SPREAD = 2**13
@@ -51,17 +51,15 @@ def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
     if is_scores and not has_tail(result):
         return FALSE
     signs = signs_of(result, None if is_scores else point)
-    mixed: set[Term] = set()
-    for term in terms.in_order(result):
-        is_moved = term.op in terms.ARRANGEMENTS and term.op not in _POINTS
-        if is_moved or term.op in _PARTIAL or mixed.intersection(term.args):
-            mixed.add(term)
+    mixed, weighted = _downstream(result, _is_mixing), _downstream(result, _is_weight)
     shares, least = Term("normalised", point), ONE / (terms.SIZE * _SPREAD)
     is_lopsided = apply("above", shares, 15 / 16)
     if any(term.op in _PARTIAL for term in mixed):
         is_lopsided |= apply("below", shares, least)
 
     def cancels(term: Term, size: Term) -> Term:
+        if term in weighted and not is_scores:
+            return apply("cancels", term, size)
         if term.vector and term in mixed and not is_scores:
             return apply("cancels", term, size) & is_lopsided
         return apply("cancels", term, size, *((point,) if term.vector else ()))
@@ -76,6 +74,24 @@ def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
             size = ONE if term.op != "sin" else magnitude(term.args[0], signs)
             tests.append((term, cancels(term, size)))
     return where_used(result, tests)
+
+
+def _downstream(result: Term, is_source: Callable[[Term], bool]) -> set[Term]:
+    found: set[Term] = set()
+    for term in terms.in_order(result):
+        if is_source(term) or found.intersection(term.args):
+            found.add(term)
+    return found
+
+
+def _is_mixing(term: Term) -> bool:
+    return term.op in _PARTIAL or (term.op in terms.ARRANGEMENTS and term.op not in _POINTS)
+
+
+def _is_weight(term: Term) -> bool:
+    """Say whether the term weighs the classes, so that any of them may stand out."""
+    is_parameter = term.op == "input" and term.vector and not term.varies
+    return term.op == "table" or (is_parameter and term is not terms.CLASSES)
 
 
 def has_tail(result: Term) -> bool:
