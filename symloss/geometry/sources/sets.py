@@ -5,16 +5,20 @@ The set is the part of the non-negative orthant where a condition in ``X`` holds
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+import mpmath
 import numpy as np
 from sympy import Add, And, Eq, Expr, Ne, Or, S, Symbol, to_nnf
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide import is_positive, is_proved, sign_of
+from symloss.algebra.decide import is_nonnegative, is_positive, is_proved, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
+from symloss.algebra.limits import limit_or_nan
+from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT
 from symloss.algebra.tidy import cleaned, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.rules import by_definition, by_structure
@@ -32,24 +36,36 @@ from symloss.nodes import (
     Named,
     P,
     Root,
+    Stack,
     SumOver,
     X,
     contains,
+    gradient,
     substitute,
+    write_out,
 )
+from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _SCALE = Symbol("scale_", positive=True)
 _RAYS = 200
 _MARGIN = 1e-6
+_SLACK = 1e-12
+_SUSPECTS = 3
+_DIGITS = 1200
 _LOG_SCALES = np.arange(-40.0, 41.0)
+_RISES = (0.1, 1.0, 30.0, *(10.0**2**k for k in range(1, 9)))
 
 
 def risk_of_set(condition: Boolean, given: Given) -> Risk:
     """Return the support function of a set that is convex and closed upward."""
     clauses = [c for c in And.make_args(to_nnf(condition, False)) if not is_proved(c, given)]
-    excess = Maximum(*map(_excess, clauses)) if clauses else S.NegativeOne
+    excesses = [_excess(clause) for clause in clauses]
+    excess = Maximum(*excesses) if clauses else S.NegativeOne
     for setting in settings(excess, given):
-        _check(excess, setting)
+        edge = _edge_points(excess, setting)
+        _check_points(excess, edge, setting)
+        for inner in edge[:1] if setting.n <= MOST_CLASSES_WORKED_OUT else ():
+            _check_at_infinity(excesses, inner, setting)
     gauges = [_homogeneous_gauge(clause, given) for clause in clauses]
     if None not in gauges:
         return _from_antigauge(standard_form(substitute(Minimum(*gauges), {X: P}), given), given)
@@ -70,22 +86,23 @@ def _excess(condition: Boolean) -> Expr:
     return MaxOver(condition.lts - condition.gts)
 
 
-def _check(excess: Expr, setting: Setting) -> None:
-    """Refuse a set that is seen to be empty, everything, not closed upward, or not convex."""
+def _refusal(fault: str, setting: Setting) -> SymlossError:
+    return SymlossError(f"{fault} A superprediction set is convex and closed upward.{setting}")
+
+
+def _edge_points(excess: Expr, setting: Setting) -> np.ndarray:
+    """Return where some rays enter the set. Refuse one that is seen to be empty or everything."""
 
     def holds(points: np.ndarray) -> np.ndarray:
         return setting.at(excess, X, points) <= 0
 
-    def refuse(fault: str) -> SymlossError:
-        return SymlossError(f"{fault} A superprediction set is convex and closed upward.{setting}")
-
     chance, n = np.random.default_rng(0), setting.n
     count = min(_RAYS, 4 + 4000 // n)
-    rays = np.exp(chance.normal(size=(count, n)) * np.geomspace(0.02, 3, count)[:, None])
+    rays = np.exp(chance.normal(size=(count, n)) * np.geomspace(0.02, 12, count)[:, None])
     inside = holds(np.exp(_LOG_SCALES)[:, None, None] * rays)
     if inside.all() or not inside.any():
         size = "every" if inside.any() else "no"
-        raise refuse(f"The condition holds at {size} x > 0, with {n} classes.")
+        raise _refusal(f"The condition holds at {size} x > 0, with {n} classes.", setting)
     rays, inside = rays[inside.any(axis=0)], inside[:, inside.any(axis=0)]
     high = _LOG_SCALES[inside.argmax(axis=0)]
     low = high - 1
@@ -96,22 +113,54 @@ def _check(excess: Expr, setting: Setting) -> None:
     # A ray that starts in the set has no edge, so any plain point of it will do.
     plain = _LOG_SCALES[np.where(inside, np.abs(_LOG_SCALES)[:, None], np.inf).argmin(axis=0)]
     edge = np.exp(np.where(inside[0], plain, high))[:, None] * rays
-    edge = edge[holds(edge)]
+    return edge[holds(edge)]
 
-    def fails(points: np.ndarray) -> np.ndarray:
+
+def _check_points(excess: Expr, edge: np.ndarray, setting: Setting) -> None:
+    """Refuse a set that lacks a point above one of ``edge``, or between two."""
+
+    def first_outside(points: np.ndarray) -> int | None:
         # Rounding must not decide, so the point has to be outside when moved up a little too.
-        return (setting.at(excess, X, points * (1 + _MARGIN)) > 1e-12) & ~holds(points)
+        near = np.stack([points, points * (1 + _MARGIN)])
+        for k in np.flatnonzero((setting.at(excess, X, near) > _SLACK).all(axis=0))[:_SUSPECTS]:
+            with PRECISION_LOCK, mpmath.workdps(_DIGITS):
+                if (setting.at(excess, X, near[:, k], precise=True) > _SLACK).all():
+                    return int(k)
+        return None
 
-    for rise in (0.1, 1.0, 30.0):
-        for lift in (np.eye(n)[chance.integers(n, size=len(edge))], 1.0):
+    chance, n = np.random.default_rng(0), setting.n
+    for rise in _RISES:
+        for lift in (np.arange(n) == chance.integers(n, size=(len(edge), 1)), 1.0):
             above = edge + rise * lift * np.maximum(edge.max(axis=1, keepdims=True), 1)
-            for k in np.flatnonzero(fails(above))[:1]:
-                raise refuse(f"The set holds {shown(edge[k])} but not {shown(above[k])}, above it.")
+            if (k := first_outside(above)) is not None:
+                fault = f"The set holds {shown(edge[k])} but not {shown(above[k])}, above it."
+                raise _refusal(fault, setting)
     for shift in range(1, min(len(edge), 30)):
         other = np.roll(edge, shift, axis=0)
-        for k in np.flatnonzero(fails((edge + other) / 2))[:1]:
+        if (k := first_outside((edge + other) / 2)) is not None:
             ends = f"{shown(edge[k])} and {shown(other[k])}"
-            raise refuse(f"The set is not convex: it holds {ends} but not their midpoint.")
+            fault = f"The set is not convex: it holds {ends} but not their midpoint."
+            raise _refusal(fault, setting)
+
+
+def _check_at_infinity(excesses: Sequence[Expr], inner: np.ndarray, setting: Setting) -> None:
+    """Refuse a set with a clause that fails in the end, as one entry of a point in it grows.
+
+    A convex set is closed upward if it holds the axes' rays from just one of its points.
+    """
+    given = Given(setting.n)
+    values = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in setting.values.items()}
+    start = [S(int(2 * entry) + 1) for entry in inner]
+    for general in excesses:
+        excess = given.sized(substitute(general, values))
+        if is_nonnegative(-gradient(excess, X), given):
+            continue
+        written = write_out(excess, setting.n)
+        for j in range(setting.n):
+            ray = Stack(*start[:j], start[j] + 1 / _SCALE, *start[j + 1 :])
+            if limit_or_nan(substitute(written, {X: ray}), _SCALE, given).is_extended_positive:
+                fault = f"The set holds {shown(inner)} but not points above it with x{j + 1} large."
+                raise _refusal(fault, setting)
 
 
 def _homogeneous_gauge(clause: Boolean, given: Given) -> Expr | None:
