@@ -68,8 +68,13 @@ def root_of(
     t = xp.on_host(solve, inputs[0][:, :1], *inputs)
     run, frozen = (xp, index[-1], index), [xp.frozen(part) for part in inputs]
     value, slope = residual(*run, t, *frozen)
-    # The theorem does not hold at a jump, where the root is taken to stay put, or beyond an end.
     eps = xp.finfo(t.dtype).eps
+    if xp.known_any(slope != slope) is not False:
+        # The slope's formula may be inf/inf. A secant serves, as each step corrects the last.
+        reach = xp.where(t == 0.0, 1.0, abs(t)) * eps**0.4
+        after, before = (residual(*run, t + step, *frozen)[0] for step in (reach, -reach))
+        slope = xp.where(slope != slope, (after - before) / (2 * reach), slope)
+    # The theorem does not hold at a jump, where the root is taken to stay put, or beyond an end.
     crosses = (abs(value) <= eps**0.5 * size(*run, t, *frozen)) & (slope > 0.0) & (slope < np.inf)
     live = [xp.where(crosses, *pair) for pair in zip(inputs, frozen, strict=True)]
     moved = t

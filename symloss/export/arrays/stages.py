@@ -111,9 +111,9 @@ class Stages:
     def _careful(self) -> list[Term]:
         program = self.program
         plain, point = rewritten(program.term, scaling.with_pivot), program.points[-1]
-        regular = self._regular(
-            rewritten(plain, edges.zero_log_zero, edges.arcs_from_ends, edges.exp_of_lambert)
-        )
+        # A nan would leave no derivative, whereas a doubted value is worked out again by numpy.
+        zeros = partial(edges.zero_log_zero, is_any=self.is_differentiable)
+        regular = self._regular(rewritten(plain, zeros, edges.arcs_from_ends, edges.exp_of_lambert))
         outputs = [self._from_risk(regular), watching.loss_of_range(plain)]
         if program.domains[-1] is Domain.UNIT:
             outputs = anchors.near_ends(outputs, point)

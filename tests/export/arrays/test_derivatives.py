@@ -144,3 +144,14 @@ def test_an_arcsine_at_the_end_of_its_domain_gives_no_nan(torch):
 def test_a_parameter_is_not_rounded_out_of_its_condition(torch):
     f, p = sl.from_risk("log(sum(p^a))/(1 - a)", where="0 < a < 1").to_torch(), torch.ones(2)
     assert_allclose(f(p, a=1 - 2.0**-30), np.log([2, 2]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("risk", ["-sum(p log p + (1-p) log(1-p))", "1 - sum(p^4)", "1/sum(1/p)"])
+def test_the_link_loss_has_the_gradient_of_the_envelope_theorem_at_masks_and_far_scores(risk):
+    torch = pytest.importorskip("torch")
+    loss, y = sl.from_risk(risk), [0, 1, 1, 0]
+    v = np.array([[0.3, -0.2, -np.inf], [0.3, -0.2, -2e3], [200, 0, 0], [1, -np.inf, -np.inf]])
+    scores = torch.tensor(v, requires_grad=True)
+    loss.fenchel_young.to_torch()(scores, torch.tensor(y)).sum().backward()
+    expected = loss.inverse_link.to_numpy()(v) - np.eye(3)[y]
+    np.testing.assert_allclose(scores.grad, expected, atol=1e-9)

@@ -15,6 +15,7 @@ _MAY_FAIL = frozenset(
     {"div", "pow", "log", "log1p", "exp", "expm1", "exp_curve", "log_curve", "sinh", "cosh"}
     | {"asin", "acos", "acosh", "atanh", "lambert", "lambert_lower"}
 )
+_OVERFLOWING = frozenset({"exp", "expm1", "sinh", "cosh"})
 _PASS_FAILURE = frozenset({"mul", "sin", "cos", "tan", "tanh", "atan", "asinh", "erf", "erfc"})
 _UNDIFFERENTIATED = terms.TESTS | terms.DOUBTS | {"call"}
 """A test has no derivative, and a solver guards its own operands."""
@@ -31,6 +32,8 @@ def sealed(value: Term) -> Term:
             differentiated.update(term.args)
             if term in always_used and term.op not in terms.CHOICES:
                 always_used.update(term.args)
+    # An overflow in a sum such as 1 + exp(z) may vanish from the value, but not from its slope.
+    summed = {arg for term in ordered if term.op == "add" for arg in term.args}
     may_fail: set[Term] = set()
     new: dict[Term, Term] = {}
     for term in ordered:
@@ -41,6 +44,7 @@ def sealed(value: Term) -> Term:
         is_risky = term.op in _MAY_FAIL or (inherits and term.op in _PASS_FAILURE and not is_linear)
         # A root of a clipped value has an infinite slope on the whole of the clipped region.
         is_needed = term not in always_used or (_is_root(term) and term.args[0].is_clipped)
+        is_needed |= term in summed and term.op in _OVERFLOWING
         new[term] = term.with_args(new[arg] for arg in term.args)
         if is_risky and is_needed and term in differentiated and new[term].args:
             new[term] = _guarded(new[term])

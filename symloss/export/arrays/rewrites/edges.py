@@ -10,11 +10,14 @@ from symloss.export.arrays.terms import HALF, ONE, Term, add, apply, like_terms,
 _LARGE_LAMBERT = 100
 
 
-def zero_log_zero(term: Term) -> Term:
-    """Take ``u * log(u)`` as 0 at 0, which spares the commonest zeros the slow wide numbers."""
+def zero_log_zero(term: Term, *, is_any: bool = False) -> Term:
+    """Take ``u * log(u)`` as 0 at 0, which spares the commonest zeros the slow wide numbers.
+
+    It is for an entry of the point, unless ``is_any``: any other u may only have rounded to 0.
+    """
     factors = [arg for arg in term.args if arg.varies] if term.op == "mul" else []
     for factor, other in permutations(factors) if len(factors) == 2 else ():
-        if other.op == "log" and other.args[0] is factor and factor.op == "normalised":
+        if other.op == "log" and other.args[0] is factor and (is_any or factor.op == "normalised"):
             return where(apply("==", factor, 0), 0, term)
     return term
 
