@@ -253,20 +253,29 @@ def _followed(
     repeated = [xp.reshape(part, (count * pieces, part.shape[2])) for part in spread]
     free = xp.any(inverse[:, :n] != 0.0, axis=-1)[:, None]
 
-    def conditions(change: Any) -> tuple[Any, Any]:
+    def conditions(change: Any) -> tuple[Any, Any, Any]:
+        """Return the ratio, its denominator, and how far the conditions have moved."""
         points = xp.reshape(sources + xp.where(free, change[:, None, :n], 0.0), (-1, n))
         results = objective(xp, classes[-1], classes, points, *repeated)
         values, slopes, costs = (xp.reshape(part + 0.0 * points, sources.shape) for part in results)
         shares, values, cost = weights + change[:, n:], values[..., 0], costs[:, 0]
-        ratio = total(xp, shares * values) / total(xp, cost * (point + change[:, :n]))
+        spent = total(xp, cost * (point + change[:, :n]))
+        ratio = total(xp, shares * values) / spent
         mixture = xp.sum(shares[..., None] * xp.where(free, slopes, 0.0), axis=1)
-        return ratio, xp.concat([mixture - ratio * cost, values], axis=-1)
+        errors = xp.concat([mixture - ratio * cost, values], axis=-1)
+        return ratio, spent, errors - xp.frozen(errors)
 
     change = 0.0 * inverse[:, 0]
-    for _ in range(_HIGHEST_ORDER):
-        errors = conditions(change)[1]
-        change = change + xp.sum(inverse * (errors - xp.frozen(errors))[:, None], axis=-1)
-    return xp.concat([conditions(change)[0], change[:, :n]], axis=-1)
+    ratio, spent, errors = conditions(change)
+    slope = errors / spent
+    for step in range(_HIGHEST_ORDER):
+        errors = conditions(change)[2] if step else errors
+        change = change + xp.sum(inverse * errors[:, None], axis=-1)
+    # The ratio's slope along the change ends at 0. By Simpson's rule, its first derivative is then
+    # that of the envelope theorem, however ill conditioned the point is.
+    _, spent, errors = conditions(change / 2)
+    gain = total(xp, (slope + 4 * errors / spent) * change) / 6
+    return xp.concat([ratio + gain, change[:, :n]], axis=-1)
 
 
 def point_of(xp: Any, solution: Any) -> Any:

@@ -155,3 +155,15 @@ def test_the_link_loss_has_the_gradient_of_the_envelope_theorem_at_masks_and_far
     loss.fenchel_young.to_torch()(scores, torch.tensor(y)).sum().backward()
     expected = loss.inverse_link.to_numpy()(v) - np.eye(3)[y]
     np.testing.assert_allclose(scores.grad, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "risk", ["3 - sqrt((p1 - p2)^2 + 4 p3^2)", "sqrt(p1 min(p2, 2 p3))", "tanh((p1 p2 p3)^(1/3))"]
+)
+def test_an_optimum_has_the_envelope_gradient_at_an_apex_and_at_a_mask(risk):
+    torch = pytest.importorskip("torch")
+    loss, v = sl.from_risk(risk), np.array([[0.1, -0.05, 0.2], [0.1, -0.05, -np.inf]])
+    scores = torch.tensor(v, requires_grad=True)
+    loss.fenchel_young.to_torch()(scores)[:, 0].sum().backward()
+    expected = loss.inverse_link.to_numpy()(v) - [1, 0, 0]
+    np.testing.assert_allclose(scores.grad, expected, atol=1e-7)

@@ -70,3 +70,10 @@ def test_a_steep_root_goes_through_jit_and_vmap():
     link = sl.tsallis(4).inverse_link
     found = jax.jit(jax.vmap(link.to_jax()))(SCORES[:5])
     np.testing.assert_allclose(found, link.to_numpy()(SCORES[:5]), atol=1e-5)
+
+
+@pytest.mark.parametrize("ratio", [1e4, 1e6, 1e9])
+def test_a_weight_that_is_small_because_its_cost_is_high_keeps_its_digits(ratio):
+    dual, x = sl.from_risk("1 - sum(p^4)").antipolar(), [1, ratio, 2 * ratio]
+    exact = np.array(dual(x).n(20), float).ravel()
+    np.testing.assert_allclose(dual.to_numpy()(x), exact, rtol=2e-12)

@@ -19,6 +19,7 @@ from symloss.nodes import (
     Crossing,
     Maximum,
     MaxOver,
+    Minimum,
     Named,
     Vector,
     contains,
@@ -31,6 +32,7 @@ from symloss.nodes.base import rebuilt
 
 _WEIGHT = Symbol("weight_", nonnegative=True)
 _HEIGHTS = Vector("heights_", real=True)
+_SMALL_SHARE = S.One / 50
 _UNDERFLOWING = Rational(1, 10**280)
 """Nearer to its kink than this, a root is left to more range than floats have."""
 
@@ -102,8 +104,9 @@ def _from_last_kink(expr: Expr, root: Crossing, given: Given) -> Expr:
         distance = weight**order
         return _moved(part, t, clip, Named("t", base + distance), distance + Heights(*problem, 4))
 
-    # A weight is only as well conditioned as its share of the greatest.
-    leverage = _WEIGHT / Abs(base + _WEIGHT**order) ** (1 / order)
+    # A small weight is ill conditioned anyway, unless the residual is flat in it too.
+    share = _WEIGHT / Abs(base + _WEIGHT**order) ** (1 / order)
+    leverage = Minimum(1, share / _SMALL_SHARE)
     leverage += _UNDERFLOWING / _WEIGHT**order
     return at(expr.xreplace({root: t}), Weight(_WEIGHT, at(residual, _WEIGHT), *ends, leverage))
 

@@ -22,7 +22,8 @@ from symloss.export.arrays.runtime.operations import largest, pick
 _FLOORS = {32: 1e-15, 64: 1e-90}
 """By bits: the least ratio of two entries at which the derivatives of a formula stay in range."""
 
-_MASKED = 1e4
+_MASKED = {32: 1e12, 64: 1e40}
+"""By bits: how far behind a masked score is put, for its row's derivatives."""
 
 
 class TensorCall:
@@ -154,7 +155,7 @@ class TensorCall:
 def _just_inside(xp: Any, domain: str, point: Any, floor: Any) -> Any:
     still, limits = xp.frozen(point), xp.finfo(point.dtype)
     if domain == "scores":
-        return xp.where(still == -math.inf, largest(xp, still) - _MASKED, point)
+        return xp.where(still == -math.inf, largest(xp, still) - _MASKED[limits.bits], point)
     if domain == "unit":
         point = point - xp.where(still == 1.0, limits.eps, 0.0)
     else:
