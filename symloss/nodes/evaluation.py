@@ -93,6 +93,9 @@ class Evaluator:
             for piece, condition in reversed(expr.args):
                 result = np.where(self(condition), self(piece), result)
             return result
+        if expr.is_Pow and not self.precise and expr.exp in (-4, -3, -2, 3, 4):
+            factor = self(expr.base) ** (1.0 if expr.exp > 0 else -1.0)
+            return reduce(operator.mul, [factor] * abs(int(expr.exp)))
         if expr.is_Pow and not self.precise and expr.exp.is_Rational:
             # Numpy has fast paths for squares, roots and reciprocals, if the exponent is bare.
             return self(expr.base) ** float(expr.exp)

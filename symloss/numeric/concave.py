@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from symloss.numeric.arithmetic import Floats, arithmetic_of, is_finite
+from symloss.numeric.chains import chain_bend, chain_factor
 from symloss.numeric.rows import Rows
 
 CERTIFIED = 0.6
@@ -38,6 +39,7 @@ class Model(Rows):
     """A concave function to second order, at one point a row. Scalars have a last axis of 1.
 
     The Hessian is ``diag(diagonal) + left.T @ right``, whose factors have shape (rows, rank, n).
+    To that is added the ``chain`` of a ranked risk, which otherwise has no columns.
     At a kink, any supergradient and any piece's Hessian will do.
     """
 
@@ -47,15 +49,21 @@ class Model(Rows):
     diagonal: Any
     left: Any
     right: Any
+    chain: Any
     baseline: Any
     """The least magnitude, for an objective whose terms may all vanish at its optimum."""
 
-    @property
-    def own_curvature(self) -> Any:
-        """Minus the Hessian's diagonal."""
-        if not self.left.shape[1]:
-            return -self.diagonal
-        return -self.diagonal - (self.left * self.right).sum(axis=1)
+    own_curvature: Any = None
+    """Minus the Hessian's diagonal. It is worked out from the rest."""
+
+    def __post_init__(self) -> None:
+        if self.own_curvature is None:
+            self.own_curvature = -self.diagonal - self._factored_diagonal()
+            if self.chain.shape[1]:
+                self.own_curvature += chain_bend(self.chain, self.point)
+
+    def _factored_diagonal(self) -> Any:
+        return (self.left * self.right).sum(axis=1) if self.left.shape[1] else 0
 
     @property
     def loss(self) -> Any:
@@ -74,6 +82,9 @@ class Model(Rows):
     def hessian(self, numbers: Floats) -> Any:
         """Return the Hessian in full."""
         matrices = numbers.product(self.left.transpose(0, 2, 1), self.right)
+        if self.chain.shape[1]:
+            sides = numbers.array(chain_factor(self.point))
+            matrices += numbers.product(sides.transpose(0, 2, 1) * self.chain[:, None], sides)
         index = np.arange(self.point.shape[1])
         matrices[:, index, index] += self.diagonal
         return matrices
@@ -188,8 +199,8 @@ def lowest(point: Any, numbers: Floats) -> Any:
 
 
 def on_simplex(point: Any, numbers: Floats) -> Any:
-    """Scale to a sum of 1, keeping each entry that is on the floor there."""
-    return np.maximum(np.where(point > numbers.floor, point / total(point), 0), numbers.floor)
+    """Scale to a sum of 1, keeping each entry that is on the floor there, and a nan as it is."""
+    return np.maximum(np.where(point <= numbers.floor, 0, point / total(point)), numbers.floor)
 
 
 def with_zeros(point: Any, excess: Any, cost: Any, rate: Any, numbers: Floats) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from symloss.numeric.arithmetic import Floats, arithmetic_of
+from symloss.numeric.chains import chain_response
 from symloss.numeric.concave import (
     CERTIFIED,
     SHARP,
@@ -113,11 +114,12 @@ def _bend_to_vertices(model: Model) -> Any:
     """Return minus the second derivative along the line from the point to each vertex."""
     point = model.point
     pulled = model.diagonal * point
-    bend = 2 * pulled - model.diagonal - total(pulled * point)
+    # A chain's part of an entry's own curvature is already along that line.
+    bend = model.own_curvature + 2 * pulled - total(pulled * point)
     if not model.left.shape[1]:
         return bend
-    left, right = (part - part @ point[:, :, None] for part in (model.left, model.right))
-    return bend - (left * right).sum(axis=1)
+    left, right = (part @ point[:, :, None] for part in (model.left, model.right))
+    return bend + (left * model.right + (model.left - left) * right).sum(axis=1)
 
 
 def newton_step(model: Model, excess: Any, free: Any, damping: Any, numbers: Floats) -> Any:
@@ -131,16 +133,19 @@ def newton_step(model: Model, excess: Any, free: Any, damping: Any, numbers: Flo
         system[:, n, :n] = system[:, :n, n] = np.where(free, 1, zero)
         side = np.concatenate([np.where(free, excess, zero), numbers.full((count, 1), 0)], axis=1)
         return numbers.solve(system, side[..., None])[:, :n, 0]
-    # By the Woodbury identity, the unknowns are one a factor, and one for the sum.
     give = np.where(free, numbers.divide(1, damping - model.diagonal), zero)
+    pushes = np.concatenate([excess[:, None], model.left], axis=1)
+    if model.chain.shape[1]:
+        steps = chain_response(model.chain, give, pushes)
+    else:
+        level = numbers.divide(pushes @ give[..., None], total(give)[..., None])
+        steps = give[:, None] * (pushes - level)
     if not rank:
-        return give * (excess - numbers.divide(total(give * excess), total(give)))
-    ones = numbers.full((count, 1, n), 1)
-    pushes = np.concatenate([model.left, -ones], axis=1)
-    gauges = np.concatenate([model.right, ones], axis=1) * give[:, None]
-    system = np.diag([1] * rank + [0]) - gauges @ pushes.transpose(0, 2, 1)
-    amounts = numbers.solve(system, gauges @ excess[..., None])
-    return give * (excess + (amounts.transpose(0, 2, 1) @ pushes)[:, 0])
+        return steps[:, 0]
+    # By the Woodbury identity, one unknown is left for each factor.
+    gauged = model.right @ steps.transpose(0, 2, 1)
+    amounts = numbers.solve(np.eye(rank, dtype=int) - gauged[..., 1:], gauged[..., :1])
+    return steps[:, 0] + (amounts.transpose(0, 2, 1) @ steps[:, 1:])[:, 0]
 
 
 def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:

@@ -29,6 +29,10 @@ def cubic(q):
     return cp.sum(q) - bound, cp.geo_mean(cp.hstack([bound, cp.sum(q)]), [1, 2]) >= cp.pnorm(q, 3)
 
 
+def ranked(q):
+    return cp.sum(cp.cumsum(q)) - cp.quad_over_lin(cp.cumsum(q), cp.sum(q))
+
+
 # Each risk, with its homogeneous extension for cvxpy.
 RISKS = {
     "1 - sum(p^2)": brier,
@@ -44,6 +48,9 @@ RISKS = {
         cp.hstack([brier(q), homogeneous_entropy(q)])
     ),
     "2 - sum(p^2) - norm(p, 3)": lambda q: brier(q) + cp.sum(q) - cp.pnorm(q, 3),
+    "sum(cumsum(p) - cumsum(p)^2)": ranked,
+    "1 - sum(p^2) + prod(p)^(1/n)": lambda q: brier(q) + cp.geo_mean(q),
+    "1 - norm(p, 2) + 1/sum(1/p)": lambda q: cp.sum(q) - cp.norm(q) + cp.pnorm(q, -1),
 }
 
 PLAIN_SOLVE = """

@@ -149,7 +149,9 @@ def test_normalisations_for_any_n(loss, want):
     ],
 )
 def test_maximisers_are_exact_on_the_boundary_and_at_kinks(risk, point):
-    assert list(sl.from_risk(risk).maximiser) == list(map(sympy.S, point))
+    assert [sympy.radsimp(q).expand() for q in sl.from_risk(risk).maximiser] == list(
+        map(sympy.S, point)
+    )
 
 
 def test_a_maximum_with_no_closed_form_has_as_many_digits_as_are_asked_for():

@@ -11,7 +11,15 @@ from sympy import Abs, Basic, Expr, Piecewise, S, Symbol, exp, log
 
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import ExtremeOver, ProductOver, RunningSum, SumOver
-from symloss.nodes.base import Node, contains, depends_on, is_vector, rebuilt, subexpressions
+from symloss.nodes.base import (
+    Node,
+    contains,
+    depends_on,
+    is_vector,
+    mixes_classes,
+    rebuilt,
+    subexpressions,
+)
 from symloss.nodes.calculus import derivative, differential, gradient
 from symloss.nodes.entries import Within
 from symloss.nodes.kinks import Extremum
@@ -31,6 +39,8 @@ class Derivatives:
     diagonal: Expr = S.Zero
     factors: tuple[tuple[Expr, Expr], ...] | None = None
     """The Hessian is the diagonal plus the outer products of these pairs."""
+    chains: tuple[Expr, ...] = ()
+    """It may also have a second derivative in each cumulative sum, and in each tail sum."""
     change: Expr | None = None
     """Failing that, the gradient's change in the direction ``V``."""
 
@@ -44,16 +54,14 @@ def derivatives_of(objective: Expr, point: Vector) -> Derivatives:
         change = differential(slope, {point: V})
     except SymlossError:
         return Derivatives(objective, slope)
-    entrywise, gauges = _without_scalars(change)
-    mixing = (
-        isinstance(node, Node) and node.shape == "vector" and not isinstance(node, Within)
-        for node in subexpressions(entrywise)
-        if depends_on(node, V)
-    )
-    if any(mixing):
+    gauged, gauges = _without_scalars(change)
+    entrywise, rising = _without_chain(gauged, INDEX)
+    entrywise, falling = _without_chain(entrywise, -INDEX)
+    if _mixes(entrywise, V):
         return Derivatives(objective, slope, change=change)
-    factors = tuple((derivative(entrywise, name), gradient(part, V)) for part, name in gauges)
-    return Derivatives(objective, slope, derivative(entrywise, V), factors)
+    factors = tuple((derivative(gauged, name), gradient(part, V)) for part, name in gauges)
+    chains = () if rising == falling == 0 else (rising, falling)
+    return Derivatives(objective, slope, derivative(entrywise, V), factors, chains)
 
 
 def has_kinks(objective: Expr) -> bool:
@@ -92,6 +100,27 @@ def _without_scalars(change: Expr) -> tuple[Expr, list[tuple[Expr, Symbol]]]:
     return visit(change), list(names.items())
 
 
+def _without_chain(change: Expr, key: Expr) -> tuple[Expr, Expr]:
+    """Take out the terms that come from the curvature in running sums by ``key``, and return it."""
+    inner, sums, outer = RunningSum(V, key), fresh(V), fresh(V)
+    curvature = S.Zero
+    for node in list(subexpressions(change)):
+        if isinstance(node, RunningSum) and node.key == -key and depends_on(node, V):
+            body = node.body.xreplace({inner: sums})
+            rest = change.xreplace({node: outer})
+            if not (depends_on(body, V) or _mixes(body, sums) or _mixes(rest, outer)):
+                if not is_vector(scale := derivative(rest, outer)):
+                    curvature += scale * derivative(body, sums)
+                    change = change.xreplace({node: S.Zero})
+    return change, curvature
+
+
+def _mixes(expr: Expr, vector: Vector) -> bool:
+    """Say whether an entry of ``expr`` may depend on other entries of ``vector``."""
+    nodes = (node for node in subexpressions(expr) if depends_on(node, vector))
+    return any(mixes_classes(node) and not isinstance(node, Within) for node in nodes)
+
+
 def model_of(batch: Batch, points: np.ndarray, rows: np.ndarray) -> Model:
     """Model the objectives of the programs numbered ``rows``."""
     program, numbers = batch.template.problem, arithmetic_of(points)
@@ -111,7 +140,13 @@ def model_of(batch: Batch, points: np.ndarray, rows: np.ndarray) -> Model:
         for k, pair in enumerate(parts.factors):
             left[:, k], right[:, k] = map(at, pair)
     value, diagonal = filled(parts.value, 1), filled(parts.diagonal)
-    return Model(points.copy(), value, slope, diagonal, left, right, numbers.full((count, 1), 0))
+    chain = slope[:, :0]
+    if parts.chains:
+        rising, falling = map(filled, parts.chains)
+        chain = rising[:, :-1] + falling[:, 1:]
+    return Model(
+        points.copy(), value, slope, diagonal, left, right, chain, numbers.full((count, 1), 0)
+    )
 
 
 def loss_at(batch: Batch, point: np.ndarray) -> Any:
