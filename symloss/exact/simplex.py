@@ -174,7 +174,8 @@ class Tableau:
             (broken,) = np.nonzero(np.where(gaps == 0, drifts, gaps) < 0)
             if not len(broken):
                 return
-            number = int(broken[gaps[broken].argmin() if pivots < _GREEDY_PIVOTS else 0])
+            is_greedy = pivots < _GREEDY_PIVOTS + len(self._left_by)
+            number = int(broken[gaps[broken].argmin() if is_greedy else 0])
             slopes, rates = self._slacks[_FIRST_EDGE:, number].tolist(), self._rates
             rising = [edge for edge, slope in enumerate(slopes) if slope > 0]
             if not rising:
@@ -186,6 +187,10 @@ class Tableau:
             for edge in rivals:
                 if rates[edge] * slopes[best] < rates[best] * slopes[edge]:
                     best = edge
+            if is_greedy and not any(rates):
+                # With no objective to steer by, take the edge that tightens the fewest others.
+                tightened = (self._slacks[_FIRST_EDGE:][rising] < 0).sum(axis=1)
+                best = rising[int(tightened.argmin())]
             self._pivot(best, number)
 
     def _pivot(self, edge: int, number: int) -> None:
@@ -194,11 +199,16 @@ class Tableau:
         slopes = self._slacks[:, number, None]
         pivot = int(slopes[_FIRST_EDGE + edge, 0])
         direction = table[_FIRST_EDGE + edge] * (1 if pivot > 0 else -1)
-        table = table * abs(pivot) - slopes * direction
+        # If the denominator stays, so do the rows along which the inequality is level.
+        rows = np.flatnonzero(slopes) if abs(pivot) == denominator else slice(None)
+        moved = table[rows] * abs(pivot) - slopes[rows] * direction
         if denominator != 1:
-            table //= denominator
+            moved //= denominator
+        table[rows] = moved
         table[_FIRST_EDGE + edge] = direction
-        self._table, self._left_by[edge] = fitted(table), number
+        if table.dtype == object or fitted(moved).dtype == object:
+            self._table = fitted(table)
+        self._left_by[edge] = number
 
     def _unbounded(self, edge: int, sign: int) -> UnboundedError:
         direction = sign * self._table[_FIRST_EDGE + edge, 1 : self._objective]
