@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from sympy import Add, Expr, S, Symbol, cancel, factor_list, roots
 
@@ -225,7 +225,7 @@ def _dual_peaks(risk: Risk, most_roots: int) -> Iterator[Peak]:
             yield Peak(height, point, "The antipolar loss at 1 points at the maximiser.")
 
 
-def _by_level_slope(risk: Risk) -> Peak | None:
+def _by_level_slope(risk: Risk, *, closed: bool = False) -> Peak | None:
     """With two classes, the peak is where the slope changes sign."""
     if risk.n != 2 or contains(risk.expr, Program):
         return None
@@ -233,7 +233,10 @@ def _by_level_slope(risk: Risk) -> Peak | None:
     slope = substitute(differential(write_out(risk.expr, 2), {P: Stack(-1, 1)}), at)
     if contains(slope, *CHOICES):
         return None  # The program's solver finds a kink far sooner than bisection does.
-    lone = _quadratic_zero(slope) or Root(_LEVEL, -tidy(slope, risk.given), 0, 1)
+    if (lone := _quadratic_zero(slope)) is None:
+        if closed:
+            return None
+        lone = Root(_LEVEL, -tidy(slope, risk.given), 0, 1)
     point = Stack(1 - lone, lone)
     height = _worked_out(substitute(unnamed(risk.expr), {P: point}), risk)
     return Peak(height, point, "The maximiser is where the slope of the risk changes sign.")
@@ -260,6 +263,7 @@ RULES: tuple[Callable[[Risk], Peak | None], ...] = (
     _by_symmetry,
     _by_equal_steps,
     _by_rational_point,
+    partial(_by_level_slope, closed=True),
     _by_closed_dual,
     _by_level_slope,
     _by_one_root,

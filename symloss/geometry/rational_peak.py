@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import permutations
+from itertools import islice, permutations
 from typing import Any
 
+import numpy as np
 from sympy import Add, Expr, Rational, S, Symbol
 
 from symloss.algebra.limits import limit_from_above
@@ -22,21 +23,50 @@ from symloss.nodes import (
     P,
     Stack,
     contains,
+    evaluate,
     sign_of_number,
     substitute,
     write_entries,
 )
 
 _LARGEST_DENOMINATOR = 10**5
+_COARSE_DENOMINATOR = 60
+_LEVEL = 1e-13
+_MOST_TRIED = 2
 _MOST_CLASSES_AT_KINK = 5
 _STEP = Symbol("step_", positive=True)
 
 
 def rational_peak(risk: Risk, guess: Sequence[float]) -> tuple[Expr, Expr] | None:
+    """Return the height and the simplest point near ``guess`` that is proved to be a maximiser."""
+    return next(
+        filter(None, (_proved_peak(risk, point) for point in _roundings(risk, guess))), None
+    )
+
+
+def _roundings(risk: Risk, guess: Sequence[float]) -> Iterator[tuple[Expr, ...]]:
+    """Yield rational points, the simplest first. If the peak is flat, a far one may be on it."""
+    n = len(guess)
+    grid = [_apportioned(guess, total) for total in range(2, _COARSE_DENOMINATOR + 1)]
+    near = [Rational(Fraction(float(q)).limit_denominator(_LARGEST_DENOMINATOR)) for q in guess]
+    is_exact = sum(near) == 1 and np.allclose(np.array(near, float), guess, rtol=0, atol=1e-10)
+    if not is_exact or max(q.q for q in near) > _COARSE_DENOMINATOR:
+        grid = [(Rational(1, n),) * n, *grid]
+        top, *heights = evaluate(risk.expr, {P: np.array([guess, *grid], float)}, n).ravel()
+        level = (p for p, h in zip(grid, heights, strict=False) if h >= top - _LEVEL * abs(top))
+        yield from islice(dict.fromkeys(level), _MOST_TRIED)
+    if is_exact:
+        yield tuple(near)
+
+
+def _apportioned(shares: Sequence[float], total: int) -> tuple[Expr, ...]:
+    """Round to fractions over ``total`` that still sum to 1."""
+    steps = np.diff(np.round(np.cumsum([0, *shares]) * total))
+    return tuple(Rational(int(step), total) for step in steps)
+
+
+def _proved_peak(risk: Risk, point: Sequence[Expr]) -> tuple[Expr, Expr] | None:
     """Return the height and the point, if some supergradient there nowhere exceeds the risk."""
-    point = [Rational(Fraction(float(q)).limit_denominator(_LARGEST_DENOMINATOR)) for q in guess]
-    if sum(point) != 1 or any(abs(float(a) - b) > 1e-10 for a, b in zip(point, guess, strict=True)):
-        return None
     losses = list(exact_value(loss_definition(risk), [tuple(point)]))
     height = Add(*(q * loss for q, loss in zip(point, losses, strict=True) if q != 0))
     if _nowhere_positive([loss - height for loss in losses]):

@@ -145,6 +145,7 @@ def test_normalisations_for_any_n(loss, want):
         ("min(p1, 2 p2) + p1 p2", ["2/3", "1/3"]),
         ("min(p1, 2 p2, 3 p3) + (p1 p2 + p2 p3 + p1 p3)/10", ["6/11", "3/11", "2/11"]),
         ("p1 p2 (2 + p1)", [(sqrt(7) - 1) / 3, (4 - sqrt(7)) / 3]),
+        ("1 - max(p1 - p2, p3, 1/4)", ["1/2", "1/2", 0]),
         ("-p log p", [1 - 1 / sympy.E, 1 / sympy.E]),
     ],
 )
