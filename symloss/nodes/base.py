@@ -139,7 +139,9 @@ def rebuilt(expr: Basic, change: Callable[[Any], Any]) -> Any:
     try:
         return _MAY_NEST.get(expr.func, expr.func)(*args)
     except TypeError:
-        if not expr.is_Relational:
+        # Sympy can neither compare nor sort what is not real.
+        if not (expr.is_Relational or any(S.NaN in subexpressions(arg) for arg in args)):
             raise
-        message = f"The condition {expr} has no meaning at these values: a side is not real."
+        kind = "condition" if expr.is_Relational else "term"
+        message = f"The {kind} {expr} has no meaning at these values: a side is not real."
         raise UndefinedTestError(message) from None

@@ -6,7 +6,7 @@ At a kink, tied pieces share equally. A ``Piecewise`` is differentiated piece by
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 from sympy import Abs, Add, Expr, Function, Mul, Piecewise, S, Symbol, log, sign
 
@@ -15,7 +15,7 @@ from symloss.nodes.aggregates import RunningSum, SumOver
 from symloss.nodes.base import Node, Tangent, depends_on, is_vector, owner, symbols_of
 from symloss.nodes.cases import piecewise
 from symloss.nodes.entries import Entry, Stack, Within
-from symloss.nodes.substitution import fresh
+from symloss.nodes.substitution import Binder, fresh
 from symloss.nodes.symbols import Coordinate, V, Vector
 
 
@@ -69,6 +69,12 @@ def _stock_tangent(node: Expr, d: Tangent) -> Expr:
     raise SymlossError(f"Cannot differentiate {node}.")
 
 
+@lru_cache(maxsize=1 << 12)
+def _holds_problem(expr: Expr) -> bool:
+    return isinstance(expr, Binder) or any(map(_holds_problem, expr.args))
+
+
+@lru_cache(maxsize=1 << 12)
 def _transposed(linear: Expr, weight: Expr, direction: Vector) -> Expr:
     """Return the g with ``<g, direction> = weight * linear``, summed if these are vectors."""
     if linear is S.Zero:
@@ -81,6 +87,9 @@ def _transposed(linear: Expr, weight: Expr, direction: Vector) -> Expr:
         broadcast = is_vector(linear) and not is_vector(part)
         return _transposed(part, SumOver(share) if broadcast else share, direction)
 
+    if weight is not S.One and not is_vector(linear) and _holds_problem(linear):
+        # The change of a root recurs wherever the root does, and is worth transposing just once.
+        return weight * _transposed(linear, S.One, direction)
     args = linear.args
     match linear:
         case Coordinate():
