@@ -38,9 +38,11 @@ from symloss.algebra.given import Given
 from symloss.algebra.line import AT, RealLine, factored, inner
 from symloss.algebra.pieces import Piece
 from symloss.algebra.series.radicals import raised
-from symloss.algebra.terms import is_small
+from symloss.algebra.terms import is_small, size
 from symloss.errors import SymlossError
 from symloss.nodes import Root, contains, depends_on, mapped, substitute, symbols_of
+
+_LARGEST_EXPANSION = 600
 
 
 def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
@@ -52,8 +54,8 @@ def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
     parted = bases.split(bases.split(function))
     gathered = bases.restored(bases.gathered(parted))
     forms = [_without_fractions(bases.restored(parted)), gathered]
-    if is_small(parted):
-        grouped = bases.by_irrational_part(expand(parted))
+    if is_small(parted) and size(expanded := expand(parted)) <= _LARGEST_EXPANSION:
+        grouped = bases.by_irrational_part(expanded)
         forms += [factored(forms[0]), factored(grouped), factor_terms(grouped)]
         forms += [expand_mul(grouped, deep=False), grouped]
     if (reduced := _rationalised(function) or _rationalised(forms[0])) is not None:
@@ -61,6 +63,7 @@ def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
     return min((_upright(_collected(f), inner(low, high)) for f in forms[::-1]), key=count_ops)
 
 
+@lru_cache(maxsize=256)
 def shortest_in(variable: Symbol, piece: Piece, given: Given) -> Expr:
     """Return ``shortest`` for a piece in any variable, or the piece as it is if that fails."""
     function = substitute(piece.expr, {variable: AT})

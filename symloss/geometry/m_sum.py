@@ -47,7 +47,7 @@ def combination(weights: Sequence[Expr], parts: Sequence[Risk], *, positive: boo
         parts, parts[0].properness.strict if positive else _strictness(pairs, given), reason
     )
     loss = None
-    if any(part.loss is not None for part in parts):
+    if any(part.loss is not None or contains(weight, Named) for weight, part in pairs):
         loss = Add(*(weight * loss_of(part) for weight, part in pairs))
     expr = Add(*(weight * part.expr for weight, part in pairs))
     homogeneous = all(part.homogeneous for part in parts)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sympy import Expr
 
-from symloss.algebra.terms import size
+from symloss.algebra.terms import size, split_constant
 from symloss.algebra.tidy import tidy
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.m_sum import combination
@@ -25,7 +25,9 @@ def normalisation(risk: Risk) -> Expr:
 
 def normalised(risk: Risk) -> Risk:
     """Return the multiple of ``risk`` whose greatest value is 1."""
-    scale = named_constant("c", normalisation(risk))
+    scale, (own, _) = normalisation(risk), split_constant(risk.expr)
+    if size(own * scale) >= size(scale):  # Otherwise a name would keep the two from cancelling.
+        scale = named_constant("c", scale)
     scaled = combination([scale], [risk], positive=True)
     step = Step("Multiply by the normalisation (Corollary 39).")
     return replace(scaled, origin=Origin("normalised", (risk,)), steps=(step,))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sympy import Add, Expr, S
 
-from symloss.algebra.tidy import cleaned, tidy
+from symloss.algebra.tidy import cleaned, tidy, undominated
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import require_nonnegative
@@ -40,7 +40,7 @@ def shifted(risk: Risk, point: Sequence[Expr]) -> Risk:
     given = risk.given
     point = [entry / Add(*point) for entry in point]
     at_point = list(exact_value(loss_definition(risk), [tuple(point)]))
-    highest = Maximum(*at_point)
+    highest = Maximum(*undominated(dict.fromkeys(at_point), given))
     top = named_constant("A", highest)
     lifts = Stack(*(S.Zero if entry == highest else tidy(top - entry, given) for entry in at_point))
     scale = named_constant("c", tidy(maximum(risk).height / top, given))

@@ -142,3 +142,14 @@ def test_a_threshold_may_be_undefined_for_some_values_of_its_parameter():
     assert sl.from_risk("If[p < 1/a, p, 1/a]").subs(a=2).risk("3/4") * 2 == 1
     with pytest.raises(sl.SymlossError, match="not real"):
         sl.from_risk("If[p < sqrt(a), p, sqrt(a)]").subs(a=-1)
+
+
+def test_normalisation_cancels_against_the_constant_of_the_risk():
+    assert str(sl.tsallis().normalised().risk) == "(1 - sum_i p_i^a)/(1 - n^(1 - a))"
+
+
+def test_shift_keeps_no_maximum_that_the_conditions_decide():
+    loss = sl.from_risk("-sum(p log p) + a sum(p (1 - p))", where="a >= 0").shifted([1, 2, 4])
+    assert "max" not in str(loss.risk)
+    partial_losses = loss.to_numpy()([1 / 7, 2 / 7, 4 / 7], a=2)
+    assert_allclose(partial_losses, partial_losses[0])

@@ -1,6 +1,6 @@
 """Equal forms of an expression: cleaned, expanded for matching, or as short as can be found."""
 
-from symloss.algebra.tidy.rewrites import cleaned, normal_form
+from symloss.algebra.tidy.rewrites import cleaned, normal_form, undominated
 from symloss.algebra.tidy.shortest import tidy
 
-__all__ = ["cleaned", "normal_form", "tidy"]
+__all__ = ["cleaned", "normal_form", "tidy", "undominated"]

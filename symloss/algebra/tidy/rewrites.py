@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import product
 from math import comb, prod
@@ -46,6 +47,8 @@ from symloss.nodes import (
 
 MOST_TERMS = 200
 """A product is multiplied out only if that gives at most this many terms."""
+
+_MOST_COMPARED = 6
 
 
 def cleaned(expr: Expr, given: Given) -> Expr:
@@ -102,10 +105,8 @@ def _rewrite_once(node: Basic, given: Given, expand: bool) -> Basic:
             return _product(node, given)
         case ExtremeOver():
             return _extreme(node, given)
-        case Extremum() if len(node.args) == 2 and symbols_of(node) <= {N, *parameters_of(node)}:
-            first, second = node.args
-            pairs = ((first, second), (second, first))
-            return next((a for a, b in pairs if is_nonnegative(node.sign * (a - b), given)), node)
+        case Extremum() if _has_few_constant_pieces(node):
+            return node.func(*undominated(node.args, given, node.sign))
         case Share():
             _, scale, body = _affine_parts(node.args[0])
             direction = sign_of(scale, given)
@@ -117,6 +118,20 @@ def _rewrite_once(node: Basic, given: Given, expand: bool) -> Basic:
         case Entry() if node.args[0] == RunningSum(P, INDEX) and node.args[1] == (given.n or N):
             return S.One
     return node
+
+
+def undominated(values: Iterable[Expr], given: Given, side: int = 1) -> list[Expr]:
+    """Return the values that may be the greatest, or with a ``side`` of -1 the least."""
+    kept: list[Expr] = []
+    for value in values:
+        if not any(is_nonnegative(side * (other - value), given) for other in kept):
+            kept = [other for other in kept if not is_nonnegative(side * (value - other), given)]
+            kept.append(value)
+    return kept
+
+
+def _has_few_constant_pieces(node: Extremum) -> bool:
+    return len(node.args) <= _MOST_COMPARED and symbols_of(node) <= {N, *parameters_of(node)}
 
 
 def _fewest_coordinates(total: Expr, n: int | None) -> Expr:

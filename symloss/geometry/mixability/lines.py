@@ -15,7 +15,7 @@ from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.pieces import Piece
 from symloss.algebra.terms import is_finite, size
-from symloss.algebra.tidy import tidy
+from symloss.algebra.tidy import tidy, undominated
 from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.proving.curves import (
     Arc,
@@ -167,11 +167,7 @@ def _greatest(values: list[Expr], given: Given) -> Expr:
     if not any(map(symbols_of, values)):
         # The peaks of a symmetric risk tie, which no number of digits would settle.
         return max(sorted(values, key=size), key=lambda value: settled_value(value, 2, _BITS))
-    kept: list[Expr] = []
-    for value in dict.fromkeys(values):
-        if not any(is_nonnegative(other - value, given) for other in kept):
-            kept = [other for other in kept if not is_nonnegative(value - other, given)] + [value]
-    return Maximum(*kept)
+    return Maximum(*undominated(dict.fromkeys(values), given))
 
 
 def _stationary_points(arc: Arc, bend: Expr, given: Given) -> list[Expr] | None:
