@@ -108,10 +108,10 @@ def _without_chain(change: Expr, key: Expr) -> tuple[Expr, Expr]:
         if isinstance(node, RunningSum) and node.key == -key and depends_on(node, V):
             body = node.body.xreplace({inner: sums})
             rest = change.xreplace({node: outer})
-            if not (depends_on(body, V) or _mixes(body, sums) or _mixes(rest, outer)):
-                if not is_vector(scale := derivative(rest, outer)):
-                    curvature += scale * derivative(body, sums)
-                    change = change.xreplace({node: S.Zero})
+            is_plain = not (depends_on(body, V) or _mixes(body, sums) or _mixes(rest, outer))
+            if is_plain and not is_vector(scale := derivative(rest, outer)):
+                curvature += scale * derivative(body, sums)
+                change = change.xreplace({node: S.Zero})
     return change, curvature
 
 
