@@ -6,6 +6,9 @@ import math
 from collections.abc import Callable
 from functools import partial, reduce
 
+from sympy import Abs, Add, Basic, Eq, Ge, Le
+from sympy.core.relational import Relational
+
 from symloss.algebra.definition import Domain
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering.plain import ExactLowering, Lowering
@@ -21,7 +24,7 @@ from symloss.export.arrays.rewrites.rounding import is_steep, size_of_error
 from symloss.export.arrays.rewrites.selecting import observed
 from symloss.export.arrays.runtime.special import solved
 from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
-from symloss.nodes import Binder, Root, contains, unnamed
+from symloss.nodes import Binder, Root, SumOver, contains, subexpressions, unnamed
 from symloss.nodes.solving.batch import Template
 from symloss.nodes.solving.listing import listed
 
@@ -178,7 +181,9 @@ class Stages:
     def _allowed(self) -> list[Term]:
         program = self.program
         finite = (~apply("not_finite", parameter) for parameter in program.parameters)
-        condition = Lowering(program.lower.values, program.lower.n)(program.condition)
+        condition = Lowering(program.lower.values, program.lower.n)(
+            _within_rounding(program.condition)
+        )
         return [reduce(terms.both, finite, condition)]
 
     def _regular(self, term: Term) -> Term:
@@ -247,3 +252,14 @@ def _solved_on_limits(term: Term) -> Term:
     if term.op != "call":
         return term
     return terms.call(solved, Term("callable", detail=term.detail), *term.args, vector=term.vector)
+
+
+def _within_rounding(condition: Basic) -> Basic:
+    """Let a test of a sum of parameters, such as weights, hold as nearly as floats can."""
+
+    def eased(test: Relational) -> Basic:
+        gap = Abs(test.lhs - test.rhs) if isinstance(test, Eq) else test.lts - test.gts
+        return gap <= (Abs(test.lhs) + Abs(test.rhs)) / 2**46
+
+    tests = (node for node in subexpressions(condition) if isinstance(node, Eq | Le | Ge))
+    return condition.xreplace({test: eased(test) for test in tests if contains(test, Add, SumOver)})

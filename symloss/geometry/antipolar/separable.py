@@ -5,6 +5,7 @@ from __future__ import annotations
 from sympy import Expr, S, log
 
 from symloss.algebra.given import Given
+from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.shapes import match_separable
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
@@ -21,6 +22,7 @@ from symloss.nodes import (
     depends_on,
     is_vector,
     mapped,
+    piecewise,
     subexpressions,
     substitute,
 )
@@ -39,14 +41,24 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
         return None
     entry = _at_prices(found.point)
     entry = entry if isinstance(entry, Named) else Named("q", entry)
-    gain = substitute(tidy(shape.summand, given), {P: entry})
-    # In floats a dear class's entry underflows, and 0 log 0 would be nan. Its logarithm does not.
-    if gain.has(log(entry)):
-        gain = paraphrased(gain.xreplace({log(entry): normal_form(log(entry.body), given)}), gain)
+    gain = _gain(shape.summand, entry, given)
     residual = LEVEL * SumOver(gain) - SumOver(X * entry)
     level = named_root(residual, S.Zero, ratio_at_uniform(expr, given))
     reason = "Each entry of the minimiser inverts its summand's slope at a level set by the ratio."
     return Dual(level, loss_along(substitute(entry, {LEVEL: level}), level), (reason,))
+
+
+def _gain(summand: Expr, entry: Named, given: Given) -> Expr:
+    """Return the summand at ``entry``. In floats a dear class's entry underflows to 0."""
+    shown = substitute(tidy(summand, given), {P: entry})
+    if not substitute(summand, {P: S.Zero}).has(S.NaN, S.ComplexInfinity):
+        return shown
+    gain = substitute(normal_form(summand, given), {P: entry})
+    logarithm = normal_form(log(entry.body), given)
+    if gain.has(log(entry)) and not logarithm.has(log):
+        return paraphrased(gain.xreplace({log(entry): logarithm}), shown)
+    at_zero = limit_or_nan(substitute(summand, {P: LEVEL}), LEVEL, given)
+    return paraphrased(piecewise((gain, entry > 0), (at_zero, True)), shown)
 
 
 def _at_prices(node: Expr) -> Expr:

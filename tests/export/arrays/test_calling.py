@@ -220,3 +220,12 @@ def test_a_negative_entry_is_refused_though_its_class_is_not_observed(text, row)
     for labels in ((), ([0, 0],)):
         with pytest.raises(sl.SymlossError, match="row 1"):
             f(p, *labels)
+
+
+@pytest.mark.parametrize("test", ["=", "<="])
+def test_weights_may_sum_to_one_as_nearly_as_floats_can(test):
+    f = sl.from_risk("prod(p_i^w_i)", where=f"w > 0, sum(w) {test} 1").to_numpy()
+    for w in ([0.33, 0.56, 0.11], [1 / 2, 1 / 3, 1 / 6]):
+        np.testing.assert_allclose(f([1, 1, 1], w=w), w)
+    with pytest.raises(sl.SymlossError, match="must be finite and satisfy"):
+        f([1, 1, 1], w=[0.33, 0.56, 0.1100001])

@@ -167,3 +167,11 @@ def test_an_optimum_has_the_envelope_gradient_at_an_apex_and_at_a_mask(risk):
     loss.fenchel_young.to_torch()(scores)[:, 0].sum().backward()
     expected = loss.inverse_link.to_numpy()(v) - [1, 0, 0]
     np.testing.assert_allclose(scores.grad, expected, atol=1e-7)
+
+
+def test_an_antipolar_keeps_its_gradient_where_an_entry_of_the_minimiser_underflows():
+    torch = pytest.importorskip("torch")
+    dual = sl.from_risk("-sum(p log(p/(1 + p)))").antipolar()
+    x = torch.tensor([4, 26, 3.7, 0.005], dtype=torch.float64, requires_grad=True)
+    dual.homogenised.to_torch()(x).backward()
+    np.testing.assert_allclose(x.grad, [0, 0, 0, 1 / np.log(2)], atol=1e-12)
