@@ -119,8 +119,8 @@ class Loss:
     @cached_property
     def fenchel_young(self) -> Formula:
         """The loss of the scores v when the outcome is y. It is convex in v."""
-        loss = conjugate(self._risk).loss
-        return self._formula("fenchel_young", loss, _SCORES, per_class=True)
+        phi = conjugate(self._risk)
+        return self._formula("fenchel_young", phi.loss, _SCORES, per_class=True, forecast=phi.point)
 
     @cached_property
     def normalisation(self) -> Expr:
@@ -311,11 +311,22 @@ class Loss:
         return Argument(P, Domain.SIMPLEX, self._risk.letter)
 
     def _formula(
-        self, name: str, expr: Expr, *arguments: Argument, per_class: bool = False
+        self,
+        name: str,
+        expr: Expr,
+        *arguments: Argument,
+        per_class: bool = False,
+        forecast: Expr | None = None,
     ) -> Formula:
         risk = self._risk
         found = Definition(
-            name, risk.given.sized(expr), arguments, risk.given, per_class, risk.expr
+            name,
+            risk.given.sized(expr),
+            arguments,
+            risk.given,
+            per_class,
+            risk.expr,
+            forecast=forecast,
         )
         return Formula(with_faces(found, risk), partial(_member, risk, name))
 

@@ -59,6 +59,8 @@ _ENTRY = Symbol("entry_", positive=True)
 _LEVEL = Symbol("level_", real=True)
 _DEPTH = Symbol("depth_", nonnegative=True)
 _RISE = Symbol("rise_", real=True)
+_HIGHEST_SPLIT_POWER = 12
+"""A higher power keeps its scale inside, or each factor would be too large to read or to hold."""
 
 
 @dataclass(frozen=True)
@@ -201,6 +203,9 @@ def _level_by_root(
 ) -> tuple[Expr, Expr]:
     top, below = _from_top(scores)
     height = below + _LEVEL
+    scale, shape = rise.as_coeff_Mul()
+    if shape.is_Pow and shape.exp.is_Rational and abs(shape.exp) * _HIGHEST_SPLIT_POWER < 1:
+        entry, height = _inverse(rise / abs(scale), _RISE, given), height / abs(scale)
     if entry is None:
         entries = Root(_ENTRY, rise - height, 0, 1)
     else:

@@ -15,6 +15,7 @@ from symloss.algebra.homogeneity import degree
 from symloss.errors import SymlossError
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering import poles
+from symloss.export.arrays.lowering.solving import solved_if_used
 from symloss.export.arrays.lowering.stabilising import Singularities, StableLowering
 from symloss.export.arrays.lowering.steep import from_last_kinks
 from symloss.export.arrays.rewrites.exponentials import with_shifted_exponentials
@@ -53,10 +54,18 @@ class Program:
         self.singularities = Singularities(definition.given, poles.has_nearly_whole_exponent(expr))
         self.singularities.removable |= dict.fromkeys(poles.poles_outside_exponents(expr))
         self.lower = StableLowering(dict(pairs), self.singularities)
-        self.term = scale * self.lower(from_last_kinks(expr, definition.given))
-        if self.domains[-1] is Domain.SCORES:
-            self.term = with_shifted_exponentials(self.term)
+        self.term = scale * self.term_of(expr)
         self.signature = self._signature()
+
+    def term_of(self, expr: Expr) -> Term:
+        """Lower an expression in the formula's own arguments."""
+        term = solved_if_used(self.lower(from_last_kinks(expr, self.definition.given)))
+        return with_shifted_exponentials(term) if self.domains[-1] is Domain.SCORES else term
+
+    def risk_at(self, point: Term) -> Term:
+        """Lower the Bayes risk at another input, which is normalised."""
+        values = self.lower.values | {nodes.P: _as_used(Domain.SIMPLEX, point)}
+        return StableLowering(values, self.singularities)(self.risk)
 
     @cached_property
     def risk(self) -> Expr | None:
@@ -65,6 +74,15 @@ class Program:
         if risk is None or nodes.contains(risk, nodes.Binder):
             return None
         return risk if set(parameters_of(risk)) <= set(self.definition.parameters) else None
+
+    @cached_property
+    def forecast(self) -> Expr | None:
+        """What the scores stand for, if it takes a solver, and with the risk gives the formula."""
+        definition, forecast = self.definition, self.definition.forecast
+        if forecast is None or self.risk is None or not nodes.contains(forecast, nodes.Binder):
+            return None
+        is_known = set(parameters_of(forecast)) <= set(definition.parameters)
+        return definition.given.sized(forecast) if is_known else None
 
     @cached_property
     def condition(self) -> And:

@@ -16,7 +16,7 @@ from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.lowering.solving import is_root, without_refining
 from symloss.export.arrays.precise_solvers import exact_rows
 from symloss.export.arrays.program import Program
-from symloss.export.arrays.rewrites import anchors, edges, remainders, scaling, watching
+from symloss.export.arrays.rewrites import anchors, edges, envelope, remainders, scaling, watching
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised
 from symloss.export.arrays.rewrites.quotients import with_step_cancelled
@@ -44,7 +44,10 @@ SUMMARIES = {
 _MODERATE_SUMS = {False: 2.0**30, True: 2.0**11}
 """The limit is lower for the differentiable back ends, which may be working in float32."""
 
+_POLE_TOLERANCE = 16
+
 _STEP = terms.named_input("step", vector=False, varies=False)
+_FORECAST = terms.named_input("forecast", vector=True, varies=True)
 
 
 class Stages:
@@ -94,7 +97,9 @@ class Stages:
         term = rewritten(program.term, scaling.as_given, without_refining)
         term = term if label is None else observed(term, label)
         is_scores = program.domains[-1] is Domain.SCORES
-        inexact = [watching.cancellation(term, program.points[-1], is_scores=is_scores)]
+        inexact = []
+        if not is_scores or program.forecast is not None or watching.has_tail(term):
+            inexact += [watching.cancellation(term, program.points[-1], is_scores=is_scores)]
         inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in self.poles]
         if self.has_binder and is_steep(term):
             inexact += [apply("cancels", term, self._size_of_error(term))]
@@ -113,27 +118,23 @@ class Stages:
 
     def _careful(self) -> list[Term]:
         program = self.program
-        plain, point = rewritten(program.term, scaling.with_pivot), program.points[-1]
-        # A nan would leave no derivative, whereas a doubted value is worked out again by numpy.
-        zeros = partial(edges.zero_log_zero, is_any=self.is_differentiable)
-        regular = self._regular(rewritten(plain, zeros, edges.arcs_from_ends, edges.exp_of_lambert))
-        outputs = [self._from_risk(regular), watching.loss_of_range(plain)]
-        if program.domains[-1] is Domain.UNIT:
-            outputs = anchors.near_ends(outputs, point)
-        elif not self.has_binder and len(terms.in_order(outputs[0])) <= LARGEST_EXPANDED:
-            # A solver's answer has no expansion, so that the parts would not cancel exactly.
-            is_scores = program.domains[-1] is Domain.SCORES
-            outputs = anchors.near_vertex(outputs, point, is_scores=is_scores)
+        point = program.points[-1]
+        if program.forecast is None:
+            value, unsafe = self._expanded(program.term, point, program.domains[-1])
+            size = self._size_of_error(value) + self._size_beside_poles(value)
+        else:
+            value, unsafe, size = self._from_forecast(program.term_of(program.forecast))
+        if self.is_differentiable and self.has_binder:
+            value, unsafe = self._off_poles(value, unsafe)
         if self.is_regret:
-            outputs[1] |= apply("not_positive", point)
-        value, unsafe = (rewritten(output, scaling.spelt_out) for output in outputs)
+            unsafe |= apply("not_positive", point)
         infinite = apply("not_finite", value)
         if program.domains[-1] is Domain.SCORES:
             unsafe = watching.apart_from_masks(unsafe, point)
             if program.definition.name == "fenchel_young":
                 infinite = watching.apart_from_masks(infinite, point)
-            value, unsafe, infinite = (
-                rewritten(output, _solved_on_limits) for output in (value, unsafe, infinite)
+            value, unsafe, infinite, size = (
+                rewritten(output, _solved_on_limits) for output in (value, unsafe, infinite, size)
             )
         if program.domains == (Domain.SIMPLEX,):
             # An infinity that comes from a zero is the limit. Any other may be an overflow.
@@ -141,7 +142,40 @@ class Stages:
         is_nan = apply("below", value, -math.inf)
         tests = [unsafe, infinite, is_nan, _unsolved(value), self._doubtful_points()]
         tests += [apply("extreme", total) for total in self._totals()]
-        return [value, watching.any_of(tests), self._size_of_error(value)]
+        return [value, watching.any_of(tests), size]
+
+    def _expanded(self, term: Term, point: Term, domain: Domain) -> list[Term]:
+        """Return a form of ``term`` that does not cancel, and the rows that may be out of range."""
+        plain = rewritten(term, scaling.with_pivot)
+        # A nan would leave no derivative, whereas a doubted value is worked out again by numpy.
+        zeros = partial(edges.zero_log_zero, is_any=self.is_differentiable)
+        regular = self._regular(rewritten(plain, zeros, edges.arcs_from_ends, edges.exp_of_lambert))
+        outputs = [
+            self._from_risk(regular) if self.is_regret else regular,
+            watching.loss_of_range(plain),
+        ]
+        # A solver's answer has no expansion, so that the parts would not cancel exactly.
+        is_closed = point is _FORECAST or not self.has_binder
+        if domain is Domain.UNIT:
+            outputs = anchors.near_ends(outputs, point)
+        elif is_closed and len(terms.in_order(outputs[0])) <= LARGEST_EXPANDED:
+            outputs = anchors.near_vertex(outputs, point, is_scores=domain is Domain.SCORES)
+        return [rewritten(output, scaling.spelt_out) for output in outputs]
+
+    def _from_forecast(self, forecast: Term) -> list[Term]:
+        """Do the same for a Fenchel-Young loss, through the risk, and add the size of its error."""
+        (scores,), plain = self.program.points, self.program.risk_at(_FORECAST)
+        forecast = rewritten(forecast, edges.exp_of_lambert)
+        found = self._expanded(plain, _FORECAST, Domain.SIMPLEX)
+        found += [size_of_error(found[0], _FORECAST, plain)]
+        risk, unsafe, size = (terms.replaced(output, _FORECAST, forecast) for output in found)
+        of_forecast = size_of_error(forecast, None, forecast) + self._size_beside_poles(forecast)
+        size += envelope.size_of_error(scores, forecast, of_forecast)
+        return [
+            envelope.loss(scores, forecast, risk),
+            unsafe | watching.loss_of_range(forecast),
+            size,
+        ]
 
     def _size_of_error(self, result: Term) -> Term:
         program = self.program
@@ -149,6 +183,21 @@ class Stages:
             return size_of_error(result, program.points[-1], program.term)
         is_watched = watching.has_tail(program.term) or is_steep(program.term)
         return size_of_error(result, None, program.term) if is_watched else terms.ZERO
+
+    def _size_beside_poles(self, result: Term) -> Term:
+        """No expansion reaches into a solver, which loses as many digits as a pole is near."""
+        steps = map(self.program.lower.step_from, self.poles if self.has_binder else ())
+        return terms.add(*(abs(result) / (_POLE_TOLERANCE * abs(step)) for step in steps))
+
+    def _off_poles(self, value: Term, unsafe: Term) -> tuple[Term, Term]:
+        """Take a solver's derivatives from just beside a pole, and leave the value to numpy."""
+        lower, given = self.program.lower, self.program.definition.given
+        for pole in self.poles:
+            parameter = lower(pole.parameter)
+            moved = apply("kept_apart", parameter, lower(pole.value), pole.side(given))
+            value = terms.replaced(value, parameter, moved)
+            unsafe = terms.replaced(unsafe, parameter, moved) | apply("!=", moved, parameter)
+        return value, unsafe
 
     def _precise(self) -> list[Term]:
         program, definition = self.program, self.program.definition
@@ -199,17 +248,11 @@ class Stages:
         return term
 
     def _from_risk(self, term: Term) -> Term:
-        """Take a small regret, or a small loss, as the gap between the risk and its tangent."""
+        """Take a small regret as the gap between the risk and its tangent."""
         program = self.program
-        if self.is_regret:
-            gap = remainders.regret(self._regular(program.lower(program.risk)), *program.points)
-            is_usable = remainders.are_close(*program.points) & (abs(gap) < math.inf)
-            return terms.where(is_usable, gap, anchors.with_complement(term, program.points[0]))
-        if program.definition.name == "loss" and program.risk is not None:
-            risk = program.lower(program.risk)
-            if remainders.may_be_very_flat(risk):
-                return remainders.with_top_loss(term, risk, *program.points)
-        return term
+        gap = remainders.regret(self._regular(program.lower(program.risk)), *program.points)
+        is_usable = remainders.are_close(*program.points) & (abs(gap) < math.inf)
+        return terms.where(is_usable, gap, anchors.with_complement(term, program.points[0]))
 
     def _totals(self) -> list[Term]:
         """Return the sum of each point that is normalised."""

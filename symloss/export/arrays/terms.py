@@ -396,3 +396,8 @@ def rewritten(result: Term, *changes: Callable[[Term], Term]) -> Term:
         for change in changes:
             new[term] = change(new[term])
     return new[result]
+
+
+def replaced(result: Term, leaf: Term, value: Term) -> Term:
+    """Put ``value`` for a term that ``result`` is worked out from."""
+    return rewritten(result, lambda term: value if term is leaf else term)

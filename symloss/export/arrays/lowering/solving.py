@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import Protocol
 
 from sympy import Abs, Basic, Expr, Mul, Symbol, log
@@ -20,17 +20,22 @@ from symloss.export.arrays.precise_solvers import precise_root, precise_solution
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised
 from symloss.export.arrays.rewrites.overwriting import clipped_in_place
+from symloss.export.arrays.rewrites.watching import paths_of
 from symloss.export.arrays.runtime.levels import water_level
 from symloss.export.arrays.terms import (
     CLASSES,
     FALSE,
+    NAN,
     TRUE,
     Kernel,
     Term,
     apply,
+    both,
     call,
+    in_order,
     named_input,
     spread,
+    where,
 )
 from symloss.nodes import (
     Argmax,
@@ -105,6 +110,19 @@ def without_refining(term: Term) -> Term:
     if term.detail is not solvers.root_of:
         return term
     return term.with_args(TRUE if arg.op == "bundle" else arg for arg in term.args)
+
+
+def solved_if_used(result: Term) -> Term:
+    """Give nan to a solver in a branch that the parameters rule out, so that it stops at once."""
+    paths, new = paths_of(result), {}
+    for term in in_order(result):
+        args = [new[arg] for arg in term.args]
+        if term.op == "call" and CLASSES in args:
+            is_used = reduce(both, (test for test in paths[term] if not test.varies), TRUE)
+            first = args.index(CLASSES) + 1
+            args[first:] = (a if a.varies else where(is_used, a, NAN) for a in args[first:])
+        new[term] = term.with_args(args)
+    return new[result]
 
 
 def _root(template: Template, lower: Lowerer, listing: Term, operands: list[Term]) -> Term:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.rewrites.expansion import Expander, Expansion, all_rest, fixed
+from symloss.export.arrays.rewrites.flatness import by_series
 from symloss.export.arrays.rewrites.local import Local
 from symloss.export.arrays.rewrites.scaling import spelt_out
 from symloss.export.arrays.terms import CLASSES, HALF, ONE, ZERO, Term, apply, constant, where
@@ -32,7 +33,8 @@ class _PoleExpander(Expander):
         if term.op == "pow" and self._is_steep(term.args[1]):
             base, exponent = (self.known[arg] for arg in term.args)
             if not base.is_fixed:
-                return fixed(apply("exp", exponent.value * self.function("log", base).value))
+                by_logs = apply("exp", exponent.value * self.function("log", base).value)
+                return fixed(where(base.value < ZERO, base.value**exponent.value, by_logs))
         return super().expanded(term)
 
     def far_rest(self, value: Term, base: Term, slope: Term) -> Term:
@@ -120,6 +122,7 @@ def near_vertex(results: Sequence[Term], point: Term, *, is_scores: bool) -> lis
     """Expand about the vertex at the largest entry of ``point``."""
     split = _Split(point, results)
     parts = [split.whole(result) for result in results]
+    parts[0] = split.without_flat_sums(parts[0])
     expand = split.for_scores if is_scores else Expander(split.leaf)
     return [expand(part).value for part in parts]
 
@@ -143,6 +146,14 @@ class _Split:
             if term not in self._whole:
                 self._split(term)
         return self._whole[result]
+
+    def without_flat_sums(self, result: Term) -> Term:
+        shares = Term("normalised", self.point)
+        if shares not in self._sides:
+            return result
+        top, others = self._sides[shares]
+        result = by_series(result, others, 0, others)
+        return by_series(result, top, 1, -self._total_of_others(others))
 
     def leaf(self, term: Term) -> Expansion | None:
         if term.op not in ("top", "others"):

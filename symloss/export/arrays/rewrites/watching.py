@@ -34,6 +34,12 @@ def any_of(tests: Iterable[Term]) -> Term:
 
 def where_used(result: Term, tests: Iterable[tuple[Term, Term]]) -> Term:
     """Join tests of terms, leaving each out in the rows whose branches do not use its term."""
+    paths = paths_of(result)
+    return any_of(reduce(terms.both, paths[term], test) for term, test in tests)
+
+
+def paths_of(result: Term) -> dict[Term, tuple[Term, ...]]:
+    """Return, for each term, conditions on the row that hold wherever it is used."""
     paths: dict[Term, tuple[Term, ...]] = {result: ()}
     for term in reversed(terms.in_order(result)):
         is_branch = term.op == "where" and not term.args[0].vector
@@ -42,14 +48,12 @@ def where_used(result: Term, tests: Iterable[tuple[Term, Term]]) -> Term:
             if is_branch and place:
                 path += (term.args[0] if place == 1 else ~term.args[0],)
             paths[arg] = tuple(step for step in paths.get(arg, path) if step in path)
-    return any_of(reduce(terms.both, paths[term], test) for term, test in tests)
+    return paths
 
 
 def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
     """Find the rows in which a sum, or a logarithm near 1, has lost digits."""
     smooth = smooth_terms(result)
-    if is_scores and not has_tail(result):
-        return FALSE
     signs = signs_of(result, None if is_scores else point)
     mixed, weighted = _downstream(result, _is_mixing), _downstream(result, _is_weight)
     shares, least = Term("normalised", point), ONE / (terms.SIZE * _SPREAD)
@@ -108,6 +112,7 @@ def loss_of_range(result: Term) -> Term:
     """
     watched = []
     for term in smooth_terms(result):
+        may_matter = terms.TRUE
         operand = {"div": term.args[-1], "log": term.args[0], "pow": term.args[0]}.get(term.op)
         if term.op == "pow":
             exponent = term.args[1].number
@@ -115,12 +120,14 @@ def loss_of_range(result: Term) -> Term:
             # A whole power hides nothing, unless it is a steep root's, which is undone later.
             may_hide = not is_whole or term.args[0].op == "call"
             if may_hide and not term.vector and (exponent is None or abs(exponent) > 3):
-                watched.append(term)
+                watched.append((term, apply("extreme", term)))
             if is_whole:
                 continue
+            if term.vector and term.args[0].is_clipped and not term.args[1].vector:
+                may_matter = term.args[1] < ONE  # Zeros are the rule here.
         if operand is not None and operand.varies and _may_leave_range(operand):
-            watched.append(operand)
-    return where_used(result, [(term, apply("extreme", term)) for term in watched])
+            watched.append((operand, apply("extreme", operand) & may_matter))
+    return where_used(result, watched)
 
 
 def apart_from_masks(doubt: Term, scores: Term) -> Term:

@@ -153,6 +153,9 @@ def limit_values(
     if "on_face" in kernels and rows.any():
         value = wide(run("on_face", [*(point[rows] for point in points), xp.vanishing()])).limit()
         out[rows] = np.where(np.isnan(value), out[rows], value)
+    if signature.has_solver and signature.domains == ("scores",):
+        # A solver's rounding may be magnified without limit. Only a mask explains an infinity.
+        out[np.isinf(out) & np.isfinite(points[0])] = math.nan
     return out, np.isnan(out).any(axis=1) | np.ravel(cancels(np, out, errors))
 
 

@@ -114,6 +114,13 @@ def nudged(xp: Any, step: Any, side: float) -> Any:
     return step + xp.where(step == 0.0, side * xp.finfo(step.dtype).eps ** 2, 0.0)
 
 
+def kept_apart(xp: Any, parameter: Any, pole: Any, side: float) -> Any:
+    """Move a parameter far enough from a pole for derivatives that cancel there to keep digits."""
+    reach = xp.finfo(parameter.dtype).eps ** (1 / 3)
+    is_near = abs(parameter - pole) < reach
+    return parameter + xp.where(is_near, frozen(xp, pole - parameter) + side * reach, 0.0)
+
+
 def solved(xp: Any, solve: Any, *operands: Any) -> Any:
     """Call a solver, which knows nothing of wide numbers."""
     return (
