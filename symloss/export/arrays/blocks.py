@@ -13,6 +13,7 @@ import numpy as np
 
 from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.calling import Call
+from symloss.export.arrays.runtime.operations import FEW_CLASSES
 
 BLOCK_ENTRIES = 3 << 16
 """Smaller blocks fit the cache better, but then the threads wait for Python's lock."""
@@ -24,7 +25,7 @@ _EFFORT = 6
 """About how many times the usual work an entry takes, if it goes through a solver or a scan."""
 
 MOST_THREADS = 8
-_FEW_CLASSES = {False: 6, True: 48}
+_FEW_CLASSES = {False: 6, True: FEW_CLASSES}
 """With at most this many, numpy is faster along the rows than along the classes.
 
 The second is for a formula with maxima or running sums, which are slow along short rows.
@@ -102,11 +103,13 @@ class BlockedCall(Call):
                     doubted = doubted[2 * batch :]
             self.redo(doubted)
 
-    def load(self, block: np.ndarray) -> np.ndarray:
-        return block.astype(float, order="F" if self._is_transposed(block) else "C", copy=False)
+    def load(self, block: np.ndarray, *, is_scanned: bool = False) -> np.ndarray:
+        order: Any = "F" if self._is_transposed(block, is_scanned) else "C"
+        return block.astype(float, order=order, copy=False)
 
-    def _is_transposed(self, block: np.ndarray) -> bool:
-        return self.n <= _FEW_CLASSES[self.signature.has_scans] and len(block) > self.n
+    def _is_transposed(self, block: np.ndarray, is_scanned: bool = False) -> bool:
+        most = _FEW_CLASSES[is_scanned or self.signature.has_scans]
+        return self.n <= most and len(block) > self.n
 
     def quick_kernel(self, rows: slice) -> Callable[..., Any]:
         """Let the kernel write its value straight into the output, if their layouts agree."""

@@ -18,7 +18,7 @@ from symloss.export.arrays.precise_solvers import exact_rows
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.rewrites import anchors, edges, envelope, remainders, scaling, watching
 from symloss.export.arrays.rewrites.branches import sealed
-from symloss.export.arrays.rewrites.economies import economised
+from symloss.export.arrays.rewrites.economies import economised, economised_safely
 from symloss.export.arrays.rewrites.quotients import with_step_cancelled
 from symloss.export.arrays.rewrites.rounding import is_steep, size_of_error
 from symloss.export.arrays.rewrites.selecting import observed
@@ -142,7 +142,9 @@ class Stages:
         is_nan = apply("below", value, -math.inf)
         tests = [unsafe, infinite, is_nan, _unsolved(value), self._doubtful_points()]
         tests += [apply("extreme", total) for total in self._totals()]
-        return [value, watching.any_of(tests), size]
+        positive = None if program.domains[-1] is Domain.SCORES else point
+        outputs = watching.with_known_signs([value, watching.any_of(tests), size], positive)
+        return outputs if self.is_differentiable else economised_safely(outputs)
 
     def _expanded(self, term: Term, point: Term, domain: Domain) -> list[Term]:
         """Return a form of ``term`` that does not cancel, and the rows that may be out of range."""

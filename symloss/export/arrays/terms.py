@@ -202,13 +202,22 @@ def like_terms(parts: Iterable[Term]) -> dict[Term, Any]:
     """Return the constant multiple of each distinct term in a sum."""
     found: dict[Term, Any] = defaultdict(int)
     for part in parts:
-        scale, rest = (-1, -part) if part.op == "neg" else (1, part)
-        if rest.op == "number":
-            scale, rest = scale * rest.number, ONE
-        elif rest.op == "mul" and rest.args[0].op == "number":
-            scale, rest = scale * rest.args[0].number, multiply(*rest.args[1:])
+        scale, rest = _scale_of(part)
         found[rest] += scale
     return found
+
+
+def _scale_of(term: Term) -> tuple[Any, Term]:
+    if term.op == "number":
+        return term.number, ONE
+    if term.op == "neg":
+        outer, rest = -1, -term
+    elif term.op == "mul" and term.args[0].op == "number":
+        outer, rest = term.args[0].number, multiply(*term.args[1:])
+    else:
+        return 1, term
+    inner, rest = _scale_of(rest)
+    return outer * inner, rest
 
 
 def _negated(term: Term) -> Term:

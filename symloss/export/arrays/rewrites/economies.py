@@ -1,4 +1,4 @@
-"""Rewrites that make the quick kernel cheaper, at a cost of a few units in the last place."""
+"""Rewrites that make a kernel cheaper, at a cost of a few units in the last place."""
 
 from __future__ import annotations
 
@@ -23,6 +23,21 @@ def economised(results: Iterable[Term]) -> list[Term]:
     bundle = terms.rewritten(bundle, _Powers(bundle).cheaper, _by_tangent)
     bundle = _with_scalars_outside(bundle)
     return list(terms.rewritten(bundle, selected_early, _as_dot).args)
+
+
+def economised_safely(results: Iterable[Term]) -> list[Term]:
+    """Return terms that are cheaper for numpy, by the rewrites that the careful kernel can bear."""
+    return list(terms.rewritten(Term("bundle", *results), _by_tangent, _by_label).args)
+
+
+def _by_label(term: Term) -> Term:
+    """Setting one entry a row is far quicker than a choice at every entry."""
+    if term.op != "where" or term.args[0].op != "marks":
+        return term
+    is_marked, chosen, other = term.args
+    if chosen.vector or not other.vector:
+        return term
+    return Term("with_entry", *term.args, is_marked.args[0])
 
 
 def _split_exponent(exponent: Term) -> tuple[Term, Fraction]:

@@ -266,6 +266,16 @@ def magnitude(term: Term, signs: dict[Term, int]) -> Term:
     return term * signs[term] if signs[term] else abs(term)
 
 
+def with_known_signs(results: Iterable[Term], positive: Term | None) -> list[Term]:
+    """Drop each absolute value whose operand plainly has one sign."""
+    bundle, new = Term("bundle", *results), {}
+    signs = signs_of(bundle, positive)
+    for term in terms.in_order(bundle):
+        sign = signs[term.args[0]] if term.op == "abs" else 0
+        new[term] = new[term.args[0]] * sign if sign else term.with_args(map(new.get, term.args))
+    return list(new[bundle].args)
+
+
 def signs_of(result: Term, positive: Term | None) -> dict[Term, int]:
     """Return the sign that each term plainly has, or 0."""
     signs: dict[Term, int] = {}
@@ -278,13 +288,16 @@ def signs_of(result: Term, positive: Term | None) -> dict[Term, int]:
             sign = 1
         elif term.op == "log":
             sign = -int(_is_probability(term.args[0]))
+        elif term.op == "mul" and term.args == (term.args[0],) * 2:
+            sign = 1
         elif term.op in ("mul", "div", "neg"):
             sign = reduce(int.__mul__, known, -1 if term.op == "neg" else 1)
         elif term.op == "pow":
             sign = int(known[0] == 1 or (term.args[1].number or 1) % 2 != 1)
         elif term.op in ("add", "maximum", "minimum", "where", "stack"):
-            pieces = known[1:] if term.op == "where" else known
-            sign = pieces[0] if len(set(pieces)) == 1 else 0
+            pieces = term.args[1:] if term.op == "where" else term.args
+            known = [signs[piece] for piece in pieces if piece is not terms.NAN]
+            sign = known[0] if len(set(known)) == 1 else 0
         else:
             sign = known[0] if term.op in _KEEP_SIGN else 0
         signs[term] = sign

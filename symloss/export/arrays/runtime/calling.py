@@ -123,7 +123,7 @@ class Call:
         if not len(rows):
             return
         # Adding zero turns -0.0 into 0.0, whose reciprocal has the right sign.
-        blocks = [self.load(point[rows]) + 0.0 for point in self.points]
+        blocks = [self.load(point[rows], is_scanned=True) + 0.0 for point in self.points]
         check_rows(self.signature, blocks, rows, self.shape)
         value, unsafe, size = self._careful(blocks)
         inexact = cancels(np, value, size)
@@ -171,7 +171,8 @@ class Call:
             return []
         return [checked_labels(self.labels[rows], self.n, rows.start, self.shape)]
 
-    def load(self, block: np.ndarray) -> np.ndarray:
+    def load(self, block: np.ndarray, *, is_scanned: bool = False) -> np.ndarray:
+        """Return a block for a kernel. The careful one always scans it for the largest entry."""
         return block.astype(float, copy=False)
 
     def store(self, rows: Any, value: Any) -> None:

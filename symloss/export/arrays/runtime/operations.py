@@ -10,6 +10,8 @@ TIE_ULPS = 4
 _MANY_ENTRIES = 2048
 """On fewer, the plainest numpy function is the quickest."""
 _SHORT_ROW = 16
+FEW_CLASSES = 48
+"""With at most this many, maxima and running sums are quicker on arrays laid out by columns."""
 
 
 def _is_row_major(v: Any) -> bool:
@@ -80,11 +82,24 @@ def entry(xp: Any, v: Any, position: Any) -> Any:
 
 def pick(xp: Any, v: Any, label: Any) -> Any:
     """Return the entry of each row that its label names, counting from 0."""
-    if xp is np and v.ndim == 2 and len(v) == len(label) and v.flags.forc:
-        row, column = (stride // v.itemsize for stride in v.strides)
-        if len(v) > 1:
-            return v.ravel("K").take(label * column + np.arange(0, row * len(v), row)[:, None])
+    if xp is np and v.ndim == 2 and len(v) == len(label) > 1 and v.flags.forc:
+        return v.ravel("K").take(_places(v, label))
     return gather(xp, v, label)
+
+
+def with_entry(xp: Any, is_marked: Any, entry: Any, v: Any, label: Any) -> Any:
+    """Return ``v`` with another entry in each row, at the class that is marked by its label."""
+    if not (_is_large(xp, v) and v.shape == is_marked.shape and v.dtype == float and len(v) > 1):
+        return xp.where(is_marked, entry, v)
+    v = v.copy("K")
+    v.ravel("K")[_places(v, label)] = entry
+    return v
+
+
+def _places(v: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Return where in memory each row's labelled entry lies."""
+    row, column = (stride // v.itemsize for stride in v.strides)
+    return label * column + np.arange(0, row * len(v), row)[:, None]
 
 
 def spread(xp: Any, scalar: Any, index: Any) -> Any:
@@ -130,6 +145,8 @@ def peak(xp: Any, v: Any) -> Any:
 
 
 def marks(xp: Any, label: Any, index: Any) -> Any:
+    if xp is np and len(index) <= FEW_CLASSES and label.ndim == 2:
+        return (index[:, None] == label.T + 1.0).T
     return index == label + 1
 
 
