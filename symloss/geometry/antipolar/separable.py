@@ -20,6 +20,7 @@ from symloss.nodes import (
     V,
     X,
     depends_on,
+    derivative,
     is_vector,
     mapped,
     piecewise,
@@ -39,6 +40,8 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     # A root for each class would make three levels, which is slower than the definition.
     if any(isinstance(node, Root) and is_vector(node) for node in subexpressions(found.point)):
         return None
+    if _is_flat_at_a_vertex(shape.summand):
+        return None
     entry = _at_prices(found.point)
     entry = entry if isinstance(entry, Named) else Named("q", entry)
     gain = _gain(shape.summand, entry, given)
@@ -46,6 +49,16 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     level = named_root(residual, S.Zero, ratio_at_uniform(expr, given))
     reason = "Each entry of the minimiser inverts its summand's slope at a level set by the ratio."
     return Dual(level, loss_along(substitute(entry, {LEVEL: level}), level), (reason,))
+
+
+def _is_flat_at_a_vertex(summand: Expr) -> bool:
+    """Say whether a summand has no curvature at 1, and a vertex may yet be the minimiser.
+
+    The inner root would rest there with an infinite slope, which no precision resolves quickly.
+    """
+    curve = substitute(summand, {P: LEVEL})
+    bend = derivative(derivative(curve, LEVEL), LEVEL)
+    return substitute(bend, {LEVEL: S.One}) == 0 and substitute(curve, {LEVEL: S.One}) != 0
 
 
 def _gain(summand: Expr, entry: Named, given: Given) -> Expr:

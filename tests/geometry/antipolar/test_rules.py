@@ -321,3 +321,8 @@ def test_sorted_formulas_print_in_a_few_lines(loss):
 def test_risk_that_is_negative_or_zero_has_no_antipolar(risk):
     with pytest.raises(sl.SymlossError, match=r"[Aa]dd"):
         sl.from_risk(risk, 3).antipolar()
+
+
+def test_a_summand_that_is_flat_at_one_has_its_minimiser_at_a_cheap_vertex():
+    dual = sl.from_risk("sum(1 - (1 - p)^5)/5").antipolar()
+    assert dual.to_numpy()([4, 26, 3.7, 0.005]).tolist() == pytest.approx([0, 0, 0, 5])
