@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import mpmath
 import numpy as np
-from sympy import Add, And, Eq, Expr, Ne, Or, S, Symbol, to_nnf
+from sympy import Add, And, Eq, Expr, Ne, Or, S, Symbol, pi, to_nnf
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -51,6 +51,7 @@ _RAYS = 200
 _MARGIN = 1e-6
 _SLACK = 1e-12
 _SUSPECTS = 3
+_OVERFLOWS = 1e5
 _DIGITS = 1200
 _LOG_SCALES = np.arange(-40.0, 41.0)
 _RISES = (0.1, 1.0, 30.0, *(10.0**2**k for k in range(1, 9)))
@@ -119,14 +120,18 @@ def _edge_points(excess: Expr, setting: Setting) -> np.ndarray:
 def _check_points(excess: Expr, edge: np.ndarray, setting: Setting) -> None:
     """Refuse a set that lacks a point above one of ``edge``, or between two."""
 
-    def first_outside(points: np.ndarray) -> int | None:
+    def is_outside(points: np.ndarray, *, precise: bool = False) -> np.ndarray:
         # Rounding must not decide, so the point has to be outside when moved up a little too.
         near = np.stack([points, points * (1 + _MARGIN)])
-        for k in np.flatnonzero((setting.at(excess, X, near) > _SLACK).all(axis=0))[:_SUSPECTS]:
-            with PRECISION_LOCK, mpmath.workdps(_DIGITS):
-                if (setting.at(excess, X, near[:, k], precise=True) > _SLACK).all():
-                    return int(k)
-        return None
+        values = setting.at(excess, X, near, precise=precise)
+        # Far out, a value may be lost to overflow. Nearer, the condition has no meaning there.
+        is_void = np.isnan(values.astype(float)) & (near.max(axis=-1) < _OVERFLOWS)
+        return ((values > _SLACK) | is_void).all(axis=0)
+
+    def first_outside(points: np.ndarray) -> int | None:
+        suspects = np.flatnonzero(is_outside(points))[:_SUSPECTS]
+        with PRECISION_LOCK, mpmath.workdps(_DIGITS):
+            return next((k for k in suspects if is_outside(points[k], precise=True)), None)
 
     chance, n = np.random.default_rng(0), setting.n
     for rise in _RISES:
@@ -150,7 +155,8 @@ def _check_at_infinity(excesses: Sequence[Expr], inner: np.ndarray, setting: Set
     """
     given = Given(setting.n)
     values = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in setting.values.items()}
-    start = [S(int(2 * entry) + 1) for entry in inner]
+    # Sympy would work out a tower of whole numbers.
+    start = [pi * (int(entry) + 1) for entry in inner]
     for general in excesses:
         excess = given.sized(substitute(general, values))
         if is_nonnegative(-gradient(excess, X), given):

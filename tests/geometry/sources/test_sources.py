@@ -187,6 +187,7 @@ def test_loss_of_a_matrix_is_its_best_row():
         (sl.from_set, "x1 x2 >= 1 and log(log(3 + x2)) <= 100", "x2 large"),
         (sl.from_set, "x1 + x2 >= 1 + x1^2/10^900", "x1 large"),
         (sl.from_set, "x2 >= 1 or x1 >= 10^6", "not convex"),
+        (sl.from_set, "x asin(x - 1) >= 1/2", "above it"),
         (sl.from_set, "sum(x) <= -1", "at no x"),
         (sl.from_set, "sum(x) = 1", "inequalities"),
         (sl.from_set, "sum(x)", "not a condition"),
