@@ -40,6 +40,9 @@ from symloss.nodes import (
 MOST_CELLS = 48
 """The most parts into which the range of the parameters is split."""
 
+_MOST_WORK = 700
+"""Past this, a cell that ties parameters is split no further."""
+
 _RELATION_FOR = {signs: name for name, signs in RELATIONS.items()}
 _MOST_SPECIAL_POINTS = 2
 
@@ -68,6 +71,16 @@ class Cell:
         return self.attempt is not None and self.attempt.proof is not None
 
     @property
+    def ties(self) -> int:
+        """How many of its cuts tie parameters together."""
+        return sum(len(symbols_of(gap)) > 1 for gap, _ in self.cuts)
+
+    @property
+    def work(self) -> int:
+        """The questions that it left open, each of which a tie makes about twice as dear."""
+        return len(self.attempt.doubts) * 2**self.ties if self.attempt else 0
+
+    @property
     def is_thin(self) -> bool:
         return any(signs == Signs.ZERO for _, signs in self.cuts)
 
@@ -77,6 +90,7 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
     own = frozenset(parameters_of(expr, given.condition))
     pending = [Cell((), expr, first)]
     done: list[Cell] = []
+    work = 0
     while pending:
         # Parameters are most often meant to be positive, so those cells are split first.
         pending.sort(
@@ -85,7 +99,8 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
         cell = pending.pop(0)
         known = given.also(cell.condition)
         gap = None
-        if cell.attempt and not cell.is_proved and len(done) + len(pending) < MOST_CELLS:
+        has_room = len(done) + len(pending) < MOST_CELLS and (work < _MOST_WORK or not cell.ties)
+        if cell.attempt and not cell.is_proved and has_room:
             gap = next(_open_questions(cell.attempt, own, known), None)
         if gap is None:
             done.append(cell)
@@ -98,6 +113,7 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
             if cases_of(inside) and _may_all_hold(cuts, given):
                 regular = is_finite(formula) and moves(formula)
                 pending.append(Cell(cuts, formula, attempt(formula, inside) if regular else None))
+                work += pending[-1].work
     return done
 
 
