@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-from sympy import Add, Basic, Dummy, Expr, Mul, S, cancel, expand_log, factor, log
+from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, S, cancel, expand_log, factor, log
 
 from symloss.nodes import (
     Coordinate,
@@ -13,6 +13,7 @@ from symloss.nodes import (
     Node,
     P,
     Vector,
+    contains,
     mapped,
     split_factors,
     subexpressions,
@@ -54,7 +55,11 @@ def split_constant(term: Expr) -> tuple[Expr, Expr]:
 
 def is_small(expr: Expr) -> bool:
     """Say whether sympy's polynomial algorithms are sure to be quick on ``expr``."""
-    return size(expr) <= LARGEST_FACTORED and _degree(expr) <= HIGHEST_DEGREE
+    if size(expr) > LARGEST_FACTORED or _degree(expr) > HIGHEST_DEGREE:
+        return False
+    # They recur for ever on cases that they cannot lift out of a node.
+    nodes = (node for node in subexpressions(expr) if isinstance(node, Node))
+    return not any(contains(node, Piecewise) for node in nodes)
 
 
 def _degree(expr: Expr) -> int:

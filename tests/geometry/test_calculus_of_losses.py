@@ -153,3 +153,10 @@ def test_shift_keeps_no_maximum_that_the_conditions_decide():
     assert "max" not in str(loss.risk)
     partial_losses = loss.to_numpy()([1 / 7, 2 / 7, 4 / 7], a=2)
     assert_allclose(partial_losses, partial_losses[0])
+
+
+def test_antipolar_of_a_shift_takes_constants_with_undecided_cases():
+    risk = "Piecewise((p - p^2/(2a), p < a), (a/2, True))"
+    loss = sl.from_risk(risk, where="0 < a < 1").shifted([1, 2]).shifted([1, 2])
+    point = loss.to_numpy()([0.6, 0.4], a=0.5)
+    assert_allclose(loss.antipolar().risk.to_numpy()(point, a=0.5), 1)
