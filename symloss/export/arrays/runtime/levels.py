@@ -62,12 +62,16 @@ def _by_sorting(xp: Any, z: Any, volume: Any, power: float) -> Any:
 def _by_masking(z: Any, start: Any, live: Any, volume: float, power: float) -> Any:
     """Move the level to what the classes above it need, until few rows change their classes."""
     level, excess, counts = start, np.empty_like(z), true_count(live)
+    heights, floor = z, start
     for _ in range(_MOST_ROUNDS):
-        np.subtract(z, level, out=excess).clip(0.0, np.inf, excess)
+        np.subtract(heights, floor, out=excess).clip(0.0, np.inf, excess)
         first = total(np, excess)
         surplus = (first if power == 1 else dot(np, excess, excess)) - volume
-        level = level + _rise(np, counts, first, surplus, power)
-        before, counts = counts, true_count(z >= level)
+        rise = _rise(np, counts, first, surplus, power)
+        level = level + rise
+        # With a power of 1 the level only rises, so the excess is all that the cache need hold.
+        heights, floor = (excess, rise.clip(0.0, np.inf)) if power == 1 else (z, level)
+        before, counts = counts, true_count(heights > floor)
         moving = np.flatnonzero(counts != before)
         if len(moving) <= _FEW_ROWS * len(z):
             break
