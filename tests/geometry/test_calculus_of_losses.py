@@ -159,4 +159,4 @@ def test_antipolar_of_a_shift_takes_constants_with_undecided_cases():
     risk = "Piecewise((p - p^2/(2a), p < a), (a/2, True))"
     loss = sl.from_risk(risk, where="0 < a < 1").shifted([1, 2]).shifted([1, 2])
     point = loss.to_numpy()([0.6, 0.4], a=0.5)
-    assert_allclose(loss.antipolar().risk.to_numpy()(point, a=0.5), 1)
+    assert_allclose(loss.antipolar().homogenised.to_numpy()(point, a=0.5), 1)
