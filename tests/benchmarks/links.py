@@ -9,13 +9,15 @@ import torch
 import symloss as sl
 from tests.benchmarks.timing import best_time, print_table, processor
 
-ENTRIES = 400_000
+ENTRIES, REPEATS = 400_000, 25
 # With k, the package sorts only the top of a row.
 # 40 bisections reach 1e-10, and the package's default of 50 would be slower.
 PEERS = {
     2: [entmax.sparsemax, partial(entmax.sparsemax, k=32)],
     1.5: [entmax.entmax15, partial(entmax.entmax15, k=32)],
     1.25: [partial(entmax.entmax_bisect, alpha=1.25, n_iter=40)],
+    1.7: [partial(entmax.entmax_bisect, alpha=1.7, n_iter=40)],
+    3: [partial(entmax.entmax_bisect, alpha=3, n_iter=40)],
 }
 
 
@@ -25,8 +27,9 @@ def compared(alpha, n):
     # The package's entropy is ours divided by alpha.
     tensor = torch.tensor(scores / alpha)
     error = np.abs(ours(scores) - PEERS[alpha][0](tensor).numpy()).max()
-    own_time = best_time(lambda: ours(scores))
-    plain, *others = (best_time(partial(peer, tensor), 3) for peer in PEERS[alpha])
+    # torch's threads spin for a while after a call, so each side is timed many times over.
+    own_time = best_time(lambda: ours(scores), REPEATS)
+    plain, *others = (best_time(partial(peer, tensor), REPEATS) for peer in PEERS[alpha])
     ratios = (plain / own_time, min([plain, *others]) / own_time)
     return alpha, n, own_time * 1e3, plain * 1e3, *ratios, error
 
