@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import jax
@@ -10,11 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.export.arrays.runtime.checks import real_array
+from symloss.export.arrays.runtime.calling import Kernels
+from symloss.export.arrays.runtime.checks import Signature, real_array
 from symloss.export.arrays.runtime.tensors import TensorCall
 
 _CHUNKS = 16
 _FEWEST_ROWS = 4
+_LOOP_ENTRIES = 2048
 
 
 def _anywhere(flags: Any) -> Any:
@@ -22,6 +25,20 @@ def _anywhere(flags: Any) -> Any:
     reduced = jax.custom_batching.custom_vmap(lambda flags: jnp.any(flags))
     reduced.def_vmap(lambda size, is_mapped, flags: (_anywhere(flags), False))
     return reduced(flags)
+
+
+def _is_traced(value: Any) -> bool:
+    return any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value))
+
+
+def _with_slopes(function: Callable[[Any], Any], points: Any) -> Any:
+    """Return a column of values, the gradient of each in its own row, and what else it gives."""
+    value, back, extra = jax.vjp(function, points, has_aux=True)
+    return (value, *back(jnp.ones_like(value))), extra
+
+
+def _taken(arrays: Any, rows: Any) -> Any:
+    return jax.tree.map(lambda array: array.at[rows].get(mode="clip"), arrays)
 
 
 def _gated(value: Any, is_open: Any) -> Any:
@@ -107,9 +124,14 @@ class JaxArrays:
 class JaxCall(TensorCall):
     """Shapes are fixed in a trace, so the doubted rows go to the careful kernel in whole chunks."""
 
+    def __init__(
+        self, signature: Signature, kernels: Kernels, points: Any, y: Any, parameters: Any
+    ) -> None:
+        super().__init__(signature, kernels, points, y, parameters)
+        self.may_move_parameters = _is_traced(parameters)
+
     def converted(self, value: Any, name: str) -> Any:
-        is_traced = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value))
-        array = jnp.asarray(value if is_traced else real_array(value, name))
+        array = jnp.asarray(value if _is_traced(value) else real_array(value, name))
         if jnp.iscomplexobj(array):
             raise SymlossError(f"{name} must hold real numbers, not {array.dtype}.")
         return array
@@ -126,6 +148,15 @@ class JaxCall(TensorCall):
             return self.careful(xp, points, labels, parameters, unsafe)
         if any_doubt is False:
             return self.quick(points, labels, parameters)[0]
+        is_training = self.width == 1 and not self.may_move_parameters
+        if is_training and len(doubt) >= _CHUNKS * _FEWEST_ROWS:
+            return self._with_own_gradient()
+        return self._traced()
+
+    def _traced(self) -> Any:
+        """Return the values in a form that jax can differentiate in any way."""
+        xp, points, labels, parameters = self.xp, self.points, self.labels, self.parameters
+        _, doubt, unsafe = self.quick(xp.frozen(points), labels, xp.frozen(parameters))
         # An unsafe row would put nan into the derivatives. In a parameter's, it would spoil all.
         is_spoilt = _anywhere(unsafe) if parameters else False
         doubt = doubt | is_spoilt
@@ -152,6 +183,58 @@ class JaxCall(TensorCall):
                 lambda: jnp.zeros((size, self.width), xp.dtype),
             )
 
-        arrays = self.points, self.labels, unsafe
-        taken = jax.tree.map(lambda array: array.at[rows].get(mode="clip"), arrays)
+        taken = _taken((self.points, self.labels, unsafe), rows)
         return value.at[rows].set(jax.lax.map(redo, (rows, *taken)), mode="drop")
+
+    def _with_own_gradient(self) -> Any:
+        """Return the same, with a gradient that costs no more than the doubted rows need.
+
+        That takes a loop of unknown length, which jax cannot reverse. So the loop finds each row's
+        gradient with its value, and higher derivatives come from the general form.
+        """
+
+        def general(points: Any, fixed: Any) -> Any:
+            return self._on(points, *fixed)._traced()
+
+        def general_slopes(points: Any, fixed: Any) -> Any:
+            return _with_slopes(lambda points: (general(points, fixed), None), points)[0]
+
+        def first_order(given: Any, moves: Any) -> Any:
+            value, slopes = sloped(*given)
+            changes = (slope * move for slope, move in zip(slopes, moves[0], strict=True))
+            return value, sum(change.sum(-1, keepdims=True) for change in changes)
+
+        sloped = jax.custom_jvp(lambda points, fixed: self._on(points, *fixed)._looped())
+        sloped.defjvp(lambda given, moves: jax.jvp(general_slopes, given, moves))
+        function = jax.custom_jvp(general)
+        function.defjvp(first_order)
+        return function(self.points, (self.labels, self.parameters, self.given[2]))
+
+    def _on(self, *arrays: Any) -> JaxCall:
+        """Return this call on other arrays, as a rule for a derivative may outlive the trace."""
+        call = copy(self)
+        call.points, call.labels, call.parameters, values = arrays
+        call.given = *self.given[:2], values
+        return call
+
+    def _looped(self) -> Any:
+        """Return the values and their gradients, those of the doubted rows a few at a time."""
+
+        def quick(points: Any) -> Any:
+            value, *flags = self.quick(points, self.labels, self.parameters)
+            return value, flags
+
+        found, (doubt, unsafe) = _with_slopes(quick, self.points)
+        count = len(doubt)
+        size = min(max(_LOOP_ENTRIES // self.n, _FEWEST_ROWS), count)
+        (numbers,) = jnp.nonzero(doubt[:, 0], size=count + size, fill_value=count)
+
+        def redo(step: Any, found: Any) -> Any:
+            rows = jax.lax.dynamic_slice(numbers, (step * size,), (size,))
+            points, labels, flags = _taken((self.points, self.labels, unsafe), rows)
+            better, _ = _with_slopes(
+                lambda at: (self.careful(self.xp, at, labels, self.parameters, flags), None), points
+            )
+            return jax.tree.map(lambda old, new: old.at[rows].set(new, mode="drop"), found, better)
+
+        return jax.lax.fori_loop(0, -(-doubt.sum() // size), redo, found)
