@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Expr
+from sympy import Expr, Rational, Symbol
 
-from symloss.nodes.aggregates import OverClasses
-from symloss.nodes.base import Tangent, Writer, contains
+from symloss.errors import UndefinedTestError
+from symloss.nodes.aggregates import CHOICES, OverClasses
+from symloss.nodes.base import Tangent, Writer, contains, depends_on, subexpressions
 from symloss.nodes.calculus import derivative
 from symloss.nodes.cases import piecewise
+from symloss.nodes.kinks import Indicator
+from symloss.nodes.restated import paraphrased
 from symloss.nodes.solving.batch import Batch, template_of
 from symloss.nodes.solving.roots import solve_nested_roots, solve_roots
 from symloss.nodes.substitution import substitute
 from symloss.nodes.unsolved import Unsolved
+
+_SETTLED_STEP = Rational(1, 10**9)
 
 
 class Root(Unsolved):
@@ -45,18 +50,38 @@ class Root(Unsolved):
     def tangent(self, d: Tangent) -> Expr:
         # By the implicit function theorem, which holds where the residual is zero and smooth.
         unknown, residual, _, _ = self.opened()
-        inside = substitute(-d(residual) / derivative(residual, unknown), {unknown: self})
+        slope = derivative(residual, unknown)
+        moved = -d(residual) / slope
+        if self._may_rest_at_jump(residual, unknown, d):
+            # Floats never make a residual 0, so a jump is where Newton's step is still long.
+            room = (_SETTLED_STEP * slope) ** 2 * (1 + unknown**2)
+            moved *= Indicator(paraphrased(room - residual**2, -(residual**2)))
+        inside = substitute(moved, {unknown: self})
         ends = [(d(end), self <= end if side < 0 else self >= end) for end, side in self._stops()]
         return piecewise(*ends, (inside, True)) if ends else inside
+
+    def _may_rest_at_jump(self, residual: Expr, unknown: Symbol, d: Tangent) -> bool:
+        """Say whether the residual can jump over 0, at places that do not move."""
+        nodes = list(subexpressions(residual))
+        gaps = [arg for node in nodes if isinstance(node, CHOICES) for arg in node.args]
+        gaps += [node.lhs - node.rhs for node in nodes if node.is_Relational]
+        gaps = [gap for gap in gaps if depends_on(gap, unknown)]
+        return bool(gaps) and not isinstance(self, Crossing) and all(d(gap) == 0 for gap in gaps)
 
     def _stops(self) -> list[tuple[Expr, int]]:
         """Return the ends at which the root may rest, each with its side: -1 or 1."""
         return [
             (end, side)
             for end, side in ((self.lower, -1), (self.upper, 1))
-            if not end.is_infinite
-            and not (side * substitute(self.residual, {self.bound: end})).is_extended_nonnegative
+            if not end.is_infinite and not self._has_sign_at(end, side)
         ]
+
+    def _has_sign_at(self, end: Expr, side: int) -> bool:
+        try:
+            there = substitute(self.residual, {self.bound: end})
+        except UndefinedTestError:  # The residual need not be defined at an end.
+            return False
+        return bool((side * there).is_extended_nonnegative)
 
     def value(self, evaluate: Any) -> Any:
         template, inputs = template_of(self)

@@ -160,3 +160,13 @@ def test_antipolar_of_a_shift_takes_constants_with_undecided_cases():
     loss = sl.from_risk(risk, where="0 < a < 1").shifted([1, 2]).shifted([1, 2])
     point = loss.to_numpy()([0.6, 0.4], a=0.5)
     assert_allclose(loss.antipolar().homogenised.to_numpy()(point, a=0.5), 1)
+
+
+@pytest.mark.parametrize("risk", ["min(sin(pi p1), p2/2 - p1 log(p1))", "min(p1/4, -sum(p log p))"])
+def test_dual_m_sum_of_a_kinked_part_matches_its_definition(risk):
+    parts = [sl.from_risk(risk, n=2), sl.concave_norm(-1)]
+    first = np.linspace(1e-6, 1 - 1e-6, 2001)
+    grid = np.column_stack([first, 1 - first])
+    ratios = grid @ [0.3, 0.7] / sum(risk_at(part.antipolar(), grid) for part in parts)
+    found = risk_at(sl.dual_m_sum("min(p1, p2)", parts), [0.3, 0.7])
+    assert_allclose(found, ratios.min(), rtol=2e-3)

@@ -54,6 +54,8 @@ def special(function: Expr, argument: Series, using: Arithmetic, expand: Identit
             count = 1 if small.bound is None else using.length + 1
             slopes = [_taylor_coefficient(function, k).xreplace({Z: centre}) for k in range(count)]
             return using.taylor(slopes, small)
+        if function.func is sp.atan:  # Its identity would lead from one pole to the other.
+            raise NoLimitError("it is not real there")
     if function.func in _IDENTITIES:
         return expand(_IDENTITIES[function.func], argument)
     if function.func in (sp.sin, sp.cos):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import comb
 
-from sympy import Add, Expr, Mul, Poly, S
+from sympy import Add, Expr, Mul, Poly, S, poly
 
 from symloss.algebra.shapes.terms import MOST_TERMS
 from symloss.algebra.terms import coordinates_in, size
@@ -46,7 +46,7 @@ def on_simplex(expr: Expr, n: int, dropped: int | None = None) -> Poly | None:
     gone = kept.pop((dropped or n) - 1)
     if gone in coordinates_in(expr):
         expr = expr.xreplace({gone: S.One - Add(*kept)})
-    return Poly(expr, *kept)
+    return poly(expr, *kept)
 
 
 def homogeneous_form(expr: Expr, n: int) -> Expr | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sympy import Expr
 
+from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.spelling import match_multiple
 from symloss.algebra.terms import size
@@ -23,7 +24,9 @@ from symloss.nodes import (
     Stack,
     X,
     contains,
+    depends_on,
     is_vector,
+    split_factors,
     substitute,
     write_entries,
 )
@@ -56,6 +59,11 @@ def _by_origin(risk: Risk) -> Risk | None:
             sized = with_classes(part, risk.n)
             factor = match_multiple(risk.expr, sized.expr, risk.given)
             return None if factor is None else _divided(antipolar(sized), factor)
+        case Origin("shifted"):
+            # Its scale is long, and would be multiplied into every coefficient.
+            factor, rest = split_factors(risk.expr, lambda part: depends_on(part, P))
+            if isinstance(factor, Named) and is_positive(factor, risk.given):
+                return _divided(_by_formula(replace(risk, expr=rest, loss=None)), factor)
     return None
 
 
