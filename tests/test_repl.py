@@ -21,7 +21,7 @@ POINTS = np.array([[0.2, 0.3, 0.5], [0, 0.25, 0.75], [1 - 2e-9, 1e-9, 1e-9], [0,
 
 # Each of these takes one of a fixed few arguments.
 FINITE_CACHES = {"_lexer", "_parser", "grid", "_statements", "_derivatives", "_product"}
-FINITE_CACHES |= {"_float_function", "_precise_function"}
+FINITE_CACHES |= {"_float_function", "_precise_function", "flint"}
 
 JOBS = {
     "loss": lambda: sl.from_risk("(1 - sum(p^a))/(a - 1)", where="a > 0").subs(a=1).latex(),
