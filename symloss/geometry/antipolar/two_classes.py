@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sympy import Eq, Expr, Piecewise, S, Symbol, factor_terms, sign
+from sympy import Eq, Expr, Piecewise, S, Symbol, exp, factor_terms, log, sign
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.inversion import invert
-from symloss.algebra.limits import limit_from_above
+from symloss.algebra.limits import limit_from_above, limit_or_nan
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.shapes import (
     FIRST,
@@ -49,6 +49,7 @@ Pair = tuple[Expr, Expr]
 
 _X1, _X2 = X.coordinates(2)
 _STEP = Symbol("step_", positive=True)
+_LOGIT = Symbol("logit_", real=True)
 _UNUSABLE = (Piecewise, S.Infinity, S.NegativeInfinity, S.ComplexInfinity, S.NaN)
 _REASONS = ("With two classes the minimiser has losses in the ratio of x, or is a kink or an end.",)
 
@@ -183,7 +184,8 @@ def _inside(piece: Piece, is_endless: bool, given: Given) -> Pair:
         place = _balanced(piece, losses[::-1], _X1 / _X2, given)
     if place is None:
         plain = _at_root(Crossing, piece, losses)
-        return _at_odds(piece, losses, plain) if is_endless else plain
+        is_steep = _has_steep_vertex(piece, given)
+        return _at_odds(piece, losses, plain, is_steep) if is_endless or is_steep else plain
     # Name the probability with the shorter formula, which is then not a difference from 1.
     if size(place) <= size(1 - place):
         point = (q := Named("q_1", place), 1 - q)
@@ -208,16 +210,33 @@ def _at_root(kind: type[Root], piece: Piece, losses: Pair) -> Pair:
     return (q * _X1 + (1 - q) * _X2) / height, Stack(q, 1 - q) / height
 
 
-def _at_odds(piece: Piece, losses: Pair, shown: Pair) -> Pair:
-    """Solve for the odds, which keep the digits of a second probability that is tiny."""
+def _has_steep_vertex(piece: Piece, given: Given) -> bool:
+    """Say whether a piece ends in 0 log 0 at a vertex where the risk is not 0."""
+    ends = ((piece.lower == 0, _STEP), (piece.upper == 1, 1 - _STEP))
+    curves = (along_edge(piece.expr, near) for is_vertex, near in ends if is_vertex)
+    return any(
+        substitute(curve, {_STEP: S.Zero}).has(*_UNUSABLE)
+        and limit_or_nan(curve, _STEP, given) != 0
+        for curve in curves
+    )
+
+
+def _at_odds(piece: Piece, losses: Pair, shown: Pair, is_steep: bool) -> Pair:
+    """Solve for the odds, which keep the digits of a second probability that is tiny.
+
+    Beside a steep vertex they are exponential in the prices, and only their logarithm is in range.
+    """
 
     def at(expr: Expr, odds: Expr) -> Expr:
         point = Stack(1 / (1 + 1 / odds), 1 / (1 + odds))
         return substitute(with_linear_forms(expr, 2), {P: point})
 
-    first, second = (at(loss, _STEP) for loss in losses)
-    lower = piece.lower / (1 - piece.lower)
-    odds = Named("u", Crossing(_STEP, _X1 * second - _X2 * first, lower, S.Infinity))
+    ends = [S.Infinity if q == 1 else q / (1 - q) for q in (piece.lower, piece.upper)]
+    unknown, as_odds = (_LOGIT, exp) if is_steep else (_STEP, S)
+    if is_steep:
+        ends = [log(end) if end != 0 else S.NegativeInfinity for end in ends]
+    first, second = (at(loss, as_odds(unknown)) for loss in losses)
+    odds = as_odds(Named("u", Crossing(unknown, _X1 * second - _X2 * first, *ends)))
     q1, q2, height = (at(part, odds) for part in (*P.coordinates(2), piece.expr))
     value, loss = (q1 * _X1 + q2 * _X2) / height, Stack(q1, q2) / height
     return paraphrased(value, shown[0]), paraphrased(loss, shown[1])

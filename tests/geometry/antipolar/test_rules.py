@@ -326,3 +326,12 @@ def test_risk_that_is_negative_or_zero_has_no_antipolar(risk):
 def test_a_summand_that_is_flat_at_one_has_its_minimiser_at_a_cheap_vertex():
     dual = sl.from_risk("sum(1 - (1 - p)^5)/5").antipolar()
     assert dual.to_numpy()([4, 26, 3.7, 0.005]).tolist() == pytest.approx([0, 0, 0, 5])
+
+
+@pytest.mark.parametrize("price", [1e-3, 1e-9])
+@pytest.mark.parametrize("risk", ["1 + p1 p2 - sum(p log p)", "1 + p1 p2 - p1 log p1"])
+def test_odds_beyond_any_range_give_the_cheap_vertex(risk, price):
+    dual = sl.from_risk(risk, n=2).antipolar()
+    for x, vertex in (([1, price], [0, 1]), ([price, 1], [1, 0])):
+        assert dual.to_numpy()(x).tolist() == pytest.approx(vertex)
+        assert float(dual.homogenised(x)) == pytest.approx(price)
