@@ -14,7 +14,7 @@ from symloss.geometry.sources.matrix import risk_of_matrix
 from symloss.geometry.sources.norms import risk_of_norm
 from symloss.geometry.sources.sets import risk_of_set
 from symloss.geometry.sources.weight import risk_of_weight
-from symloss.nodes import P, Stack, V, X, depends_on, is_vector, vector_parameter
+from symloss.nodes import P, Stack, V, depends_on, is_vector, vector_parameter
 from symloss.reading import (
     is_sequence,
     read_class_count,
@@ -65,7 +65,7 @@ def from_set(condition: Any, n: int | None = None, *, where: Any = None) -> Loss
     >>> from_set("sum(exp(-x)) <= 1").formula
     -log(p_y)
     """
-    return Loss(risk_of_set(*read_with_given(condition, {"x": X}, n, where, is_condition=True)))
+    return Loss(risk_of_set(*read_with_given(condition, {"x": V}, n, where, is_condition=True)))
 
 
 def from_norm(norm: Any, centre: Any = None, n: int | None = None, *, where: Any = None) -> Loss:

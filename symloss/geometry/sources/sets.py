@@ -1,6 +1,7 @@
 """The risk of a superprediction set: the least expected loss of its points.
 
-The set is the part of the non-negative orthant where a condition in ``X`` holds.
+The set is the part of the non-negative orthant where a condition holds. The condition is in the
+signless ``V``: in ``X``, sympy would try to settle each inequality by finding roots.
 """
 
 from __future__ import annotations
@@ -10,11 +11,11 @@ from dataclasses import replace
 
 import mpmath
 import numpy as np
-from sympy import Add, And, Eq, Expr, Ne, Or, S, Symbol, pi, to_nnf
+from sympy import Add, And, Eq, Expr, Mul, Ne, Or, S, Symbol, pi, to_nnf
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide import is_nonnegative, is_positive, is_proved, sign_of
+from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
 from symloss.algebra.limits import limit_or_nan
@@ -23,12 +24,14 @@ from symloss.algebra.tidy import cleaned, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import assess
+from symloss.geometry.concavity.proving.domain import INSIDE
 from symloss.geometry.derive import make_risk, standard_form
 from symloss.geometry.risk import Properness, Risk, Step
 from symloss.geometry.sources.multipliers import support_point
 from symloss.geometry.sources.probing import Setting, settings, shown
 from symloss.nodes import (
     Binder,
+    Indicator,
     Maximum,
     MaxOver,
     Minimum,
@@ -38,8 +41,10 @@ from symloss.nodes import (
     Root,
     Stack,
     SumOver,
+    V,
     X,
     contains,
+    depends_on,
     gradient,
     substitute,
     write_out,
@@ -52,21 +57,24 @@ _MARGIN = 1e-6
 _SLACK = 1e-12
 _SUSPECTS = 3
 _OVERFLOWS = 1e5
+_LARGEST = 1e300
 _DIGITS = 1200
-_LOG_SCALES = np.arange(-40.0, 41.0)
+_NEAR_LOG_SCALES = np.arange(-40.0, 41.0)
+_FAR_LOG_SCALES = np.arange(-650.0, 651.0, 10)
 _RISES = (0.1, 1.0, 30.0, *(10.0**2**k for k in range(1, 9)))
 
 
 def risk_of_set(condition: Boolean, given: Given) -> Risk:
     """Return the support function of a set that is convex and closed upward."""
-    clauses = [c for c in And.make_args(to_nnf(condition, False)) if not is_proved(c, given)]
-    excesses = [_excess(clause) for clause in clauses]
-    excess = Maximum(*excesses) if clauses else S.NegativeOne
+    stated = And.make_args(to_nnf(condition, False))
+    clauses = [excess for clause in stated for excess in _binding(clause, given)]
+    excess = Maximum(*map(MaxOver, clauses)) if clauses else S.NegativeOne
+    domains = _domain(excess, given)
     for setting in settings(excess, given):
         edge = _edge_points(excess, setting)
         _check_points(excess, edge, setting)
         for inner in edge[:1] if setting.n <= MOST_CLASSES_WORKED_OUT else ():
-            _check_at_infinity(excesses, inner, setting)
+            _check_at_infinity([*map(MaxOver, domains + clauses)], inner, setting)
     gauges = [_homogeneous_gauge(clause, given) for clause in clauses]
     if None not in gauges:
         return _from_antigauge(standard_form(substitute(Minimum(*gauges), {X: P}), given), given)
@@ -76,15 +84,37 @@ def risk_of_set(condition: Boolean, given: Given) -> Risk:
     return _from_antigauge(gauge, given)
 
 
+def _binding(clause: Boolean, given: Given) -> list[Expr]:
+    """Return a clause's excess; or its domain, if it holds wherever it has a value."""
+    excess = _excess(clause)
+    return _domain(excess, given) if is_nonnegative(-excess, given) else [excess]
+
+
 def _excess(condition: Boolean) -> Expr:
-    """Return a scalar that is at most 0 just in the closure of the set."""
+    """Return what is at most 0, in every entry, just in the closure of the set."""
     if isinstance(condition, And | Or):
-        return (Maximum if isinstance(condition, And) else Minimum)(*map(_excess, condition.args))
-    if condition is S.false:
-        return S.One
+        parts = (MaxOver(_excess(part)) for part in condition.args)
+        return (Maximum if isinstance(condition, And) else Minimum)(*parts)
+    if condition in (S.true, S.false):
+        return S.NegativeOne if condition else S.One
     if not isinstance(condition, Relational) or isinstance(condition, Eq | Ne):
         raise SymlossError("A set is given by inequalities, as in 'sum(exp(-x)) <= 1'.")
-    return MaxOver(condition.lts - condition.gts)
+    return substitute(condition.lts - condition.gts, {V: X})
+
+
+def _domain(expr: Expr, given: Given) -> list[Expr]:
+    """Return excesses that are at most 0 wherever ``expr`` has a real value."""
+    # A factor that is 0 spares the others from having a value.
+    if not depends_on(expr, X) or any(isinstance(f, Indicator) for f in Mul.make_args(expr)):
+        return []
+    found = [excess for arg in expr.args for excess in _domain(arg, given)]
+    if expr.func in INSIDE:
+        inside = INSIDE[expr.func][0](expr.args[0])
+    elif expr.is_Pow and expr.exp.is_integer is False:
+        inside = expr.base
+    else:
+        return found
+    return found if is_nonnegative(inside, given) else [*found, -inside]
 
 
 def _refusal(fault: str, setting: Setting) -> SymlossError:
@@ -100,25 +130,34 @@ def _edge_points(excess: Expr, setting: Setting) -> np.ndarray:
     chance, n = np.random.default_rng(0), setting.n
     count = min(_RAYS, 4 + 4000 // n)
     rays = np.exp(chance.normal(size=(count, n)) * np.geomspace(0.02, 12, count)[:, None])
-    inside = holds(np.exp(_LOG_SCALES)[:, None, None] * rays)
+    scales = _NEAR_LOG_SCALES
+    inside = holds(np.exp(scales)[:, None, None] * rays)
+    if inside.all() or not inside.any():
+        scales = _FAR_LOG_SCALES
+        far = setting.at(excess, X, np.exp(scales)[:, None, None] * rays)
+        # An excess that only tends to 0 underflows, which must not pass for being in the set.
+        inside = (far < 0) | ((far == 0) & inside.any())
     if inside.all() or not inside.any():
         size = "every" if inside.any() else "no"
-        raise _refusal(f"The condition holds at {size} x > 0, with {n} classes.", setting)
+        fault = f"The condition holds at {size} x tried, from 1e-280 to 1e280, with {n} classes."
+        raise _refusal(fault, setting)
     rays, inside = rays[inside.any(axis=0)], inside[:, inside.any(axis=0)]
-    high = _LOG_SCALES[inside.argmax(axis=0)]
-    low = high - 1
+    high = scales[inside.argmax(axis=0)]
+    low = high - (scales[1] - scales[0])
     for _ in range(40):
         middle = (low + high) / 2
         is_in = holds(np.exp(middle)[:, None] * rays)
         low, high = np.where(is_in, low, middle), np.where(is_in, middle, high)
     # A ray that starts in the set has no edge, so any plain point of it will do.
-    plain = _LOG_SCALES[np.where(inside, np.abs(_LOG_SCALES)[:, None], np.inf).argmin(axis=0)]
+    plain = scales[np.where(inside, np.abs(scales)[:, None], np.inf).argmin(axis=0)]
     edge = np.exp(np.where(inside[0], plain, high))[:, None] * rays
     return edge[holds(edge)]
 
 
 def _check_points(excess: Expr, edge: np.ndarray, setting: Setting) -> None:
     """Refuse a set that lacks a point above one of ``edge``, or between two."""
+    # A tiny set has tiny excesses, which any slack would hide.
+    slack = _SLACK if edge[:1].sum() > _MARGIN else 0
 
     def is_outside(points: np.ndarray, *, precise: bool = False) -> np.ndarray:
         # Rounding must not decide, so the point has to be outside when moved up a little too.
@@ -126,7 +165,7 @@ def _check_points(excess: Expr, edge: np.ndarray, setting: Setting) -> None:
         values = setting.at(excess, X, near, precise=precise)
         # Far out, a value may be lost to overflow. Nearer, the condition has no meaning there.
         is_void = np.isnan(values.astype(float)) & (near.max(axis=-1) < _OVERFLOWS)
-        return ((values > _SLACK) | is_void).all(axis=0)
+        return ((values > slack) | is_void).all(axis=0)
 
     def first_outside(points: np.ndarray) -> int | None:
         suspects = np.flatnonzero(is_outside(points))[:_SUSPECTS]
@@ -134,9 +173,10 @@ def _check_points(excess: Expr, edge: np.ndarray, setting: Setting) -> None:
             return next((k for k in suspects if is_outside(points[k], precise=True)), None)
 
     chance, n = np.random.default_rng(0), setting.n
+    sizes = np.maximum(edge.max(axis=1, keepdims=True), 1)
     for rise in _RISES:
         for lift in (np.arange(n) == chance.integers(n, size=(len(edge), 1)), 1.0):
-            above = edge + rise * lift * np.maximum(edge.max(axis=1, keepdims=True), 1)
+            above = edge + lift * sizes * np.minimum(rise, _LARGEST / sizes)
             if (k := first_outside(above)) is not None:
                 fault = f"The set holds {shown(edge[k])} but not {shown(above[k])}, above it."
                 raise _refusal(fault, setting)
@@ -169,12 +209,10 @@ def _check_at_infinity(excesses: Sequence[Expr], inner: np.ndarray, setting: Set
                 raise _refusal(fault, setting)
 
 
-def _homogeneous_gauge(clause: Boolean, given: Given) -> Expr | None:
+def _homogeneous_gauge(excess: Expr, given: Given) -> Expr | None:
     """Return the largest t with x/t in the set, if the clause has terms of just two degrees."""
-    if not isinstance(clause, Relational):
-        return None
     groups: dict[Expr, Expr] = {}
-    for term in Add.make_args(clause.gts - clause.lts):
+    for term in Add.make_args(-excess):
         if (order := degree(term, X)) is None:
             return None
         groups[order] = groups.get(order, S.Zero) + term

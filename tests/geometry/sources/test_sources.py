@@ -188,6 +188,11 @@ def test_loss_of_a_matrix_is_its_best_row():
         (sl.from_set, "x1 + x2 >= 1 + x1^2/10^900", "x1 large"),
         (sl.from_set, "x2 >= 1 or x1 >= 10^6", "not convex"),
         (sl.from_set, "x asin(x - 1) >= 1/2", "above it"),
+        (sl.from_set, "sqrt(10^6 - x1) >= 0 and x1 >= 1 and x2 >= 1", "above it"),
+        (sl.from_set, "x1 >= 1 and x2 + sqrt(10^6 - x1) >= 1", "x1 large"),
+        (sl.from_set, "x1 >= 10^-30 or x2 >= 10^-30", "not convex"),
+        (sl.from_set, "x >= 1 and (x - 1/2)^4096 <= 1", "above it"),
+        (sl.from_set, "sum(1/x^3) <= 0", "at no x"),
         (sl.from_set, "sum(x) <= -1", "at no x"),
         (sl.from_set, "sum(x) = 1", "inequalities"),
         (sl.from_set, "sum(x)", "not a condition"),
@@ -202,3 +207,15 @@ def test_loss_of_a_matrix_is_its_best_row():
 def test_bad_source_is_refused_with_its_cause(make, source, cause):
     with pytest.raises(sl.SymlossError, match=cause):
         make(source)
+
+
+@pytest.mark.parametrize(
+    ("text", "corner"),
+    [
+        ("x1 >= 10^30 and x2 >= 1", [1e30, 1]),
+        ("x1 >= 10^-30 and x2 >= 10^-40", [1e-30, 1e-40]),
+        ("sqrt(x1 - 5) >= 0 and x2 >= 1", [5, 1]),
+    ],
+)
+def test_the_loss_of_a_moved_orthant_is_its_corner(text, corner):
+    assert_allclose(losses_at(sl.from_set(text, 2), [0.3, 0.7]), corner)

@@ -32,7 +32,7 @@ _ENTIRE = (
     *(sympy.atan, sympy.asinh, sympy.erf, sympy.erfc),
 )
 # A function is analytic where this is positive, and some are continuous up to where it is zero.
-_INSIDE: dict[type, tuple[Callable[[Expr], Expr], Signs]] = {
+INSIDE: dict[type, tuple[Callable[[Expr], Expr], Signs]] = {
     sympy.log: (lambda z: z, Signs.POSITIVE),
     sympy.asin: (lambda z: (1 - z) * (1 + z), Signs.NONNEGATIVE),
     sympy.acos: (lambda z: (1 - z) * (1 + z), Signs.NONNEGATIVE),
@@ -95,8 +95,8 @@ def _needs(node: Basic, inquiry: Inquiry) -> list[Need]:
             return []
         rises = inquiry.signs(exponent) == Signs.POSITIVE
         return [(base, Signs.NONNEGATIVE if rises else Signs.POSITIVE)]
-    if node.func in _INSIDE and len(node.args) == 1:
-        inside, signs = _INSIDE[node.func]
+    if node.func in INSIDE and len(node.args) == 1:
+        inside, signs = INSIDE[node.func]
         return [(inside(node.args[0]), signs)]
     unknown = node.is_Function and isinstance(node, Expr) and not isinstance(node, _ENTIRE + KINKS)
     return [_UNKNOWN] if unknown or (isinstance(node, Binder) and moves(node)) else []
