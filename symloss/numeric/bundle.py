@@ -47,7 +47,8 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
     for bundle, step, certified in _climbed(oracle, cost, start):
         here, size = bundle.here, bundle.here.magnitude
         best = np.where(step.length <= numbers.eps**0.7, step.trial, here.point)
-        gone = bundle.conic | (bundle.faint(numbers) & (bundle.idle > _MOST_IDLE_STEPS)[:, None])
+        gone = bundle.conic & (bundle.faint(numbers) | ~_pays_its_way(bundle))
+        gone |= bundle.faint(numbers) & (bundle.idle > _MOST_IDLE_STEPS)[:, None]
         best = np.where(gone & certified[:, None], best * 0, best)
         best = with_zeros(best, bundle.excess / size, bundle.cost, bundle.stiffness / size, numbers)
         value = (here.value + step.gain) / total(cost[bundle.rows] * here.point)
@@ -236,3 +237,12 @@ def _into_pieces(bundle: Bundle, rows: Any, slots: Any) -> Any:
     fall = bundle.mixture[rows] - bundle.losses[rows, slots]
     free = np.where(bundle.tiny[rows], 0, unit**2)
     return scaled(way) + scaled((fall - total(fall * free) / total(free)) * free)
+
+
+def _pays_its_way(bundle: Bundle) -> Any:
+    """Say where a small cone earns what it costs, as one that is tied at a kink may."""
+    held = np.where(bundle.conic, bundle.here.point, 0)
+    spent = total(bundle.cost * held) * abs(bundle.here.value)
+    return (abs(total(bundle.excess * held)) < spent * 1e-3) & (
+        spent > bundle.here.magnitude * 1e-9
+    )

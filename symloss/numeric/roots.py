@@ -20,8 +20,8 @@ Residual = Callable[[np.ndarray, np.ndarray], Sequence[Any]]
 """
 
 _PLAIN_STEPS = 16
-_SMALL = 1e-6
-"""A residual that is this small is not beside a pole."""
+_SMALL = 0.375
+"""A residual below this power of the precision is not beside a pole, or a steep kink."""
 _SLIVER, _UNDERFLOWING = 1e-13, 1e-100
 _CLOSING = 1e-4
 """Shrinking steps of this relative length are always trusted, or many bits would take many cuts."""
@@ -133,7 +133,7 @@ def _plain_newton(
         going |= (moved > size * numbers.eps**0.77) & ~(is_quadratic | is_noise)
         # Steps are short beside a pole too, but the value is not small there.
         outward = ((value < 0) & (before == high)) | ((value >= 0) & (before == low))
-        is_small = (abs(value) < _SMALL) | (outward & is_finite(value))
+        is_small = (abs(value) < numbers.eps**_SMALL) | (outward & is_finite(value))
         sound = ~going & (slope > 0) & (slope < math.inf) & is_small
         done = slice(None) if sound.all() else np.flatnonzero(sound)
         roots[rows[done]], slopes[rows[done]] = t[done], slope[done]
@@ -184,7 +184,7 @@ def _advance(
     length, following = abs(step), t - step
     # Steps are short beside a pole too, and a pole can only lie at an end.
     clearance = np.minimum(t - search.lower, search.upper - t)
-    scale = np.where(abs(value) < _SMALL, abs(t), np.minimum(abs(t), clearance))
+    scale = np.where(abs(value) < numbers.eps**_SMALL, abs(t), np.minimum(abs(t), clearance))
     relative, shrinkage = numbers.divide(length, scale), numbers.divide(length, search.move)
     quadratic = (relative * shrinkage**2 <= numbers.eps) & (search.move < math.inf)
     done = (length <= scale * (2 * numbers.eps)) | (quadratic & (relative <= numbers.eps**0.7))

@@ -35,3 +35,9 @@ def test_a_tip_is_not_mixable(risk):
 def test_a_pointed_or_flat_top_has_the_right_antipolar(power):
     dual = sl.from_risk(f"1 - sum((p - 1/n)^2)^({power})").antipolar()
     assert_allclose(dual.homogenised.to_numpy()([1.0, 1.0, 1.0]), 1)
+
+
+def test_a_small_cone_that_is_tied_at_a_kink_does_not_vanish():
+    loss = sl.from_risk("min(sqrt(p1 p2), sqrt(p3 p4), 1/5)")
+    q = loss.antipolar().to_numpy()([1, 1.3, 0.8, 1.1e12])
+    assert_allclose([q[0] * q[1], q[2] * q[3]], 1, rtol=1e-6)

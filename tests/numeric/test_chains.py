@@ -29,9 +29,9 @@ def test_a_response_leaves_one_slope_on_every_free_entry():
         assert_allclose([step.sum(), np.ptp(slopes), *step[~free]], 0, atol=1e-12)
 
 
-@pytest.mark.parametrize("sums", ["cumsum(p)", "(1 - cumsum(p) + p)"])
+@pytest.mark.parametrize("sums", [r"\sum_{j=1}^k p_j", r"\sum_{j=k}^n p_j"])
 def test_a_ranked_antipolar_of_many_classes_meets_its_bracket(sums):
-    loss = sl.from_risk(f"sum({sums} - {sums}^3)")
-    x = RNG.uniform(0.5, 2, (3, 300))
+    loss = sl.from_risk(rf"\sum_k (({sums}) - ({sums})^3)")
+    x = np.random.default_rng(1).uniform(0.5, 2, (3, 300))
     value, q = loss.antipolar().homogenised.to_numpy()(x), loss.antipolar().to_numpy()(x)
     assert_allclose((x / loss.to_numpy()(q)).min(axis=1), value, rtol=1e-8)

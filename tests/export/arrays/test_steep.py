@@ -77,3 +77,9 @@ def test_a_weight_that_is_small_because_its_cost_is_high_keeps_its_digits(ratio)
     dual, x = sl.from_risk("1 - sum(p^4)").antipolar(), [1, ratio, 2 * ratio]
     exact = np.array(dual(x).n(20), float).ravel()
     np.testing.assert_allclose(dual.to_numpy()(x), exact, rtol=2e-12)
+
+
+@pytest.mark.parametrize("risk", ["1 - sum(p^8)", "atan(-sum(p log p))"])
+def test_a_root_whose_residual_is_all_rounding_error_is_found_again(risk):
+    dual, x = sl.from_risk(risk).antipolar().homogenised, [1, 1.3, 0.8e-12]
+    assert dual.to_numpy()(x) == pytest.approx(float(dual(x)), rel=1e-12)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial, reduce
 from typing import Protocol
 
-from sympy import Abs, Basic, Expr, Mul, Symbol, log
+from sympy import Abs, Add, Basic, Expr, Mul, S, Symbol, log
 
 from symloss.export.arrays import solvers
 from symloss.export.arrays.lowering.shortcuts import (
@@ -47,6 +47,7 @@ from symloss.nodes import (
     SumOver,
     Vector,
     contains,
+    derivative,
     is_vector,
     subexpressions,
 )
@@ -54,6 +55,8 @@ from symloss.nodes.solving.batch import Template, template_of
 from symloss.nodes.solving.curvature import derivatives_of
 from symloss.nodes.solving.listing import listed
 from symloss.nodes.solving.roots import slope_of
+
+_INNER = Symbol("inner_", real=True)
 
 
 class Lowerer(Protocol):
@@ -209,6 +212,11 @@ def _uncancelled(expr: Expr) -> Expr:
         return expr.func(*map(_uncancelled, expr.args))
     if isinstance(expr, log):
         return _size(expr) + _uncancelled(expr.args[0]) / _size(expr.args[0])
+    inner = expr.args[0] if expr.is_Pow or (expr.is_Function and len(expr.args) == 1) else S.One
+    if contains(inner, Add) and contains(inner, SumOver) and not is_vector(expr):
+        # A function of a sum that cancels, as an entropy does at a vertex, passes the error on.
+        slope = derivative(expr.func(_INNER, *expr.args[1:]), _INNER).xreplace({_INNER: inner})
+        return _size(expr) + _size(slope) * _uncancelled(inner)
     return _size(expr)
 
 

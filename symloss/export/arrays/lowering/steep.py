@@ -33,6 +33,8 @@ from symloss.nodes.base import rebuilt
 _WEIGHT = Symbol("weight_", nonnegative=True)
 _HEIGHTS = Vector("heights_", real=True)
 _SMALL_SHARE = S.One / 50
+_LEAST_LEVERAGE = S.One / 10**4
+"""Below this, rounding error alone could pass for the residual's slope."""
 _UNDERFLOWING = Rational(1, 10**280)
 """Nearer to its kink than this, a root is left to more range than floats have."""
 
@@ -106,7 +108,7 @@ def _from_last_kink(expr: Expr, root: Crossing, given: Given) -> Expr:
 
     # A small weight is ill conditioned anyway, unless the residual is flat in it too.
     share = _WEIGHT / Abs(base + _WEIGHT**order) ** (1 / order)
-    leverage = Minimum(1, share / _SMALL_SHARE)
+    leverage = Minimum(1, share / _SMALL_SHARE + _LEAST_LEVERAGE)
     leverage += _UNDERFLOWING / _WEIGHT**order
     return at(expr.xreplace({root: t}), Weight(_WEIGHT, at(residual, _WEIGHT), *ends, leverage))
 
