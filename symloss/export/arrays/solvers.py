@@ -230,7 +230,7 @@ def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs
     solve = partial(_linearised, template, n, pieces, float(xp.finfo(index.dtype).eps))
     shapes = ((1 + n,), (pieces,), (pieces, n), (n + pieces, n + pieces))
     solution, *linearisation = _unpacked(xp, solve, shapes, inputs)
-    moved = _followed(xp, objective, inputs, solution[:, 1:], *linearisation)
+    moved = _followed(xp, objective, inputs, solution, *linearisation)
     solution = solution + _infinitesimal(xp, moved, abs(moved) < np.inf)
     return xp.reshape(_up_to_highest_order(xp, solution), (*shape, 1 + n))
 
@@ -244,10 +244,10 @@ def _unpacked(xp: Any, solve: Any, shapes: Any, inputs: Any) -> list[Any]:
 
 
 def _followed(
-    xp: Any, objective: Kernel, inputs: Any, point: Any, weights: Any, sources: Any, inverse: Any
+    xp: Any, objective: Kernel, inputs: Any, solution: Any, weights: Any, sources: Any, inverse: Any
 ) -> Any:
     """Return the ratio and the change in the point, after steps by what ``linearised`` gave."""
-    count, pieces, n = sources.shape
+    (count, pieces, n), best, point = sources.shape, solution[:, :1], solution[:, 1:]
     classes = xp.asarray(np.arange(1.0, n + 1))
     spread = (xp.broadcast_to(part[:, None], (count, pieces, part.shape[1])) for part in inputs)
     repeated = [xp.reshape(part, (count * pieces, part.shape[2])) for part in spread]
@@ -260,7 +260,9 @@ def _followed(
         values, slopes, costs = (xp.reshape(part + 0.0 * points, sources.shape) for part in results)
         shares, values, cost = weights + change[:, n:], values[..., 0], costs[:, 0]
         spent = total(xp, cost * (point + change[:, :n]))
-        ratio = total(xp, shares * values) / spent
+        # Beside a vertex the objective cancels, but the solver has the ratio in full.
+        gained = total(xp, shares * values)
+        ratio = (gained - xp.frozen(gained) + best * xp.frozen(spent)) / spent
         mixture = xp.sum(shares[..., None] * xp.where(free, slopes, 0.0), axis=1)
         errors = xp.concat([mixture - ratio * cost, values], axis=-1)
         return ratio, spent, errors - xp.frozen(errors)

@@ -264,7 +264,8 @@ class Stages:
         """Find the points whose zeros floats may misjudge."""
         program, tests = self.program, []
         has_jumps = self.is_nearly_singular or watching.jumps(program.term)
-        has_root = contains(program.definition.expr, Root)
+        # An optimum has its value at a zero, but not its derivatives.
+        has_root = contains(program.definition.expr, Binder if self.is_differentiable else Root)
         for domain, point in zip(program.domains, program.points, strict=True):
             if domain is Domain.UNIT:
                 tests.append(apply("not_positive", point * (ONE - point)))

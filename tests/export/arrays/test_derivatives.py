@@ -61,6 +61,23 @@ def test_derivatives_in_a_parameter_hold_at_a_removable_singularity(a, torch, ja
     assert_allclose(jax.grad(lambda a: risk.to_jax()(ROWS, a=a).sum())(a), slope, rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["tsallis 1/2", "geometric", "cobb-douglas", "norm -200"])
+def test_a_slope_that_overflows_at_a_tiny_entry_spoils_no_other(name, torch):
+    gradient = torch_gradient(torch, loss_of(name).to_torch(), [1e-300, 0.25, 0.75])
+    assert not np.isnan(gradient).any()
+
+
+def test_a_step_function_has_a_gradient_of_zero(torch):
+    assert not torch_gradient(torch, loss_of("zero-one").to_torch(), ROWS).any()
+
+
+def test_an_optimum_has_its_loss_as_gradient_at_and_beside_a_zero(torch):
+    loss = sl.from_risk("2 - norm(p, 2) - sum(p^3)").antipolar()
+    x = np.array([(0, 0, 1), (0, 1, 3), (1e-60, 1, 3)], float)
+    got, want = torch_gradient(torch, loss.homogenised.to_torch(), x), loss.to_numpy()(x)
+    assert_allclose(got[want < np.inf], want[want < np.inf], rtol=1e-8, atol=1e-12)
+
+
 def test_a_branch_not_taken_gives_no_nan(torch, jax):
     loss, p = sl.from_risk(PIECES), np.array([[0.1, 0.3, 0.6]])
     want = precise(loss.formula, p)
@@ -98,6 +115,22 @@ def test_a_batch_with_a_few_doubted_rows_has_the_same_gradient_in_both(torch, ja
     loss = loss_of("brier")
     want = torch_gradient(torch, loss.to_torch(), p, 0)
     assert_allclose(jax_gradient(jax, loss.to_jax(), p, 0), want, rtol=1e-9, atol=1e-30)
+
+
+def test_a_long_batch_has_second_derivatives_outside_a_jit(torch, jax):
+    generator = np.random.default_rng(0)
+    p, direction = (
+        generator.dirichlet(np.full(40, 0.002), 70) + 1e-9,
+        generator.normal(size=(70, 40)),
+    )
+    y, loss = p.argmax(axis=1), sl.from_risk("a (1 - sum(p^3))")
+    in_torch, in_jax = loss.to_torch(), loss.to_jax()
+    _, want = torch.autograd.functional.hvp(
+        lambda p: in_torch(p, y, a=2).sum(), torch.tensor(p), torch.tensor(direction)
+    )
+    gradient = jax.grad(jax.jit(lambda p, y: in_jax(p, y, a=2).sum()))
+    got = jax.jit(jax.grad(lambda p, y: (gradient(p, y) * direction).sum()))(p, y)
+    assert_allclose(got, want, rtol=1e-8)
 
 
 def test_the_link_loss_has_the_inverse_link_as_gradient(torch, jax):

@@ -20,6 +20,7 @@ _PARTIAL = frozenset({"entry", "smallest", "call"})
 """After these, or a sort, the largest class is no longer the only one that may cancel."""
 
 _SPREAD = 2**13
+_HEADROOM = 2**10
 _POINTS = frozenset({"input", "normalised", "ratios"})
 _POSITIVE = frozenset({"normalised", "ratios", "pivot", "exp", "abs", "indicator", "cosh"})
 _KEEP_NAN = frozenset({"add", "mul", "div", "neg", "exp", "log", "total"})
@@ -142,9 +143,10 @@ def apart_from_masks(doubt: Term, scores: Term) -> Term:
 
 
 def infinite_slope(result: Term) -> Term:
-    """Find the rows in which the result may be right, and yet a zero spoil its derivatives."""
-    points = []
+    """Find the rows in which the result may be right, and yet a small entry spoil its derivatives."""
+    points, slopes = [], []
     for term in smooth_terms(result):
+        slopes += _steep_slopes(term)
         if term.op in ARCS:
             points.append(ONE - abs(term.args[0]))
         elif term.op in ("log", "div") or (term.op == "pow" and term.args[1].number not in (2, 3)):
@@ -153,7 +155,27 @@ def infinite_slope(result: Term) -> Term:
                 points.append(operand)
             elif operand.vector:
                 points += (t for t in terms.in_order(operand) if t.op == "input" and t.varies)
-    return any_of([apply("==", apply("smallest", abs(point)), terms.ZERO) for point in points])
+    zeros = [apply("==", apply("smallest", abs(point)), terms.ZERO) for point in points]
+    return any_of(zeros) | where_used(result, [(t, apply("not_finite", s)) for t, s in slopes])
+
+
+def _steep_slopes(term: Term) -> list[tuple[Term, Term]]:
+    """Pair a term that divides by entries with about its slope in each, which may overflow."""
+    if term.op == "ratios" and (term.args[1].number or 0) <= 0:
+        return [(term, term / apply("smallest", term.args[0]))]
+    if term.op == "div" or (term.op == "pow" and (term.args[1].number or 0) <= 0):
+        divisor = term.args[-1 if term.op == "div" else 0]
+        return [(term, _HEADROOM * term / entry) for entry in _entries_in(divisor)]
+    return []
+
+
+def _entries_in(term: Term) -> list[Term]:
+    """Return the entries of a point that are factors of ``term``, to some power."""
+    whole = term.args[0] if term.op in ("entry", "pick") else term
+    if whole.op in _POINTS and whole.varies and whole.vector:
+        return [term]
+    factors = {"mul": term.args, "pow": term.args[:1]}.get(term.op, ())
+    return [entry for factor in factors for entry in _entries_in(factor)]
 
 
 def is_bounded(result: Term) -> bool:

@@ -121,9 +121,13 @@ class TensorCall:
             rare = rare | xp.any(point != moved, axis=-1, keepdims=True)
         rare = rare & valid
         exact = xp.on_host_if(rare, self._exact_rows, value, *points, *self.given[2])
+        if labels:
+            value, exact = (pick(xp, part, labels[0]) for part in (value, exact))
         change = xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
-        value = xp.where(valid, xp.where(rare, exact + change, value), math.nan)
-        return pick(xp, value, labels[0]) if labels else value
+        # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
+        is_lost = xp.any(rare & ~xp.isfinite(value) & xp.isfinite(exact), axis=-1, keepdims=True)
+        change = change + _without_slope(xp, is_lost, points)
+        return xp.where(valid, xp.where(rare, exact + change, value), math.nan)
 
     def _exact_rows(self, flags: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
         """Work out the flagged rows with numpy. A ``vmap`` puts more axes before every array."""
@@ -150,6 +154,12 @@ class TensorCall:
     def _rows(self, array: Any) -> Any:
         width = array.shape[-1]
         return self.xp.broadcast_to(array, (*self.shape, width)).reshape(-1, width)
+
+
+def _without_slope(xp: Any, rows: Any, points: list[Any]) -> Any:
+    """Return zeros, whose derivative in some rows is nan."""
+    moves = (xp.where(rows & xp.isfinite(point), point - xp.frozen(point), 1.0) for point in points)
+    return sum(0.0 * xp.sum(xp.sqrt(move), axis=-1, keepdims=True) for move in moves)
 
 
 def _just_inside(xp: Any, domain: str, point: Any, floor: Any) -> Any:

@@ -160,7 +160,8 @@ class TorchCall(TensorCall):
         if any_doubt is None:
             return self.careful(xp, points, labels, parameters, unsafe)
         if not any_doubt:
-            return value
+            # A step function's values would have no graph, and `backward` would raise.
+            return value if value.requires_grad else value + 0.0 * points[-1][:, :1]
         rows, good = (torch.nonzero(flags[:, 0])[:, 0] for flags in (doubt, ~doubt))
         if xp.known_any(unsafe):
             # The unsafe rows must leave the graph, or they would put nan into its derivatives.
