@@ -50,6 +50,8 @@ class Definition:
     """The Bayes risk, in ``P``, that it derives from, for rewrites that need it."""
     on_face: Callable[[tuple[Expr, ...]], Any] | None = field(default=None, compare=False)
     """Another way to the value at a point with zeros, for when the limit of ``expr`` is unknown."""
+    at_zeros: Callable[[], Expr | None] | None = field(default=None, compare=False)
+    """Looks for a closed form that holds at every point with a zero."""
     forecast: Expr | None = None
     """For a loss of scores, the distribution that they stand for."""
 

@@ -9,14 +9,35 @@ from functools import partial
 from sympy import Add, Expr, ImmutableMatrix, S, Symbol
 
 from symloss.algebra.definition import Argument, Definition, Domain
-from symloss.algebra.given import Given
+from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.limits import limit_from_above
+from symloss.algebra.shapes import match_separable
 from symloss.algebra.values import exact_value
+from symloss.errors import SymlossError
 from symloss.geometry.antipolar.rules import by_definition
 from symloss.geometry.derive import homogenised_of, make_risk, with_classes
 from symloss.geometry.dual_m_sum import dual_m_sum
 from symloss.geometry.risk import Origin, Risk
-from symloss.nodes import P, Root, X, contains, substitute, unnamed, write_out
+from symloss.nodes import (
+    CHOICES,
+    Binder,
+    Indicator,
+    MaxOver,
+    MinOver,
+    N,
+    P,
+    Root,
+    Share,
+    SumOver,
+    X,
+    contains,
+    derivative,
+    is_vector,
+    piecewise,
+    substitute,
+    unnamed,
+    write_out,
+)
 
 _STEP = Symbol("step_", positive=True)
 
@@ -26,7 +47,9 @@ def with_faces(definition: Definition, risk: Risk) -> Definition:
     match risk.origin, definition.name:
         case Origin("antipolar", (primal,)), "risk" | "homogenised" | "loss":
             if contains(definition.expr, Root):
-                return replace(definition, on_face=partial(_by_program, definition, primal))
+                on_face = partial(_by_program, definition, primal)
+                at_zeros = partial(_of_separable, definition, primal)
+                return replace(definition, on_face=on_face, at_zeros=at_zeros)
         case Origin("dual_m_sum", operands), "risk" | "homogenised" if not definition.parameters:
             return replace(definition, on_face=partial(_of_dual_m_sum, operands))
     return definition
@@ -39,6 +62,39 @@ def _by_program(
     dual, (argument,) = by_definition(primal.expr), definition.arguments
     expr = substitute(dual.loss if definition.per_class else dual.value, {X: argument.symbol})
     return exact_value(replace(definition, expr=definition.given.sized(expr)), [x])
+
+
+def _of_separable(definition: Definition, primal: Risk) -> Expr | None:
+    """Return an antipolar at points with zeros, if the primal is one smooth ``sum(f(p))``.
+
+    The minimiser is uniform on the classes that cost nothing. If the risk vanishes there, as at a
+    vertex, it leaves along the edge to the next cheapest class, where the risk has some slope.
+    """
+    given, x = primal.given, definition.arguments[0].symbol
+    shape = match_separable(unnamed(primal.expr), given)
+    if shape is None or not shape.curved or parameters_of(primal.expr):
+        return None
+    f = substitute(shape.summand, {P: _STEP})
+    if is_vector(f) or contains(f, Binder, *CHOICES) or f.has(N):
+        return None
+    slope = derivative(f, _STEP)
+    try:
+        at_zero, at_one, first, last = (
+            limit_from_above(substitute(part, {_STEP: end}), _STEP, given)
+            for part in (f, slope)
+            for end in (_STEP, 1 - _STEP)
+        )
+    except SymlossError:
+        return None
+    if at_zero != 0 or at_one != 0 or not (first - last).is_extended_positive:
+        return None
+    is_free = Indicator(-x)
+    count, others = SumOver(is_free), x + 2 * MaxOver(x) * is_free
+    if not definition.per_class:
+        return piecewise((0, count > 1), (MinOver(others) / (first - last), True))
+    on_face = is_free / (count**2 * substitute(f, {_STEP: 1 / count}))
+    at_vertex = piecewise((Share(-others) / (first - last), is_free < 1), (S.Infinity, True))
+    return piecewise((on_face, count > 1), (at_vertex, True))
 
 
 def _of_dual_m_sum(operands: Sequence[Risk], x: tuple[Expr, ...]) -> Expr:

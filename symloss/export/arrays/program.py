@@ -85,6 +85,12 @@ class Program:
         return definition.given.sized(forecast) if is_known else None
 
     @cached_property
+    def at_zeros(self) -> Expr | None:
+        """A closed form for the points with a zero, unless it would cancel."""
+        find = self.definition.at_zeros
+        return None if find is None or self.singularities.is_nearly_singular else find()
+
+    @cached_property
     def condition(self) -> And:
         """The part of the condition that concerns only the formula's own parameters."""
         own = set(self.definition.parameters)
@@ -126,6 +132,7 @@ class Program:
             wide = ("wide",) if self.domains[-1] is Domain.SCORES else ()
             return (
                 *wide,
+                *["at_zeros"] * (self.at_zeros is not None),
                 "precise" if self.singularities.is_nearly_singular else "trending",
                 "exact",
             )

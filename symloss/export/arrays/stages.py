@@ -36,6 +36,7 @@ SUMMARIES = {
     "quick_observed": "Do the same for the observed class alone.",
     "careful": "Return the formula without cancellation, the rows out of range, and its error.",
     "on_face": "Return the formula a vanishing step from the point, towards the uniform one.",
+    "at_zeros": "Return the formula in closed form at a point with a zero, and elsewhere nan.",
     "precise": "Return the formula as it stands, for numbers of any precision.",
     "exact": "Return the formula's exact values, as floats.",
     "allowed": "Say whether the parameters satisfy their condition.",
@@ -67,6 +68,7 @@ class Stages:
             "on_face": has_faces
             and not program.signature.has_solver
             and watching.depends_on_step(program.term),
+            "at_zeros": program.at_zeros is not None,
             "exact": self.has_binder,
             "allowed": bool(program.parameters or program.signature.condition),
         }
@@ -80,6 +82,7 @@ class Stages:
             "quick_observed": ((*points, LABEL), partial(self._quick, LABEL)),
             "careful": (points, self._careful),
             "on_face": ((*points, _STEP), self._on_face),
+            "at_zeros": (points, self._at_zeros),
             "precise": (points, self._precise),
             "exact": (points, self._exact),
             "allowed": ((), self._allowed),
@@ -90,6 +93,8 @@ class Stages:
             # The size of the error, which follows the flags, is never differentiated.
             count = 2 if name == "careful" else 3
             results = (*sealed(Term("bundle", *results[:count])).args, *results[count:])
+        elif "at_zeros" in self.names and name.startswith(("quick", "careful")):
+            results = _skipping_zeros(results, *points, 1 if name == "careful" else 2)
         return Kernel(name, (*inputs, *self.program.parameters), results)
 
     def _quick(self, label: Term | None = None) -> list[Term]:
@@ -229,6 +234,12 @@ class Stages:
         term = self._regular(rewritten(self.program.term, scaling.unscaled))
         return [rewritten(anchors.near_face(term, steps), scaling.spelt_out)]
 
+    def _at_zeros(self) -> list[Term]:
+        program, (argument,) = self.program, self.program.definition.arguments
+        lower = Lowering({argument.symbol: program.arguments[0]}, program.lower.n)
+        value = rewritten(lower(program.at_zeros), scaling.spelt_out)
+        return [terms.where(apply("not_positive", *program.points), value, terms.NAN)]
+
     def _allowed(self) -> list[Term]:
         program = self.program
         finite = (~apply("not_finite", parameter) for parameter in program.parameters)
@@ -285,6 +296,14 @@ class Stages:
             if domain in (Domain.ORTHANT, Domain.SIMPLEX) and not is_shown:
                 tests.append(apply("below", point, 0))
         return watching.any_of(tests)
+
+
+def _skipping_zeros(outputs: tuple[Term, ...], point: Term, unsafe: int) -> tuple[Term, ...]:
+    """Spare a solver the rows with a zero, where its search is long, and flag them in an output."""
+    has_zero = apply("not_positive", point)
+    stand_in = terms.where(has_zero, ONE, point)
+    skipping = terms.replaced(Term("bundle", *outputs), point, stand_in).args
+    return tuple(term | has_zero if k == unsafe else term for k, term in enumerate(skipping))
 
 
 def _unsolved(result: Term) -> Term:

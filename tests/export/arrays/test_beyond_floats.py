@@ -71,6 +71,18 @@ def test_a_root_has_its_limit_at_a_zero_however_it_is_approached(name, backend):
     assert_digits(exported(formula, backend)(np.array(FACES, float)), want)
 
 
+@pytest.mark.parametrize("risk", ["-sum(p log p)", "1 - sum(p^3)", "sum(sqrt(p)) - 1"])
+@pytest.mark.parametrize("member", ["formula", "risk", "homogenised"])
+def test_the_antipolar_of_a_sum_has_its_limits_in_closed_form(risk, member, monkeypatch):
+    formula = getattr(sl.from_risk(risk).antipolar(), member)
+    rows = np.array([(0, 1, 3, 2), (2, 0, 2, 5), (0, 0, 1, 4), (0, 1, 0, 0)], float)
+    f = formula.to_numpy()
+    with np.errstate(all="ignore"):
+        want, _ = stage.trending_values(f.signature, f.kernels, [rows], [])
+    monkeypatch.delattr(stage, "pinned")
+    assert_digits(f(rows), want.squeeze())
+
+
 def test_a_tiny_power_is_not_taken_for_a_logarithm():
     loss = sl.from_risk("1 - sum(p^a)", where="a > 1").antipolar()
     assert_digits(loss.to_numpy()([0, 1, 3], a=1.01), np.array([np.inf, 1 / 1.01, 0]))

@@ -143,7 +143,7 @@ def apart_from_masks(doubt: Term, scores: Term) -> Term:
 
 
 def infinite_slope(result: Term) -> Term:
-    """Find the rows in which the result may be right, and yet a small entry spoil its derivatives."""
+    """Find the rows in which a small entry may spoil the derivatives of a result that is right."""
     points, slopes = [], []
     for term in smooth_terms(result):
         slopes += _steep_slopes(term)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ Kernels = Mapping[str, Callable[..., Any]]
 
 _LAST_STAGES = {
     "wide": limit_values,
+    "at_zeros": partial(exact_values, stage="at_zeros"),
     "precise": precise_values,
     "trending": trending_values,
     "exact": exact_values,

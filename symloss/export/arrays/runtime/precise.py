@@ -99,11 +99,15 @@ def trending_values(
 
 
 def exact_values(
-    signature: Signature, kernels: Mapping[str, Any], points: list[Any], parameters: list[Any]
+    signature: Signature,
+    kernels: Mapping[str, Any],
+    points: list[Any],
+    parameters: list[Any],
+    stage: str = "exact",
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Do the same by symloss's series, a row at a time."""
+    """Do the same by symloss's series, a row at a time, or by another kernel that is exact."""
     n = max(2, *(point.shape[-1] for point in points))
-    out = kernels["exact"](np, n, None, *points, *parameters)
+    out = kernels[stage](np, n, np.arange(1.0, n + 1), *points, *parameters)
     return out, np.isnan(out).any(axis=1)
 
 

@@ -1,0 +1,93 @@
+"""An optimum with its point, and their derivatives."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from symloss.export.arrays.runtime.operations import total
+from symloss.export.arrays.solvers.derivatives import (
+    HIGHEST_ORDER,
+    as_rows,
+    infinitesimal,
+    unpacked,
+    up_to_highest_order,
+)
+from symloss.export.arrays.solvers.problems import (
+    Kernel,
+    batch_of,
+)
+from symloss.nodes.solving.batch import Template
+from symloss.nodes.solving.curvature import has_kinks, model_of
+from symloss.nodes.solving.listing import unlisted
+from symloss.nodes.solving.programs import cost_of, solve_programs
+from symloss.numeric.sensitivity import linearised
+
+
+def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs: Any) -> Any:
+    """Return each optimum, then its point. ``objective`` gives the value, gradient and cost."""
+    template = unlisted(problem(xp, None, index))
+    n = template.problem.size or index.shape[-1]
+    if xp is np or not inputs:
+        batch = batch_of(template, n, inputs)
+        return xp.asarray(batch.shaped(solve_programs(batch).packed()))
+    shape, inputs = as_rows(xp, inputs, index, entrywise=False)
+    pieces = n if has_kinks(template.problem.objective) else 1
+    solve = partial(_linearised, template, n, pieces, float(xp.finfo(index.dtype).eps))
+    shapes = ((1 + n,), (pieces,), (pieces, n), (n + pieces, n + pieces))
+    solution, *linearisation = unpacked(xp, solve, shapes, inputs)
+    moved = _followed(xp, objective, inputs, solution, *linearisation)
+    solution = solution + infinitesimal(xp, moved, abs(moved) < np.inf)
+    return xp.reshape(up_to_highest_order(xp, solution), (*shape, 1 + n))
+
+
+def point_of(xp: Any, solution: Any) -> Any:
+    """Return the point from the result of ``solution_of``."""
+    return solution[..., 1:]
+
+
+def _followed(
+    xp: Any, objective: Kernel, inputs: Any, solution: Any, weights: Any, sources: Any, inverse: Any
+) -> Any:
+    """Return the ratio and the change in the point, after steps by what ``linearised`` gave."""
+    (count, pieces, n), best, point = sources.shape, solution[:, :1], solution[:, 1:]
+    classes = xp.asarray(np.arange(1.0, n + 1))
+    spread = (xp.broadcast_to(part[:, None], (count, pieces, part.shape[1])) for part in inputs)
+    repeated = [xp.reshape(part, (count * pieces, part.shape[2])) for part in spread]
+    free = xp.any(inverse[:, :n] != 0.0, axis=-1)[:, None]
+
+    def conditions(change: Any) -> tuple[Any, Any, Any]:
+        """Return the ratio, its denominator, and how far the conditions have moved."""
+        points = xp.reshape(sources + xp.where(free, change[:, None, :n], 0.0), (-1, n))
+        results = objective(xp, classes[-1], classes, points, *repeated)
+        values, slopes, costs = (xp.reshape(part + 0.0 * points, sources.shape) for part in results)
+        shares, values, cost = weights + change[:, n:], values[..., 0], costs[:, 0]
+        spent = total(xp, cost * (point + change[:, :n]))
+        # Beside a vertex the objective cancels, but the solver has the ratio in full.
+        gained = total(xp, shares * values)
+        ratio = (gained - xp.frozen(gained) + best * xp.frozen(spent)) / spent
+        mixture = xp.sum(shares[..., None] * xp.where(free, slopes, 0.0), axis=1)
+        errors = xp.concat([mixture - ratio * cost, values], axis=-1)
+        return ratio, spent, errors - xp.frozen(errors)
+
+    change = 0.0 * inverse[:, 0]
+    ratio, spent, errors = conditions(change)
+    slope = errors / spent
+    for step in range(HIGHEST_ORDER):
+        errors = conditions(change)[2] if step else errors
+        change = change + xp.sum(inverse * errors[:, None], axis=-1)
+    # The ratio's slope along the change ends at 0. By Simpson's rule, its first derivative is then
+    # that of the envelope theorem, however ill conditioned the point is.
+    _, spent, errors = conditions(change / 2)
+    gain = total(xp, (slope + 4 * errors / spent) * change) / 6
+    return xp.concat([ratio + gain, change[:, :n]], axis=-1)
+
+
+def _linearised(template: Template, n: int, pieces: int, eps: float, *inputs: Any) -> Any:
+    batch = batch_of(template, n, inputs)
+    found = solve_programs(batch)
+    parts = linearised(partial(model_of, batch), cost_of(batch), found.point, pieces, eps)
+    flat = [part.reshape(batch.count, -1) for part in (found.packed(), *parts)]
+    return batch.shaped(np.concatenate(flat, axis=1))
