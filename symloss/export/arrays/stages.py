@@ -94,7 +94,7 @@ class Stages:
             count = 2 if name == "careful" else 3
             results = (*sealed(Term("bundle", *results[:count])).args, *results[count:])
         elif "at_zeros" in self.names and name.startswith(("quick", "careful")):
-            results = _skipping_zeros(results, *points, 1 if name == "careful" else 2)
+            results = _skipping_zeros(results, points[0], 1 if name == "careful" else 2)
         return Kernel(name, (*inputs, *self.program.parameters), results)
 
     def _quick(self, label: Term | None = None) -> list[Term]:
@@ -238,7 +238,7 @@ class Stages:
         program, (argument,) = self.program, self.program.definition.arguments
         lower = Lowering({argument.symbol: program.arguments[0]}, program.lower.n)
         value = rewritten(lower(program.at_zeros), scaling.spelt_out)
-        return [terms.where(apply("not_positive", *program.points), value, terms.NAN)]
+        return [terms.where(apply("smallest", *program.points) > terms.ZERO, terms.NAN, value)]
 
     def _allowed(self) -> list[Term]:
         program = self.program

@@ -117,7 +117,8 @@ def without_refining(term: Term) -> Term:
 
 def solved_if_used(result: Term) -> Term:
     """Give nan to a solver in a branch that the parameters rule out, so that it stops at once."""
-    paths, new = paths_of(result), {}
+    paths = paths_of(result)
+    new: dict[Term, Term] = {}
     for term in in_order(result):
         args = [new[arg] for arg in term.args]
         if term.op == "call" and CLASSES in args:

@@ -6,8 +6,9 @@ that those which cancel are known.
 
 from __future__ import annotations
 
-import math
 from fractions import Fraction
+from functools import reduce
+from operator import mul
 from typing import NamedTuple
 
 from flint import arb, arb_series, ctx
@@ -78,8 +79,9 @@ def _combined(term: Term, args: list[_Sum]) -> _Sum | None:
         series = _series_of(term, [arg.series for arg in args])
     except (ValueError, ZeroDivisionError):  # It is singular at the anchor.
         return None
-    is_whole = series is not None and series.prec >= _LENGTH
-    return _Sum([(series, term)]) if is_whole and all(map(arb.is_finite, series.coeffs())) else None
+    if series is None or series.prec < _LENGTH or not all(map(arb.is_finite, series.coeffs())):
+        return None
+    return _Sum([(series, term)])
 
 
 def _series_of(term: Term, args: list[arb_series]) -> arb_series | None:
@@ -87,11 +89,11 @@ def _series_of(term: Term, args: list[arb_series]) -> arb_series | None:
         case "number":
             return arb_series([_ball(term.number)])
         case "mul":
-            return math.prod(args)
+            return reduce(mul, args)
         case "div":
             return args[0] / args[1]
-        case "pow" if term.args[1].number in range(_LENGTH):
-            return math.prod([args[0]] * int(term.args[1].number))
+        case "pow" if term.args[1].number in range(2, _LENGTH):
+            return reduce(mul, [args[0]] * int(term.args[1].number))
         case "pow":
             return (args[0].log() * args[1]).exp()
     return _SMOOTH[term.op](*args) if term.op in _SMOOTH else None

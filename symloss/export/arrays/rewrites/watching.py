@@ -290,11 +290,13 @@ def magnitude(term: Term, signs: dict[Term, int]) -> Term:
 
 def with_known_signs(results: Iterable[Term], positive: Term | None) -> list[Term]:
     """Drop each absolute value whose operand plainly has one sign."""
-    bundle, new = Term("bundle", *results), {}
+    bundle = Term("bundle", *results)
+    new: dict[Term, Term] = {}
     signs = signs_of(bundle, positive)
     for term in terms.in_order(bundle):
         sign = signs[term.args[0]] if term.op == "abs" else 0
-        new[term] = new[term.args[0]] * sign if sign else term.with_args(map(new.get, term.args))
+        args = [new[arg] for arg in term.args]
+        new[term] = args[0] * sign if sign else term.with_args(args)
     return list(new[bundle].args)
 
 

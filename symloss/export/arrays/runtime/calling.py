@@ -29,7 +29,7 @@ from symloss.export.arrays.runtime.precise import exact_values, precise_values, 
 
 Kernels = Mapping[str, Callable[..., Any]]
 
-_LAST_STAGES = {
+_LAST_STAGES: dict[str, Callable[..., Any]] = {
     "wide": limit_values,
     "at_zeros": partial(exact_values, stage="at_zeros"),
     "precise": precise_values,
