@@ -178,11 +178,12 @@ class Stages:
         risk, unsafe, size = (terms.replaced(output, _FORECAST, forecast) for output in found)
         of_forecast = size_of_error(forecast, None, forecast) + self._size_beside_poles(forecast)
         size += envelope.size_of_error(scores, forecast, of_forecast)
-        return [
-            envelope.loss(scores, forecast, risk),
-            unsafe | watching.loss_of_range(forecast),
-            size,
-        ]
+        value = envelope.loss(scores, forecast, risk)
+        if self.is_differentiable and watching.may_be_undefined(plain):
+            # On a face the risk may be only a limit, which has no derivative to pass on.
+            value = terms.where(abs(risk) < math.inf, value, self.program.term)
+            unsafe |= apply("not_finite", risk)
+        return [value, unsafe | watching.loss_of_range(forecast), size]
 
     def _size_of_error(self, result: Term) -> Term:
         program = self.program

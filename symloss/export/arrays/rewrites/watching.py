@@ -178,6 +178,16 @@ def _entries_in(term: Term) -> list[Term]:
     return [entry for factor in factors for entry in _entries_in(factor)]
 
 
+def may_be_undefined(result: Term) -> bool:
+    """Say whether a term divides by, or takes the logarithm of, what may vanish on a face."""
+    return any(
+        (term.op in ("div", "log") and term.args[-1].varies)
+        or (term.op == "pow" and (term.args[1].number or 0) < 0)
+        or term.op == "ratios"
+        for term in smooth_terms(result)
+    )
+
+
 def is_bounded(result: Term) -> bool:
     """Say whether the result is a polynomial in normalised points, and so is always finite."""
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,13 +24,18 @@ from symloss.export.arrays.runtime.checks import (
 from symloss.export.arrays.runtime.doubts import cancels, either_doubt
 from symloss.export.arrays.runtime.limits import limit_values
 from symloss.export.arrays.runtime.operations import pick
-from symloss.export.arrays.runtime.precise import exact_values, precise_values, trending_values
+from symloss.export.arrays.runtime.precise import (
+    closed_values,
+    exact_values,
+    precise_values,
+    trending_values,
+)
 
 Kernels = Mapping[str, Callable[..., Any]]
 
-_LAST_STAGES: dict[str, Callable[..., Any]] = {
+_LAST_STAGES = {
     "wide": limit_values,
-    "at_zeros": partial(exact_values, stage="at_zeros"),
+    "at_zeros": closed_values,
     "precise": precise_values,
     "trending": trending_values,
     "exact": exact_values,

@@ -99,15 +99,22 @@ def trending_values(
 
 
 def exact_values(
-    signature: Signature,
-    kernels: Mapping[str, Any],
-    points: list[Any],
-    parameters: list[Any],
-    stage: str = "exact",
+    signature: Signature, kernels: Mapping[str, Any], points: list[Any], parameters: list[Any]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Do the same by symloss's series, a row at a time, or by another kernel that is exact."""
+    """Do the same by symloss's series, a row at a time."""
+    return _unless_nan(kernels["exact"], points, parameters)
+
+
+def closed_values(
+    signature: Signature, kernels: Mapping[str, Any], points: list[Any], parameters: list[Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Do the same by the closed form that holds at a point with a zero."""
+    return _unless_nan(kernels["at_zeros"], points, parameters)
+
+
+def _unless_nan(kernel: Any, points: list[Any], parameters: list[Any]) -> tuple[Any, Any]:
     n = max(2, *(point.shape[-1] for point in points))
-    out = kernels[stage](np, n, np.arange(1.0, n + 1), *points, *parameters)
+    out = kernel(np, n, np.arange(1.0, n + 1), *points, *parameters)
     return out, np.isnan(out).any(axis=1)
 
 

@@ -37,7 +37,7 @@ def _with_slopes(function: Callable[[Any], Any], points: Any) -> Any:
     return (value, *back(jnp.ones_like(value))), extra
 
 
-def _taken(arrays: Any, rows: Any) -> Any:
+def _at_rows(arrays: Any, rows: Any) -> Any:
     return jax.tree.map(lambda array: array.at[rows].get(mode="clip"), arrays)
 
 
@@ -183,7 +183,7 @@ class JaxCall(TensorCall):
                 lambda: jnp.zeros((size, self.width), xp.dtype),
             )
 
-        taken = _taken((self.points, self.labels, unsafe), rows)
+        taken = _at_rows((self.points, self.labels, unsafe), rows)
         return value.at[rows].set(jax.lax.map(redo, (rows, *taken)), mode="drop")
 
     def _with_own_gradient(self) -> Any:
@@ -231,7 +231,7 @@ class JaxCall(TensorCall):
 
         def redo(step: Any, found: Any) -> Any:
             rows = jax.lax.dynamic_slice(numbers, (step * size,), (size,))
-            points, labels, flags = _taken((self.points, self.labels, unsafe), rows)
+            points, labels, flags = _at_rows((self.points, self.labels, unsafe), rows)
             better, _ = _with_slopes(
                 lambda at: (self.careful(self.xp, at, labels, self.parameters, flags), None), points
             )
