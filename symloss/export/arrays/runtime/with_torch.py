@@ -13,6 +13,9 @@ from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.checks import real_array
 from symloss.export.arrays.runtime.tensors import TensorCall
 
+_CAREFUL_ENTRIES = 1 << 16
+"""On a CPU the doubted rows go in blocks of this size, which stay in the cache."""
+
 
 class _OnHost(torch.autograd.Function):
     """Runs a numpy function, with no derivative, even inside ``torch.func``'s transforms."""
@@ -170,11 +173,11 @@ class TorchCall(TensorCall):
                 kept, named = ([array[good] for array in arrays] for arrays in (points, labels))
                 value = value.index_copy(0, good, self.quick(kept, named, parameters)[0])
         exact = xp if xp.device.type == "mps" else TorchArrays(torch.float64, xp.device)
-        redone = self.careful(
-            exact,
-            [exact.asarray(point[rows]) for point in points],
-            [label[rows] for label in labels],
-            list(map(exact.asarray, self.given[2])),
-            unsafe[rows],
-        )
-        return value.index_copy(0, rows, xp.asarray(redone))
+        values = list(map(exact.asarray, self.given[2]))
+        size = max(_CAREFUL_ENTRIES // self.n, 1) if xp.device.type == "cpu" else len(rows)
+        arrays = (array.index_select(0, rows).split(size) for array in (unsafe, *labels, *points))
+        redone = []
+        for flags, *block in zip(*arrays, strict=True):
+            at = list(map(exact.asarray, block[len(labels) :]))
+            redone.append(xp.asarray(self.careful(exact, at, block[: len(labels)], values, flags)))
+        return value.index_copy(0, rows, torch.cat(redone))
