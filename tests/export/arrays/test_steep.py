@@ -79,7 +79,12 @@ def test_a_weight_that_is_small_because_its_cost_is_high_keeps_its_digits(ratio)
     np.testing.assert_allclose(dual.to_numpy()(x), exact, rtol=2e-12)
 
 
-@pytest.mark.parametrize("risk", ["1 - sum(p^8)", "atan(-sum(p log p))"])
+@pytest.mark.parametrize("risk", ["1 - sum(p^8)", "atan(-sum(p log p))", "sum(p - p^2 - p log p)"])
 def test_a_root_whose_residual_is_all_rounding_error_is_found_again(risk):
     dual, x = sl.from_risk(risk).antipolar().homogenised, [1, 1.3, 0.8e-12]
     assert dual.to_numpy()(x) == pytest.approx(float(dual(x)), rel=1e-12)
+
+
+def test_a_summand_with_a_pole_at_one_keeps_the_digits_of_a_cheap_class():
+    dual, x = sl.from_risk("sum(sqrt(1 - p^2))").antipolar().homogenised, [1e-5, 1.3, 0.8]
+    assert dual.to_numpy()(x) == pytest.approx(float(dual(x)), rel=1e-12, abs=0)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial, reduce
 from typing import Protocol
 
-from sympy import Abs, Add, Basic, Expr, Mul, S, Symbol, log
+from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, S, Symbol, log
 
 from symloss.export.arrays import solvers
 from symloss.export.arrays.lowering.shortcuts import (
@@ -49,6 +49,7 @@ from symloss.nodes import (
     contains,
     derivative,
     is_vector,
+    piecewise,
     subexpressions,
 )
 from symloss.nodes.solving.batch import Template, template_of
@@ -213,12 +214,24 @@ def _uncancelled(expr: Expr) -> Expr:
         return expr.func(*map(_uncancelled, expr.args))
     if isinstance(expr, log):
         return _size(expr) + _uncancelled(expr.args[0]) / _size(expr.args[0])
+    if isinstance(expr, Piecewise):
+        return piecewise(*((_uncancelled(piece), test) for piece, test in expr.args))
     inner = expr.args[0] if expr.is_Pow or (expr.is_Function and len(expr.args) == 1) else S.One
-    if contains(inner, Add) and contains(inner, SumOver) and not is_vector(expr):
+    if _may_cancel(inner) and not (is_vector(expr) and expr.is_Pow and expr.exp.is_Integer):
         # A function of a sum that cancels, as an entropy does at a vertex, passes the error on.
         slope = derivative(expr.func(_INNER, *expr.args[1:]), _INNER).xreplace({_INNER: inner})
         return _size(expr) + _size(slope) * _uncancelled(inner)
     return _size(expr)
+
+
+def _may_cancel(expr: Expr) -> bool:
+    if is_vector(expr):
+        return (
+            expr.is_Add
+            and expr.as_coeff_Add()[0] == 1
+            and (1 - expr).is_extended_nonnegative is True
+        )
+    return contains(expr, Add) and contains(expr, SumOver)
 
 
 def _size(expr: Expr) -> Expr:
