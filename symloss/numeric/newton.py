@@ -30,8 +30,8 @@ from symloss.numeric.concave import (
 from symloss.numeric.rows import Rows
 
 _USUAL_STEPS = 5
-_MOST_SETBACKS = 10
-"""A row that has had to shorten so many steps is probably at a kink."""
+_MOST_SETBACKS = {True: 4, False: 10}
+"""A row that shortens so many steps is probably at a kink. Floats have the barrier to turn to."""
 
 
 @dataclass
@@ -52,7 +52,7 @@ class _Climb(Rows):
 def climb(oracle: Oracle, cost: Any, start: Any) -> Solution:
     """Climb from ``start``. A row that stalls is returned uncertified, at its best point."""
     numbers = arithmetic_of(cost)
-    count = len(cost)
+    count, patience = len(cost), _MOST_SETBACKS[cost.dtype == float]
     rows = np.arange(count)
     found = Solution.unknown(start, numbers)
     here = model_near(oracle, start, rows, numbers)
@@ -64,7 +64,7 @@ def climb(oracle: Oracle, cost: Any, start: Any) -> Solution:
         if not len(state.rows):
             break
         trial, excess, settled = _propose(state, numbers.bits - remaining, numbers)
-        if (over := settled | (state.setbacks > _MOST_SETBACKS) | (remaining == 0)).any():
+        if (over := settled | (state.setbacks > patience) | (remaining == 0)).any():
             found[state.rows[over]] = _conclude(
                 state[over], trial[over], excess[over], settled[over], numbers
             )

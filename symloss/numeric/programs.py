@@ -20,7 +20,7 @@ from symloss.numeric.concave import (
 )
 from symloss.numeric.newton import climb
 
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
 """Rows are solved in blocks of about this many entries, which stay in the processor's cache."""
 _WIDE_RANGE = 1e3
 
@@ -39,7 +39,7 @@ def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) 
         found = Solution.unknown(start, numbers)
         # The path gains digits only at a steady rate, so it is for floats.
         smooth = (climb, follow_path) if cost.dtype == float else (climb,)
-        sizes = {**dict.fromkeys(smooth, _BLOCK // n), climb_kinks: 8 * _BLOCK // n**2}
+        sizes = {**dict.fromkeys(smooth, _BLOCK // n), climb_kinks: 4 * _BLOCK // n**2}
         for method, size in sizes.items():
             pending = np.flatnonzero(~found.certified)
             for first in range(0, len(pending), size + 1):
