@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from itertools import combinations, product
@@ -9,12 +10,14 @@ from math import comb
 from numbers import Integral
 from typing import Any
 
-from symloss.errors import SymlossError
+from symloss.errors import SymlossError, TooLargeError
 from symloss.reading import read_number
 from symloss.regret.piecewise.expressions import require_rational
 
 MAX_ENTRIES = 70_000
 """The most numbers, linear pieces or inequalities that one object may be written out with."""
+MAX_MENTIONS = 20_000
+"""The most times that the formulas of one surrogate or link may name a coordinate."""
 MAX_LABELS = 256
 
 SetCost = Callable[[frozenset[int]], Any]
@@ -48,6 +51,20 @@ def require_size(entries: int) -> None:
             f"Writing this out takes {entries} entries, and the limit is {MAX_ENTRIES}. "
             "Use fewer labels."
         )
+
+
+def readable(texts: Iterable[str]) -> list[str]:
+    """Return the formulas of one object, or raise as soon as they are too long to read."""
+    kept, mentions = [], 0
+    for text in texts:
+        kept.append(text)
+        mentions += len(re.findall(r"u\d", text))
+        if mentions > MAX_MENTIONS:
+            raise TooLargeError(
+                f"The formulas name a coordinate over {MAX_MENTIONS} times. Use fewer labels, or "
+                "raise symloss.catalogue.coding.MAX_MENTIONS."
+            )
+    return kept
 
 
 def sign_patterns(k: Any) -> list[str]:

@@ -11,6 +11,7 @@ from symloss.catalogue.coding import (
     binary_codes,
     labels,
     rational,
+    readable,
     require_size,
     sign_patterns,
     subsets,
@@ -34,13 +35,13 @@ __all__ = [
 
 def sign(threshold: Any = 0) -> Link:
     """Label 2 if the score is at least ``threshold``, and label 1 if not."""
-    return Link([(2, f"u1 >= {rational(threshold)}"), (1, "True")])
+    return _link([(2, f"u1 >= {rational(threshold)}"), (1, "True")])
 
 
 def reject(threshold: Any = "1/2") -> Link:
     """As ``sign``, but abstain unless the score is further from 0 than ``threshold``."""
     level = rational(threshold)
-    return Link([(2, f"u1 > {level}"), (1, f"-u1 > {level}"), ("abstain", "True")])
+    return _link([(2, f"u1 > {level}"), (1, f"-u1 > {level}"), ("abstain", "True")])
 
 
 def bep(n: int, threshold: Any = "1/2") -> Link:
@@ -50,17 +51,17 @@ def bep(n: int, threshold: Any = "1/2") -> Link:
         (str(y), all_of(f"{sign}u{j} > {level}" for j, sign in enumerate(code, 1)))
         for y, code in enumerate(binary_codes(n), 1)
     ]
-    return Link([*rules, ("abstain", "True")])
+    return _link([*rules, ("abstain", "True")])
 
 
 def argmax(n: int) -> Link:
     """The label with the largest score."""
-    return Link(_largest({y: f"u{y}" for y in labels(n)}))
+    return _link(_largest({y: f"u{y}" for y in labels(n)}))
 
 
 def lee_lin_wahba(n: int) -> Link:
     """As ``argmax``, where the last score makes the sum zero."""
-    return Link(_largest(zero_sum_scores(n)))
+    return _link(_largest(zero_sum_scores(n)))
 
 
 def crammer_singer(n: int, threshold: Any = "1/2") -> Link:
@@ -69,27 +70,27 @@ def crammer_singer(n: int, threshold: Any = "1/2") -> Link:
     rules = [
         (str(y), all_of(f"u{y} - u{j} > {level}" for j in labels(n) if j != y)) for y in labels(n)
     ]
-    return Link([*rules, ("abstain", "True")])
+    return _link([*rules, ("abstain", "True")])
 
 
 def one_vs_all(n: int, threshold: Any = 0) -> Link:
     """As ``argmax``, but abstain if no score is above ``threshold``."""
     level = rational(threshold)
     all_low = all_of(f"u{y} <= {level}" for y in labels(n))
-    return Link([("abstain", all_low), *_largest({y: f"u{y}" for y in labels(n)})])
+    return _link([("abstain", all_low), *_largest({y: f"u{y}" for y in labels(n)})])
 
 
 def all_threshold(n: int) -> Link:
     """One more than the number of positive scores."""
     *thresholds, last = labels(n)
     not_positive = " + ".join(f"[u{j} <= 0]" for j in thresholds)
-    return Link([*((y, f"{not_positive} >= {last - y}") for y in thresholds), (last, "True")])
+    return _link([*((y, f"{not_positive} >= {last - y}") for y in thresholds), (last, "True")])
 
 
 def nearest(n: int) -> Link:
     """The label nearest to the one score."""
     *lower, last = labels(n)
-    return Link([*((y, f"u1 <= {y} + 1/2") for y in lower), (last, "True")])
+    return _link([*((y, f"u1 <= {y} + 1/2") for y in lower), (last, "True")])
 
 
 def signs(k: int) -> Link:
@@ -98,7 +99,7 @@ def signs(k: int) -> Link:
         (pattern, all_of(f"{sign}u{j} >= 0" for j, sign in enumerate(pattern, 1)))
         for pattern in sign_patterns(k)
     )
-    return Link(_last_otherwise(rules))
+    return _link(_last_otherwise(rules))
 
 
 def top_k(n: int, k: int) -> Link:
@@ -109,7 +110,12 @@ def top_k(n: int, k: int) -> Link:
         (name, all_of(f"u{i} >= u{j}" for i in chosen for j in labels(n) if j not in chosen))
         for name, chosen in sets.items()
     )
-    return Link(_last_otherwise(rules))
+    return _link(_last_otherwise(rules))
+
+
+def _link(rules: list[tuple[Any, str]]) -> Link:
+    readable(condition for _, condition in rules)
+    return Link(rules)
 
 
 def _largest(scores: dict[int, str]) -> list[tuple[int, str]]:

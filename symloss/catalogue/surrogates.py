@@ -13,6 +13,7 @@ from symloss.catalogue.coding import (
     binary_codes,
     labels,
     rational,
+    readable,
     require_size,
     set_costs,
     sign_patterns,
@@ -57,30 +58,36 @@ def bep(n: int) -> Surrogate:
 
 def crammer_singer(n: int) -> Surrogate:
     """A hinge on the lead of the label's score over its best rival."""
-    return Surrogate([_hinge(*(f"1 + u{j} - u{y}" for j in _rivals(y, n))) for y in labels(n)])
+    return Surrogate(
+        readable(_hinge(*(f"1 + u{j} - u{y}" for j in _rivals(y, n))) for y in labels(n))
+    )
 
 
 def weston_watkins(n: int) -> Surrogate:
     """A hinge on the lead of the label's score over each rival, summed."""
-    return Surrogate([_hinges(f"1 + u{j} - u{y}" for j in _rivals(y, n)) for y in labels(n)])
+    return Surrogate(
+        readable(_hinges(f"1 + u{j} - u{y}" for j in _rivals(y, n)) for y in labels(n))
+    )
 
 
 def one_vs_all(n: int) -> Surrogate:
     """A two-class hinge on each score: the label's should be positive, and the rest negative."""
     codes = ["-" * (y - 1) + "+" + "-" * (n - y) for y in labels(n)]
-    return Surrogate([_hinges(_margins(code)) for code in codes])
+    return Surrogate(readable(_hinges(_margins(code)) for code in codes))
 
 
 def lee_lin_wahba(n: int) -> Surrogate:
     """A hinge on each rival's score. Scores sum to zero, so there are ``n - 1`` coordinates."""
     scores = zero_sum_scores(n)
-    return Surrogate([_hinges(f"1 + {scores[j]}" for j in _rivals(y, n)) for y in labels(n)])
+    return Surrogate(
+        readable(_hinges(f"1 + {scores[j]}" for j in _rivals(y, n)) for y in labels(n))
+    )
 
 
 def all_threshold(n: int) -> Surrogate:
     """For ``targets.ordinal(n)``: a hinge on each ``u_j``, which says if the label is above j."""
     codes = ["+" * (y - 1) + "-" * (n - y) for y in labels(n)]
-    return Surrogate([_hinges(_margins(code)) for code in codes])
+    return Surrogate(readable(_hinges(_margins(code)) for code in codes))
 
 
 def absolute(n: int) -> Surrogate:
@@ -101,7 +108,7 @@ def lovasz(k: int, cost: SetCost = len) -> Surrogate:
         sums = (" + ".join(f"({w})*{hinges[j - 1]}" for j, w in each) for each in weightings)
         return next(sums) if len(weightings) == 1 else f"max({', '.join(sums)})"
 
-    return Surrogate([extension(code) for code in patterns], dimension=k)
+    return Surrogate(readable(map(extension, patterns)), dimension=k)
 
 
 def top_k(n: int, k: int) -> Surrogate:
@@ -109,10 +116,10 @@ def top_k(n: int, k: int) -> Surrogate:
     sets = subsets(n, k).values()
     means = {chosen: f"({' + '.join(f'u{j}' for j in chosen)})/{k}" for chosen in sets}
     return Surrogate(
-        [
+        readable(
             _hinge(*(f"1 + {means[chosen]} - u{y}" for chosen in combinations(_rivals(y, n), k)))
             for y in labels(n)
-        ]
+        )
     )
 
 
