@@ -30,7 +30,8 @@ def scaled(values: Iterable[Rational], scale: int) -> Integers:
 
 def primitive(values: Sequence[Rational]) -> Integers:
     """Return the positive multiple of ``values`` whose entries are coprime integers."""
-    whole = scaled(values, common_denominator(values))
+    is_whole = set(map(type, values)) == {int}
+    whole: Any = tuple(values) if is_whole else scaled(values, common_denominator(values))
     divisor = gcd(*whole)
     return whole if divisor <= 1 else tuple(value // divisor for value in whole)
 

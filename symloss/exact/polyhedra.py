@@ -164,7 +164,9 @@ def antipolar_rows(rows: Sequence[Sequence[Rational]]) -> list[Point]:
 
 def _meeting(normal: Integers, inner: Integers, other: Integers) -> Integers:
     """Return ``other`` moved along ``inner`` to where ``normal`` vanishes."""
-    rise, height = dot(normal, inner), dot(normal, other)
+    if not (height := dot(normal, other)):
+        return other
+    rise = dot(normal, inner)
     return primitive([rise * b - height * a for a, b in zip(inner, other, strict=True)])
 
 

@@ -98,11 +98,26 @@ def test_too_many_vertices_are_refused_with_the_size(monkeypatch):
 def test_too_many_cases_are_refused_with_the_size(monkeypatch):
     monkeypatch.setattr(search, "MAX_CASES", 20)
     with pytest.raises(sl.SymlossError, match="reached 21 cases"):
-        sl.best_link(targets.abstain(8), surrogates.bep(8))
+        sl.regret_bound(targets.ordinal(6), surrogates.all_threshold(6), sl.links.all_threshold(6))
+
+
+def test_a_search_for_the_best_link_that_is_far_behind_is_refused_early(monkeypatch):
+    monkeypatch.setattr(search, "TRIAL_CASES", 500)
+    with pytest.raises(sl.SymlossError, match=r"reached \d{3,4} cases when"):
+        sl.best_link(targets.ordinal(24), surrogates.all_threshold(24))
+
+
+@pytest.mark.parametrize(
+    "make", [surrogates.crammer_singer, surrogates.lee_lin_wahba, sl.links.argmax]
+)
+def test_a_catalogue_entry_too_long_to_read_is_refused(make):
+    with pytest.raises(sl.SymlossError, match="over 20000 times"):
+        make(200)
 
 
 def test_many_short_searches_are_refused_too(monkeypatch):
     monkeypatch.setattr(search, "MAX_TOTAL_CASES", 100)
+    monkeypatch.setattr(search, "TRIAL_CASES", 50)
     with pytest.raises(sl.SymlossError, match="over 100 cases in all"):
         sl.regret_bound(targets.ordinal(6), surrogates.all_threshold(6), sl.links.all_threshold(6))
 

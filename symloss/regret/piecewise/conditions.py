@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from math import prod
 
 from symloss.exact.duality import Inequality
 from symloss.exact.integers import common_denominator, primitive
@@ -74,6 +75,11 @@ class Atom(Condition):
     @cached_property
     def inequalities(self) -> tuple[Inequality, ...]:
         return () if self.form.terms else (Inequality(primitive(self.form.linear), self.strict),)
+
+    @property
+    def combinations(self) -> int:
+        """The number of ways to set its switches, which a search must try one by one."""
+        return prod(len(term.pieces) for term in self.form.terms if isinstance(term, Choice))
 
     def atoms(self) -> Iterator[Atom]:
         yield self

@@ -19,6 +19,8 @@ MAX_CASES = 50_000
 """The most cases, each a linear program, that one search may take."""
 MAX_TOTAL_CASES = 250_000
 """The most cases in all the searches for one constant."""
+TRIAL_CASES = 15_000
+"""The cases that a problem is given, in case it ends early, though it looks set to need more."""
 MAX_DEPTH = 200
 """The most cases that may lie one within another."""
 
@@ -29,6 +31,15 @@ class Outcome(NamedTuple):
     floor: Floor
     proof: Proof
     best: Probe | None
+
+
+def case_tally(expected: int) -> Iterator[int]:
+    """Number the cases of the searches for one constant, and raise past their limit."""
+    yield from range(MAX_TOTAL_CASES if expected <= MAX_TOTAL_CASES else TRIAL_CASES)
+    raise TooLargeError(
+        f"The link's regions would split into over {MAX_TOTAL_CASES} cases in all. Use fewer "
+        "labels or simpler conditions, or raise MAX_TOTAL_CASES in symloss.regret.piecewise.search."
+    )
 
 
 def search(
@@ -111,12 +122,7 @@ class _Tree:
                 f"and {MAX_DEPTH}. Use fewer labels or simpler conditions, or raise MAX_CASES in "
                 "symloss.regret.piecewise.search."
             )
-        if next(self._tally) > MAX_TOTAL_CASES:
-            raise TooLargeError(
-                f"The link's regions split into over {MAX_TOTAL_CASES} cases in all. Use fewer "
-                "labels or simpler conditions, or raise MAX_TOTAL_CASES in "
-                "symloss.regret.piecewise.search."
-            )
+        next(self._tally)
         return tableau.copy().add(case.inequalities)
 
 

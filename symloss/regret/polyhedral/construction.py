@@ -5,21 +5,19 @@ from __future__ import annotations
 from fractions import Fraction
 
 from symloss.errors import TooLargeError, WitnessedError
-from symloss.exact.duality import EMPTY, Floor, Inequality
-from symloss.exact.integers import Point, Rational, divided, dot, primitive
+from symloss.exact.integers import Point, Rational, divided
 from symloss.exact.polyhedra import unit
-from symloss.exact.simplex import Tableau
 from symloss.regret.envelope import Vertex
 from symloss.regret.link import Rule, RuleList
-from symloss.regret.piecewise.conditions import AllOf, AnyOf, Atom
+from symloss.regret.piecewise.conditions import AllOf, Atom
 from symloss.regret.piecewise.expressions import show, to_numbers
-from symloss.regret.piecewise.forms import Form, largest, values_at
-from symloss.regret.piecewise.search import search
+from symloss.regret.piecewise.forms import Form, largest
 from symloss.regret.polyhedral.flattening import flattened
+from symloss.regret.polyhedral.hardest import Costly, constant_at, hardest_point
 from symloss.regret.surrogate import Polyhedral
 from symloss.regret.target import LossTable
 
-Regrets = dict[str, dict[Vertex, Rational]]
+Regrets = dict[str, Costly]
 
 
 class NoLinkError(WitnessedError):
@@ -47,39 +45,15 @@ def calibrated_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
 
 
 def best_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
-    """Return a link with the least constant, or raise if none is calibrated.
-
-    That constant is ``1/t`` for the least ``t`` such that, at some ``u``, every target report has a
-    vertex where the surrogate's regret is at most ``t`` times its own.
-    """
+    """Return a link with the least constant, or raise if none is calibrated."""
     regrets = _calibrated_regrets(target, surrogate)
     sufficient = _sufficient_constant(surrogate, regrets)
     if not sufficient:
         return _link_within(sufficient, surrogate, regrets)
-    lift = surrogate.lift
-
-    def within_t(vertex: Vertex, regret: Rational) -> Atom:
-        constant, *slopes = lift.cost(vertex.weights)
-        return Atom(Form((vertex.risk - constant, *(-slope for slope in slopes), regret)))
-
-    choices = [
-        AnyOf(within_t(*pair) for pair in costly.items())
-        for costly in sorted(regrets.values(), key=len)
-    ]
-    t = unit(lift.size + 1, lift.size + 2)
-    at_least = Inequality(primitive((-1 / sufficient, *t[1:])))
-    tableau = Tableau(lift.size + 1, [*lift.inequalities, at_least]).minimise(t)
-    # In a symmetric problem the centre is often the hardest point, which ends the search at once.
-    embedded = list(surrogate.embedding.level_sets)
-    hardest = divided(map(sum, zip(*embedded, strict=True)), len(embedded))
-    constant = _constant_at(hardest, surrogate, regrets)
-    floor, _, best = search(tableau, AllOf(choices), Floor(1 / constant) if constant else EMPTY)
-    if best is not None:
-        denominator, *u = best.layers[0][: surrogate.dimension + 1]
-        hardest, constant = divided(u, denominator), 1 / Fraction(floor.value)
+    hardest, constant = hardest_point(surrogate, regrets.values(), sufficient)
     link = _link_within(constant, surrogate, regrets, hardest)
     try:
-        return flattened(link, embedded)
+        return flattened(link, list(surrogate.embedding.level_sets))
     except TooLargeError:
         return link
 
@@ -115,18 +89,7 @@ def _sufficient_constant(surrogate: Polyhedral, regrets: Regrets) -> Fraction:
     """
     level_sets = surrogate.embedding.level_sets
     mixed = min(len(surrogate.losses), len(level_sets))
-    return mixed * max(_constant_at(u, surrogate, regrets) for u in level_sets)
-
-
-def _constant_at(u: Point, surrogate: Polyhedral, regrets: Regrets) -> Fraction:
-    """Return the least constant that any report has at ``u``."""
-    losses = values_at(surrogate.losses, u)
-    excess = {v: dot(v.weights, losses) - v.risk for v in surrogate.embedding.vertices}
-    return min(
-        max((Fraction(regret) / excess[v] for v, regret in costly.items()), default=Fraction(0))
-        for costly in regrets.values()
-        if all(excess[vertex] for vertex in costly)
-    )
+    return mixed * max(constant_at(u, surrogate, regrets.values()) for u in level_sets)
 
 
 def _link_within(

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from itertools import count
 from math import inf
 
 from symloss.exact.duality import EMPTY, Floor
 from symloss.exact.integers import Point, Rational, divided, dot
 from symloss.progress import tracked
 from symloss.regret.envelope import Vertex
+from symloss.regret.link import Rule
 from symloss.regret.piecewise.conditions import Condition
 from symloss.regret.piecewise.forms import Probe, values_at
 from symloss.regret.piecewise.proofs import Proof
-from symloss.regret.piecewise.search import find_lemmas, search, settled
+from symloss.regret.piecewise.search import case_tally, find_lemmas, search, settled
 from symloss.regret.polyhedral.certificate import (
     Certificate,
     Floors,
@@ -62,10 +62,11 @@ class _WorstRatio:
     def __init__(self, problem: Problem) -> None:
         self.ratio: Rational | float = 0
         self.case: WorstCase | None = None
-        self._attained, self._tally = True, count(1)
+        self._attained = True
         self._surrogate, self._link = problem.surrogate, problem.link
         self._regrets = problem.target.regrets(list(self._surrogate.embedding.vertices))
         self._whole_space = self._surrogate.lift.tableau()
+        self._tally = case_tally(sum(map(self._expected_cases, self._link.rules)))
 
     def try_point(self, u: Point) -> None:
         report, losses = self._link.report_at(Probe((1, *u))), values_at(self._surrogate.losses, u)
@@ -98,6 +99,11 @@ class _WorstRatio:
             if floor == EMPTY:
                 break
         return RuleProof(lemmas, bounds)
+
+    def _expected_cases(self, rule: Rule) -> int:
+        """Return the size of a full tree of the rule's switches at each vertex that is searched."""
+        leaves = max((atom.combinations for atom in rule.condition.atoms()), default=1)
+        return 2 * (leaves - 1) * len(self._regrets[rule.report])
 
     def _cutoff(self, vertex: Vertex, regret: Rational) -> Floor:
         return Floor(needed_loss(vertex, regret, self.ratio), not self._attained)

@@ -57,3 +57,8 @@ def test_the_constructed_surrogate_embeds_the_target():
 def test_the_best_link_of_a_symmetric_problem_needs_no_search_of_its_orderings():
     target = targets.zero_one(8)
     assert sl.regret_bound(target, target.surrogate()).constant == 8
+
+
+@pytest.mark.parametrize("surrogate", [surrogates.bep(16), surrogates.crammer_singer(7)])
+def test_the_best_link_for_many_labels_is_as_good_as_the_published_one(surrogate):
+    assert sl.regret_bound(targets.abstain(surrogate.n), surrogate).constant == 1
