@@ -16,7 +16,21 @@ from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError, line
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
-from symloss.nodes import Binder, Root, depends_on, mapped, piecewise, substitute
+from symloss.nodes import (
+    Binder,
+    Root,
+    Stack,
+    Within,
+    contains,
+    depends_on,
+    is_vector,
+    mapped,
+    piecewise,
+    subexpressions,
+    substitute,
+    write_entries,
+    write_out,
+)
 
 _INFINITE = (S.Infinity, S.NegativeInfinity)
 _UNDEFINED = (S.NaN, S.ComplexInfinity)
@@ -31,7 +45,8 @@ def limit_at(expr: Expr, symbol: Symbol, value: Expr, given: Given) -> Expr:
     if not depends_on(expr, symbol):
         return expr
     there = _given_at(symbol, value, given)
-    if not value.is_infinite:
+    is_uneven = given.n is not None and _is_singular_at_some_classes(expr, symbol, value, given.n)
+    if not (value.is_infinite or is_uneven):
         try:
             return _substituted(expr, symbol, value, SignOracle(there))
         except NoLimitError:
@@ -39,7 +54,7 @@ def limit_at(expr: Expr, symbol: Symbol, value: Expr, given: Given) -> Expr:
     try:
         sides = _sides(symbol, value, given, there)
         first, *others = (_limit(expr, symbol, value, side, there) for side in sides)
-        if first.is_infinite:
+        if first.is_infinite or (is_uneven and first.has(*_INFINITE)):
             raise NoLimitError("it is infinite")
         if any(
             first != other and not SignOracle(there).vanishes(first - other) for other in others
@@ -110,6 +125,11 @@ def _substituted(expr: Expr, symbol: Symbol, value: Expr, signs: SignOracle) -> 
 
 def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> Expr:
     """Expand only the smallest subexpressions that need it, so that the rest keep their form."""
+    if given.n is not None and _is_singular_at_some_classes(expr, symbol, value, given.n):
+        if not is_vector(expr):
+            return _limit(write_out(expr, given.n), symbol, value, side, given)
+        entries = write_entries(expr, given.n)
+        return Stack(*(_limit(entry, symbol, value, side, given) for entry in entries))
     limits, signs = _along(symbol, value, side, given), SignOracle(given)
     failures: dict[Basic, NoLimitError] = {}
 
@@ -138,6 +158,20 @@ def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> 
         return limit
 
     return visit(expr)
+
+
+def _is_singular_at_some_classes(expr: Expr, symbol: Symbol, value: Expr, n: int) -> bool:
+    """Say whether a divisor vanishes at some classes only. A series takes them all alike."""
+    if value.is_infinite or contains(expr, Binder) or not contains(expr, Stack, Within):
+        return False
+    for node in subexpressions(expr):
+        is_divisor = isinstance(node, log) or (node.is_Pow and not node.exp.is_positive)
+        base = node.args[0] if is_divisor else S.One
+        if is_vector(base) and depends_on(base, symbol) and contains(base, Stack, Within):
+            zeros = [entry == 0 for entry in write_entries(substitute(base, {symbol: value}), n)]
+            if any(zeros) and not all(zeros):
+                return True
+    return False
 
 
 def _rebuilt(node: Basic, visit: Callable[[Basic], Basic], signs: SignOracle) -> Basic:

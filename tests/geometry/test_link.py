@@ -147,3 +147,12 @@ def test_masked_classes_drop_out_down_to_the_last_one(risk, mask):
     first, third = loss.inverse_link.to_numpy()([0.3, -0.2])
     assert_allclose(q, [[first, 0, third, 0], [0, 0, 1, 0]], atol=1e-12)
     assert_allclose(losses, [loss.fenchel_young.to_numpy()([0.3, -0.2], 0), 0], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "risk", ["sqrt(1 + 3 p2) + sqrt(p1)", "log(1 + p1) + log(p2) + log(p3 + 2)"]
+)
+def test_a_slope_may_be_infinite_at_some_classes_only(risk):
+    loss = sl.from_risk(risk)
+    p = np.arange(1, loss.n + 1) / np.arange(1, loss.n + 1).sum()
+    assert_allclose(loss.inverse_link.to_numpy()(loss.link.to_numpy()(p)), p, rtol=1e-9)
