@@ -119,7 +119,7 @@ class _Tree:
         """Drop the vertices that need a ``t`` past the cutoff. Return nothing if one loses all."""
         if self.cutoff == inf:
             return [costly.copy() for costly in choices]
-        at_most = Inequality(primitive((self.cutoff, *[0] * self._lift.size, -1)))
+        at_most = Inequality(primitive((Fraction(self.cutoff), *[0] * self._lift.size, -1)))
         room = tableau.copy().add([at_most])
 
         def least_loss(weights: Sequence[int]) -> Fraction:
