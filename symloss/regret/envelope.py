@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -71,12 +72,13 @@ def find_envelope(
     def unchecked() -> Iterator[tuple[Integers, Fraction | float]]:
         # The centre's optimum usually cuts off most, which keeps the later cones small.
         yield (1,) * labels, inf
+        # Oldest first, so that a problem with too many vertices grows past the limit soonest.
         while pending:
-            if (ray := cone.rays.get(pending.pop())) and any(ray[1:]):
+            if (ray := cone.rays.get(pending.popleft())) and any(ray[1:]):
                 vertex = _to_vertex(ray)
                 yield vertex.weights, vertex.risk
 
-    pending = list(cone.rays)
+    pending = deque(cone.rays)
     for weights, level in tracked(unchecked(), "Vertices"):
         if loss := best_loss(weights, level):
             losses.append(loss)
