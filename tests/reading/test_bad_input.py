@@ -156,3 +156,8 @@ def test_no_other_exception_escapes(text):
     for read in (read_risk, read_condition):
         with contextlib.suppress(SymlossError):
             read(text)
+
+
+def test_a_condition_of_high_degree_is_refused_before_sympy_multiplies_it_out():
+    with pytest.raises(SymlossError, match="power may be at most 32"):
+        read_risk("p(1-p) + [(p - 1/2)^4096 >= 1]")

@@ -160,7 +160,10 @@ class ArithmeticPrinter(Notation, Printer):
         for shift in range(0, len(digits), _DIGITS_IN_A_PIECE):
             piece = str(int(digits[: len(digits) - shift][-_DIGITS_IN_A_PIECE:]))
             scale = [self.raised("10", str(shift))] if shift else []
-            terms.append(self.juxtaposed([piece, *scale], " "))
+            if piece != "0":
+                terms.append(
+                    self.juxtaposed(scale if scale and piece == "1" else [piece, *scale], " ")
+                )
         return Printed(f"{BREAK}+ ".join(reversed(terms)), Level.SUM)
 
     _print_Zero = _print_Integer

@@ -21,12 +21,14 @@ from symloss.nodes import (
     cumulative,
     is_vector,
     mapped,
+    subexpressions,
 )
 from symloss.reading.arithmetic import add, exponential, factors_of, multiply, power
 from symloss.reading.faults import Fault
 from symloss.reading.syntax.spelling import RELATIONS, TRIGONOMETRIC
 
 _EUCLIDEAN = S(2)
+_MOST_COMPARED_POWER = 32
 
 
 class Function(NamedTuple):
@@ -74,7 +76,13 @@ def _vector(expr: Expr, user: str) -> Expr:
 
 
 def _compare(relation: str, left: Expr, right: Expr) -> Boolean:
-    return Rel(_without_cases(left), _without_cases(right), "==" if relation == "=" else relation)
+    sides = _without_cases(left), _without_cases(right)
+    # To judge a sign in a positive symbol, sympy multiplies a polynomial out and finds its roots.
+    for node in (node for side in sides for node in subexpressions(side) if node.is_Pow):
+        is_high = node.base.is_Add and node.exp.is_Integer and node.exp > _MOST_COMPARED_POWER
+        if is_high and any(symbol.is_positive for symbol in node.base.free_symbols):
+            raise Fault(f"In a condition, a sum's power may be at most {_MOST_COMPARED_POWER}.")
+    return Rel(*sides, "==" if relation == "=" else relation)
 
 
 def _without_cases(expr: Basic) -> Basic:
