@@ -27,6 +27,7 @@ from symloss.export.arrays.terms import (
     FALSE,
     NAN,
     TRUE,
+    ZERO,
     Kernel,
     Term,
     apply,
@@ -79,7 +80,7 @@ def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
     if isinstance(node, Stretch):
         return _lower_stretch(node, lower)
     if isinstance(node, Crossing) and not lower.is_exact and (found := level_of_squares(node)):
-        return -call(water_level, *map(lower, found), 2, vector=False)
+        return -_level(*map(lower, found), 2)
     # An optimum and its point are one call.
     kind = next((kind for kind in (Crossing, Root) if isinstance(node, kind)), Argmax)
     template, listing, operands = _posed(kind(*node.args), lower)
@@ -101,7 +102,7 @@ def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
 def lower_level(node: MaxOver, lower: Lowerer) -> Term | None:
     """Return a term that needs no sort, if ``node`` is the level of a projection."""
     found = water_level_of(node)
-    return found and call(water_level, *map(lower, found), 1, vector=False)
+    return found and _level(*map(lower, found), 1)
 
 
 def is_root(term: Term) -> bool:
@@ -142,6 +143,13 @@ def _root(template: Template, lower: Lowerer, listing: Term, operands: list[Term
     watched = FALSE if is_inner or vector else precise
     arguments = (listing, *_root_kernels(template, lower), watched, CLASSES, *operands)
     return call(solvers.root_of, *arguments, vector=vector)
+
+
+def _level(scores: Term, volume: Term, power: int) -> Term:
+    parts = scores.args if scores.op == "add" and len(scores.args) == 2 else None
+    is_from_top = parts is not None and parts[0] is -apply("largest", parts[1])
+    top = ZERO if is_from_top else apply("largest", scores)
+    return call(water_level, scores, top, volume, power, vector=False)
 
 
 def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:

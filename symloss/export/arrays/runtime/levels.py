@@ -23,19 +23,23 @@ from symloss.export.arrays.runtime.operations import (
 _FEWEST_UNSORTED = 2048
 _FEW_ENTRIES = 0.15
 _FEW_ROWS = 1 / 8
-_MOST_ROUNDS = 6
+_ROUGH_ROUNDS = {1: 2, 2: 3}
+"""By the power: how many moves are made in single precision."""
+_MOST_ROUNDS = 4
 _ROUNDING = 1e-15
 
 
-def water_level(xp: Any, z: Any, volume: Any, power: float) -> Any:
-    """Return the t at which ``sum(max(z - t, 0)^power)`` is ``volume``. The power is 1 or 2."""
+def water_level(xp: Any, z: Any, top: Any, volume: Any, power: float) -> Any:
+    """Return the t at which ``sum(max(z - t, 0)^power)`` is ``volume``.
+
+    The power is 1 or 2, and ``top`` is the largest z.
+    """
     if xp is not np or z.ndim != 2 or z.size < _FEWEST_UNSORTED or np.ndim(volume):
         return _by_sorting(xp, z, volume, power)
-    level = largest(np, z) - volume ** (1 / power)
-    live = z >= level
-    if z.strides[0] > z.strides[1] and np.count_nonzero(live) < _FEW_ENTRIES * z.size:
+    level = np.full((len(z), 1), top - volume ** (1 / power))
+    if z.strides[0] > z.strides[1] and np.count_nonzero(live := z >= level) < _FEW_ENTRIES * z.size:
         return _by_filtering(z, level, live, volume, power)
-    return _by_masking(z, level, live, volume, power)
+    return _by_masking(z, level, volume, power)
 
 
 def _rise(xp: Any, count: Any, excess: Any, surplus: Any, power: float) -> Any:
@@ -59,23 +63,27 @@ def _by_sorting(xp: Any, z: Any, volume: Any, power: float) -> Any:
     return level + _rise(xp, count, total(xp, excess), dot(xp, excess, excess) - volume, power)
 
 
-def _by_masking(z: Any, start: Any, live: Any, volume: float, power: float) -> Any:
-    """Move the level to what the classes above it need, until few rows change their classes."""
-    level, excess, counts = start, np.empty_like(z), true_count(live)
-    heights, floor = z, start
+def _moved(z: Any, level: Any, volume: float, power: float) -> tuple[Any, Any]:
+    """Return the level that the classes above ``level`` need, and how many they are."""
+    excess = z - level
+    counts, first = true_count(excess > 0.0), total(np, excess.clip(0.0, np.inf, excess))
+    surplus = (first if power == 1 else dot(np, excess, excess)) - volume
+    return level + _rise(np, counts, first, surplus, power), counts
+
+
+def _by_masking(z: Any, start: Any, volume: float, power: float) -> Any:
+    """Move the level until few rows change their classes. The first moves need few digits."""
+    rough, level = z.astype(np.float32), start.astype(np.float32)
+    for _ in range(_ROUGH_ROUNDS[int(power)]):
+        level = _moved(rough, level, volume, power)[0]
     for _ in range(_MOST_ROUNDS):
-        np.subtract(heights, floor, out=excess).clip(0.0, np.inf, excess)
-        first = total(np, excess)
-        surplus = (first if power == 1 else dot(np, excess, excess)) - volume
-        rise = _rise(np, counts, first, surplus, power)
-        level = level + rise
-        # With a power of 1 the level only rises, so the excess is all that the cache need hold.
-        heights, floor = (excess, rise.clip(0.0, np.inf)) if power == 1 else (z, level)
-        before, counts = counts, true_count(heights > floor)
-        moving = np.flatnonzero(counts != before)
+        level, counts = _moved(z, level.astype(float), volume, power)
+        moving = np.flatnonzero((true_count(z > level) != counts) | (counts == 0))
         if len(moving) <= _FEW_ROWS * len(z):
             break
-    if len(moving):
+    if 0 < len(moving) * z.shape[1] < _FEWEST_UNSORTED:
+        level[moving] = _by_sorting(np, z[moving], volume, power)
+    elif len(moving):
         z, start = z[moving], start[moving]
         level[moving] = _by_filtering(z, start, z >= start, volume, power)
     return level

@@ -43,7 +43,7 @@ def total(xp: Any, v: Any) -> Any:
         return xp.sum(v, axis=-1, keepdims=True)
     if (_is_large(xp, v) or _is_row_major(v)) and len(v) > 16:
         # On few rows `@` would keep Python's lock, which other threads are waiting for.
-        return np.dot(v, np.ones(v.shape[1]))[:, None]
+        return np.dot(v, np.ones(v.shape[1], np.result_type(v, 1.0)))[:, None]
     return np.add.reduce(v, axis=-1, keepdims=True)
 
 
