@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, S
+from sympy import Basic, Expr, S, acos, asin
 from sympy.core.symbol import Str
 
 from symloss.errors import SymlossError
-from symloss.nodes.base import Node, Tangent, Writer, is_vector, rebuilt
+from symloss.nodes.base import Node, Tangent, Writer, contains, is_vector, rebuilt
 from symloss.nodes.symbols import INDEX, Vector
 
 
@@ -167,10 +167,14 @@ class Named(Node):
         return self.body.doit(**hints)
 
     def _eval_is_extended_positive(self) -> bool | None:
-        return self.body.is_extended_positive
+        return self.body.is_extended_positive if self._is_quick_to_sign() else None
 
     def _eval_is_extended_nonnegative(self) -> bool | None:
-        return self.body.is_extended_nonnegative
+        return self.body.is_extended_nonnegative if self._is_quick_to_sign() else None
+
+    def _is_quick_to_sign(self) -> bool:
+        # Sympy tests the range of an arc's argument, which takes a tenth of a second.
+        return not contains(self.body, asin, acos)
 
     def _sympystr(self, printer: Any) -> str:
         return f"({printer._print(self.body)})"
