@@ -9,7 +9,7 @@ from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.shapes import match_separable
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
-from symloss.geometry.link import separable_conjugate
+from symloss.geometry.link.separable import separable_conjugate
 from symloss.nodes import (
     MaxOver,
     MinOver,

@@ -1,0 +1,142 @@
+"""The inverse link of a sum over the classes, by the one level that all their slopes meet."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, S, Symbol, log
+
+from symloss.algebra.given import Given
+from symloss.algebra.inversion import on_positive_part
+from symloss.algebra.shapes import match_separable
+from symloss.algebra.tidy import cleaned, normal_form, tidy
+from symloss.geometry.link.parts import ENTRY, Conjugate, attained, from_top
+from symloss.geometry.link.slopes import inverse_of, range_of
+from symloss.nodes import (
+    Crossing,
+    Indicator,
+    Maximum,
+    MaxOver,
+    MinOver,
+    N,
+    Named,
+    P,
+    Root,
+    RunningSum,
+    Share,
+    SumOver,
+    V,
+    depends_on,
+    derivative,
+    is_vector,
+    piecewise,
+    substitute,
+)
+from symloss.nodes.restated import paraphrased
+
+_LEVEL = Symbol("level_", real=True)
+_RISE = Symbol("rise_", real=True)
+_HIGHEST_SPLIT_POWER = 12
+"""A higher power keeps its scale inside, or each factor would be too large to read or to hold."""
+
+
+def separable_conjugate(expr: Expr, given: Given) -> Conjugate | None:
+    """Each entry is where its summand's slope meets one level, which makes the entries sum to 1."""
+    shape = match_separable(expr, given)
+    if shape is None or not shape.curved:
+        return None
+    summand = substitute(shape.summand, {P: ENTRY})
+    found = _of_summand(summand, expr, given)
+    power = shape.sole.exponent if shape.sole else None
+    if found is None and power is not None and not power.is_number:
+        # The support may be sparse on one side of the exponent 1, and is full on the other.
+        sides = (given.also(side) for side in (power > 1, power < 1))
+        above, below = (_of_summand(summand, expr, side) for side in sides)
+        if above and below:
+            pairs = ((above.value, below.value), (above.point, below.point))
+            return Conjugate(*(piecewise((a, power > 1), (b, True)) for a, b in pairs))
+    return found
+
+
+def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
+    fall = _expanded(-derivative(summand, ENTRY), given)
+    ends = range_of(fall, given)
+    if ends is None:
+        return None
+    floor, ceiling = ends
+    sparse = floor is not S.NegativeInfinity
+    offset = _expanded(floor, given) if sparse else fall.as_independent(ENTRY, as_Add=True)[0]
+    rise = tidy(fall - offset, given)
+    last = ceiling if ceiling is S.Infinity else tidy(ceiling - offset, given)
+    lift = -Add(*(term for term in Add.make_args(offset) if not is_vector(term)))
+    scores = V - offset - lift
+    # Multiplied out, a slope may no longer show which function to undo first.
+    whole = substitute(tidy(substitute(fall, {ENTRY: P}), given), {P: ENTRY}) - offset
+    entry = inverse_of(rise, _RISE, given) or inverse_of(whole, _RISE, given)
+    closed = None if entry is None else _closed_level(entry, scores, given)
+    level, point = closed or _level_by_root(entry, rise, last, scores, sparse, given)
+    if last is S.Infinity:
+        # The slope has a pole at 1, which would magnify the rounding of a nearly certain q.
+        return attained(point, expr)
+    # Each class adds (v - level) q + f(q) to the level, and that is f(q) - q f'(q).
+    excess = _expanded(summand + ENTRY * fall, given)
+    # A multiple of q adds up to its coefficient.
+    ratios = (term / ENTRY for term in Add.make_args(excess))
+    flat = Add(*(r for r in ratios if not is_vector(r) and not depends_on(r, ENTRY)))
+    rest = substitute(_expanded(excess - flat * ENTRY, given), {ENTRY: Named("q", point)})
+    return Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
+
+
+def _expanded(expr: Expr, given: Given) -> Expr:
+    return substitute(normal_form(substitute(expr, {ENTRY: P}), given), {P: ENTRY})
+
+
+def _closed_level(entry: Expr, scores: Expr, given: Given) -> tuple[Expr, Expr] | None:
+    """Find the level at which the entries sum to 1, if they are exponential or linear in it."""
+    slope = tidy(derivative(entry, _RISE), given)
+    rate = tidy(slope / entry, given)
+    if not depends_on(rate, _RISE) and not is_vector(rate):
+        weights = cleaned(substitute(entry, {_RISE: scores}), given)
+        return log(SumOver(weights)) / rate, weights / SumOver(weights)
+    if depends_on(slope, _RISE):
+        return None
+    # The true level is the largest of those that the k highest scores would need by themselves.
+    top, below = from_top(scores)
+    needed = (RunningSum(slope * below, -below) - 1) / RunningSum(slope, -below)
+    level = Named("tau", MaxOver(needed))
+    return top + level, slope * Maximum(0, below - level)
+
+
+def _level_by_root(
+    entry: Expr | None, rise: Expr, last: Expr, scores: Expr, sparse: bool, given: Given
+) -> tuple[Expr, Expr]:
+    top, below = from_top(scores)
+    height = below + _LEVEL
+    scale, shape = rise.as_coeff_Mul()
+    if shape.is_Pow and shape.exp.is_Rational and abs(shape.exp) * _HIGHEST_SPLIT_POWER < 1:
+        entry, height = inverse_of(rise / abs(scale), _RISE, given), height / abs(scale)
+    if entry is None:
+        entries = Root(ENTRY, rise - height, 0, 1)
+    else:
+        entries = (
+            on_positive_part(entry, _RISE, height) if sparse else substitute(entry, {_RISE: height})
+        )
+    entries = Named("q", entries)
+    # The highest score's entry lies between 1/n and 1.
+    ends = (tidy(substitute(rise, {ENTRY: 1 / N}), given), last)
+    lower, upper = (MinOver(end - below) if is_vector(end) else end for end in ends)
+    surplus = SumOver(entries) - 1
+    if last is S.Infinity:
+        # The highest entry may be within rounding of 1, so what it lacks is solved for itself.
+        lacks = _lacking(rise, Named("h", Indicator(below) * below + _LEVEL), sparse, given)
+        share = Share(below)
+        surplus = paraphrased(SumOver((1 - share) * entries - share * lacks), surplus)
+    depth = Named("mu", Crossing(_LEVEL, surplus, lower, upper))
+    return top - depth, substitute(entries, {_LEVEL: depth})
+
+
+def _lacking(rise: Expr, height: Expr, sparse: bool, given: Given) -> Expr:
+    """Return 1 minus the entry at which ``rise`` reaches ``height``."""
+    mirrored = -substitute(rise, {ENTRY: 1 - ENTRY})
+    lack = inverse_of(mirrored, -_RISE, given)
+    if lack is None:
+        return Root(ENTRY, mirrored + height, 0, 1)
+    return substitute(lack, {_RISE: Maximum(0, height) if sparse else height})
