@@ -80,7 +80,7 @@ def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
     if isinstance(node, Stretch):
         return _lower_stretch(node, lower)
     if isinstance(node, Crossing) and not lower.is_exact and (found := level_of_squares(node)):
-        return -_level(*map(lower, found), 2)
+        return -_level(found, 2, lower)
     # An optimum and its point are one call.
     kind = next((kind for kind in (Crossing, Root) if isinstance(node, kind)), Argmax)
     template, listing, operands = _posed(kind(*node.args), lower)
@@ -102,7 +102,7 @@ def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
 def lower_level(node: MaxOver, lower: Lowerer) -> Term | None:
     """Return a term that needs no sort, if ``node`` is the level of a projection."""
     found = water_level_of(node)
-    return found and _level(*map(lower, found), 1)
+    return found and _level(found, 1, lower)
 
 
 def is_root(term: Term) -> bool:
@@ -145,7 +145,8 @@ def _root(template: Template, lower: Lowerer, listing: Term, operands: list[Term
     return call(solvers.root_of, *arguments, vector=vector)
 
 
-def _level(scores: Term, volume: Term, power: int) -> Term:
+def _level(problem: tuple[Expr, Expr], power: int, lower: Lowerer) -> Term:
+    scores, volume = map(lower, problem)
     parts = scores.args if scores.op == "add" and len(scores.args) == 2 else None
     is_from_top = parts is not None and parts[0] is -apply("largest", parts[1])
     top = ZERO if is_from_top else apply("largest", scores)
