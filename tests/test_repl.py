@@ -134,7 +134,8 @@ def test_an_interrupted_job_can_be_run_again(name, trials=4):
 def test_an_interrupted_function_can_be_called_again_from_another_thread(name, trials=4):
     loss, rng = EXPORTED[name](), random.Random(name)
     expected = loss.to_numpy()(POINTS)
-    calls, held = calls_made(lambda: fresh_function(loss)(POINTS)), []
+    counted = fresh_function(loss)
+    calls, held = calls_made(lambda: counted(POINTS)), []
     for _ in range(trials):
         function = fresh_function(loss)
         held.append(interrupted(lambda f=function: f(POINTS), rng.randrange(1, calls)))
