@@ -11,6 +11,7 @@ from symloss.algebra.tidy import normal_form, tidy
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
 from symloss.geometry.link.separable import separable_conjugate
 from symloss.nodes import (
+    Maximum,
     MaxOver,
     MinOver,
     Named,
@@ -19,6 +20,7 @@ from symloss.nodes import (
     SumOver,
     V,
     X,
+    contains,
     depends_on,
     derivative,
     is_vector,
@@ -29,6 +31,7 @@ from symloss.nodes import (
 )
 from symloss.nodes.restated import paraphrased
 
+_LEAST_POWER = S.One / 4
 _SCORES = {V: -X / LEVEL, V - MaxOver(V): (MinOver(X) - X) / LEVEL}
 
 
@@ -40,7 +43,7 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     # A root for each class would make three levels, which is slower than the definition.
     if any(isinstance(node, Root) and is_vector(node) for node in subexpressions(found.point)):
         return None
-    if _is_flat_at_a_vertex(shape.summand):
+    if _is_flat_at_a_vertex(shape.summand) or _is_very_steep(found.point):
         return None
     entry = _at_prices(found.point)
     entry = entry if isinstance(entry, Named) else Named("q", entry)
@@ -49,6 +52,12 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     level = named_root(residual, S.Zero, ratio_at_uniform(expr, given))
     reason = "Each entry of the minimiser inverts its summand's slope at a level set by the ratio."
     return Dual(level, loss_along(substitute(entry, {LEVEL: level}), level), (reason,))
+
+
+def _is_very_steep(entry: Expr) -> bool:
+    """Say whether a class enters the support so steeply that floats lose it in an inner root."""
+    powers = (node for node in subexpressions(entry) if node.is_Pow and node.exp.is_Rational)
+    return any(0 < power.exp < _LEAST_POWER and contains(power.base, Maximum) for power in powers)
 
 
 def _is_flat_at_a_vertex(summand: Expr) -> bool:

@@ -208,3 +208,11 @@ def test_an_antipolar_keeps_its_gradient_where_an_entry_of_the_minimiser_underfl
     x = torch.tensor([4, 26, 3.7, 0.005], dtype=torch.float64, requires_grad=True)
     dual.homogenised.to_torch()(x).backward()
     np.testing.assert_allclose(x.grad, [0, 0, 0, 1 / np.log(2)], atol=1e-12)
+
+
+def test_the_antipolar_of_a_high_power_and_a_linear_term_has_its_loss_as_gradient():
+    torch = pytest.importorskip("torch")
+    dual = sl.from_risk("(1 - sum(p^12))/11 + p1/7", n=3).antipolar()
+    x = torch.ones(3, dtype=torch.float64, requires_grad=True)
+    dual.homogenised.to_torch()(x).backward()
+    np.testing.assert_allclose(x.grad, np.array(dual([1, 1, 1]).n(), float).ravel(), rtol=1e-8)
