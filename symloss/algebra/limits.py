@@ -45,7 +45,7 @@ def limit_at(expr: Expr, symbol: Symbol, value: Expr, given: Given) -> Expr:
     if not depends_on(expr, symbol):
         return expr
     there = _given_at(symbol, value, given)
-    is_uneven = given.n is not None and _is_singular_at_some_classes(expr, symbol, value, given.n)
+    is_uneven = _is_singular_at_some_classes(expr, symbol, value, given.n)
     if not (value.is_infinite or is_uneven):
         try:
             return _substituted(expr, symbol, value, SignOracle(there))
@@ -125,10 +125,10 @@ def _substituted(expr: Expr, symbol: Symbol, value: Expr, signs: SignOracle) -> 
 
 def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> Expr:
     """Expand only the smallest subexpressions that need it, so that the rest keep their form."""
-    if given.n is not None and _is_singular_at_some_classes(expr, symbol, value, given.n):
+    if _is_singular_at_some_classes(expr, symbol, value, given.n):
         if not is_vector(expr):
-            return _limit(write_out(expr, given.n), symbol, value, side, given)
-        entries = write_entries(expr, given.n)
+            return _limit(write_out(expr, given.fixed_n), symbol, value, side, given)
+        entries = write_entries(expr, given.fixed_n)
         return Stack(*(_limit(entry, symbol, value, side, given) for entry in entries))
     limits, signs = _along(symbol, value, side, given), SignOracle(given)
     failures: dict[Basic, NoLimitError] = {}
@@ -160,9 +160,14 @@ def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> 
     return visit(expr)
 
 
-def _is_singular_at_some_classes(expr: Expr, symbol: Symbol, value: Expr, n: int) -> bool:
+def _is_singular_at_some_classes(expr: Expr, symbol: Symbol, value: Expr, n: int | None) -> bool:
     """Say whether a divisor vanishes at some classes only. A series takes them all alike."""
-    if value.is_infinite or contains(expr, Binder) or not contains(expr, Stack, Within):
+    if (
+        n is None
+        or value.is_infinite
+        or contains(expr, Binder)
+        or not contains(expr, Stack, Within)
+    ):
         return False
     for node in subexpressions(expr):
         is_divisor = isinstance(node, log) or (node.is_Pow and not node.exp.is_positive)

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
-from sympy import Add, Expr, Max, Min, Piecewise, Rational, S, default_sort_key
+from sympy import Add, Basic, Expr, Max, Min, Piecewise, Rational, S, default_sort_key
 from sympy.core.evalf import PrecisionExhausted
 
 from symloss.nodes.base import Node, Tangent
@@ -149,3 +149,8 @@ class Lead(Node):
         own, *rivals = (arg.doit(**hints) for arg in self.args)
         tied = 1 + Add(*(Indicator(rival - own).doit(deep=False) for rival in rivals))
         return Indicator(own - Max(*rivals, evaluate=False)).doit(deep=False) / tied
+
+
+def is_clip(node: Basic) -> bool:
+    """Say whether ``node`` is ``max(0, z)``."""
+    return isinstance(node, Maximum) and node.args[:-1] == (S.Zero,)

@@ -34,6 +34,7 @@ from symloss.nodes import (
     Within,
     split_scalar,
 )
+from symloss.nodes.kinks import is_clip
 from symloss.nodes.restated import Gaps
 
 _TIES = "ties share equally"
@@ -42,7 +43,7 @@ _TIES = "ties share equally"
 def _over_positive_part(quotient: Expr) -> tuple[Expr, Expr] | None:
     """Return the positive a and the b of ``a/max(0, b)``, which is infinite unless b > 0."""
     top, bottom = quotient.as_numer_denom()
-    is_clipped = isinstance(bottom, Maximum) and bottom.args[:-1] == (S.Zero,)
+    is_clipped = is_clip(bottom)
     return (top, bottom.args[-1]) if is_clipped and top.is_positive else None
 
 

@@ -16,7 +16,7 @@ from symloss.errors import SymlossError
 from symloss.nodes.aggregates import Share
 from symloss.nodes.base import contains, depends_on, is_vector, subexpressions
 from symloss.nodes.calculus import derivative
-from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum
+from symloss.nodes.kinks import Extremum, Indicator, Lead, is_clip
 from symloss.nodes.solving.batch import Batch
 from symloss.nodes.substitution import Binder
 from symloss.numeric.arithmetic import Floats, Precise, is_finite
@@ -46,8 +46,7 @@ def _without_idle_switches(product: Expr) -> Expr:
     """Drop ``Indicator(z)`` from a product that has a power of ``max(z, 0)`` to do its work."""
     factors = list(product.args)
     for place, (clip, power) in enumerate(factor.as_base_exp() for factor in product.args):
-        is_clip = isinstance(clip, Maximum) and clip.args[:-1] == (S.Zero,)
-        if is_clip and (power + 1).is_positive and Indicator(clip.args[1]) in factors:
+        if is_clip(clip) and (power + 1).is_positive and Indicator(clip.args[1]) in factors:
             factors[factors.index(Indicator(clip.args[1]))] = S.One
             if not power.is_positive:
                 factors[place] = clip ** (power + 1) / clip.args[1]

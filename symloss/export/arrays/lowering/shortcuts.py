@@ -31,6 +31,7 @@ from symloss.nodes import (
     symbols_of,
     unnamed,
 )
+from symloss.nodes.kinks import is_clip
 
 
 def water_level_of(node: MaxOver) -> tuple[Expr, Expr] | None:
@@ -62,9 +63,7 @@ def level_of_squares(root: Crossing) -> tuple[Expr, Expr] | None:
     ).as_coeff_Mul()
     volume = -constant / (scale * factor)
     clip, power = body.as_base_exp()
-    if not (
-        volume > 0 and power == 2 and isinstance(clip, Maximum) and clip.args[:-1] == (S.Zero,)
-    ):
+    if not (volume > 0 and power == 2 and is_clip(clip)):
         return None
     scores = clip.args[1] - root.bound
     return None if depends_on(scores, root.bound) else (scores, volume)
@@ -98,7 +97,7 @@ def gate_of(root: Root) -> Expr | None:
     """
     parts = list(subexpressions(root.residual))
     clips = [part for part in parts if isinstance(part, Maximum)]
-    if len(clips) != 1 or clips[0].args[:-1] != (S.Zero,) or contains(root.residual, Binder):
+    if len(clips) != 1 or not is_clip(clips[0]) or contains(root.residual, Binder):
         return None
     t, gate = root.bound, clips[0].args[1]
     rate = derivative(gate, t)

@@ -29,6 +29,7 @@ from symloss.nodes import (
     unnamed,
 )
 from symloss.nodes.base import rebuilt
+from symloss.nodes.kinks import is_clip
 
 _WEIGHT = Symbol("weight_", nonnegative=True)
 _HEIGHTS = Vector("heights_", real=True)
@@ -68,7 +69,7 @@ class Clip(NamedTuple):
 
 def clip_of(node: Basic, t: Symbol) -> Clip | None:
     """Match ``max(0, h)``, for a vector h that rises with t and is linear in t or in 1/t."""
-    if not (isinstance(node, Maximum) and node.args[:-1] == (S.Zero,) and is_vector(node)):
+    if not (is_clip(node) and is_vector(node)):
         return None
     fixed, moving = node.args[1].as_independent(t, as_Add=True)
     if (moving / t).is_positive and not depends_on(moving / t, t):
