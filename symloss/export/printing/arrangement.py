@@ -14,10 +14,16 @@ from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, Rational, S, 
 
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
+from symloss.export.printing.traits import (
+    has_fraction,
+    has_operator,
+    is_negative,
+    symbol_count,
+    varies,
+)
 from symloss.nodes import (
     INDEX,
     Aggregate,
-    Binder,
     Coordinate,
     Entry,
     Indicator,
@@ -25,12 +31,9 @@ from symloss.nodes import (
     Named,
     Optimum,
     P,
-    Program,
     Q,
-    Root,
     RunningSum,
     Share,
-    Stack,
     SumOver,
     V,
     Vector,
@@ -78,12 +81,6 @@ class Product:
             self.bottom.append((base, -exponent))
         elif exponent is not S.Zero:
             self.top.append((base, exponent))
-
-
-def is_negative(expr: Expr) -> bool:
-    """Say whether a term is written with a minus sign."""
-    lead = expr.args[0] if expr.is_Mul else expr
-    return bool(lead.is_Number and lead.is_extended_negative)
 
 
 def ordered_terms(total: Expr) -> list[Expr]:
@@ -137,7 +134,7 @@ def settle_signs(product: Product, is_named: IsNamed, given: Given) -> None:
         for k, (base, exponent) in enumerate(powers):
             if not base.is_Add or exponent is not S.One or is_named(base):
                 continue
-            side = None if _varies(base) else sign_of(base, given)
+            side = None if varies(base) else sign_of(base, given)
             if side == -1:
                 powers[k], product.coefficient = (-base, S.One), -product.coefficient
             elif side is None and _may_turn(base, is_below=powers is product.bottom):
@@ -188,26 +185,6 @@ def common_factor(total: Expr, *, clear: bool = False) -> Rational:
     return Rational(math.gcd(*(coefficient.p for coefficient in coefficients)), denominator)
 
 
-def sides(gap: Expr) -> tuple[Expr, Expr]:
-    """Return two sums without minus signs, whose difference is ``gap``."""
-    terms = Add.make_args(gap)
-    return (
-        Add(*(term for term in terms if not is_negative(term))),
-        Add(*(-term for term in terms if is_negative(term))),
-    )
-
-
-def without_denominators(left: Expr, right: Expr) -> tuple[Expr, Expr]:
-    """Multiply the sides of a comparison by any denominator that they share."""
-    shared = math.gcd(*(side.as_coeff_Mul(rational=True)[0].q for side in (left, right)))
-    return (left, right) if shared == 1 else (shared * left, shared * right)
-
-
-def reads_backwards(left: Expr, right: Expr) -> bool:
-    """Say whether a comparison has its constant on the left."""
-    return (left.is_Number, not _varies(left)) > (right.is_Number, not _varies(right))
-
-
 @lru_cache(maxsize=1 << 10)
 def _norm_of(base: Expr, exponent: Expr) -> Norm | None:
     """Match ``sum(p**a)**exponent``, unless it is an integer power of the sum."""
@@ -218,7 +195,7 @@ def _norm_of(base: Expr, exponent: Expr) -> Norm | None:
     vector = entry.args[0] if isinstance(entry, Abs) else entry
     if not (isinstance(vector, Vector) and vector != INDEX and is_size):
         return None
-    if _varies(order) or (order.is_number and not order > 1):
+    if varies(order) or (order.is_number and not order > 1):
         return None
     return Norm(vector, order, _product_of_exponents(exponent, order))
 
@@ -237,39 +214,9 @@ def _product_of_exponents(first: Expr, second: Expr) -> Expr:
     return min(first * second, cancel(first * second), key=symbol_count)
 
 
-@lru_cache(maxsize=1 << 12)
-def symbol_count(expr: Basic) -> int:
-    """Roughly, the number of symbols on the page."""
-    if isinstance(expr, Named | Root | Program | Stack):
-        return 1
-    return sum(map(symbol_count, expr.args)) + (not expr.is_Mul)
-
-
-def has_fraction(expr: Expr) -> bool:
-    """Say whether some term of a sum is divided by more than a number."""
-    factors = (factor for term in Add.make_args(expr) for factor in Mul.make_args(term))
-    return any(factor.is_Pow and factor.exp in (-1, -S.Half) for factor in factors)
-
-
-@lru_cache(maxsize=1 << 12)
-def _varies(expr: Basic) -> bool:
-    """Say whether ``expr`` depends on an argument or on the class, not on parameters alone."""
-    if isinstance(expr, Symbol):
-        return isinstance(expr, Vector | Coordinate) or expr.name.endswith("_")
-    return isinstance(expr, Named | Binder | Within | Stack) or any(map(_varies, expr.args))
-
-
-@lru_cache(maxsize=1 << 12)
-def has_operator(expr: Basic) -> bool:
-    """Say whether ``expr`` prints with a sum sign, or another sign that takes an index."""
-    if isinstance(expr, Named | Root | Program | Stack):
-        return False
-    return isinstance(expr, Aggregate | RunningSum | Gaps) or any(map(has_operator, expr.args))
-
-
 def _is_polynomial(total: Expr) -> bool:
     """Say whether a sum is a polynomial in the parameters alone."""
-    return not _varies(total) and all(map(_is_monomial, Add.make_args(total)))
+    return not varies(total) and all(map(_is_monomial, Add.make_args(total)))
 
 
 def _is_monomial(term: Expr) -> bool:
@@ -297,7 +244,7 @@ def simplicity(term: Expr) -> tuple[object, ...]:
     rest = term.as_coeff_Mul()[1]
     return (
         not term.is_Number,
-        _varies(rest),
+        varies(rest),
         has_operator(rest),
         symbol_count(rest),
         _spelling(rest),
@@ -324,7 +271,7 @@ def _factor_key(power: Power, is_named: IsNamed) -> tuple[object, ...]:
     place = _place(base, exponent, is_named)
     return (
         place,
-        isinstance(base, Named) and _varies(base.body),
+        isinstance(base, Named) and varies(base.body),
         not base.is_Atom,
         _spelling(base),
         symbol_count(base),
@@ -334,11 +281,11 @@ def _factor_key(power: Power, is_named: IsNamed) -> tuple[object, ...]:
 def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:
     if is_selector(base):
         return _Place.INDICATOR
-    if base.is_NumberSymbol or (base.is_Number and not _varies(exponent)):
+    if base.is_NumberSymbol or (base.is_Number and not varies(exponent)):
         return _Place.NUMBER
     if isinstance(base, Entry) and base.args[0].is_Symbol:
         return _Place.ARGUMENT
-    if base.is_Symbol and _varies(base):
+    if base.is_Symbol and varies(base):
         is_argument = owner(base) in (P, Q, V, X) or base.name.endswith("_")
         return _Place.ARGUMENT if is_argument else _Place.WEIGHT
     if is_named(base) or isinstance(base, Named | Symbol):
@@ -363,7 +310,7 @@ def _is_coefficient(total: Expr) -> bool:
     """Say whether a sum is one like ``a - 1``, of parameters or of a named scalar."""
     name, constant = ordered_terms(total)[-1], total.as_coeff_Add()[0]
     is_offset = symbol_count(total) == 3 and constant.p < 0 and isinstance(name, Named)
-    return not _varies(total) or (is_offset and not is_vector(total))
+    return not varies(total) or (is_offset and not is_vector(total))
 
 
 def _gather_unit_vector(product: Product, is_named: IsNamed) -> None:

@@ -8,11 +8,12 @@ from typing import Any
 
 from sympy import Expr, Mul, S
 
-from symloss.export.printing.arrangement import is_negative, ordered_terms, product_of, simplicity
+from symloss.export.printing.arrangement import ordered_terms, product_of, simplicity
 from symloss.export.printing.conditions import ConditionPrinter
 from symloss.export.printing.naming import Name
 from symloss.export.printing.notation import BREAK, Level, Printed, level_of, unbroken
 from symloss.export.printing.survey import is_set
+from symloss.export.printing.traits import is_negative
 from symloss.nodes import (
     INDEX,
     Aggregate,

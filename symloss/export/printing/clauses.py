@@ -6,11 +6,11 @@ from sympy import Basic, Expr, S
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
-from symloss.export.printing.arrangement import symbol_count
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.equations import balanced, stated_range
 from symloss.export.printing.notation import BREAK, unbroken
 from symloss.export.printing.survey import is_set
+from symloss.export.printing.traits import symbol_count
 from symloss.nodes import (
     CHOICES,
     Argmax,

@@ -5,14 +5,10 @@ from __future__ import annotations
 from sympy import Add, And, Basic, Expr, Mul, Or, Piecewise, S
 from sympy.core.relational import Relational
 
-from symloss.export.printing.arrangement import (
-    reads_backwards,
-    sides,
-    symbol_count,
-    without_denominators,
-)
+from symloss.export.printing.comparisons import reads_backwards, sides, without_denominators
 from symloss.export.printing.notation import BREAK, Level, Printed, unbroken
 from symloss.export.printing.printer import ArithmeticPrinter
+from symloss.export.printing.traits import symbol_count
 
 _SHARE_OF_A_CONDITION = 0.6
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}

@@ -6,7 +6,8 @@ from sympy import Add, Expr, Mul, S, Symbol, exp, log
 
 from symloss.algebra.decide import is_positive, sign_of
 from symloss.algebra.given import Given
-from symloss.export.printing.arrangement import sides, symbol_count
+from symloss.export.printing.comparisons import sides
+from symloss.export.printing.traits import symbol_count
 from symloss.nodes import (
     Aggregate,
     Binder,

@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 from sympy import Expr, LambertW, S, exp
 from sympy.printing.latex import LatexPrinter
 
-from symloss.export.printing.arrangement import has_operator, symbol_count
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.escaping import latex_letter, latex_words
 from symloss.export.printing.measuring import latex_width
 from symloss.export.printing.naming import Name
 from symloss.export.printing.notation import BREAK, Level, Printed, level_of
+from symloss.export.printing.traits import has_operator, symbol_count
 
 _LONGEST_EXPONENT_OF_E = 9
 _FENCES = {

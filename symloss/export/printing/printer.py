@@ -29,17 +29,13 @@ from symloss.export.printing.arrangement import (
     Power,
     Product,
     common_factor,
-    has_fraction,
-    has_operator,
     is_inverted,
-    is_negative,
     is_selector,
     ordered_terms,
     over_shared_denominator,
     plain_norm_of,
     product_of,
     settle_signs,
-    symbol_count,
 )
 from symloss.export.printing.naming import Name, Names, bound_variables
 from symloss.export.printing.notation import (
@@ -53,6 +49,7 @@ from symloss.export.printing.notation import (
     unbroken,
 )
 from symloss.export.printing.survey import is_set
+from symloss.export.printing.traits import has_fraction, has_operator, is_negative, symbol_count
 from symloss.nodes import Aggregate, Coordinate, Named, RunningSum, Vector, is_vector
 from symloss.nodes.restated import Gaps
 
