@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -13,8 +14,10 @@ from symloss.algebra.fold import fold
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree, homogenised
 from symloss.algebra.joins import averaged_at_joins
+from symloss.algebra.series.radicals import factored
 from symloss.algebra.terms import is_probability, powers_of, size, split_constant
 from symloss.algebra.tidy import cleaned, tidy
+from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import assess
 from symloss.geometry.last_class import without_certain_terms
@@ -84,6 +87,11 @@ def loss_definition(risk: Risk) -> Definition:
     """Return the loss as a function of a report."""
     report = Argument(P, Domain.SIMPLEX, risk.letter)
     return Definition("loss", loss_of(risk), (report,), risk.given, True, risk.expr)
+
+
+def loss_at(risk: Risk, point: Sequence[Expr]) -> list[Expr]:
+    """Return the exact loss of one report, as constants for another formula."""
+    return list(map(factored, exact_value(loss_definition(risk), [tuple(point)])))
 
 
 def shown_risk(risk: Risk) -> Expr:

@@ -13,10 +13,9 @@ from symloss.algebra.decide import is_nonnegative
 from symloss.algebra.given import parameters_of
 from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT, is_small
 from symloss.algebra.tidy import tidy
-from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar
-from symloss.geometry.derive import loss_definition, loss_of
+from symloss.geometry.derive import loss_at, loss_of
 from symloss.geometry.link import conjugate
 from symloss.geometry.rational_peak import rational_peak
 from symloss.geometry.risk import Origin, Risk, Step
@@ -140,7 +139,7 @@ def _ray_of_loss(dual: Risk) -> tuple[Expr, Expr]:
         written = (write_out(dual.expr, n), *write_entries(loss_of(dual), n))
         total, *entries = (substitute(part, {P: 1}) for part in written)
     else:
-        entries = list(exact_value(loss_definition(dual), [(S.One,) * n]))
+        entries = loss_at(dual, (S.One,) * n)
         total = tidy(Add(*entries), dual.given)
     point = Stack(*(tidy(entry / total, dual.given) for entry in entries))
     return point, tidy(1 / total, dual.given)

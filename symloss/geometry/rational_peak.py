@@ -11,12 +11,11 @@ import numpy as np
 from sympy import Add, Expr, Rational, S, Symbol
 
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.values import exact_value
 from symloss.exact.conversions import to_fraction
 from symloss.exact.duality import EMPTY, Inequality
 from symloss.exact.integers import primitive
 from symloss.exact.simplex import Tableau
-from symloss.geometry.derive import loss_definition, loss_of
+from symloss.geometry.derive import loss_at, loss_of
 from symloss.geometry.risk import Risk
 from symloss.nodes import (
     CHOICES,
@@ -67,7 +66,7 @@ def _apportioned(shares: Sequence[float], total: int) -> tuple[Expr, ...]:
 
 def _proved_peak(risk: Risk, point: Sequence[Expr]) -> tuple[Expr, Expr] | None:
     """Return the height and the point, if some supergradient there nowhere exceeds the risk."""
-    losses = list(exact_value(loss_definition(risk), [tuple(point)]))
+    losses = loss_at(risk, point)
     height = Add(*(q * loss for q, loss in zip(point, losses, strict=True) if q != 0))
     if _nowhere_positive([loss - height for loss in losses]):
         return height, Stack(*point)

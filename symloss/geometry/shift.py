@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from sympy import Add, Expr, S
 
 from symloss.algebra.tidy import cleaned, tidy, undominated
-from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import require_nonnegative
-from symloss.geometry.derive import loss_definition, loss_of, standard_form, with_classes
+from symloss.geometry.derive import loss_at, loss_of, standard_form, with_classes
 from symloss.geometry.m_sum import inherited
 from symloss.geometry.normalise import named_constant
 from symloss.geometry.peak import maximum
@@ -39,7 +38,7 @@ def shifted(risk: Risk, point: Sequence[Expr]) -> Risk:
     require_nonnegative(risk, "a shift")
     given = risk.given
     point = [entry / Add(*point) for entry in point]
-    at_point = list(exact_value(loss_definition(risk), [tuple(point)]))
+    at_point = loss_at(risk, point)
     highest = Maximum(*undominated(dict.fromkeys(at_point), given))
     top = named_constant("A", highest)
     lifts = Stack(*(S.Zero if entry == highest else tidy(top - entry, given) for entry in at_point))

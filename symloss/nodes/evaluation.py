@@ -13,7 +13,7 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import And, Basic, Expr, Not, Or, Piecewise, S, Symbol
+from sympy import And, Basic, Expr, Not, Or, Piecewise, S, Symbol, UnevaluatedExpr
 from sympy.core.relational import Relational
 
 from symloss.errors import SymlossError
@@ -88,6 +88,8 @@ class Evaluator:
             return np.array([bool(expr)])
         if expr.is_Atom:
             return self.array(expr if expr.is_extended_real else np.nan)
+        if isinstance(expr, UnevaluatedExpr):
+            return self(expr.args[0])
         if isinstance(expr, Piecewise):
             result = self.array(np.nan)
             for piece, condition in reversed(expr.args):

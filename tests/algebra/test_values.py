@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import sympy as sp
 from sympy import Rational, log, oo, sqrt
@@ -132,3 +133,18 @@ def test_a_power_too_large_to_write_is_refused():
 def test_a_class_that_costs_nothing_is_shunned_by_a_dual_norm():
     loss = sl.from_norm("norm(x, 2) + norm(x, 1)", n=3)
     assert numbers(loss([0, 2, 3])) == pytest.approx(loss.to_numpy()([0, 0.4, 0.6]), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        sl.pseudospherical(50),
+        sl.concave_norm(-200),
+        sl.log_loss(),
+        sl.m_sum("sqrt(p1 p2)", [sl.spherical(), sl.log_loss()]),
+    ],
+)
+def test_a_point_of_many_digits_is_not_factored(loss):
+    p, q = np.random.default_rng(0).dirichlet(np.ones(5), 2)
+    assert float(loss.regret(p, q)) == pytest.approx(loss.regret.to_numpy()(p, q), rel=1e-10, abs=0)
+    assert float(loss.risk([0, *p])) == pytest.approx(loss.risk.to_numpy()([0, *p]), rel=1e-12)

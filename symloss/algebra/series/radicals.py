@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from itertools import islice
-from math import prod
+from math import gcd, prod
 
 from sympy import (
     Add,
@@ -13,13 +13,16 @@ from sympy import (
     Pow,
     Rational,
     S,
+    UnevaluatedExpr,
     count_ops,
     expand,
     expand_log,
     factor_terms,
     factorrat,
+    integer_nthroot,
     log,
     logcombine,
+    primorial,
     radsimp,
     sqrtdenest,
 )
@@ -34,6 +37,41 @@ _MOST_TIDIED_NODES = 60
 _MOST_TERMS = 24
 _MOST_ROOTS = 4
 _TRIAL_DIVISORS = 1 << 15
+_SMALL_PRIMES = int(primorial(100))
+_MOST_ROOTED_BITS, _MOST_FACTORED_BITS = 256, 64
+
+
+class Unfactored(UnevaluatedExpr):
+    """A long positive rational under a root. Sympy would try to factor it in every product."""
+
+    is_commutative = is_positive = True
+
+    def _eval_evalf(self, prec: int) -> Expr:
+        return self.args[0]._eval_evalf(prec)
+
+
+def unfactored(base: Expr, exponent: Expr) -> Expr:
+    """Return ``base``, with its rational factor kept whole if a root would be slow to take."""
+    content, rest = base.as_coeff_Mul(rational=True)
+    if not exponent.is_Rational or content <= 0 or _is_quick_to_factor(content, _MOST_ROOTED_BITS):
+        return base
+    is_exact = all(integer_nthroot(part, exponent.q)[1] for part in (content.p, content.q))
+    return base if is_exact else Unfactored(content) * rest
+
+
+def factored(value: Expr) -> Expr:
+    """Undo ``unfactored``, for a value that is to go into a formula."""
+    return value.replace(Unfactored, S)
+
+
+def _is_quick_to_factor(number: Rational, bits: int) -> bool:
+    """Say whether no more than so many bits are left when the small primes are divided out."""
+    rest = abs(number.p) * number.q
+    common = gcd(rest, _SMALL_PRIMES)
+    while rest and common > 1:
+        rest //= common
+        common = gcd(rest, common**2)
+    return rest.bit_length() <= bits
 
 
 def raised(base: Expr, exponent: Expr) -> Expr:
@@ -69,7 +107,9 @@ def tidy_number(value: Expr) -> Expr:
         return value
     forms = [value, expand(value, log=False)]
     if value.is_number and value.has(log):
-        split = expand_log(value, factor=True)
+        numbers = (number for node in value.atoms(log) for number in node.atoms(Rational))
+        is_quick = all(_is_quick_to_factor(number, _MOST_FACTORED_BITS) for number in numbers)
+        split = expand_log(value, factor=is_quick)
         if _expanded_length(split) <= _MOST_TERMS:
             forms += [expand(split), _one_logarithm(expand(split))]
     elif value.is_number and 0 < len(roots) <= _MOST_ROOTS and all(r.exp.q == 2 for r in roots):
@@ -98,5 +138,6 @@ def _denested(value: Expr) -> Expr:
 
 def _one_logarithm(value: Expr) -> Expr:
     """Combine logarithms, unless that would raise their arguments to powers."""
-    weights = {abs(term.as_coeff_Mul()[0]) for term in Add.make_args(value) if not term.is_Rational}
-    return logcombine(value) if weights == {Rational(1)} else value
+    terms = (term.as_coeff_Mul() for term in Add.make_args(value) if term.has(log))
+    is_plain = all(abs(weight) == 1 and rest.atoms(log) == {rest} for weight, rest in terms)
+    return logcombine(value) if is_plain else value
