@@ -13,6 +13,7 @@ from symloss.nodes.base import is_vector, subexpressions, symbols_of
 from symloss.nodes.calculus import derivative
 from symloss.nodes.entries import Stack
 from symloss.nodes.evaluation import Evaluator
+from symloss.nodes.solving.batch import spread_of
 from symloss.nodes.substitution import Binder
 from symloss.nodes.symbols import INDEX
 from symloss.numeric.arithmetic import PRECISION_LOCK
@@ -50,6 +51,14 @@ class Unsolved(Binder):
         return self
 
 
+def swamped_bits(expr: Expr) -> int:
+    """Return the extra bits without which a small constant might go unseen beside a large one.
+
+    Two precisions that both miss it would agree. Losses cancel to second order, hence the factor.
+    """
+    return 2 * _GUARD_BITS * (spread_of(expr) // _GUARD_BITS)
+
+
 def settled_value(expr: Expr, n: int, prec: int) -> Expr:
     """Evaluate the scalar ``expr`` to ``prec`` bits, raising the precision until they settle."""
     # Sympy asks for many precisions close together, which can all share one solve.
@@ -63,7 +72,7 @@ def _settled_value(expr: Expr, n: int, prec: int) -> Expr:
         with PRECISION_LOCK, mpmath.workprec(bits):
             return Evaluator({}, n, precise=True)(expr).flat[0]
 
-    bits = prec + _GUARD_BITS
+    bits = prec + _GUARD_BITS + swamped_bits(expr)
     previous = at(bits)
     for attempt in range(_MOST_DOUBLINGS):
         lower_bits, bits = bits, bits + _GUARD_BITS if attempt == 0 else 2 * bits

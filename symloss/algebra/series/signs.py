@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import mpmath
+from mpmath.libmp import dps_to_prec
 from sympy import And, Expr, Rational, S, Symbol
 
 from symloss.algebra.decide import sample_parameters, sign_of
@@ -28,6 +29,7 @@ from symloss.nodes import (
     substitute,
     symbols_of,
 )
+from symloss.nodes.unsolved import swamped_bits
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _PROBE_DIGITS = 50
@@ -83,7 +85,7 @@ class SignOracle:
 def _sign_of_solved(number: Expr, n: int) -> int | None:
     """Return the sign of a number that only a solver gives. Rounding error alone is a tie."""
     estimate = Evaluator({}, n)(number).flat[0]
-    if _CLEARLY_NOT_ZERO < abs(estimate) < 1 / _CLEARLY_NOT_ZERO:
+    if _CLEARLY_NOT_ZERO < abs(estimate) < 1 / _CLEARLY_NOT_ZERO and not swamped_bits(number):
         return 1 if estimate > 0 else -1
     (rough,), (fine,) = (digits_of(number, {}, n, k * _PROBE_DIGITS) for k in (1, 2))
     if mpmath.isnan(fine):
@@ -116,7 +118,7 @@ def _vanishes(expr: Expr, given: Given) -> bool:
 
 def digits_of(expr: Expr, values: dict[Symbol, Any], n: int, digits: int) -> list[Any]:
     """Evaluate ``expr`` with mpmath: one number, or one a class."""
-    with PRECISION_LOCK, mpmath.workdps(digits):
+    with PRECISION_LOCK, mpmath.workprec(dps_to_prec(digits) + swamped_bits(expr)):
         return list(Evaluator(values, n, precise=True)(expr).flat)
 
 

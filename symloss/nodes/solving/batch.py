@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import chain
@@ -11,7 +11,7 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import Basic, Eq, Expr, Piecewise, Rational, Symbol
+from sympy import Basic, Eq, Expr, Piecewise, Symbol
 
 from symloss.nodes.base import Node, contains, is_vector, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.entries import Named, Stack, Within
@@ -95,6 +95,14 @@ def _by_cases(node: Stack | Within) -> Expr:
     return Piecewise((body, (first <= INDEX) & (last >= INDEX)), (0, True))
 
 
+def spread_of(expr: Basic, *inputs: Iterable[Any]) -> int:
+    """Return the bits that it takes to see the least constant or input beside the greatest."""
+    constants = (mpmath.mpf(c.p) / c.q for c in subexpressions(expr) if c.is_Rational)
+    numbers = chain(constants, *inputs)
+    sizes = [0, *(mpmath.mag(number) for number in numbers if 0 < abs(number) < mpmath.inf)]
+    return min(max(sizes) - min(sizes), _WIDEST_SPREAD)
+
+
 class Batch:
     """The problems that a template poses at some inputs, shaped as for an ``Evaluator``."""
 
@@ -117,11 +125,8 @@ class Batch:
 
     @property
     def spread(self) -> int:
-        """The bits that it takes to see the smallest number in a problem beside the largest."""
-        constants = (mpmath.mpf(c.p) / c.q for c in self.template.problem.atoms(Rational))
-        numbers = chain(constants, *(part.flat for part in self.inputs))
-        sizes = [0, *(mpmath.mag(number) for number in numbers if 0 < abs(number) < mpmath.inf)]
-        return min(max(sizes) - min(sizes), _WIDEST_SPREAD)
+        """The spread of all the numbers in the problems."""
+        return spread_of(self.template.problem, *(part.flat for part in self.inputs))
 
     def at(self, rows: Any, values: Mapping[Symbol, Any]) -> Evaluator:
         """Return an evaluator for the problems numbered ``rows`` that knows ``values`` too."""
