@@ -15,6 +15,7 @@ from sympy import (
     Pow,
     S,
     Symbol,
+    asin,
     atan,
     cancel,
     collect,
@@ -29,7 +30,6 @@ from sympy import (
     rem,
     sift,
     sqrt,
-    tan,
     together,
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
@@ -38,7 +38,7 @@ from symloss.algebra.given import Given
 from symloss.algebra.line import AT, RealLine, factored, inner
 from symloss.algebra.pieces import Piece
 from symloss.algebra.series.radicals import raised
-from symloss.algebra.terms import is_small, size
+from symloss.algebra.terms import is_radical, is_small, size
 from symloss.errors import SymlossError
 from symloss.nodes import Root, contains, depends_on, mapped, substitute, symbols_of
 
@@ -107,7 +107,7 @@ class _Bases:
             return self._cancelled(node)
         if isinstance(node, exp):
             return exp(expand(node.args[0]))
-        if isinstance(node, atan) and isinstance(node.args[0], tan):
+        if isinstance(node, asin | atan) and isinstance(node.args[0], node.inverse()):
             angle = node.args[0].args[0]
             return angle if self._sign(pi / 2 - angle) == self._sign(pi / 2 + angle) == 1 else node
         if isinstance(node, log) and (powers := self._positive_powers(node.args[0])):
@@ -201,7 +201,15 @@ class _Bases:
     def _sign(self, expr: Expr) -> int | None:
         if symbols_of(expr) & set(self._bases) and expr.is_positive:
             return 1
-        return self._line.proved_sign(expr.xreplace(self._bases), *self._interval)
+        expr = expr.xreplace(self._bases)
+        sign = self._line.proved_sign(expr, *self._interval)
+        if sign is None and expr.is_Add and is_small(expr):
+            # A sum such as x + sqrt(1 + x^2) has the sign of the term that outweighs the rest.
+            for root in (term for term in expr.args if any(map(is_radical, Mul.make_args(term)))):
+                margin = expand(root**2 - (expr - root) ** 2)
+                if self._line.proved_sign(margin, *self._interval) == 1:
+                    return self._line.proved_sign(root, *self._interval)
+        return sign
 
     def _as_base(self, expr: Expr) -> Expr | None:
         """Write ``expr`` as a rational multiple of a base, if it is one."""

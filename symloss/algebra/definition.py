@@ -54,6 +54,8 @@ class Definition:
     """Looks for a closed form that holds at every point with a zero."""
     forecast: Expr | None = None
     """For a loss of scores, the distribution that they stand for."""
+    for_print: Callable[[], Expr] | None = field(default=None, compare=False)
+    """Works out an equal form that reads better, which only those who print it need wait for."""
 
     @cached_property
     def parameters(self) -> tuple[Symbol, ...]:

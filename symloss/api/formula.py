@@ -70,10 +70,10 @@ class Formula:
         """Return the formula with values for ``n`` or parameters; by a limit where it needs one."""
         if not values:
             return self
-        if self._derive_with is not None and self.kind != "closed":
+        old = self._definition
+        if self._derive_with is not None and (self.kind != "closed" or old.for_print):
             # A root may have no limit that can be found, or a closed form at these values.
             return self._derive_with(**values)
-        old = self._definition
         n, bound = read_values(parameters_of(*old.parameters, old.given.condition), values)
         given = bound_given(old.given, n, bound)
         known = Given(given.n, old.given.condition)

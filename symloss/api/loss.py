@@ -22,7 +22,7 @@ from symloss.geometry.aggregation import Aggregation, aggregate, checked_game, l
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.boundary import with_faces
 from symloss.geometry.concavity.nonnegative import least_lift
-from symloss.geometry.link import conjugate
+from symloss.geometry.link import conjugate, printed_loss, printed_point
 from symloss.geometry.m_sum import combination
 from symloss.geometry.mixability import depends_on_classes, mixability
 from symloss.geometry.peak import maximum
@@ -114,13 +114,16 @@ class Loss:
     @cached_property
     def inverse_link(self) -> Formula:
         """The distribution that the scores v stand for. A score of -inf masks a class."""
-        return self._formula("inverse_link", conjugate(self._risk).point, _SCORES, per_class=True)
+        point, shown = conjugate(self._risk).point, partial(printed_point, self._risk)
+        return self._formula("inverse_link", point, _SCORES, per_class=True, for_print=shown)
 
     @cached_property
     def fenchel_young(self) -> Formula:
         """The loss of the scores v when the outcome is y. It is convex in v."""
-        phi = conjugate(self._risk)
-        return self._formula("fenchel_young", phi.loss, _SCORES, per_class=True, forecast=phi.point)
+        phi, shown = conjugate(self._risk), partial(printed_loss, self._risk)
+        return self._formula(
+            "fenchel_young", phi.loss, _SCORES, per_class=True, forecast=phi.point, for_print=shown
+        )
 
     @cached_property
     def normalisation(self) -> Expr:
@@ -310,24 +313,9 @@ class Loss:
     def _point(self) -> Argument:
         return Argument(P, Domain.SIMPLEX, self._risk.letter)
 
-    def _formula(
-        self,
-        name: str,
-        expr: Expr,
-        *arguments: Argument,
-        per_class: bool = False,
-        forecast: Expr | None = None,
-    ) -> Formula:
-        risk = self._risk
-        found = Definition(
-            name,
-            risk.given.sized(expr),
-            arguments,
-            risk.given,
-            per_class,
-            risk.expr,
-            forecast=forecast,
-        )
+    def _formula(self, name: str, expr: Expr, *arguments: Argument, **more: Any) -> Formula:
+        risk, given = self._risk, self._risk.given
+        found = Definition(name, given.sized(expr), arguments, given, risk=risk.expr, **more)
         return Formula(with_faces(found, risk), partial(_member, risk, name))
 
 

@@ -3,6 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import symloss as sl
+from symloss.nodes import V, evaluate
+from symloss.nodes.restated import as_printed
 
 RISKS = {
     "-sum(p log p)": "closed",
@@ -20,7 +22,13 @@ RISKS = {
     "3/(1/p1 + 2/p2 + 5/p3) + p1": "implicit",
     "2 (p1 p2^2 p3)^(1/4) + p2": "implicit",
     "prod(p)^(1/n)": "implicit",
-    "min(p1, p2) + 2 p1 p2": "implicit",
+    "min(p1, p2) + 2 p1 p2": "closed",
+    "min(p1 p2, 1/5)": "closed",
+    "1 - max(p)": "closed",
+    "p1 + 2 p2 + p3 - max(p1, 2 p2, p3/2)": "closed",
+    "min(p) + p1/3": "closed",
+    "min(2 p1, p2 + p3, 3/4) - 1": "closed",
+    "min(p1, p2) + p1 p2 + sin(pi p1)": "implicit",
     "sum(cumsum(p) (1 - cumsum(p)))": "numeric",
 }
 
@@ -44,6 +52,26 @@ def test_the_inverse_link_maximises_the_score_plus_the_risk(loss):
     assert_allclose(q.sum(axis=1), 1)
     assert np.all(best >= (v @ rivals.T + risk(rivals)).max(axis=1) - 1e-10)
     assert_allclose(loss.fenchel_young.to_numpy()(v), best[:, None] - v, atol=1e-9)
+
+
+def test_what_prints_has_the_same_values_whatever_the_highest_score(loss):
+    v = scores(loss) + np.linspace(-3, 3, 20)[:, None]
+    for formula in (loss.inverse_link, loss.fenchel_young):
+        shown = as_printed(formula._definition.for_print())
+        assert_allclose(evaluate(shown, {V: v}, v.shape[1]), formula.to_numpy()(v), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("risk", "text"),
+    [
+        ("sqrt(p1 p2)", "cases((d + sqrt(1 + d^2))/2 if y = 1; (sqrt(1 + d^2) - d)/2 if y = 2)"),
+        ("p1 p2", "ell_1 = cases(0 if d <= -1; (1 + d)^2/4 if d <= 1; d otherwise)"),
+        ("1 - norm(p, 2)", "1 + tau - v_y, where tau solves sum_i max(0, v_i - tau)^2 = 1"),
+        ("(1 - sum(p^a))/(a - 1)", "1/(a - 1) + tau - v_y + sum_i q_i^a,"),
+    ],
+)
+def test_the_link_loss_prints_as_papers_have_it(risk, text):
+    assert text in repr(sl.from_risk(risk).fenchel_young)
 
 
 def test_the_inverse_link_undoes_the_link(loss):

@@ -102,7 +102,7 @@ def test_a_minus_sign_stands_before_a_sum():
         (lambda: sl.from_risk("p1 p2 + p1 p3 + 2 p2 p3").regret, "(p_2 - q_2)^2 + (p_3 - q_3)^2"),
         (lambda: sl.regret_bound(sl.targets.zero_one(2), sl.tsallis(3)).psi, "3 theta^2/8"),
         (lambda: sl.margin_bound("log(cosh(1 - v))").psi, "log(cosh(1 + t))"),
-        (lambda: sl.tsallis(10).inverse_link, ")/10)^(1/9)"),
+        (lambda: sl.tsallis(10).inverse_link, "(9/10)^(1/9)"),
         (lambda: sl.from_risk("(10^200)^(1/n) prod(p)^(1/n)").risk, "A = 10^200"),
         (lambda: sl.from_risk("(11/12)^(1/11) p1 p2").risk, "(11/12)^(1/11) p_1 p_2"),
     ],

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 
-from sympy import Abs, Expr, S, default_sort_key
+from sympy import Abs, Expr, Rational, S, default_sort_key
 
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
@@ -13,12 +14,18 @@ from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.shapes.separable import split_linear
 from symloss.algebra.shapes.spelling import affine_row, opened, written
 from symloss.algebra.shapes.terms import terms_of
+from symloss.errors import SymlossError
+from symloss.exact.conversions import to_fraction
+from symloss.exact.polyhedra import antipolar_rows
 from symloss.nodes import ExtremeOver, Extremum, Maximum, P, Stack, is_vector
 
 Row = tuple[Expr, ...]
 
 MOST_ROWS = 512
 """A risk that is a minimum of more linear forms than this is not listed as one."""
+
+MOST_CORNERS = 64
+"""A formula with more linear pieces than this is left to the program."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,17 @@ def match_rows(expr: Expr, given: Given) -> tuple[Row, ...] | None:
     full = written(expr, given)
     rows = None if full is None else _rows(full, given)
     return None if rows is None else tuple(sorted(rows, key=default_sort_key))
+
+
+def corners_of(rows: Sequence[Sequence[Expr]] | None) -> list[Row] | None:
+    """Return the vertices of ``{q >= 0: rows q >= 1}``, if they are rational and few."""
+    if rows is None or not all(entry.is_Rational for row in rows for entry in row):
+        return None
+    try:
+        vertices = antipolar_rows([[to_fraction(entry) for entry in row] for row in rows])
+    except SymlossError:  # There are too many to list.
+        return None
+    return [tuple(map(Rational, v)) for v in vertices] if len(vertices) <= MOST_CORNERS else None
 
 
 def _from_aggregate(expr: Expr, given: Given) -> LeastEntry | None:

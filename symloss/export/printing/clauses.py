@@ -80,7 +80,7 @@ def _entry_clause(printer: PaperPrinter, expr: Basic) -> str:
 def _root_clause(printer: PaperPrinter, root: Root) -> str:
     if not isinstance(root, Crossing) and not (root.lower.is_infinite and root.upper.is_infinite):
         printer.notes[_ENDS] = None
-    head = printer.reference(root) + _range(printer, *stated_range(root, printer.given))
+    head = printer.reference(root) + _range(printer, root)
     left, right = balanced(printer.names.survey.equation(root))
     if contains(root.residual, *CHOICES):
         verb, relation = "is where", printer.between("crosses")
@@ -98,10 +98,10 @@ def _side(printer: PaperPrinter, side: Expr) -> str:
     )
 
 
-def _range(printer: PaperPrinter, lower: Expr, upper: Expr) -> str:
-    signs = printer.signs
+def _range(printer: PaperPrinter, root: Root) -> str:
+    signs, (lower, upper) = printer.signs, stated_range(root, printer.given)
     if upper is S.Infinity:
-        relation = signs[">" if lower is S.Zero else ">="]
+        relation = signs[">" if lower is S.Zero and isinstance(root, Crossing) else ">="]
         return "" if lower is S.NegativeInfinity else f" {relation} {printer._print(lower)}"
     if lower is S.NegativeInfinity:
         return f" {signs['<=']} {printer._print(upper)}"

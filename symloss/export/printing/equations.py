@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Add, Expr, Mul, S, Symbol, exp, log
 
-from symloss.algebra.decide import is_positive, sign_of
+from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.export.printing.comparisons import sides
 from symloss.export.printing.traits import symbol_count
@@ -54,11 +54,13 @@ def balanced(residual: Expr) -> tuple[Expr, Expr]:
 
 
 def stated_range(root: Root, given: Given) -> tuple[Expr, Expr]:
-    """Return the bracket; or all positive numbers, if its ends only make solving faster."""
-    if isinstance(root, Crossing) and root.bound.is_positive and contains(root.upper, Aggregate):
+    """Return the bracket; or all that the unknown may be, if its ends only make solving faster."""
+    least = S.Zero if root.bound.is_positive else S.NegativeInfinity
+    end = root.upper if root.bound.is_positive else root.lower
+    if isinstance(root, Crossing) and contains(end, Aggregate):
         unknown = fresh(root.bound)
         if _trend(substitute(shown_residual(root), {root.bound: unknown}), unknown, given) == 1:
-            return S.Zero, S.Infinity
+            return least, S.Infinity
     return root.lower, root.upper
 
 
@@ -69,6 +71,8 @@ def _trend(expr: Expr, unknown: Symbol, given: Given) -> int | None:
     if expr == unknown:
         return 1
     moving = [arg for arg in expr.args if depends_on(arg, unknown)]
+    if isinstance(expr, log) and not is_nonnegative(expr.args[0], given):
+        return None
     if isinstance(expr, Add | Extremum | SumOver | ExtremeOver | Named | exp | log):
         trends = {_trend(arg, unknown, given) for arg in moving}
         return trends.pop() if len(trends) == 1 else None
@@ -76,7 +80,7 @@ def _trend(expr: Expr, unknown: Symbol, given: Given) -> int | None:
         return None
     if expr.is_Mul:
         factor = Mul(*(arg for arg in expr.args if arg not in moving))
-    elif expr.is_Pow and moving == [expr.base] and expr.base.is_nonnegative:
+    elif expr.is_Pow and moving == [expr.base] and is_nonnegative(expr.base, given):
         factor = expr.exp
     else:
         return None

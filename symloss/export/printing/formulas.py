@@ -151,7 +151,8 @@ def definition_of(expr: Any) -> Definition:
 
 
 def _page(definition: Definition, printer: Any, width: float, left_side: bool | str) -> Page:
-    expr = with_scaled_weights(definition.given.sized(as_printed(definition.expr)))
+    expr = definition.expr if definition.for_print is None else definition.for_print()
+    expr = with_scaled_weights(definition.given.sized(as_printed(expr)))
     if definition.per_class:
         expr = by_class(expr, definition.given.n)
     page = Page(expr, printer, definition.given, width, definition.letters)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, Rational, S
+from sympy import Add, Expr, S
 
 from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_least_entry, match_linear, match_rows
 from symloss.algebra.shapes.coefficients import settled
-from symloss.errors import SymlossError
-from symloss.exact.conversions import to_fraction
-from symloss.exact.polyhedra import antipolar_rows
+from symloss.algebra.shapes.polyhedral import corners_of
 from symloss.geometry.antipolar.dual import Dual
 from symloss.nodes import (
     Indicator,
@@ -30,9 +28,6 @@ from symloss.nodes import (
     is_vector,
 )
 from symloss.nodes.restated import paraphrased
-
-MOST_PIECES = 64
-"""An antipolar that is a minimum of more linear forms than this is left to the program."""
 
 
 def of_linear(expr: Expr, given: Given) -> Dual | None:
@@ -105,16 +100,10 @@ def of_greatest_entry(expr: Expr, given: Given) -> Dual | None:
 
 def of_polyhedral(expr: Expr, given: Given) -> Dual | None:
     """The antipolar of min(A p) has one linear piece for each vertex of {q >= 0: A q >= 1}."""
-    rows = match_rows(expr, given)
-    if rows is None or not all(entry.is_Rational for row in rows for entry in row):
+    vertices = corners_of(match_rows(expr, given))
+    if vertices is None:
         return None
-    try:
-        vertices = antipolar_rows([[to_fraction(e) for e in row] for row in rows])
-    except SymlossError:  # There are too many to list.
-        return None
-    if len(vertices) > MOST_PIECES:
-        return None
-    pieces = (Add(*(Rational(q) * X.at(k) for k, q in enumerate(v, start=1))) for v in vertices)
+    pieces = (Add(*(q * X.at(k) for k, q in enumerate(v, start=1))) for v in vertices)
     value = Minimum(*pieces)
     reason = "A minimum of linear forms A p gives one for each vertex of {q >= 0: A q >= 1}."
     return Dual(value, gradient(value, X), (reason,), strict=False)

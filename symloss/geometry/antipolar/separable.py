@@ -9,6 +9,7 @@ from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.shapes import match_separable
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
+from symloss.geometry.link.parts import unshifted
 from symloss.geometry.link.separable import separable_conjugate
 from symloss.nodes import (
     Maximum,
@@ -45,13 +46,23 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
         return None
     if _is_flat_at_a_vertex(shape.summand) or _is_very_steep(found.point):
         return None
-    entry = _at_prices(found.point)
-    entry = entry if isinstance(entry, Named) else Named("q", entry)
-    gain = _gain(shape.summand, entry, given)
-    residual = LEVEL * SumOver(gain) - SumOver(X * entry)
-    level = named_root(residual, S.Zero, ratio_at_uniform(expr, given))
+    entry, plain = (_named_entry(_at_prices(q)) for q in (found.point, unshifted(found.point)))
+    upper = ratio_at_uniform(expr, given)
+    dual = _by_level(entry, _gain(shape.summand, entry, given), upper)
+    shown = _by_level(plain, substitute(tidy(shape.summand, given), {P: plain}), S.Infinity)
     reason = "Each entry of the minimiser inverts its summand's slope at a level set by the ratio."
-    return Dual(level, loss_along(substitute(entry, {LEVEL: level}), level), (reason,))
+    value, loss = map(paraphrased, dual, shown)
+    return Dual(value, loss, (reason,))
+
+
+def _named_entry(entry: Expr) -> Named:
+    return entry if isinstance(entry, Named) else Named("q", entry)
+
+
+def _by_level(entry: Expr, gain: Expr, upper: Expr) -> tuple[Expr, Expr]:
+    """Return the level at which the cost of the minimiser matches its gain, and the loss there."""
+    level = named_root(LEVEL * SumOver(gain) - SumOver(X * entry), S.Zero, upper)
+    return level, loss_along(substitute(entry, {LEVEL: level}), level)
 
 
 def _is_very_steep(entry: Expr) -> bool:
@@ -72,15 +83,14 @@ def _is_flat_at_a_vertex(summand: Expr) -> bool:
 
 def _gain(summand: Expr, entry: Named, given: Given) -> Expr:
     """Return the summand at ``entry``. In floats a dear class's entry underflows to 0."""
-    shown = substitute(tidy(summand, given), {P: entry})
     if not substitute(summand, {P: S.Zero}).has(S.NaN, S.ComplexInfinity):
-        return shown
+        return substitute(tidy(summand, given), {P: entry})
     gain = substitute(normal_form(summand, given), {P: entry})
     logarithm = normal_form(log(entry.body), given)
     if gain.has(log(entry)) and not logarithm.has(log):
-        return paraphrased(gain.xreplace({log(entry): logarithm}), shown)
+        return gain.xreplace({log(entry): logarithm})
     at_zero = limit_or_nan(substitute(summand, {P: LEVEL}), LEVEL, given)
-    return paraphrased(piecewise((gain, entry > 0), (at_zero, True)), shown)
+    return piecewise((gain, entry > 0), (at_zero, True))
 
 
 def _at_prices(node: Expr) -> Expr:

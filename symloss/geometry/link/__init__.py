@@ -9,12 +9,17 @@ from sympy import Expr, S
 
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import homogenised
-from symloss.algebra.shapes import match_linear
-from symloss.algebra.tidy import cleaned
+from symloss.geometry.link.linear import of_greatest_entry, of_least_entry, of_linear, of_polyhedral
 from symloss.geometry.link.means import of_power_sum, of_product
-from symloss.geometry.link.parts import ENTRY, Conjugate, from_top
+from symloss.geometry.link.parts import ENTRY, Conjugate, as_threshold, from_top, unshifted
 from symloss.geometry.link.separable import separable_conjugate
-from symloss.geometry.link.two_classes import of_two_classes
+from symloss.geometry.link.two_classes import (
+    Regions,
+    loss_in_lead,
+    of_two_classes,
+    point_in_lead,
+    regions_of,
+)
 from symloss.geometry.risk import Risk
 from symloss.nodes import (
     Argmax,
@@ -27,7 +32,9 @@ from symloss.nodes import (
     P,
     Q,
     Root,
+    RunningSum,
     Share,
+    Stack,
     SumOver,
     V,
     X,
@@ -38,6 +45,7 @@ from symloss.nodes import (
     substitute,
     unnamed,
 )
+from symloss.nodes.restated import paraphrased
 from symloss.nodes.solving.curvature import has_kinks
 
 
@@ -50,11 +58,26 @@ def conjugate(risk: Risk) -> Conjugate:
     return first if other is None or contains(other.point, Binder) else other
 
 
-def _of_linear(expr: Expr, given: Given) -> Conjugate | None:
-    slopes = match_linear(expr, given)
-    if slopes is None:
-        return None
-    return Conjugate(cleaned(MaxOver(V + slopes), given), cleaned(Share(V + slopes), given))
+@lru_cache(maxsize=256)
+def printed_point(risk: Risk) -> Expr:
+    """Return the inverse link as a paper would state it."""
+    regions = _regions_for_print(risk)
+    return unshifted(conjugate(risk).point) if regions is None else point_in_lead(regions)
+
+
+@lru_cache(maxsize=256)
+def printed_loss(risk: Risk) -> Expr:
+    """Return the Fenchel-Young loss as a paper would state it."""
+    if (regions := _regions_for_print(risk)) is None:
+        return unshifted(conjugate(risk).value) - V
+    return loss_in_lead(regions, unnamed(risk.expr))
+
+
+def _regions_for_print(risk: Risk) -> Regions | None:
+    """Two classes need no sort, and no clause for each probability."""
+    point = conjugate(risk).point
+    is_clumsy = contains(point, RunningSum, Stack) and not contains(point, Binder)
+    return regions_of(unnamed(risk.expr), 2, risk.given) if is_clumsy else None
 
 
 def _of_antipolar(expr: Expr, given: Given) -> Conjugate | None:
@@ -70,9 +93,14 @@ def _of_antipolar(expr: Expr, given: Given) -> Conjugate | None:
         return None
     risk = scale * homogenised(substitute(objective, {q: P}), given)
     top, below = from_top(V)
-    depth = Named("mu", Root(ENTRY, substitute(risk, {X: ENTRY - below}) - 1, 0, S.Infinity))
+    root = Root(ENTRY, substitute(risk, {X: ENTRY - below}) - 1, 0, S.Infinity)
+    depth = as_threshold(root, 1, MaxOver(below))
     loss = Named("u", Maximum(0, substitute(gradient(risk, X), {X: depth - below})))
-    return Conjugate(top + depth, piecewise((Share(V), depth <= 0), (loss / SumOver(loss), True)))
+    point, shown = (
+        piecewise((Share(V), depth <= highest), (loss / SumOver(loss), True))
+        for highest in (0, MaxOver(below))
+    )
+    return Conjugate(top + depth, paraphrased(point, shown))
 
 
 def _by_definition(expr: Expr, given: Given) -> Conjugate:
@@ -82,10 +110,13 @@ def _by_definition(expr: Expr, given: Given) -> Conjugate:
 
 
 RULES: tuple[Callable[[Expr, Given], Conjugate | None], ...] = (
-    _of_linear,
+    of_linear,
     separable_conjugate,
     of_power_sum,
     of_product,
+    of_greatest_entry,
+    of_least_entry,
+    of_polyhedral,
     of_two_classes,
     _of_antipolar,
     _by_definition,

@@ -9,14 +9,16 @@ from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_power_sum, match_product
 from symloss.algebra.shapes.coefficients import vanishes
 from symloss.algebra.tidy import tidy
-from symloss.geometry.link.parts import ENTRY, Conjugate, from_top
+from symloss.geometry.link.parts import ENTRY, Conjugate, as_threshold, from_top
 from symloss.nodes import (
     Crossing,
     Indicator,
     Maximum,
+    MaxOver,
     MinOver,
     Named,
     Root,
+    Share,
     SumOver,
     V,
     is_vector,
@@ -43,13 +45,16 @@ def of_power_sum(expr: Expr, given: Given) -> Conjugate | None:
         side, gap = -1, Maximum(0, below + ENTRY) / -shape.scale
         reach = -shape.scale * weights ** (1 / power)
         upper = MinOver(reach - below) if is_vector(reach) else reach
+        least = S.NegativeInfinity
     elif is_proved((power > 0) & (power < 1) & (shape.scale > 0), given):
-        side, gap, upper = 1, (ENTRY - below) / shape.scale, S.Infinity
+        side, gap, upper, least = 1, (ENTRY - below) / shape.scale, S.Infinity, MaxOver(below)
     else:
         return None
     norm = SumOver(weights * (gap / weights) ** tidy(power / (power - 1), given))
-    level = Crossing(ENTRY, side * (1 - norm), 0, upper)
-    direction = Named("u", substitute((gap / weights) ** (1 / (power - 1)), {ENTRY: level}))
+    level = as_threshold(Crossing(ENTRY, side * (1 - norm), 0, upper), side, least)
+    plain = (gap * side * shape.scale / weights) ** tidy(1 / (power - 1), given)
+    direction = paraphrased((gap / weights) ** (1 / (power - 1)), plain)
+    direction = Named("u", substitute(direction, {ENTRY: level}))
     return Conjugate(top + side * level, direction / SumOver(direction))
 
 
@@ -66,10 +71,12 @@ def of_product(expr: Expr, given: Given) -> Conjugate | None:
     return _from_vertex(Crossing(_DEPTH, surplus, 0, shape.scale), weights, S.Zero, top, below)
 
 
-def _from_vertex(level: Expr, weights: Expr, power: Expr, top: Expr, below: Expr) -> Conjugate:
+def _from_vertex(root: Root, weights: Expr, power: Expr, top: Expr, below: Expr) -> Conjugate:
     """Finish for a mean that is 0 on every face. If the level is 0, the top class takes all."""
     weights, rate = (weights if is_vector(weights) else 1), 1 / (1 - power)
+    level = as_threshold(root, 1, MaxOver(below))
     inside, plain = ((weights * top_gap / (level - below)) ** rate for top_gap in (level, 1))
-    scaled, cases = (piecewise((u, level > 0), (Indicator(below), True)) for u in (inside, plain))
-    direction = Named("u", paraphrased(scaled, plain if isinstance(level, Crossing) else cases))
+    scaled = piecewise((inside, level > 0), (Indicator(below), True))
+    cases = piecewise((plain, level > MaxOver(below)), (Share(below), True))
+    direction = Named("u", paraphrased(scaled, plain if isinstance(root, Crossing) else cases))
     return Conjugate(top + level, direction / SumOver(direction))

@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Basic, Expr, S, Symbol
 
 from symloss.nodes import (
     MaxOver,
     Named,
     P,
+    Root,
+    RunningSum,
     SumOver,
     V,
     depends_on,
     is_vector,
+    mapped,
     piecewise,
+    split_scalar,
+    subexpressions,
     substitute,
     unnamed,
 )
-from symloss.nodes.restated import paraphrased
+from symloss.nodes.restated import Paraphrased, as_printed, paraphrased
 
 ENTRY = Symbol("entry_", positive=True)
+
+_THRESHOLD = Symbol("threshold_", real=True)
+_BELOW = "z"
 
 
 @dataclass(frozen=True)
@@ -40,11 +49,56 @@ class Conjugate:
 
 
 def from_top(scores: Expr, linear: Expr = S.Zero) -> tuple[Expr, Expr]:
-    """Return the highest score, and the scores less that: huge scores then lose no digits."""
+    """Return the highest score, and the scores less that: huge scores then lose no digits.
+
+    What prints of a formula in them must hold whatever the highest is, for ``unshifted``.
+    """
     scores, lift = (scores + linear, S.Zero) if is_vector(linear) else (scores, linear)
     # A sum is rounded once, so that the highest score less itself is exactly 0.
     whole = paraphrased(scores, scores) if scores.is_Add else scores
-    return MaxOver(whole) + lift, Named("z", whole - MaxOver(whole))
+    return MaxOver(whole) + lift, Named(_BELOW, whole - MaxOver(whole))
+
+
+def unshifted(expr: Expr) -> Expr:
+    """Return Phi or its gradient for print, in the scores as they are: only floats lower them."""
+    expr, plain = as_printed(expr), dict[Basic, Expr]()
+    for node in subexpressions(expr):
+        if isinstance(node, Named) and node.label == _BELOW:
+            top = next(-term for term in node.body.args if isinstance(-term, MaxOver))
+            plain |= {node: Named(_BELOW, node.body + top), top: S.Zero}
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        if not depends_on(node, V):
+            return node
+        return plain[node] if node in plain else mapped(node, visit)
+
+    return visit(expr)
+
+
+class _Level(Paraphrased):
+    """Like any name, it gives way to a symbol, which an export puts in place of a root."""
+
+    def __new__(cls, name: str, body: Expr, other: Expr) -> Expr:
+        return body if body.is_Symbol else super().__new__(cls, name, body, other)
+
+
+def as_threshold(level: Root, side: int, least: Expr) -> Expr:
+    """Return ``level``, which prints as ``side`` times the one threshold from ``least`` up."""
+    unknown, residual, _, _ = level.opened()
+    turned = side * substitute(as_printed(residual), {unknown: side * _THRESHOLD})
+    threshold = Named("tau", level.func(_THRESHOLD, turned, least, S.Infinity))
+    return _Level("", level, side * threshold)
+
+
+def sorted_threshold(below: Expr, slopes: Expr) -> Expr:
+    """Return the level at which ``slopes`` times the scores' excess over it sum to 1.
+
+    It is the largest of the levels that the k highest scores would need by themselves.
+    """
+    scale, weights = split_scalar(slopes)
+    needed = (RunningSum(weights * below, -below) - 1 / scale) / RunningSum(weights, -below)
+    return Named("tau", MaxOver(needed))
 
 
 def attained(point: Expr, expr: Expr) -> Conjugate:

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, S, Symbol, log
+from collections.abc import Callable
+
+from sympy import Add, Expr, Mul, S, Symbol, log
+from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import on_positive_part
 from symloss.algebra.shapes import match_separable
 from symloss.algebra.tidy import cleaned, normal_form, tidy
-from symloss.geometry.link.parts import ENTRY, Conjugate, attained, from_top
+from symloss.geometry.link.parts import (
+    ENTRY,
+    Conjugate,
+    as_threshold,
+    attained,
+    from_top,
+    sorted_threshold,
+)
 from symloss.geometry.link.slopes import inverse_of, range_of
 from symloss.nodes import (
     Crossing,
@@ -20,17 +30,18 @@ from symloss.nodes import (
     Named,
     P,
     Root,
-    RunningSum,
     Share,
     SumOver,
     V,
     depends_on,
     derivative,
     is_vector,
+    mapped,
     piecewise,
     substitute,
 )
-from symloss.nodes.restated import paraphrased
+from symloss.nodes.kinks import is_clip
+from symloss.nodes.restated import as_printed, paraphrased
 
 _LEVEL = Symbol("level_", real=True)
 _RISE = Symbol("rise_", real=True)
@@ -52,8 +63,23 @@ def separable_conjugate(expr: Expr, given: Given) -> Conjugate | None:
         above, below = (_of_summand(summand, expr, side) for side in sides)
         if above and below:
             pairs = ((above.value, below.value), (above.point, below.point))
-            return Conjugate(*(piecewise((a, power > 1), (b, True)) for a, b in pairs))
+            return Conjugate(*(_either(sparse, full, power > 1) for sparse, full in pairs))
     return found
+
+
+def _either(sparse: Expr, full: Expr, is_sparse: Boolean) -> Expr:
+    """Join two cases. If they differ only by clips, which do nothing to the second, one prints."""
+    cases, shown = piecewise((sparse, is_sparse), (full, True)), as_printed(sparse)
+    if _with_bases(shown, S) != as_printed(full):
+        return cases
+    return paraphrased(cases, _with_bases(shown, lambda base: Maximum(0, base)))
+
+
+def _with_bases(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Take the clip out of each power of a clipped product, and ``change`` the whole base."""
+    expr = mapped(expr, lambda part: _with_bases(part, change))
+    clips = {f: f.args[-1] for f in Mul.make_args(expr.base) if is_clip(f)} if expr.is_Pow else {}
+    return change(expr.base.xreplace(clips)) ** expr.exp if clips else expr
 
 
 def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
@@ -77,11 +103,11 @@ def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
         # The slope has a pole at 1, which would magnify the rounding of a nearly certain q.
         return attained(point, expr)
     # Each class adds (v - level) q + f(q) to the level, and that is f(q) - q f'(q).
-    excess = _expanded(summand + ENTRY * fall, given)
+    excess = normal_form(tidy(substitute(summand + ENTRY * fall, {ENTRY: P}), given), given)
     # A multiple of q adds up to its coefficient.
-    ratios = (term / ENTRY for term in Add.make_args(excess))
-    flat = Add(*(r for r in ratios if not is_vector(r) and not depends_on(r, ENTRY)))
-    rest = substitute(_expanded(excess - flat * ENTRY, given), {ENTRY: Named("q", point)})
+    ratios = (term / P for term in Add.make_args(excess))
+    flat = Add(*(ratio for ratio in ratios if not is_vector(ratio)))
+    rest = substitute(tidy(excess - flat * P, given), {P: Named("q", point)})
     return Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
 
 
@@ -98,10 +124,8 @@ def _closed_level(entry: Expr, scores: Expr, given: Given) -> tuple[Expr, Expr] 
         return log(SumOver(weights)) / rate, weights / SumOver(weights)
     if depends_on(slope, _RISE):
         return None
-    # The true level is the largest of those that the k highest scores would need by themselves.
     top, below = from_top(scores)
-    needed = (RunningSum(slope * below, -below) - 1) / RunningSum(slope, -below)
-    level = Named("tau", MaxOver(needed))
+    level = sorted_threshold(below, slope)
     return top + level, slope * Maximum(0, below - level)
 
 
@@ -129,7 +153,9 @@ def _level_by_root(
         lacks = _lacking(rise, Named("h", Indicator(below) * below + _LEVEL), sparse, given)
         share = Share(below)
         surplus = paraphrased(SumOver((1 - share) * entries - share * lacks), surplus)
-    depth = Named("mu", Crossing(_LEVEL, surplus, lower, upper))
+    least = MaxOver(below - last) if is_vector(last) else MaxOver(below) - last
+    least = -last if last is S.Infinity else least
+    depth = as_threshold(Crossing(_LEVEL, surplus, lower, upper), -1, least)
     return top - depth, substitute(entries, {_LEVEL: depth})
 
 

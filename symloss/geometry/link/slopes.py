@@ -17,15 +17,20 @@ from symloss.nodes import (
     substitute,
 )
 
+Span = tuple[Expr, Expr]
 
-def range_of(curve: Expr, given: Given) -> tuple[Expr, Expr] | None:
-    """Return the limits at 0 and 1 of a smooth curve that is proved to increase between them."""
+_WHOLE = (S.Zero, S.One)
+
+
+def range_of(curve: Expr, given: Given, span: Span = _WHOLE) -> Span | None:
+    """Return the limits at its ends of a smooth curve that is proved to increase on a span."""
+    lower, upper = span
     if contains(curve, *CHOICES):
         return None
-    if not is_positive(derivative(curve, ENTRY), given.also(ENTRY < 1)):
+    if not is_positive(derivative(curve, ENTRY), given.also((lower < ENTRY) & (upper > ENTRY))):
         return None
     ends = []
-    for near, infinity in ((ENTRY, S.NegativeInfinity), (1 - ENTRY, S.Infinity)):
+    for near, infinity in ((lower + ENTRY, S.NegativeInfinity), (upper - ENTRY, S.Infinity)):
         end = limit_or_nan(substitute(curve, {ENTRY: near}), ENTRY, given)
         unbounded = end.has(S.Infinity, S.NegativeInfinity)
         if end.has(S.NaN, S.ComplexInfinity) or (unbounded and contains(end, Piecewise, Stack)):
@@ -34,9 +39,9 @@ def range_of(curve: Expr, given: Given) -> tuple[Expr, Expr] | None:
     return ends[0], ends[1]
 
 
-def inverse_of(curve: Expr, value: Expr, given: Given) -> Expr | None:
+def inverse_of(curve: Expr, value: Expr, given: Given, span: Span = _WHOLE) -> Expr | None:
     """Return the entry at which ``curve`` has ``value``. Odds stand once, so they may overflow."""
-    entry = invert(curve, ENTRY, value, given)
+    entry = invert(curve, ENTRY, value, given, span)
     if entry is None:
         return None
     odds, whole = fraction(entry)

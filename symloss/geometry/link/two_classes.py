@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from sympy import Expr
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
 
-from symloss.algebra.given import Given
+from sympy import Expr, S
+
+from symloss.algebra.curve_forms import shortest_in
+from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.kinks import KINKS
+from symloss.algebra.line import AT
+from symloss.algebra.pieces import Piece
+from symloss.algebra.shapes import match_pieces
+from symloss.algebra.shapes.coefficients import lowest_terms
+from symloss.algebra.terms import size
 from symloss.algebra.tidy import tidy
 from symloss.geometry.link.parts import ENTRY, Conjugate, attained
 from symloss.geometry.link.slopes import inverse_of, range_of
@@ -20,33 +30,127 @@ from symloss.nodes import (
     SumOver,
     V,
     contains,
+    depends_on,
     derivative,
     differential,
+    piecewise,
     substitute,
     write_out,
 )
+
+_LEAD = Named("d", V.at(2) - V.at(1))
+_POINTS = {1: Stack(ENTRY, 1 - ENTRY), 2: Stack(1 - ENTRY, ENTRY)}
+_LARGEST_SHORTENED = 400
+"""The size of the largest function that is shortened. One with parameters takes far longer."""
+_LONGEST_UNNAMED = 14
+
+
+class _Region(NamedTuple):
+    """A class's probability where its score's lead, ``AT``, is from ``lower`` to ``upper``."""
+
+    entry: Expr
+    risk: Expr
+    lower: Expr
+    upper: Expr
+    given: Given
+
+    def shortest(self, function: Expr) -> Expr:
+        if size(function) * (1 + 3 * len(parameters_of(function))) > _LARGEST_SHORTENED:
+            return function
+        return shortest_in(AT, Piece(function, self.lower, self.upper), self.given)
+
+
+Regions = tuple[_Region, ...]
 
 
 def of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
     """Each probability is where the slope of the risk meets the difference of the scores."""
     if given.n != 2 or contains(expr, Binder):
         return None
-    written = write_out(expr, 2)
-    lead = Named("d", V.at(2) - V.at(1))
     # Solving for each, rather than taking one from 1, keeps the digits of the smaller.
-    point = Stack(
-        _lone_entry(written, Stack(ENTRY, 1 - ENTRY), -lead, given),
-        _lone_entry(written, Stack(1 - ENTRY, ENTRY), lead, given),
-    )
-    if contains(written, *KINKS):
+    point = Stack(_lone_entry(expr, 1, -_LEAD, given), _lone_entry(expr, 2, _LEAD, given))
+    if contains(point, Root) and contains(write_out(expr, 2), *KINKS):
         # Where the risk is straight, each root is the least of many, and they may not sum to 1.
         point = Named("u", point) / SumOver(Named("u", point))
     return attained(point, expr)
 
 
-def _lone_entry(written: Expr, point: Expr, lead: Expr, given: Given) -> Expr:
-    along = {P: derivative(point, ENTRY)}
-    fall = substitute(tidy(-differential(written, along), given), {P: point})
-    ends = range_of(fall, given)
-    entry = ends and inverse_of(fall, Maximum(ends[0], Minimum(ends[1], lead)), given)
-    return Root(ENTRY, fall - lead, 0, 1) if entry is None else tidy(entry, given)
+def point_in_lead(regions: Regions) -> Expr:
+    """Return the inverse link for print, as short cases in the difference of the scores."""
+    q = Named("q", _cases(regions, lambda region: region.shortest(region.entry)))
+    return Stack(1 - q, q)
+
+
+def loss_in_lead(regions: Regions, expr: Expr) -> Expr:
+    """Return the Fenchel-Young loss likewise, in terms of the inverse link if that is shorter."""
+    point = point_in_lead(regions)
+    by_point = _LEAD * point.args[1] + substitute(write_out(expr, 2), {P: point})
+    first = _cases(regions, _first_loss)
+    if size(first) > size(by_point) + size(point.args[1].body):
+        first = by_point
+    if size(first) > _LONGEST_UNNAMED:
+        first = Named("ell_1", first)
+    return Stack(first, first - _LEAD)
+
+
+def _cases(regions: Regions, value: Callable[[_Region], Expr]) -> Expr:
+    cases = ((value(r), r.upper >= AT) for r in regions if r.lower != r.upper)
+    return substitute(piecewise(*cases), {AT: _LEAD})
+
+
+def _first_loss(region: _Region) -> Expr:
+    """Return Phi less the first score. Off the kinks, that is the proper loss of that class."""
+    forms, given = [AT * P.at(2) + region.risk], region.given
+    if depends_on(region.entry, AT):
+        forms.append(tidy(region.risk + P.at(2) * _fall(region.risk, 2, given), given))
+    at = {P: Stack(1 - region.entry, region.entry)}
+    return min((region.shortest(substitute(form, at)) for form in forms), key=size)
+
+
+def _lone_entry(expr: Expr, label: int, lead: Expr, given: Given) -> Expr:
+    regions = regions_of(expr, label, given)
+    if regions is None:
+        fall = substitute(_fall(write_out(expr, 2), label, given), {P: _POINTS[label]})
+        return Root(ENTRY, fall - lead, 0, 1)
+    inner, *others = (region for region in regions if region.entry not in (0, 1))
+    if not others and inner.lower != inner.upper:
+        clipped = Maximum(inner.lower, Minimum(inner.upper, lead))
+        return tidy(substitute(inner.entry, {AT: clipped}), given)
+    entries = (tidy(substitute(region.entry, {AT: lead}), given) for region in regions)
+    tests = [lead <= r.upper if r.lower == r.upper else lead < r.upper for r in regions[:-1]]
+    return piecewise(*zip(entries, [*tests, True], strict=True))
+
+
+def _fall(written: Expr, label: int, given: Given) -> Expr:
+    """Return minus the slope of the risk in one class's probability."""
+    along = {P: derivative(_POINTS[label], ENTRY)}
+    # The first pass may only show that two radicands are the same; the second gathers their terms.
+    return tidy(tidy(-differential(written, along), given), given)
+
+
+@lru_cache(maxsize=256)
+def regions_of(expr: Expr, label: int, given: Given) -> Regions | None:
+    """As its lead grows, a probability crosses each curved piece and rests at each kink and end."""
+    pieces = match_pieces(expr, given)
+    if pieces is None:
+        return None
+    if label == 2:
+        pieces = [Piece(risk, 1 - upper, 1 - lower) for risk, lower, upper in reversed(pieces)]
+    regions, reached = [], S.NegativeInfinity
+    for risk, lower, upper in pieces:
+        fall, span = substitute(_fall(risk, label, given), {P: _POINTS[label]}), (lower, upper)
+        if depends_on(fall, ENTRY):
+            ends = range_of(fall, given, span)
+            entry = ends and inverse_of(fall, AT, given, span)
+        else:
+            ends, entry = (fall, fall), (lower + upper) / 2
+        if ends is None or entry is None:
+            return None
+        start, end = map(lowest_terms, ends)
+        if reached != start:
+            regions.append(_Region(lower, risk, reached, start, given))
+        regions.append(_Region(entry, risk, start, end, given))
+        reached = end
+    if reached is not S.Infinity:
+        regions.append(_Region(S.One, pieces[-1].expr, reached, S.Infinity, given))
+    return tuple(regions)
