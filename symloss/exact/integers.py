@@ -20,12 +20,12 @@ _WORD = 1 << 63
 
 def common_denominator(values: Iterable[Rational]) -> int:
     """Return the least positive integer that clears every denominator."""
-    return lcm(*(value.denominator for value in values))
+    return lcm(*{value.denominator for value in values})
 
 
 def scaled(values: Iterable[Rational], scale: int) -> Integers:
     """Return ``scale * values``, where ``scale`` clears every denominator."""
-    return tuple(value.numerator * (scale // value.denominator) for value in values)
+    return tuple([value.numerator * (scale // value.denominator) for value in values])
 
 
 def primitive(values: Sequence[Rational]) -> Integers:
@@ -58,7 +58,7 @@ def dot(first: Iterable[Rational], second: Iterable[Rational]) -> Any:
 
 def magnitude(array: np.ndarray) -> int:
     """Return the largest absolute value in ``array``."""
-    return int(np.abs(array).max(initial=0))
+    return int(np.maximum.reduce(np.abs(array), axis=None, initial=0))
 
 
 def fitted(array: np.ndarray) -> np.ndarray:
@@ -75,6 +75,12 @@ def as_integers(rows: Sequence[Sequence[Rational]]) -> tuple[np.ndarray, int]:
     """Return a matrix of rationals as a ``fitted`` array and its one denominator."""
     scale = common_denominator(entry for row in rows for entry in row)
     return integer_array([scaled(row, scale) for row in rows]), scale
+
+
+def fitted_times(array: np.ndarray, rows: Sequence[Integers]) -> np.ndarray:
+    """Return ``product(array, rows.T)`` for a ``fitted`` array, which spares a look at its size."""
+    is_safe = max(sum(map(abs, row)) for row in rows) < _WORD // _SMALL
+    return fitted(array @ np.array(rows, dtype=np.int64 if is_safe else object).T)
 
 
 def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:

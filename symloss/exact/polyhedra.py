@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from symloss.exact.integers import (
     Rational,
     both_ways,
     divided,
-    dot,
     integer_array,
     negated,
     primitive,
@@ -40,7 +40,7 @@ class Cone:
         self._rays_on: list[int] = []
         self._alive = 0
         self._made = 0
-        self._matrix = np.zeros((0, dimension), dtype=np.int64)
+        self._matrix: np.ndarray | None = None
         for row in rows:
             self.cut(row)
 
@@ -48,11 +48,15 @@ class Cone:
         """Intersect with ``row . x >= 0``, and return the numbers of the rays that this makes."""
         normal = primitive(row)
         first_new = self._made
-        crossing = next((line for line in self.lines if dot(normal, line)), None)
-        if crossing is None:
-            self._cut_rays(normal)
+        support = [(k, entry) for k, entry in enumerate(normal) if entry]
+
+        def height(vector: Integers) -> int:
+            return sum([entry * vector[k] for k, entry in support])
+
+        if crossing := next(filter(height, self.lines), None):
+            self._cut_line(height, crossing)
         else:
-            self._cut_line(normal, crossing)
+            self._cut_rays(normal)
         return list(range(first_new, self._made))
 
     def rays_on(self, row: int) -> list[int]:
@@ -66,30 +70,38 @@ class Cone:
             shared &= self._rows_at[ray]
         return shared == 1 << row
 
-    def _cut_line(self, normal: Integers, line: Integers) -> None:
+    def _cut_line(self, height: Callable[[Integers], int], line: Integers) -> None:
         """Halve ``line`` to a ray, and slide the other generators along it onto the plane."""
         self.lines.remove(line)
-        if dot(normal, line) < 0:
+        if height(line) < 0:
             line = negated(line)
-        self.lines = [_meeting(normal, line, other) for other in self.lines]
-        self.rays = {number: _meeting(normal, line, ray) for number, ray in self.rays.items()}
+        rise = height(line)
+        self.lines = [_meeting(line, rise, other, height(other)) for other in self.lines]
+        self.rays = {k: _meeting(line, rise, ray, height(ray)) for k, ray in self.rays.items()}
         earlier_rows = (1 << len(self._rays_on)) - 1
         self._record_row(self.rays)
         self._add_ray(line, earlier_rows)
-        self._matrix = integer_array(list(self.rays.values()))
+        self._matrix = None
 
     def _cut_rays(self, normal: Integers) -> None:
+        if self._matrix is None:
+            self._matrix = integer_array(list(self.rays.values())).reshape(-1, self._dimension)
         numbers = np.fromiter(self.rays, dtype=np.int64, count=len(self.rays))
         heights = product(self._matrix, integer_array(normal))
         below, level = numbers[heights < 0].tolist(), numbers[heights == 0].tolist()
-        above = self._alive & ~sum(1 << ray for ray in below + level)
-        new_row = 1 << len(self._rays_on)
-        crossings = []
+        height = dict(zip(self.rays, heights.tolist(), strict=True))
+        edges = []
         for outer in below:
-            for inner in self._neighbours(outer, above):
-                ray = _meeting(normal, self.rays[inner], self.rays[outer])
-                crossings.append((ray, self._rows_at[inner] & self._rows_at[outer] | new_row))
-            self._check_size(len(self.rays) - len(below) + len(crossings))
+            edges += [(inner, outer) for inner in self._neighbours(outer) if height[inner] > 0]
+            self._check_size(len(self.rays) - len(below) + len(edges))
+        new_row = 1 << len(self._rays_on)
+        crossings = [
+            (
+                _meeting(self.rays[inner], height[inner], self.rays[outer], height[outer]),
+                self._rows_at[inner] & self._rows_at[outer] | new_row,
+            )
+            for inner, outer in edges
+        ]
         self._record_row(level)
         for outer in below:
             del self.rays[outer], self._rows_at[outer]
@@ -99,22 +111,21 @@ class Cone:
         added = integer_array([ray for ray, _ in crossings]).reshape(-1, self._dimension)
         self._matrix = np.concatenate([self._matrix[heights >= 0], added])
 
-    def _neighbours(self, ray: int, among: int) -> Iterator[int]:
-        """Yield the rays that span a face with ``ray`` on which no third ray lies."""
+    def _neighbours(self, ray: int) -> list[int]:
+        """Return the rays that share with ``ray`` a set of tight rows that lies in no other's."""
         rows = list(_members(self._rows_at[ray]))
         needed = self._dimension - len(self.lines) - 2
         # sharing[k] holds the rays that are tight on at least k of the rows so far.
-        sharing = [among] + [0] * needed
+        sharing = [self._alive ^ 1 << ray] + [0] * needed
         for seen, row in enumerate(rows, 1):
             fewest = max(0, needed - (len(rows) - seen) - 1)
             for k in range(min(seen, needed), fewest, -1):
                 sharing[k] |= sharing[k - 1] & self._rays_on[row]
-        for other in _members(sharing[-1]):
-            face = self._alive
-            for row in _members(self._rows_at[ray] & self._rows_at[other]):
-                face &= self._rays_on[row]
-            if face.bit_count() == 2:
-                yield other
+        shared = {self._rows_at[ray] & self._rows_at[k]: k for k in _members(sharing[-1])}
+        widest: list[int] = []
+        for _, sets in groupby(sorted(shared, key=int.bit_count, reverse=True), int.bit_count):
+            widest += [own for own in sets if own not in map(own.__and__, widest)]
+        return sorted(map(shared.__getitem__, widest), reverse=True)
 
     def _record_row(self, tight_rays: Iterable[int]) -> None:
         row, mask = 1 << len(self._rays_on), 0
@@ -142,7 +153,7 @@ class Cone:
 
 def unit(position: int, dimension: int) -> Integers:
     """Return the unit vector with its 1 at ``position``, counted from 0."""
-    return tuple(int(k == position) for k in range(dimension))
+    return (0,) * position + (1,) + (0,) * (dimension - position - 1)
 
 
 def dual_rows(cone: Cone) -> list[Integers]:
@@ -162,11 +173,10 @@ def antipolar_rows(rows: Sequence[Sequence[Rational]]) -> list[Point]:
     return sorted((divided(ray[1:], ray[0]) for ray in cone.rays.values() if ray[0]), reverse=True)
 
 
-def _meeting(normal: Integers, inner: Integers, other: Integers) -> Integers:
-    """Return ``other`` moved along ``inner`` to where ``normal`` vanishes."""
-    if not (height := dot(normal, other)):
+def _meeting(inner: Integers, rise: int, other: Integers, height: int) -> Integers:
+    """Return ``other`` moved along ``inner`` onto a plane, given how far above it each is."""
+    if not height:
         return other
-    rise = dot(normal, inner)
     return primitive([rise * b - height * a for a, b in zip(inner, other, strict=True)])
 
 

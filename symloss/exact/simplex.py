@@ -10,15 +10,7 @@ import numpy as np
 
 from symloss.errors import WitnessedError
 from symloss.exact.duality import EMPTY, Dual, Floor, Inequality
-from symloss.exact.integers import (
-    Integers,
-    Rational,
-    common_denominator,
-    fitted,
-    integer_array,
-    product,
-    scaled,
-)
+from symloss.exact.integers import Integers, Rational, fitted, fitted_times, primitive
 
 _GREEDY_PIVOTS = 200
 """After this many pivots in one solve Bland's rule takes over, as it cannot cycle."""
@@ -53,12 +45,13 @@ class Tableau:
         self._contradiction: Dual | None = None
         self.add(inequalities)
 
-    def copy(self) -> Tableau:
-        """Return a tableau that can go on from here by itself."""
+    def within(self, inequalities: Iterable[Inequality] = ()) -> Tableau:
+        """Return a tableau that goes on from here by itself, under more inequalities."""
         twin = object.__new__(Tableau)
         vars(twin).update(vars(self))
-        twin._table = self._table.copy()
         twin._inequalities, twin._left_by = self._inequalities.copy(), self._left_by.copy()
+        if twin.add(inequalities)._table is self._table:
+            twin._table = self._table.copy()
         return twin
 
     def add(self, inequalities: Iterable[Inequality]) -> Tableau:
@@ -67,12 +60,13 @@ class Tableau:
         if self._contradiction or not added:
             return self
         columns = self._along([inequality.row for inequality in added])
+        if strict := [k for k, inequality in enumerate(added) if inequality.strict]:
+            columns = columns.astype(np.result_type(self._table, columns), copy=False)
+            columns[_DRIFT, strict] -= self._denominator
+            columns = fitted(columns)
         self._table = np.concatenate([self._table, columns], axis=1)
         first = len(self._inequalities)
         self._inequalities += added
-        strict = [number for number, each in enumerate(added, first) if each.strict]
-        self._slacks[_DRIFT, strict] -= self._denominator
-        self._table = fitted(self._table)
         for number in range(first, len(self._inequalities)):
             if _LINE not in self._left_by:
                 break
@@ -87,8 +81,8 @@ class Tableau:
         """Make ``cost . (1, x)`` the objective, and walk from the present basis to its optimum."""
         if self._contradiction:
             return self
-        self._cost_scale = common_denominator(cost)
-        column = self._along([scaled(cost, self._cost_scale)])[:, 0]
+        self._cost_scale, *whole = primitive((1, *cost))
+        column = self._along([tuple(whole)])[:, 0]
         self._table = self._table.astype(np.result_type(self._table, column), copy=False)
         self._table[:, self._objective] = column
         for edge, rate in enumerate(self._rates):
@@ -106,7 +100,7 @@ class Tableau:
 
     def optimal_face(self) -> Tableau:
         """Return a tableau for the set of minimisers. Its dual solutions hold only on that set."""
-        face = self.copy()
+        face = self.within()
         level = [edge for edge, rate in enumerate(self._rates) if rate == 0]
         face._table = self._table[[_VERTEX, _DRIFT, *(_FIRST_EDGE + edge for edge in level)]]
         face._left_by = [self._left_by[edge] for edge in level]
@@ -147,8 +141,7 @@ class Tableau:
     def _along(self, rows: Sequence[Integers]) -> np.ndarray:
         """Return the columns that these linear functions have in the table."""
         width = max(map(len, rows))
-        matrix = integer_array([(*row, *[0] * (width - len(row))) for row in rows])
-        return product(self._table[:, :width], matrix.T)
+        return fitted_times(self._table[:, :width], [(*r, *[0] * (width - len(r))) for r in rows])
 
     def _on_basis(self, weights: Sequence[int]) -> tuple[tuple[Inequality, int], ...]:
         pairs = zip(self._left_by, weights, strict=True)
@@ -157,10 +150,11 @@ class Tableau:
     def _first_met(self, edge: int) -> int:
         """Return the inequality that stops a walk along ``edge``, the lowest-numbered of a tie."""
         slacks = self._slacks
-        (closing,) = np.nonzero(slacks[_FIRST_EDGE + edge] < 0)
+        (closing,) = (slacks[_FIRST_EDGE + edge] < 0).nonzero()
         if not len(closing):
             raise self._unbounded(edge, 1)
-        gaps, drifts, slopes = slacks[:, closing][[_VERTEX, _DRIFT, _FIRST_EDGE + edge]].tolist()
+        gaps, drifts = slacks[:_FIRST_EDGE].take(closing, axis=1).tolist()
+        slopes = slacks[_FIRST_EDGE + edge][closing].tolist()
         best = 0
         for k in range(1, len(slopes)):
             nearer = gaps[k] * slopes[best] - gaps[best] * slopes[k]
@@ -171,7 +165,7 @@ class Tableau:
     def _restore_feasibility(self) -> None:
         for pivots in count():
             gaps, drifts = self._slacks[_VERTEX], self._slacks[_DRIFT]
-            (broken,) = np.nonzero(np.where(gaps == 0, drifts, gaps) < 0)
+            (broken,) = (np.where(gaps, gaps, drifts) < 0).nonzero()
             if not len(broken):
                 return
             is_greedy = pivots < _GREEDY_PIVOTS + len(self._left_by)
@@ -196,12 +190,12 @@ class Tableau:
     def _pivot(self, edge: int, number: int) -> None:
         """Walk along ``edge`` until inequality ``number`` is tight, by a step of Bareiss's rule."""
         table, denominator = self._table, self._denominator
-        slopes = self._slacks[:, number, None]
-        pivot = int(slopes[_FIRST_EDGE + edge, 0])
+        slopes = table[:, self._objective + 1 + number]
+        pivot = int(slopes[_FIRST_EDGE + edge])
         direction = table[_FIRST_EDGE + edge] * (1 if pivot > 0 else -1)
         # If the denominator stays, so do the rows along which the inequality is level.
-        rows = np.flatnonzero(slopes) if abs(pivot) == denominator else slice(None)
-        moved = table[rows] * abs(pivot) - slopes[rows] * direction
+        rows = slopes.nonzero()[0] if abs(pivot) == denominator else slice(None)
+        moved = table[rows] * abs(pivot) - slopes[rows, None] * direction
         if denominator != 1:
             moved //= denominator
         table[rows] = moved

@@ -19,7 +19,7 @@ from symloss.regret.envelope import Vertex, find_envelope
 from symloss.regret.piecewise.conditions import Atom
 from symloss.regret.piecewise.convexity import plainly_convex
 from symloss.regret.piecewise.expressions import show, to_form, to_numbers
-from symloss.regret.piecewise.forms import Form, values_at, weighted_sum
+from symloss.regret.piecewise.forms import Form, weighted_sum
 from symloss.regret.piecewise.lift import Lift
 
 
@@ -65,7 +65,7 @@ class Polyhedral:
                 return None
             (denominator, *x), _ = tableau.solution
             u = divided(x[: self.dimension], denominator)
-            loss = values_at(self.losses, u)
+            loss = self.lift.losses_at(u)
             reports[loss] = u
             return loss
 

@@ -169,7 +169,11 @@ def from_condition(condition: Condition) -> Boolean:
 def require_cover(conditions: Iterable[Condition], dimension: int, fault: str) -> None:
     """Raise unless some condition holds at every point. ``fault`` has a place for a bare one."""
     # The last is tried first, as it is usually True, which ends the search.
-    uncovered = AnyOf(reversed(list(conditions))).negation
+    covered = AnyOf(reversed(list(conditions)))
+    atoms = {(part.form, part.strict) for part in covered.parts if isinstance(part, Atom)}
+    if any((-form, not strict) in atoms for form, strict in atoms):
+        return
+    uncovered = covered.negation
     if probe := find_point(uncovered, dimension):
         point = settled(probe, dimension, uncovered)
         raise WitnessedError(fault.format(show(point)), to_numbers(point))

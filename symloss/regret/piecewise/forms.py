@@ -49,7 +49,7 @@ class Form:
     def __init__(
         self, linear: Iterable[Rational] = (), terms: Mapping[Term, Rational] | None = None
     ) -> None:
-        coefficients = [_plain(value) for value in linear] or [0]
+        coefficients = [value if type(value) is int else _plain(value) for value in linear] or [0]
         while len(coefficients) > 1 and not coefficients[-1]:
             coefficients.pop()
         self.linear = tuple(coefficients)
@@ -117,12 +117,13 @@ class Probe:
 
     def value(self, form: Form) -> Jet:
         """Return the value of ``form``, and its slope along each direction."""
-        jet = tuple(sum(map(mul, form.linear, layer)) for layer in self.layers)
-        for term, weight in form.terms.items():
-            if term not in self._terms:
-                self._terms[term] = term.at(self)
-            jet = tuple(a + weight * b for a, b in zip(jet, self._terms[term], strict=True))
-        return jet
+        jet = [sum(map(mul, form.linear, layer)) for layer in self.layers]
+        if form.terms:
+            known = self._terms
+            jets = [known.get(term) or known.setdefault(term, term.at(self)) for term in form.terms]
+            for k, layer in enumerate(zip(*jets, strict=True)):
+                jet[k] += sum(map(mul, form.terms.values(), layer))
+        return tuple(jet)
 
 
 def values_at(forms: Iterable[Form], u: Sequence[Rational]) -> tuple[Fraction, ...]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from symloss.errors import TooLargeError
 from symloss.exact.duality import Inequality
-from symloss.exact.integers import Rational, primitive
+from symloss.exact.integers import Point, Rational, divided, primitive
 from symloss.exact.simplex import Tableau
-from symloss.regret.piecewise.forms import Form, Term
+from symloss.regret.piecewise.forms import Form, Probe, Term
 
 MAX_TABLE = 400_000
 """The most variables times inequalities that a surrogate's linear program may have."""
@@ -46,6 +46,14 @@ class Lift:
                 for column, entry in loss:
                     total[column] += weight * entry
         return total
+
+    def losses_at(self, u: Point) -> Point:
+        """Return the loss vector of a report, working each maximum out once."""
+        whole = primitive((1, *u))
+        probe = Probe(whole)
+        x = (*whole, *(term.at(probe)[0] for term in self._columns))
+        totals = (sum([entry * x[column] for column, entry in loss]) for loss in self._losses)
+        return divided(totals, whole[0])
 
     def tableau(self) -> Tableau:
         """Return a new tableau for the polyhedron."""

@@ -76,7 +76,7 @@ def find_lemmas(condition: Condition, dimension: int) -> tuple[Lemma, ...]:
     lemmas = []
     while candidates:
         atom = candidates.pop()
-        outcome = search(tableau.copy().add(atom.negation.inequalities), condition)
+        outcome = search(tableau.within(atom.negation.inequalities), condition)
         if outcome.best is None:
             lemmas.append(Lemma(atom, outcome.proof))
             tableau.add(atom.inequalities)
@@ -123,7 +123,7 @@ class _Tree:
                 "symloss.regret.piecewise.search."
             )
         next(self._tally)
-        return tableau.copy().add(case.inequalities)
+        return tableau.within(case.inequalities)
 
 
 def _cases_that_exclude(

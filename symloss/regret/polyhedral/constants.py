@@ -42,7 +42,7 @@ class _Distances:
 
     def restricted(self, inequalities: Sequence[Inequality]) -> Tableau:
         """Return a program in which ``u`` satisfies the inequalities."""
-        return self._tableau.copy().add(inequalities)
+        return self._tableau.within(inequalities)
 
     def to_optimal_set(self, tableau: Tableau, weights: Integers) -> Tableau:
         """Return a program that minimises ``s`` while ``x`` is optimal for ``weights``."""

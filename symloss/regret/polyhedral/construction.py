@@ -13,7 +13,7 @@ from symloss.regret.piecewise.conditions import AllOf, Atom
 from symloss.regret.piecewise.expressions import show, to_numbers
 from symloss.regret.piecewise.forms import Form, largest
 from symloss.regret.polyhedral.flattening import flattened
-from symloss.regret.polyhedral.hardest import Costly, constant_at, hardest_point
+from symloss.regret.polyhedral.hardest import Contest, Costly, hardest_point
 from symloss.regret.surrogate import Polyhedral
 from symloss.regret.target import LossTable
 
@@ -41,16 +41,18 @@ def embedding_surrogate(target: LossTable) -> Polyhedral:
 def calibrated_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
     """Return a calibrated link that takes no search, or raise if there is none."""
     regrets = _calibrated_regrets(target, surrogate)
-    return _link_within(_sufficient_constant(surrogate, regrets), surrogate, regrets)
+    sufficient = _sufficient_constant(Contest(surrogate, regrets.values()))
+    return _link_within(sufficient, surrogate, regrets)
 
 
 def best_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
     """Return a link with the least constant, or raise if none is calibrated."""
     regrets = _calibrated_regrets(target, surrogate)
-    sufficient = _sufficient_constant(surrogate, regrets)
+    contest = Contest(surrogate, regrets.values())
+    sufficient = _sufficient_constant(contest)
     if not sufficient:
         return _link_within(sufficient, surrogate, regrets)
-    hardest, constant = hardest_point(surrogate, regrets.values(), sufficient)
+    hardest, constant = hardest_point(contest, sufficient)
     link = _link_within(constant, surrogate, regrets, hardest)
     try:
         return flattened(link, list(surrogate.embedding.level_sets))
@@ -81,15 +83,15 @@ def _calibrated_regrets(target: LossTable, surrogate: Polyhedral) -> Regrets:
     return regrets
 
 
-def _sufficient_constant(surrogate: Polyhedral, regrets: Regrets) -> Fraction:
+def _sufficient_constant(contest: Contest) -> Fraction:
     """Return a constant that some link achieves.
 
     Any loss vector is at least a mixture of n embedded ones, by Carathéodory's theorem. One of
     those has a weight of 1/n or more, and its best report will do.
     """
-    level_sets = surrogate.embedding.level_sets
-    mixed = min(len(surrogate.losses), len(level_sets))
-    return mixed * max(constant_at(u, surrogate, regrets.values()) for u in level_sets)
+    level_sets = contest.surrogate.embedding.level_sets
+    mixed = min(len(contest.surrogate.losses), len(level_sets))
+    return mixed * max(map(contest.constant_at, level_sets))
 
 
 def _link_within(

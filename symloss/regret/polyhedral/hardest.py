@@ -9,137 +9,168 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import cache
 from itertools import count
 from math import inf
+from typing import NamedTuple
+
+import numpy as np
 
 from symloss.errors import TooLargeError
 from symloss.exact.duality import Inequality
-from symloss.exact.integers import Point, Rational, divided, primitive
+from symloss.exact.integers import (
+    Point,
+    Rational,
+    as_integers,
+    divided,
+    fitted_times,
+    integer_array,
+    magnitude,
+    primitive,
+)
 from symloss.exact.polyhedra import unit
 from symloss.exact.simplex import Tableau
 from symloss.progress import tracked
 from symloss.regret.envelope import Vertex
 from symloss.regret.piecewise import search
-from symloss.regret.piecewise.forms import values_at
 from symloss.regret.surrogate import Polyhedral
 
 Costly = dict[Vertex, Rational]
 """A target report's regret at each vertex where it has some."""
 
 
-def hardest_point(
-    surrogate: Polyhedral, reports: Iterable[Costly], sufficient: Fraction
-) -> tuple[Point, Fraction]:
+class Contest:
+    """Each report's regret at each vertex, against the surrogate's, as arrays of integers.
+
+    All regrets are on one scale. A report's is 0 at a vertex that does not count against it.
+    """
+
+    def __init__(self, surrogate: Polyhedral, reports: Iterable[Costly]) -> None:
+        self.surrogate, self.vertices = surrogate, list(surrogate.embedding.vertices)
+        rows = [[costly.get(vertex, 0) for vertex in self.vertices] for costly in reports]
+        table, self.scale = as_integers([[vertex.risk for vertex in self.vertices], *rows])
+        self._risks, self.regrets = table[0], table[1:]
+        self._weights = integer_array([vertex.weights for vertex in self.vertices])
+
+    def excess(self, losses: Sequence[Rational]) -> Ratios:
+        """Return the regret of a loss vector at each vertex."""
+        denominator, *whole = primitive((1, *losses))
+        totals = fitted_times(self._weights, [tuple(whole)])[:, 0]
+        return Ratios(_times(totals, self.scale) - _times(self._risks, denominator), denominator)
+
+    def constant_at(self, u: Point) -> Fraction:
+        """Return the least constant that any report has at ``u``."""
+        excess = self.excess(self.surrogate.lift.losses_at(u))
+        gaps = excess.numerators.tolist()
+        ratios = (
+            (Fraction(regret, gap) for regret, gap in zip(row, gaps, strict=True) if regret)
+            for row in self.regrets[~self.regrets[:, excess.numerators == 0].any(axis=1)].tolist()
+        )
+        return min(max(row, default=Fraction(0)) for row in ratios) * excess.denominator
+
+
+class Ratios(NamedTuple):
+    """One fraction for each vertex."""
+
+    numerators: np.ndarray
+    denominator: int
+
+    def over(self, t: Rational, regrets: np.ndarray) -> np.ndarray:
+        """Return a positive multiple of how far each passes ``t`` times each report's regret."""
+        above = _times(self.numerators, t.denominator)
+        return above - _times(regrets, t.numerator * self.denominator)
+
+
+def _times(array: np.ndarray, factor: int) -> np.ndarray:
+    """Return the exact multiple, in a type that holds the difference of any two such."""
+    is_small = array.dtype != object and (magnitude(array) + 1) * abs(factor) < 1 << 61
+    return (array if is_small else array.astype(object)) * factor
+
+
+def hardest_point(contest: Contest, sufficient: Fraction) -> tuple[Point, Fraction]:
     """Return where ``constant_at`` is greatest, and its value, which is at most ``sufficient``."""
-    lift, choices = surrogate.lift, list(reports)
+    lift = contest.surrogate.lift
     # In a symmetric problem the centre is often the hardest point, which ends the search soonest.
-    embedded = list(surrogate.embedding.level_sets)
-    centre = divided(map(sum, zip(*embedded, strict=True)), len(embedded))
-    tree = _Tree(surrogate, centre, constant_at(centre, surrogate, choices))
+    embedded = list(contest.surrogate.embedding.level_sets)
+    tree = _Tree(contest, divided(map(sum, zip(*embedded, strict=True)), len(embedded)))
     t = unit(lift.size + 1, lift.size + 2)
     at_least = Inequality(primitive((-1 / sufficient, *t[1:])))
-    tree.explore(
-        Tableau(lift.size + 1, [*lift.inequalities, at_least]).minimise(t), choices, 1.0, 1
-    )
+    root = Tableau(lift.size + 1, [*lift.inequalities, at_least]).minimise(t)
+    tree.explore(root, contest.regrets, 1.0, 1)
     return tree.best, 1 / Fraction(tree.cutoff)
-
-
-def constant_at(u: Point, surrogate: Polyhedral, reports: Iterable[Costly]) -> Fraction:
-    """Return the least constant that any report has at ``u``."""
-    excess = _regrets(values_at(surrogate.losses, u), surrogate.embedding.vertices)
-    return min(
-        max((Fraction(regret) / excess[v] for v, regret in costly.items()), default=Fraction(0))
-        for costly in reports
-        if all(excess[vertex] for vertex in costly)
-    )
-
-
-def _regrets(losses: Sequence[Rational], vertices: Iterable[Vertex]) -> Costly:
-    scale, *whole = primitive((1, *losses))
-    return {
-        v: Fraction(sum(v.weights[y] * whole[y] for y in v.support), scale) - v.risk
-        for v in vertices
-    }
 
 
 class _Tree:
     """The hardest point so far, and its ``t``. Programs are in the lifted report and ``t``."""
 
-    def __init__(self, surrogate: Polyhedral, start: Point, constant: Fraction) -> None:
+    def __init__(self, contest: Contest, start: Point) -> None:
+        constant = contest.constant_at(start)
         self.best, self.cutoff = start, 1 / constant if constant else inf
-        self._surrogate, self._lift = surrogate, surrogate.lift
+        self._contest, self._lift = contest, contest.surrogate.lift
+        self._costs = cache(self._lift.cost)
         self._cases, self._done = tracked(count(1), "Cases"), 0.0
 
-    def explore(self, tableau: Tableau, choices: list[Costly], share: float, depth: int) -> None:
-        """Lower the cutoff as far as one more vertex from each of ``choices`` allows.
+    def explore(self, tableau: Tableau, choices: np.ndarray, share: float, depth: int) -> None:
+        """Lower the cutoff as far as one more vertex from each row of ``choices`` allows.
 
         This branch counts as ``share`` of the whole tree.
         """
-        t = tableau.floor.value
-        if t >= self.cutoff:
+        if tableau.floor.value >= self.cutoff:
             return
         if depth > search.MAX_DEPTH:
             raise TooLargeError(
                 f"The search for the best link went over {search.MAX_DEPTH} cases deep. Give a "
                 "link, or use fewer reports."
             )
+        t = Fraction(tableau.floor.value)
         denominator, *x = tableau.solution[0]
-        u = divided(x[: self._surrogate.dimension], denominator)
-        excess = _regrets(values_at(self._surrogate.losses, u), self._surrogate.embedding.vertices)
-        broken = [
-            k
-            for k, costly in enumerate(choices)
-            if all(excess[vertex] > t * regret for vertex, regret in costly.items())
-        ]
-        if not broken:
+        u = divided(x[: self._lift.dimension], denominator)
+        excess = self._contest.excess(self._lift.losses_at(u))
+        is_met = ((excess.over(t, choices) <= 0) & (choices > 0)).any(axis=1)
+        if is_met.all():
             self.best, self.cutoff = u, t
             return
-        if not all(choices) or not (choices := self._within_reach(tableau, choices, excess)):
+        choices = self._within_reach(tableau, choices, excess)
+        sizes = np.count_nonzero(choices, axis=1)
+        if not sizes.all():
             return
-        own = choices.pop(
-            min(range(len(choices)), key=lambda k: (len(choices[k]), k not in broken))
-        )
-        children = {v: self._within(tableau, v, regret) for v, regret in own.items()}
+        report = np.lexsort((is_met, sizes))[0]
+        own, choices = choices[report], np.delete(choices, report, axis=0)
+        children = {v: self._within(tableau, v, int(own[v])) for v in np.flatnonzero(own)}
         # The tightest cases are the quickest, and each one done shortens the rest.
-        done, part = self._done, share / len(own)
-        for k, vertex in enumerate(sorted(children, key=lambda v: -children[v].floor.value)):
+        done, part = self._done, share / len(children)
+        for k, v in enumerate(sorted(children, key=lambda v: -children[v].floor.value)):
             self._done = done + k * part
-            unmet = [costly for costly in choices if costly.get(vertex, 0) < own[vertex]]
-            self.explore(children[vertex], unmet, part, depth + 1)
+            self.explore(children.pop(v), choices[choices[:, v] < own[v]], part, depth + 1)
             if t >= self.cutoff:
                 return
             # Every point that is as close as this to optimal at the vertex has now been seen.
-            for costly in choices:
-                if costly.get(vertex, inf) <= own[vertex]:
-                    del costly[vertex]
+            choices[choices[:, v] <= own[v], v] = 0
 
-    def _within_reach(
-        self, tableau: Tableau, choices: list[Costly], excess: Costly
-    ) -> list[Costly]:
-        """Drop the vertices that need a ``t`` past the cutoff. Return nothing if one loses all."""
-        if self.cutoff == inf:
-            return [costly.copy() for costly in choices]
-        at_most = Inequality(primitive((Fraction(self.cutoff), *[0] * self._lift.size, -1)))
-        room = tableau.copy().add([at_most])
+    def _within_reach(self, tableau: Tableau, choices: np.ndarray, excess: Ratios) -> np.ndarray:
+        """Drop the vertices that need a ``t`` past the cutoff, until some report has none left."""
+        if self.cutoff == inf or not choices.any(axis=1).all():
+            return choices
+        contest, cutoff = self._contest, Fraction(self.cutoff)
+        room = tableau.within([Inequality(primitive((cutoff, *[0] * self._lift.size, -1)))])
 
-        def least_loss(weights: Sequence[int]) -> Fraction:
+        def least_loss(vertex: Vertex) -> Fraction:
             self._count_case()
-            return Fraction(room.minimise(self._lift.cost(weights)).floor.value)
+            return Fraction(room.minimise(self._costs(vertex.weights)).floor.value)
 
-        labels = len(self._surrogate.losses)
         # The least of a sum is at least the sum of the least, which is often enough.
-        least = _regrets([least_loss(unit(y, labels)) for y in range(labels)], excess)
-        solved = {vertex for vertex in excess if vertex.is_corner}
-        kept = {}
-        for k in sorted(range(len(choices)), key=lambda k: len(choices[k])):
-            for vertex, regret in choices[k].items():
-                if vertex not in solved and least[vertex] < self.cutoff * regret <= excess[vertex]:
-                    least[vertex] = least_loss(vertex.weights) - vertex.risk
-                    solved.add(vertex)
-            kept[k] = {v: r for v, r in choices[k].items() if least[v] < self.cutoff * r}
-            if not kept[k]:
-                return []
-        return [kept[k] for k in range(len(choices))]
+        least = contest.excess([least_loss(v) for v in contest.vertices if v.is_corner])
+        kept = np.where(least.over(cutoff, choices) < 0, choices, 0)
+        is_doubtful = excess.over(cutoff, choices) >= 0
+        is_open = np.array([not vertex.is_corner for vertex in contest.vertices])
+        for report in np.argsort(np.count_nonzero(choices, axis=1), kind="stable"):
+            for v in np.flatnonzero(is_open & is_doubtful[report] & (kept[report] > 0)):
+                vertex, is_open[v] = contest.vertices[v], False
+                reach = (least_loss(vertex) - vertex.risk) * contest.scale // cutoff
+                kept[kept[:, v] <= reach, v] = 0
+            if not kept[report].any():
+                break
+        return kept
 
     def _count_case(self) -> None:
         """Raise if the part of the tree that is done has cost more than its share of the limit."""
@@ -151,8 +182,10 @@ class _Tree:
                 "raise TRIAL_CASES and MAX_CASES in symloss.regret.piecewise.search."
             )
 
-    def _within(self, tableau: Tableau, vertex: Vertex, regret: Rational) -> Tableau:
+    def _within(self, tableau: Tableau, v: int, regret: int) -> Tableau:
         self._count_case()
-        constant, *slopes = self._lift.cost(vertex.weights)
-        row = (vertex.risk - constant, *(-slope for slope in slopes), regret)
-        return tableau.copy().add([Inequality(primitive(row))])
+        vertex = self._contest.vertices[v]
+        constant, *slopes = self._costs(vertex.weights)
+        falls = (-slope for slope in slopes)
+        row = (vertex.risk - constant, *falls, Fraction(regret, self._contest.scale))
+        return tableau.within([Inequality(primitive(row))])

@@ -82,7 +82,7 @@ class _WorstRatio:
             return RuleProof((), {})
         lemmas = find_lemmas(region, self._surrogate.dimension)
         implied = (lemma.inequality for lemma in lemmas)
-        tableau = self._whole_space.copy().add([*region.inequalities, *implied])
+        tableau = self._whole_space.within([*region.inequalities, *implied])
         bounds: dict[Vertex, Proof] = {}
         # The corners come first, and all are solved, since their bounds settle many other vertices.
         for vertex in self._surrogate.embedding.vertices:
