@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from itertools import combinations, product
@@ -53,18 +52,13 @@ def require_size(entries: int) -> None:
         )
 
 
-def readable(texts: Iterable[str]) -> list[str]:
-    """Return the formulas of one object, or raise as soon as they are too long to read."""
-    kept, mentions = [], 0
-    for text in texts:
-        kept.append(text)
-        mentions += len(re.findall(r"u\d", text))
-        if mentions > MAX_MENTIONS:
-            raise TooLargeError(
-                f"The formulas name a coordinate over {MAX_MENTIONS} times. Use fewer labels, or "
-                "raise symloss.catalogue.coding.MAX_MENTIONS."
-            )
-    return kept
+def require_readable(mentions: int) -> None:
+    """Raise if the formulas of one object would name a coordinate too many times."""
+    if mentions > MAX_MENTIONS:
+        raise TooLargeError(
+            f"The formulas name a coordinate over {MAX_MENTIONS} times. Use fewer labels, or "
+            "raise symloss.catalogue.coding.MAX_MENTIONS."
+        )
 
 
 def sign_patterns(k: Any) -> list[str]:
@@ -85,12 +79,6 @@ def subsets(n: Any, k: Any) -> dict[str, tuple[int, ...]]:
     size = count_of(k, "k", 1, len(everyone) - 1)
     require_size(comb(len(everyone), size) * len(everyone))
     return {",".join(map(str, chosen)): chosen for chosen in combinations(everyone, size)}
-
-
-def zero_sum_scores(n: Any) -> dict[int, str]:
-    """Return a score for each label in ``n - 1`` coordinates: the last makes their sum zero."""
-    *free, last = labels(n)
-    return {y: f"u{y}" for y in free} | {last: f"(-{' - '.join(f'u{y}' for y in free)})"}
 
 
 def all_of(conditions: Iterable[str]) -> str:

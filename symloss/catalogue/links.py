@@ -11,11 +11,10 @@ from symloss.catalogue.coding import (
     binary_codes,
     labels,
     rational,
-    readable,
+    require_readable,
     require_size,
     sign_patterns,
     subsets,
-    zero_sum_scores,
 )
 
 __all__ = [
@@ -61,7 +60,9 @@ def argmax(n: int) -> Link:
 
 def lee_lin_wahba(n: int) -> Link:
     """As ``argmax``, where the last score makes the sum zero."""
-    return _link(_largest(zero_sum_scores(n)))
+    *free, last = labels(n)
+    scores = {y: f"u{y}" for y in free}
+    return _link(_largest(scores | {last: f"(-{' - '.join(scores.values())})"}))
 
 
 def crammer_singer(n: int, threshold: Any = "1/2") -> Link:
@@ -114,7 +115,7 @@ def top_k(n: int, k: int) -> Link:
 
 
 def _link(rules: list[tuple[Any, str]]) -> Link:
-    readable(condition for _, condition in rules)
+    require_readable(sum(condition.count("u") for _, condition in rules if condition != "True"))
     return Link(rules)
 
 

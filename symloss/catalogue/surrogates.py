@@ -1,4 +1,4 @@
-"""Named polyhedral surrogates. Each is only a list of formulas passed to ``Surrogate``."""
+"""Named polyhedral surrogates. They are built as forms, which spares reading long formulas."""
 
 from __future__ import annotations
 
@@ -13,14 +13,16 @@ from symloss.catalogue.coding import (
     binary_codes,
     labels,
     rational,
-    readable,
+    require_readable,
     require_size,
     set_costs,
     sign_patterns,
     subsets,
-    zero_sum_scores,
 )
 from symloss.errors import SymlossError
+from symloss.exact.polyhedra import unit
+from symloss.regret.piecewise.forms import Form, Kink, largest, weighted_sum
+from symloss.regret.surrogate import Polyhedral
 
 __all__ = [
     "absolute",
@@ -39,7 +41,7 @@ __all__ = [
 
 def hinge() -> Surrogate:
     """The hinge loss. A positive score favours label 2."""
-    return Surrogate([_hinge("1 + u1"), _hinge("1 - u1")])
+    return Surrogate(["max(0, 1 + u1)", "max(0, 1 - u1)"])
 
 
 def reject_hinge(cost: Any) -> Surrogate:
@@ -48,46 +50,40 @@ def reject_hinge(cost: Any) -> Surrogate:
     if not 0 < price <= Fraction(1, 2):
         raise SymlossError(f"The cost of abstaining must be above 0 and at most 1/2, not {price}.")
     slope = (1 - price) / price
-    return Surrogate([_hinge(f"1 {sign} u1", f"1 {sign} ({slope})*u1") for sign in "+-"])
+    return Surrogate([f"max(0, 1 {sign} u1, 1 {sign} ({slope})*u1)" for sign in "+-"])
 
 
 def bep(n: int) -> Surrogate:
     """Binary encoded predictions, for ``targets.abstain(n)``, in about ``log2(n)`` coordinates."""
-    return Surrogate([_hinge(*_margins(code)) for code in binary_codes(n)])
+    codes = binary_codes(n)
+    return _surrogate((_hinge(_margins(code)) for code in codes), len(codes[0]))
 
 
 def crammer_singer(n: int) -> Surrogate:
     """A hinge on the lead of the label's score over its best rival."""
-    return Surrogate(
-        readable(_hinge(*(f"1 + u{j} - u{y}" for j in _rivals(y, n))) for y in labels(n))
-    )
+    return _surrogate(map(_hinge, _leads(n)), n)
 
 
 def weston_watkins(n: int) -> Surrogate:
     """A hinge on the lead of the label's score over each rival, summed."""
-    return Surrogate(
-        readable(_hinges(f"1 + u{j} - u{y}" for j in _rivals(y, n)) for y in labels(n))
-    )
+    return _surrogate(map(_hinges, _leads(n)), n)
 
 
 def one_vs_all(n: int) -> Surrogate:
     """A two-class hinge on each score: the label's should be positive, and the rest negative."""
-    codes = ["-" * (y - 1) + "+" + "-" * (n - y) for y in labels(n)]
-    return Surrogate(readable(_hinges(_margins(code)) for code in codes))
+    return _coded(["-" * (y - 1) + "+" + "-" * (n - y) for y in labels(n)])
 
 
 def lee_lin_wahba(n: int) -> Surrogate:
     """A hinge on each rival's score. Scores sum to zero, so there are ``n - 1`` coordinates."""
-    scores = zero_sum_scores(n)
-    return Surrogate(
-        readable(_hinges(f"1 + {scores[j]}" for j in _rivals(y, n)) for y in labels(n))
-    )
+    require_readable(2 * (len(labels(n)) - 1) ** 2)
+    margins = [*_margins("-" * (n - 1)), Form([1, *[-1] * (n - 1)])]
+    return _surrogate((_hinges(margins[j - 1] for j in _rivals(y, n)) for y in labels(n)), n - 1)
 
 
 def all_threshold(n: int) -> Surrogate:
     """For ``targets.ordinal(n)``: a hinge on each ``u_j``, which says if the label is above j."""
-    codes = ["+" * (y - 1) + "-" * (n - y) for y in labels(n)]
-    return Surrogate(readable(_hinges(_margins(code)) for code in codes))
+    return _coded(["+" * (y - 1) + "-" * (n - y) for y in labels(n)])
 
 
 def absolute(n: int) -> Surrogate:
@@ -102,38 +98,58 @@ def lovasz(k: int, cost: SetCost = len) -> Surrogate:
     """
     patterns = sign_patterns(k)
     weightings = _greedy_weights(set_costs(k, cost), entries=k * len(patterns))
+    require_readable(len(patterns) * sum(gain > 0 for each in weightings for _, gain in each))
 
-    def extension(code: str) -> str:
-        hinges = [_hinge(margin) for margin in _margins(code)]
-        sums = (" + ".join(f"({w})*{hinges[j - 1]}" for j, w in each) for each in weightings)
-        return next(sums) if len(weightings) == 1 else f"max({', '.join(sums)})"
+    def extension(code: str) -> Form:
+        hinges = [_hinge([margin]) for margin in _margins(code)]
+        return largest(weighted_sum((gain for _, gain in each), hinges) for each in weightings)
 
-    return Surrogate(readable(map(extension, patterns)), dimension=k)
+    return _surrogate(map(extension, patterns), k)
 
 
 def top_k(n: int, k: int) -> Surrogate:
     """The top-k hinge: on the lead of the label's score over the mean of its ``k`` best rivals."""
     sets = subsets(n, k).values()
-    means = {chosen: f"({' + '.join(f'u{j}' for j in chosen)})/{k}" for chosen in sets}
-    return Surrogate(
-        readable(
-            _hinge(*(f"1 + {means[chosen]} - u{y}" for chosen in combinations(_rivals(y, n), k)))
-            for y in labels(n)
-        )
-    )
+    require_readable(len(sets) * (n - k) * (k + 1))
+    means = {each: Form([1, *(Fraction(j in each, k) for j in labels(n))]) for each in sets}
+    leads = ((means[each] - _score(y) for each in sets if y not in each) for y in labels(n))
+    return _surrogate(map(_hinge, leads), n)
 
 
-def _hinge(*pieces: str) -> str:
-    return f"max(0, {', '.join(pieces)})"
+def _surrogate(losses: Iterable[Form], dimension: int) -> Surrogate:
+    return Surrogate._of(Polyhedral(tuple(losses), int(dimension)))
 
 
-def _hinges(pieces: Iterable[str]) -> str:
-    return " + ".join(map(_hinge, pieces))
+def _coded(codes: list[str]) -> Surrogate:
+    """Return the sum of a hinge on each score, for the signs that each label's code asks."""
+    require_readable(sum(map(len, codes)))
+    return _surrogate((_hinges(_margins(code)) for code in codes), len(codes[0]))
 
 
-def _margins(code: str) -> list[str]:
+def _score(j: int) -> Form:
+    return Form(unit(j, j + 1))
+
+
+def _hinge(pieces: Iterable[Form]) -> Form:
+    return largest([Form(), *pieces])
+
+
+def _hinges(pieces: Iterable[Form]) -> Form:
+    return Form((), {Kink([Form(), piece]): 1 for piece in pieces})
+
+
+def _margins(code: str) -> list[Form]:
     """Return by how much each score falls short of the sign that ``code`` asks of it."""
-    return [f"1 {'-' if sign == '+' else '+'} u{j}" for j, sign in enumerate(code, 1)]
+    return [Form([1, *[0] * j, -1 if sign == "+" else 1]) for j, sign in enumerate(code)]
+
+
+def _leads(n: int) -> list[list[Form]]:
+    """Return, for each label, by how much its lead over each rival falls short of 1."""
+    require_readable(2 * len(labels(n)) * (n - 1))
+    return [
+        [Form([1, *((k == j) - (k == y) for k in range(1, max(j, y) + 1))]) for j in _rivals(y, n)]
+        for y in labels(n)
+    ]
 
 
 def _rivals(label: int, n: int) -> list[int]:

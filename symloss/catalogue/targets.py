@@ -25,8 +25,8 @@ def cost_sensitive(costs: Any) -> Target:
 
 def abstain(n: int = 2, cost: Any = "1/2") -> Target:
     """A wrong label costs 1, and the report ``"abstain"`` always costs ``cost``."""
-    guesses = zero_one(n)
-    return Target([*guesses.matrix.tolist(), [cost] * n], [*guesses.reports, "abstain"])
+    guesses = [[int(r != y) for y in labels(n)] for r in labels(n)]
+    return Target([*guesses, [cost] * n], [*labels(n), "abstain"])
 
 
 def ordinal(n: int) -> Target:

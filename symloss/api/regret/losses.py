@@ -151,13 +151,16 @@ class Surrogate(Shown):
     def _of(cls, compiled: Polyhedral) -> Surrogate:
         surrogate = object.__new__(cls)
         surrogate._compiled, surrogate._dimension = compiled, compiled.dimension
-        surrogate._exprs = tuple(map(from_form, compiled.losses))
         return surrogate
+
+    @cached_property
+    def _exprs(self) -> tuple[Expr, ...]:
+        return tuple(map(from_form, self._polyhedral.losses))
 
     @property
     def n(self) -> int:
         """The number of labels."""
-        return len(self._exprs)
+        return len(self._compiled.losses if self._compiled else self._exprs)
 
     @property
     def dimension(self) -> int:
