@@ -5,7 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, S, cancel, expand_log, factor, log
+from sympy import (
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Mul,
+    Piecewise,
+    Rational,
+    S,
+    cancel,
+    expand_log,
+    factor,
+    log,
+)
 
 from symloss.nodes import (
     Coordinate,
@@ -24,6 +37,7 @@ LARGEST_FACTORED = 120
 """The size past which nothing is handed to sympy's polynomial algorithms."""
 
 HIGHEST_DEGREE = 24
+_LARGEST_COEFFICIENT = 10**80
 
 MOST_CLASSES_WORKED_OUT = 64
 """Past this many classes, a sum of known numbers is left as a sum."""
@@ -56,6 +70,9 @@ def split_constant(term: Expr) -> tuple[Expr, Expr]:
 def is_small(expr: Expr) -> bool:
     """Say whether sympy's polynomial algorithms are sure to be quick on ``expr``."""
     if size(expr) > LARGEST_FACTORED or _degree(expr) > HIGHEST_DEGREE:
+        return False
+    # Factoring looks for a prime that is larger than the coefficients.
+    if any(max(abs(k.p), k.q) > _LARGEST_COEFFICIENT for k in expr.atoms(Rational)):
         return False
     # They recur for ever on cases that they cannot lift out of a node.
     nodes = (node for node in subexpressions(expr) if isinstance(node, Node))
