@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cmp_to_key, partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import mpmath
@@ -34,7 +34,7 @@ from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.algebra.kinks import piece_chosen, switches
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.pieces import Piece, cut_at_kinks
+from symloss.algebra.pieces import Piece, cut_at_kinks, require_few
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.signs import SignOracle, digits_of
 from symloss.algebra.series.terms import NoLimitError
@@ -42,6 +42,7 @@ from symloss.algebra.terms import is_small
 from symloss.errors import SymlossError
 from symloss.nodes import (
     Crossing,
+    Extremum,
     Root,
     contains,
     depends_on,
@@ -136,11 +137,31 @@ class RealLine:
     def branches(self, kink: Piece, along: Callable[[Expr], Expr] = S) -> list[Piece]:
         """Resolve a kink, for ``cut_at_kinks``. ``along`` makes a switch a function of ``AT``."""
         node, low, high = kink
+        if isinstance(node, Extremum) and len(node.args) > 2:
+            return self._envelope(kink, along)
         gaps = (gap for gap in map(along, switches(node)) if depends_on(gap, AT))
         # A switch may also change sign at a pole.
-        zeros = (z for gap in gaps for part in (gap, 1 / gap) for z in self.zeros(part, low, high))
+        parts = (
+            part
+            for gap in gaps
+            for part in (gap, 1 / gap)
+            if part is gap or _zero_of_line(gap) is None
+        )
+        zeros = (zero for part in parts for zero in self.zeros(part, low, high))
         spans = pairwise([low, *self.ordered(zeros), high])
         return [Piece(self.branch_at(node, inner(*span), along), *span) for span in spans]
+
+    def _envelope(self, kink: Piece, along: Callable[[Expr], Expr]) -> list[Piece]:
+        """Take an extremum's arguments in turn, as most pairs cross where neither is in force."""
+        first, *rivals = kink.expr.args
+        pieces = [kink._replace(expr=first)]
+        for rival in rivals:
+            duels = (piece._replace(expr=kink.expr.func(piece.expr, rival)) for piece in pieces)
+            parts = (part for duel in duels for part in self.branches(duel, along))
+            runs = (list(run) for _, run in groupby(parts, lambda part: part.expr))
+            pieces = [run[0]._replace(upper=run[-1].upper) for run in runs]
+            require_few(len(pieces))
+        return pieces
 
     def branch_at(self, kink: Expr, point: Expr, along: Callable[[Expr], Expr] = S) -> Expr:
         """Return the branch of ``kink`` that is in force at ``point``."""
@@ -176,7 +197,9 @@ class RealLine:
         key = function, low, high
         if key not in self._zeros:
             found = []
-            if self.proved_sign(function, low, high) is None:
+            if (zero := _zero_of_line(function)) is not None:
+                found = [zero] if self.compare(low, zero) < 0 < self.compare(high, zero) else []
+            elif self.proved_sign(function, low, high) is None:
                 for part in Mul.make_args(factored(function)):
                     base, exponent = part.as_base_exp()
                     if depends_on(base, AT) and not exponent.is_negative:
@@ -285,6 +308,13 @@ class RealLine:
         ]
         pairs = pairwise(settled)
         return [Crossing(AT, b * function, s, t) for (s, a), (t, b) in pairs if a != b]
+
+
+def _zero_of_line(function: Expr) -> Expr | None:
+    """Return the zero of a linear function with rational coefficients."""
+    constant, rest = function.as_coeff_Add(rational=True)
+    slope, variable = rest.as_coeff_Mul(rational=True)
+    return -constant / slope if variable == AT else None
 
 
 def approach(point: Expr, side: int) -> Expr:

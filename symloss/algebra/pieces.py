@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Piecewise, Symbol
+from sympy import Add, Basic, Expr, Piecewise, Symbol, Tuple
 
 from symloss.algebra.kinks import KINKS
 from symloss.errors import TooLargeError
@@ -33,15 +33,39 @@ def cut_at_kinks(
     pending, done = [whole], []
     while pending:
         piece = pending.pop()
-        kink = first_kink(piece.expr, variable)
-        if kink is None:
+        # All the terms are taken at once, as rebuilding a long sum for each is slow.
+        found = (first_kink(term, variable) for term in _terms(piece.expr))
+        settled, splits, ends = {}, [], set()
+        for kink in dict.fromkeys(kink for kink in found if kink is not None):
+            parts = list(resolve(piece._replace(expr=kink)))
+            if len(parts) == 1:
+                settled[kink] = parts[0].expr
+            else:
+                splits.append((kink, parts))
+            ends.update(part.upper for part in parts)
+            require_few(len(ends))
+        if splits:
+            kink, parts = splits[0]
+            for branch, lower, upper in reversed(parts):
+                pending.append(Piece(piece.expr.xreplace({**settled, kink: branch}), lower, upper))
+        elif settled:
+            pending.append(piece._replace(expr=piece.expr.xreplace(settled)))
+        else:
             done.append(piece)
-            continue
-        for branch, lower, upper in reversed(list(resolve(piece._replace(expr=kink)))):
-            pending.append(Piece(piece.expr.xreplace({kink: branch}), lower, upper))
-        if len(pending) + len(done) > MOST_PIECES:
-            raise TooLargeError(f"The formula has more than {MOST_PIECES} pieces. Use fewer kinks.")
+        require_few(len(pending) + len(done))
     return done
+
+
+def _terms(expr: Basic) -> list[Basic]:
+    if isinstance(expr, Add | Tuple):
+        return [term for arg in expr.args for term in _terms(arg)]
+    return [expr]
+
+
+def require_few(count: int) -> None:
+    """Raise if a formula has too many pieces."""
+    if count > MOST_PIECES:
+        raise TooLargeError(f"The formula has more than {MOST_PIECES} pieces. Use fewer kinks.")
 
 
 def first_kink(expr: Basic, variable: Symbol) -> Basic | None:

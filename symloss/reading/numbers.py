@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
+from itertools import islice
 from typing import Any
 
 from sympy import Expr, S
@@ -35,14 +36,13 @@ def read_vector(
         raise SymlossError(f"Expected a list of numbers, such as [0.2, '4/5'], but got a {kind}.")
     if getattr(values, "is_Matrix", False) and 1 not in values.shape:
         raise SymlossError(f"Expected one row or column, but got a matrix of shape {values.shape}.")
-    entries: list[Expr] = []
-    for value in values:
-        if len(entries) == MAX_CLASSES:
-            raise SymlossError(f"A vector has at most {MAX_CLASSES:,} entries.")
-        entries.append(
-            read_number(value, allow_infinite=allow_infinite, allow_symbols=allow_symbols)
-        )
-    return tuple(entries)
+    entries = list(islice(values, MAX_CLASSES + 1))
+    if len(entries) > MAX_CLASSES:
+        raise SymlossError(f"A vector has at most {MAX_CLASSES:,} entries.")
+    return tuple(
+        read_number(value, allow_infinite=allow_infinite, allow_symbols=allow_symbols)
+        for value in entries
+    )
 
 
 def is_sequence(values: Any) -> bool:

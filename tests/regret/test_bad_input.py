@@ -128,3 +128,29 @@ def test_only_slow_work_shows_progress(monkeypatch, capsys):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     assert surrogates.bep(4).vertices == quiet
     assert "Vertices" in capsys.readouterr().err
+
+
+def test_a_rule_and_its_opposite_cover_everything_with_no_search(monkeypatch):
+    monkeypatch.setattr(search, "MAX_CASES", 0)
+    total = " + ".join(f"abs(u{k})" for k in range(1, 21))
+    link = sl.Link([("far", f"{total} >= 10"), ("near", f"{total} < 10")])
+    assert (link([1] * 20), link([0] * 20)) == ("far", "near")
+
+
+def test_only_the_crossings_on_a_maximum_count_as_its_pieces():
+    lines = ", ".join(f"{k * k} - {k}*v" for k in range(1, 71))
+    assert (
+        sl.margin_bound(f"max(0, {lines})").psi == sl.margin_bound("max(0, 4900 - 70*v, 1 - v)").psi
+    )
+
+
+def test_a_margin_loss_with_too_many_kinks_is_refused():
+    with pytest.raises(sl.SymlossError, match="more than 64 pieces"):
+        sl.margin_bound(" + ".join(f"max(0, {k} - v)" for k in range(1, 300)))
+
+
+@pytest.mark.parametrize(
+    "make", [surrogates.bep, surrogates.weston_watkins, surrogates.lee_lin_wahba, surrogates.lovasz]
+)
+def test_a_catalogue_surrogate_is_what_its_formulas_read_as(make):
+    assert sl.Surrogate(make(4).formulas) == make(4)

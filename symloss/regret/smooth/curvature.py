@@ -39,6 +39,14 @@ class Curvature:
             ]
         )
 
+    def require_tractable(self) -> None:
+        """Raise if ``direction`` would have too large a system to solve."""
+        if self.n > MOST_COUPLED_LABELS and self.spreads is None:
+            raise UndecidableError(
+                f"The labels of this risk are coupled, and there are over {MOST_COUPLED_LABELS}. "
+                "Use fewer labels."
+            )
+
     @cached_property
     def spreads(self) -> list[Expr] | None:
         """The reciprocals of the diagonal, if M comes from a diagonal matrix on all the labels."""
@@ -58,11 +66,6 @@ class Curvature:
             spreads = [substitute(spread, at) for spread in self.spreads]
             mean = Add(*(h * d for h, d in zip(spreads, form, strict=True))) / Add(*spreads)
             return [h * (d - mean) for h, d in zip(spreads, form, strict=True)]
-        if self.n > MOST_COUPLED_LABELS:
-            raise UndecidableError(
-                f"The labels of this risk are coupled, and there are over {MOST_COUPLED_LABELS}. "
-                "Use fewer labels."
-            )
         matrix = self.matrix.applyfunc(lambda entry: substitute(entry, at))
         moves = solved(matrix, Matrix([d - form[-1] for d in form[:-1]]))
         return [*moves, -Add(*moves)]

@@ -46,8 +46,11 @@ def proper_bound(table: LossTable, risk: Expr, link: RuleList | None, given: Giv
         if (evidence := _linked_wrongly(table, link)) is not None:
             return Transfer(None, None, evidence, True)
         used = [k for k in range(len(table.rows)) if _point_linked_to(k, table, link) is not None]
+    curvature = Curvature(gradient)
+    if len({table.rows[k] for k in (*used, *needed_rows(table))}) > 1:
+        curvature.require_tractable()
     faces = list(faces_of(table, used))
-    return _square_root(faces, Curvature(gradient), P.coordinates(table.labels), RealLine(given))
+    return _square_root(faces, curvature, P.coordinates(table.labels), RealLine(given))
 
 
 def surrogate_bound(
@@ -68,6 +71,8 @@ def surrogate_bound(
         if risks[report] > min(risks):
             return Transfer(None, None, Evidence(p, u, report, u), False), risk
     curvature = Curvature(proper)
+    if faces:
+        curvature.require_tractable()
     for face in faces:
         if face.is_facet and not _cuts_squarely(face, problem, best, curvature, link):
             raise UndecidableError(
