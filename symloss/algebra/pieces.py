@@ -35,7 +35,7 @@ def cut_at_kinks(
         piece = pending.pop()
         # All the terms are taken at once, as rebuilding a long sum for each is slow.
         found = (first_kink(term, variable) for term in _terms(piece.expr))
-        settled, splits, ends = {}, [], set()
+        settled, splits, ends = {}, [], {piece.upper}
         for kink in dict.fromkeys(kink for kink in found if kink is not None):
             parts = list(resolve(piece._replace(expr=kink)))
             if len(parts) == 1:

@@ -136,7 +136,7 @@ class _Tree:
             return
         report = np.lexsort((is_met, sizes))[0]
         own, choices = choices[report], np.delete(choices, report, axis=0)
-        children = {v: self._within(tableau, v, int(own[v])) for v in np.flatnonzero(own)}
+        children = {v: self._within(tableau, v, int(own[v])) for v in np.flatnonzero(own).tolist()}
         # The tightest cases are the quickest, and each one done shortens the rest.
         done, part = self._done, share / len(children)
         for k, v in enumerate(sorted(children, key=lambda v: -children[v].floor.value)):
