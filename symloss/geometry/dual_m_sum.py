@@ -15,7 +15,8 @@ def dual_m_sum(outer: Risk, parts: Sequence[Risk]) -> Risk:
     """Return the largest ``M(L_1(a_1), ..., L_m(a_m))`` over the splits ``a_1 + ... + a_m = p``."""
     declared = m_sum_given(outer, parts)
     duals = [antipolar(with_classes(part, declared.n)) for part in parts]
-    result = antipolar(m_sum(antipolar(with_classes(outer, len(parts))), duals))
+    joined = m_sum(antipolar(with_classes(outer, len(parts))), duals)
+    result = antipolar(joined)
     duality = Step(
         "The antipolar of a dual M-sum is the M*-sum of the parts' antipolars (Theorem 63), so "
         "take the antipolar of that."
@@ -24,6 +25,6 @@ def dual_m_sum(outer: Risk, parts: Sequence[Risk]) -> Risk:
         result,
         declared=declared,
         properness=inherited((outer, *parts), None, "a dual M-sum is concave (Theorem 59)"),
-        origin=Origin("dual_m_sum", (outer, *parts)),
+        origin=Origin("dual_m_sum", (outer, *parts), antipolar=joined),
         steps=(duality, *result.steps),
     )

@@ -52,6 +52,8 @@ class Origin:
     parts: tuple[Risk, ...]
     """The risks that it took. For an M-sum or its dual, the outer risk comes first."""
     arguments: tuple[Expr, ...] = ()
+    antipolar: Risk | None = None
+    """The antipolar of the result, if the operation went by way of it."""
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from symloss.nodes.evaluation import Evaluator, evaluate
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum, sign_of_number
 from symloss.nodes.optimum import Argmax, Optimum, Program
 from symloss.nodes.root import Crossing, Root
-from symloss.nodes.substitution import Binder, fresh, mapped, substitute, unnamed
+from symloss.nodes.substitution import Binder, depth_of, fresh, mapped, substitute, unnamed
 from symloss.nodes.symbols import (
     INDEX,
     Coordinate,
@@ -85,6 +85,7 @@ __all__ = [
     "contains",
     "cumulative",
     "depends_on",
+    "depth_of",
     "derivative",
     "differential",
     "evaluate",

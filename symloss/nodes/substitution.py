@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Basic, Expr, S, Symbol
 
-from symloss.nodes.base import Node, owner, rebuilt, symbols_of
+from symloss.nodes.base import Node, depends_on, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.entries import Entry, Named
 from symloss.nodes.symbols import Coordinate, Vector
 
@@ -73,6 +73,12 @@ def _height_of(expr: Basic) -> int:
     """Return the height of the highest binder in ``expr``, or 0 if there is none."""
     own = expr.height if isinstance(expr, Binder) else 0
     return max([own, *map(_height_of, expr.args)])
+
+
+def depth_of(expr: Basic, variable: Symbol) -> int:
+    """Return how deeply the problems that depend on ``variable`` lie within each other."""
+    problems = (node for node in subexpressions(expr) if isinstance(node, Binder))
+    return max((node.height for node in problems if depends_on(node, variable)), default=0)
 
 
 def _names_in(parts: Iterable[Basic]) -> set[str]:

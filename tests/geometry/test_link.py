@@ -104,6 +104,33 @@ def test_the_link_of_a_kinked_antipolar_needs_no_program_within_a_program(risk):
     assert_allclose(dual.fenchel_young.to_numpy()(v), best[:, None] - v, atol=1e-8)
 
 
+KNOWN_ANTIPOLARS = {
+    "of roots": lambda: sl.tsallis(3).antipolar(),
+    "of a program": lambda: (sl.brier() + sl.spherical()).antipolar().normalised(),
+    "shifted": lambda: sl.ranked_probability().antipolar().shifted([1, 2, 3]),
+    "dual m-sum": lambda: sl.dual_m_sum("min(p1, p2)", [sl.zero_one(), sl.brier()]) / 2 + 1,
+}
+
+
+@pytest.mark.parametrize("name", KNOWN_ANTIPOLARS)
+def test_a_known_antipolar_gives_the_link_by_one_root(name):
+    loss, v = KNOWN_ANTIPOLARS[name](), np.array([0.2, -0.1, 0.1])
+    q, risk = loss.inverse_link.to_numpy()(v), loss.risk.to_numpy()
+    rivals = q * np.exp(np.random.default_rng(1).normal(size=(6, 3)) / 100) + 1e-4
+    rivals /= rivals.sum(axis=1, keepdims=True)
+    assert loss.inverse_link.kind == "implicit" or name == "shifted"
+    assert np.all(v @ q + risk(q) >= rivals @ v + risk(rivals))
+    assert_allclose(loss.fenchel_young.to_numpy()(v), v @ q + risk(q) - v, atol=1e-10)
+    assert loss.inverse_link.to_numpy()([0.2, -np.inf, 0.1])[1] == 0
+    assert_allclose(loss.inverse_link.to_numpy()([1e200, 0, 1]), [1, 0, 0], atol=1e-100)
+
+
+def test_huge_scores_do_not_swamp_an_exact_root():
+    point = 3 * sl.ranked_probability().antipolar().inverse_link([10**90, 10**90, 1]).evalf(20)
+    assert [float(point[0]), float(point[1])] == [2, 1]
+    assert point[2] > 0
+
+
 def test_sparsemax_with_a_masked_class():
     inverse = sl.from_risk("(1 - sum(p^2))/2").inverse_link
     assert_allclose(inverse.to_numpy()([0, 0.5, -np.inf]), [0.25, 0.75, 0])

@@ -12,7 +12,7 @@ from sympy import Add, Basic, Expr, S
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.coefficients import lowest_terms
 from symloss.algebra.shapes.polynomials import homogeneous_form
-from symloss.algebra.shapes.terms import terms_of
+from symloss.algebra.shapes.terms import Terms, terms_of
 from symloss.algebra.terms import coordinates_in, size
 from symloss.nodes import (
     Binder,
@@ -151,7 +151,11 @@ def _sparsest(row: Sequence[Expr], spelt: Expr) -> Expr:
 
 def match_multiple(expr: Expr, other: Expr, given: Given) -> Expr | None:
     """Return the constant by which ``other`` is multiplied to give ``expr``."""
-    terms, others = (terms_of(given.sized(opened(part))) for part in (expr, other))
+    return ratio_of_terms(*(terms_of(given.sized(opened(part))) for part in (expr, other)))
+
+
+def ratio_of_terms(terms: Terms, others: Terms) -> Expr | None:
+    """Do the same for two sums that are already split into their terms."""
     if terms.keys() != others.keys():
         return None
     ratios = {lowest_terms(terms[kernel] / others[kernel]) for kernel in terms}

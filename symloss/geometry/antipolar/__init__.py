@@ -14,7 +14,7 @@ from symloss.algebra.tidy import tidy
 from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import with_classes
-from symloss.geometry.m_sum import inherited, m_sum
+from symloss.geometry.m_sum import inherited
 from symloss.geometry.risk import Origin, Risk, Step
 from symloss.nodes import (
     Binder,
@@ -43,16 +43,15 @@ def antipolar(risk: Risk) -> Risk:
     dual = _by_origin(risk) or _by_formula(risk)
     reason = "an antipolar is an infimum of linear functions, so it is concave"
     verdict = inherited([risk], dual.properness.strict, reason)
-    origin = Origin("antipolar", (risk,))
+    origin = Origin("antipolar", (risk,), antipolar=risk)
     return replace(dual, declared=risk.declared, properness=verdict, origin=origin)
 
 
 def _by_origin(risk: Risk) -> Risk | None:
     """Use the antipolars of the risks that an operation made this one from."""
     match risk.origin:
-        case Origin("dual_m_sum", (outer, *parts)):
-            duals = [antipolar(with_classes(part, risk.n)) for part in parts]
-            joined = m_sum(antipolar(with_classes(outer, len(parts))), duals)
+        case Origin("dual_m_sum", antipolar=Risk() as known):
+            joined = with_classes(known, risk.n)
             duality = "A dual M-sum's antipolar is the M*-sum of the antipolars (Theorem 63)."
             return replace(joined, steps=(Step(duality), *joined.steps))
         case Origin("combination" | "normalised", (part,)) if part.origin is not None:

@@ -8,10 +8,10 @@ from functools import lru_cache
 from sympy import Expr, S
 
 from symloss.algebra.given import Given
-from symloss.algebra.homogeneity import homogenised
+from symloss.geometry.link.antipolars import of_known_antipolar
 from symloss.geometry.link.linear import of_greatest_entry, of_least_entry, of_linear, of_polyhedral
 from symloss.geometry.link.means import of_power_sum, of_product
-from symloss.geometry.link.parts import ENTRY, Conjugate, as_threshold, from_top, unshifted
+from symloss.geometry.link.parts import Conjugate, from_top, unshifted
 from symloss.geometry.link.separable import separable_conjugate
 from symloss.geometry.link.two_classes import (
     Regions,
@@ -20,52 +20,44 @@ from symloss.geometry.link.two_classes import (
     point_in_lead,
     regions_of,
 )
-from symloss.geometry.risk import Risk
+from symloss.geometry.risk import Origin, Risk
 from symloss.nodes import (
     Argmax,
     Binder,
-    Maximum,
-    MaxOver,
     N,
-    Named,
     Optimum,
     P,
     Q,
-    Root,
     RunningSum,
-    Share,
     Stack,
     SumOver,
     V,
-    X,
     contains,
-    depends_on,
-    gradient,
-    piecewise,
     substitute,
     unnamed,
 )
-from symloss.nodes.restated import paraphrased
-from symloss.nodes.solving.curvature import has_kinks
+
+
+def conjugate(risk: Risk) -> Conjugate:
+    """Return the conjugate of ``risk``, from the first rule that applies, or in closed form."""
+    return _conjugate(risk, risk.origin)
 
 
 @lru_cache(maxsize=256)
-def conjugate(risk: Risk) -> Conjugate:
-    """Return the conjugate of ``risk``, from the first rule that applies, or in closed form."""
+def _conjugate(risk: Risk, _origin: Origin | None) -> Conjugate:
     expr = unnamed(risk.expr)
-    first = next(found for rule in RULES if (found := rule(expr, risk.given)) is not None)
+    first = next((found for rule in RULES if (found := rule(expr, risk.given)) is not None), None)
+    first = first or of_known_antipolar(risk) or _by_definition(expr, risk.given)
     other = of_two_classes(expr, risk.given) if contains(first.point, Binder) else None
     return first if other is None or contains(other.point, Binder) else other
 
 
-@lru_cache(maxsize=256)
 def printed_point(risk: Risk) -> Expr:
     """Return the inverse link as a paper would state it."""
     regions = _regions_for_print(risk)
     return unshifted(conjugate(risk).point) if regions is None else point_in_lead(regions)
 
 
-@lru_cache(maxsize=256)
 def printed_loss(risk: Risk) -> Expr:
     """Return the Fenchel-Young loss as a paper would state it."""
     if (regions := _regions_for_print(risk)) is None:
@@ -78,29 +70,6 @@ def _regions_for_print(risk: Risk) -> Regions | None:
     point = conjugate(risk).point
     is_clumsy = contains(point, RunningSum, Stack) and not contains(point, Binder)
     return regions_of(unnamed(risk.expr), 2, risk.given) if is_clumsy else None
-
-
-def _of_antipolar(expr: Expr, given: Given) -> Conjugate | None:
-    """For an antipolar's program, Phi is the least t at which the first risk at t - v is 1.
-
-    The definition keeps more digits in tiny entries, but is very slow if that risk has kinks.
-    """
-    scale, program = (1 / expr).as_independent(P, as_Add=False)
-    if not isinstance(program, Optimum) or program.cost != P:
-        return None
-    q, objective, _, _ = program.opened()
-    if depends_on(objective, P) or contains(objective, Binder) or not has_kinks(objective):
-        return None
-    risk = scale * homogenised(substitute(objective, {q: P}), given)
-    top, below = from_top(V)
-    root = Root(ENTRY, substitute(risk, {X: ENTRY - below}) - 1, 0, S.Infinity)
-    depth = as_threshold(root, 1, MaxOver(below))
-    loss = Named("u", Maximum(0, substitute(gradient(risk, X), {X: depth - below})))
-    point, shown = (
-        piecewise((Share(V), depth <= highest), (loss / SumOver(loss), True))
-        for highest in (0, MaxOver(below))
-    )
-    return Conjugate(top + depth, paraphrased(point, shown))
 
 
 def _by_definition(expr: Expr, given: Given) -> Conjugate:
@@ -118,6 +87,4 @@ RULES: tuple[Callable[[Expr, Given], Conjugate | None], ...] = (
     of_least_entry,
     of_polyhedral,
     of_two_classes,
-    _of_antipolar,
-    _by_definition,
 )
