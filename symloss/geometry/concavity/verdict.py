@@ -21,6 +21,7 @@ from symloss.geometry.concavity.proving.inquiry import lying_in
 from symloss.geometry.concavity.proving.proof import Proof
 from symloss.geometry.concavity.searching.refutation import (
     class_counts,
+    far_counts,
     fault_at,
     refusal,
     setting_of,
@@ -137,8 +138,8 @@ def _has_singular_end(expr: Expr, given: Given) -> bool:
 
 
 def _checked(expr: Expr, given: Given, elsewhere: Fault | None = None) -> Properness:
-    counts = class_counts(expr, given)
-    scope = "" if given.n else f", at values of n from {counts[0]} to {counts[-1]}"
+    counts = [*class_counts(expr, given), *far_counts(expr, given)]
+    scope = "" if given.n else f", at values of n from {counts[0]} to {counts[-1]:.7g}"
     if parameters_of(expr):
         scope += ", at sample values of the parameters"
     reason = (

@@ -1,3 +1,4 @@
+import mpmath
 import pytest
 import sympy
 
@@ -43,6 +44,47 @@ def test_fault_that_needs_more_classes_names_their_number(risk, n):
     with pytest.raises(sl.NotConcaveError, match=f"n = {n}:.*pass n") as caught:
         sl.from_risk(risk)
     assert len(caught.value.witness[0]) == n
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sqrt(p1*p2) - (p1*p2)**(49/100)/10**6",
+        "p1*p2 - p1**2*log(p1)/2000",
+        "p1*p2 + p2**(3/2)/10**200",
+        "-p1*log(p1) - p2*log(p2) - p1*(1 - log(p1))*log(1 - log(p1))/10",
+        "p1*p2 + p1*p3 + p2*p3 + sqrt(p1**2 + p2**2)/10**400",
+        "sqrt(p1*(1 - p1)) - Max(p1, p2) - (1 - p1)**(49/100)/10**6",
+    ],
+)
+def test_fault_beyond_the_range_of_floats_has_a_witness(text):
+    with pytest.raises(sl.NotConcaveError) as caught:
+        sl.from_risk(text)
+    first, second = caught.value.witness
+    assert sum(first) == sum(second) == 1 and 0 < min(first + second) < sympy.S(10) ** -170
+    risk = sympy.lambdify(sympy.symbols(f"p1:{len(first) + 1}"), sympy.sympify(text), "mpmath")
+    with mpmath.workprec(3 * min(first).q.bit_length()):
+        a, b = (mpmath.matrix([mpmath.mpf(x.p) / x.q for x in q]) for q in (first, second))
+        assert risk(*a) + risk(*b) > 2 * risk(*(a + b) / 2)
+
+
+def test_fault_past_a_million_classes_has_a_witness_in_runs():
+    with pytest.raises(sl.NotConcaveError, match="pass n") as caught:
+        sl.from_risk("1 - sum(p^2) + n sum(p^3)/10^9")
+    first, second = caught.value.witness
+    middle = [((a + b) / 2, count) for (a, count), (b, _) in zip(first, second, strict=True)]
+    n = sum(count for _, count in first)
+    left, right, centre = (
+        sum(count * (n * p**3 / 10**9 - p**2) for p, count in q) for q in (first, second, middle)
+    )
+    assert all(sum(count * p for p, count in q) == 1 for q in (first, second))
+    assert left + right > 2 * centre
+
+
+@pytest.mark.parametrize("risk", ["sum((1 - i/100) sqrt(p_i))", "sum(i p_i)^2/10^7 - sum(p^2)"])
+def test_fault_that_needs_hundreds_of_ordered_classes_is_found(risk):
+    with pytest.raises(sl.NotConcaveError, match="n = 2000"):
+        sl.from_risk(risk)
 
 
 def test_one_convex_class_among_hundreds_is_found():

@@ -22,9 +22,11 @@ from symloss.nodes import (
     ExtremeOver,
     Extremum,
     Indicator,
+    Lead,
     N,
     ProductOver,
     RunningSum,
+    Share,
     Stack,
     SumOver,
     Within,
@@ -41,7 +43,9 @@ class NoEnclosureError(Exception):
     """The value turns on a comparison that this precision cannot make, or on a solver."""
 
 
-def enclosure(expr: Basic, values: Mapping[Symbol, Sequence[fmpq]], sizes: Sequence[int]) -> Number:
+def enclosure(
+    expr: Basic, values: Mapping[Symbol, Sequence[Number]], sizes: Sequence[int]
+) -> Number:
     """Evaluate a scalar at flint's current precision. Entry k stands for ``sizes[k]`` classes."""
     blocks = len(sizes)
 
@@ -72,6 +76,10 @@ def enclosure(expr: Basic, values: Mapping[Symbol, Sequence[fmpq]], sizes: Seque
                 return [reduce(operator.mul, map(operator.pow, factors, sizes))]
             case ExtremeOver():
                 return [_extreme(node.sign, *entries(node.body))]
+            case Share():
+                body = entries(args[0])
+                leads = (_lead(own, *body[:k], *body[k + 1 :]) for k, own in enumerate(body))
+                return list(map(operator.truediv, leads, sizes))
             case RunningSum():
                 return _running(entries(node.body), entries(node.key))
             case Stack():
@@ -109,6 +117,8 @@ def _operation(node: Basic) -> Callable[..., Any]:
             return lambda z: fmpq(_sign(z))
         case Indicator():
             return lambda z: fmpq(int(_sign(z) >= 0))
+        case Lead():
+            return _lead
         case Extremum():
             return lambda *pieces: _extreme(node.sign, *pieces)
         case Relational():
@@ -148,6 +158,14 @@ def _extreme(sign: int, *pieces: Number) -> Number:
     if all(isinstance(piece, fmpq) for piece in pieces):
         return (max if sign > 0 else min)(pieces)
     return reduce(arb.max if sign > 0 else arb.min, map(arb, pieces))
+
+
+def _lead(own: Number, *rivals: Number) -> fmpq:
+    if any(own < rival for rival in rivals):
+        return fmpq(0)
+    if all(own > rival for rival in rivals):
+        return fmpq(1)
+    raise NoEnclosureError
 
 
 def _first_true(*pieces_and_tests: Any) -> Number:

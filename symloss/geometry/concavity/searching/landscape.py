@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -11,6 +11,8 @@ import numpy as np
 from sympy import Add, Basic, Expr, Symbol
 
 from symloss.algebra.given import vector_parameters_of
+from symloss.exact.conversions import to_fmpq
+from symloss.geometry.concavity.searching.balls import Number, enclosure
 from symloss.nodes import (
     INDEX,
     Aggregate,
@@ -39,7 +41,7 @@ from symloss.nodes import (
 MOST_FULL_BLOCKS = 40
 """Past this many blocks, the Hessian is taken on a random subspace."""
 
-_SUBSPACE = 6
+_SUBSPACE = 8
 _SINGLE_CLASSES = 3
 _FIRST, _SECOND = Vector("first_", real=True), Vector("second_", real=True)
 
@@ -157,6 +159,19 @@ class Landscape:
     def slopes(self, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
         return self.evaluate(_differential(self.expr), points, {_FIRST: directions})[..., 0]
 
+    def enclosure(self, expr: Expr, vectors: Mapping[Symbol, Sequence[Number]]) -> Number:
+        """Return a rigorous value of the scalar ``expr``, at flint's current precision."""
+        values = {
+            symbol: [to_fmpq(entry) for entry in (value if isinstance(value, tuple) else (value,))]
+            for symbol, value in self.parameters.items()
+        }
+        return enclosure(expr, {**values, **vectors}, self.sizes)
+
+    def exact_bend(self, point: Sequence[Number], step: Sequence[Number]) -> Number:
+        """Return a rigorous second derivative, at flint's current precision."""
+        along = {P: point, _FIRST: step, _SECOND: step}
+        return self.enclosure(_second_differential(self.expr), along)
+
     def from_logits(self, logits: np.ndarray) -> np.ndarray:
         """Return the points whose blocks have masses in proportion to ``exp(logits)``."""
         masses = np.exp(logits - logits.max(axis=-1, keepdims=True))
@@ -189,8 +204,11 @@ class Landscape:
             picks = rng.integers(blocks, size=(count, _SUBSPACE))
             bends = self._diagonal(points, rng)
             picks[:, :3] = np.column_stack([order[:, 1], bends.argmax(-1), bends.argmin(-1)])
+            # A risk of ordered classes is flattest between neighbours, and steepest along a ramp.
+            picks[:, 4] = (picks[:, 3] + 1) % blocks
             axes = (np.arange(blocks) == picks[..., None]).astype(float)
             axes[:, -2], axes[:, -1] = roots, rng.normal(size=roots.shape) / np.sqrt(blocks)
+            axes[:, -3] = roots * np.linspace(-1, 1, blocks)
             axes *= 1 - heaviest[:, None]
         mirror = (roots + heaviest) / (1 + roots.max(axis=-1, keepdims=True))
         reflected = axes - (axes @ roots[..., None]) * mirror[:, None]

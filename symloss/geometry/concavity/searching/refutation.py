@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from sympy import Expr, Symbol
@@ -11,6 +12,7 @@ from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given, parameters_of, vector_parameters_of
 from symloss.errors import NotConcaveError, SymlossError, WitnessedError
 from symloss.geometry.concavity.proving.proof import is_legible, shown
+from symloss.geometry.concavity.searching.depths import fault_near_faces
 from symloss.geometry.concavity.searching.landscape import (
     Landscape,
     block_sizes,
@@ -18,12 +20,15 @@ from symloss.geometry.concavity.searching.landscape import (
 )
 from symloss.geometry.concavity.searching.search import find_fault
 from symloss.geometry.concavity.searching.witness import Fault
-from symloss.nodes import N, last_named_class, symbols_of
+from symloss.nodes import Binder, N, contains, last_named_class, symbols_of
 
 SEARCHED_CLASSES = (2, 3, 4, 6, 12, 32)
 SEARCHED_ALIKE_CLASSES = (*SEARCHED_CLASSES, 200, 10_000, 1_000_000)
 """The values tried for a symbolic n, if the risk treats the classes alike."""
+FAR_CLASSES, FAR_ALIKE_CLASSES = (2000,), (10**12, 10**30)
+"""Further values, for a slighter search."""
 
+_FAR_EFFORT = 0.02
 
 _CHECK_DOMAIN = (
     "A risk needs a value everywhere inside the simplex: check its logarithms, roots and divisions."
@@ -45,13 +50,31 @@ def fault_at(expr: Expr, given: Given, turn: int = 0) -> Fault | None:
     if parameters_of(expr):
         # There are many samples to search, so each gets less.
         counts, effort, close = sorted({*counts[:2], *counts[3:][-1:]}), 0.2, 1
-    for n in counts:
-        sized = Given(n, given.condition) if _varies_with_n(expr, given) else given
-        for values in sample_parameters(expr, sized, turn + 1)[turn:]:
-            landscape = Landscape(expr, values, block_sizes(expr, n))
-            if fault := find_fault(landscape, effort / len(counts), closely=n in counts[:close]):
-                return fault
-    return None
+
+    def landscapes(numbers: Iterable[int]) -> Iterator[Landscape]:
+        for n in numbers:
+            sized = Given(n, given.condition) if _varies_with_n(expr, given) else given
+            for values in sample_parameters(expr, sized, turn + 1)[turn:]:
+                yield Landscape(expr, values, block_sizes(expr, n))
+
+    share = effort / len(counts)
+    searches = chain(
+        (find_fault(each, share, closely=each.n in counts[:close]) for each in landscapes(counts)),
+        (fault_near_faces(each, effort) for each in landscapes(counts[:2])),
+        (
+            find_fault(each, _FAR_EFFORT, closely=False)
+            for each in landscapes(far_counts(expr, given))
+        ),
+    )
+    return next(filter(None, searches), None)
+
+
+def far_counts(expr: Expr, given: Given) -> list[int]:
+    """Return the numbers of classes past ``class_counts`` at which a search is affordable."""
+    if given.n is not None or parameters_of(expr) or contains(expr, Binder):
+        return []
+    counts = FAR_ALIKE_CLASSES if treats_classes_alike(expr) else FAR_CLASSES
+    return [n for n in counts if n > last_named_class(expr)]
 
 
 def _varies_with_n(expr: Expr, given: Given) -> bool:

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal, localcontext
 from fractions import Fraction
 from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq
-from sympy import Rational, Symbol, log
+from flint import arb, ctx
+from sympy import log
 
 from symloss.exact.conversions import to_fmpq, to_rational
-from symloss.geometry.concavity.searching.balls import NoEnclosureError, Number, enclosure
+from symloss.geometry.concavity.searching.balls import NoEnclosureError, Number
 from symloss.geometry.concavity.searching.landscape import Landscape
 from symloss.nodes import P, SumOver
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 Point = tuple[Fraction, ...]
 
+MOST_CLASSES_LISTED = 1_000_000
+
 _BITS = 256
+_LONGEST_SHOWN = 10**60
 _ALL_DIGITS = 17
 _FEWER_DIGITS = (1, 2, 3, 4, 6, 9, 13)
 _TIDYING_WORK = 60_000
@@ -35,31 +41,40 @@ class Fault:
     gap: str | None = None
 
     @property
-    def witness(self) -> tuple[tuple[Rational, ...], ...]:
-        """The points, with an entry for every class."""
-        sizes = self.landscape.sizes
-        return tuple(
-            tuple(
-                e
-                for entry, size in zip(point, sizes, strict=True)
-                for e in [to_rational(entry)] * size
-            )
+    def witness(self) -> tuple[tuple[Any, ...], ...]:
+        """The points, with an entry for every class; or as ``(entry, count)``, if too many."""
+        runs = [
+            tuple(zip(map(to_rational, point), self.landscape.sizes, strict=True))
             for point in self.points
-        )
+        ]
+        if self.landscape.n > MOST_CLASSES_LISTED:
+            return tuple(runs)
+        return tuple(tuple(e for entry, size in own for e in [entry] * size) for own in runs)
 
     def shown_points(self) -> list[str]:
         """Return the points as text, with long runs of equal entries counted."""
-        return [_shown(point) for point in self.witness]
+        return [_shown(point, self.landscape.sizes) for point in self.points]
 
 
-def _shown(point: Sequence[Rational]) -> str:
+def _shown(point: Point, sizes: Sequence[int]) -> str:
     words = []
-    for entry, run in groupby(point):
-        size = len(list(run))
-        words += [str(entry)] * size if size < 4 else [f"{size} entries of {entry}"]
+    for entry, run in groupby(zip(point, sizes, strict=True), itemgetter(0)):
+        size, text = sum(map(itemgetter(1), run)), _briefly(entry)
+        words += [text] * size if size < 4 else [f"{size} entries of {text}"]
     if len(words) > _MOST_ENTRIES_SHOWN:
         words[_MOST_ENTRIES_SHOWN - 2 : -1] = ["..."]
     return f"({', '.join(words)})"
+
+
+def _briefly(entry: Fraction) -> str:
+    """Write a fraction of very many digits as a simple one and a small decimal."""
+    if entry.denominator < _LONGEST_SHOWN:
+        return str(entry)
+    near = entry.limit_denominator(10**_ALL_DIGITS)
+    gap = entry - near
+    with localcontext(prec=_ALL_DIGITS):
+        rest = f"{(Decimal(abs(gap.numerator)) / gap.denominator).normalize():e}"
+    return f"{near} {'+' if gap > 0 else '-'} {rest}" if near else rest
 
 
 def undefined_at(landscape: Landscape, point: np.ndarray) -> Fault | None:
@@ -85,17 +100,21 @@ def sagging_at(
     """
 
     def tried(digits: int, stretch: float) -> Fault | None:
-        ends = _segment(landscape, centre, step * stretch, digits, offset)
-        gap = _sag(landscape, *ends)
-        if not (gap.is_finite() and gap > 0):
-            return None
-        return Fault(landscape, tuple(sorted(ends)), gap.mid().str(3, radius=False))
+        return below_chord(landscape, *_segment(landscape, centre, step * stretch, digits, offset))
 
     found = tried(_ALL_DIGITS, 1)
     if found is None:
         return None
     plainer = (tried(*choice) for choice in _plainer_choices(centre, step))
     return next(filter(None, islice(plainer, _TIDYING_WORK // landscape.cost)), found)
+
+
+def below_chord(landscape: Landscape, first: Point, second: Point) -> Fault | None:
+    """Return a fault if the risk is surely below its chord, halfway between two points."""
+    gap = _sag(landscape, first, second)
+    if not (gap.is_finite() and gap > 0):
+        return None
+    return Fault(landscape, tuple(sorted((first, second))), gap.mid().str(3, radius=False))
 
 
 def sag_ratio(landscape: Landscape, centre: np.ndarray, step: np.ndarray) -> float:
@@ -157,9 +176,5 @@ def _precision(point: Point) -> int:
 
 
 def _height(landscape: Landscape, point: Point) -> Number:
-    values: dict[Symbol, list[fmpq]] = {}
-    for symbol, value in {**landscape.parameters, P: point}.items():
-        entries = value if isinstance(value, tuple) else (value,)
-        values[symbol] = [to_fmpq(entry) for entry in entries]
     with PRECISION_LOCK, ctx.workprec(_precision(point)):
-        return enclosure(landscape.expr, values, landscape.sizes)
+        return landscape.enclosure(landscape.expr, {P: list(map(to_fmpq, point))})
