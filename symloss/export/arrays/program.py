@@ -6,7 +6,7 @@ import keyword
 import re
 from functools import cached_property
 
-from sympy import And, Expr, S, Symbol
+from sympy import And, Expr, Piecewise, S, Symbol
 
 from symloss import nodes
 from symloss.algebra.definition import Definition, Domain
@@ -77,9 +77,14 @@ class Program:
 
     @cached_property
     def forecast(self) -> Expr | None:
-        """What the scores stand for, if it takes a solver, and with the risk gives the formula."""
+        """What the scores stand for, if with the risk it gives the formula its best digits.
+
+        That is so if it takes a solver, or may give some classes no weight.
+        """
         definition, forecast = self.definition, self.definition.forecast
-        if forecast is None or self.risk is None or not nodes.contains(forecast, nodes.Binder):
+        if forecast is None or self.risk is None:
+            return None
+        if not nodes.contains(forecast, nodes.Binder, nodes.Extremum, Piecewise):
             return None
         is_known = set(parameters_of(forecast)) <= set(definition.parameters)
         return definition.given.sized(forecast) if is_known else None

@@ -20,8 +20,9 @@ from symloss.export.arrays.rewrites import anchors, edges, envelope, remainders,
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised, economised_safely
 from symloss.export.arrays.rewrites.quotients import with_step_cancelled
-from symloss.export.arrays.rewrites.rounding import is_steep, size_of_error
+from symloss.export.arrays.rewrites.rounding import is_steep, quickly_watched, watched
 from symloss.export.arrays.rewrites.selecting import observed
+from symloss.export.arrays.rewrites.signs import with_known_signs
 from symloss.export.arrays.runtime.special import solved
 from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
 from symloss.nodes import Binder, Root, SumOver, contains, subexpressions, unnamed
@@ -58,6 +59,7 @@ class Stages:
         self.program, self.is_differentiable = program, is_differentiable
         self.is_regret = program.definition.name == "regret" and program.risk is not None
         self.is_nearly_singular = program.singularities.is_nearly_singular
+        self.is_scores = program.domains[-1] is Domain.SCORES
         self.has_binder = contains(program.definition.expr, Binder)
         own, given = program.definition.parameters, program.definition.given
         poles = program.singularities.removable
@@ -101,15 +103,12 @@ class Stages:
         program = self.program
         term = rewritten(program.term, scaling.as_given, without_refining)
         term = term if label is None else observed(term, label)
-        is_scores = program.domains[-1] is Domain.SCORES
-        inexact = []
-        if not is_scores or program.forecast is not None or watching.has_tail(term):
-            inexact += [watching.cancellation(term, program.points[-1], is_scores=is_scores)]
+        term, cancels = quickly_watched(term, program.points[-1], is_scores=self.is_scores)
+        inexact = [cancels]
         inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in self.poles]
         if self.has_binder and is_steep(term):
-            inexact += [apply("cancels", term, self._size_of_error(term))]
+            inexact += [apply("cancels", *self._watched(term))]
         inexact += [terms.TRUE] * self.is_nearly_singular
-        inexact += [remainders.are_close(*program.points)] if self.is_regret else []
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
         unsafe += [_unsolved(term)]
         # Powers are taken before the point is normalised, so its sum must be moderate.
@@ -126,7 +125,8 @@ class Stages:
         point = program.points[-1]
         if program.forecast is None:
             value, unsafe = self._expanded(program.term, point, program.domains[-1])
-            size = self._size_of_error(value) + self._size_beside_poles(value)
+            value, size = self._watched(value)
+            size += self._size_beside_poles(value)
         else:
             value, unsafe, size = self._from_forecast(program.term_of(program.forecast))
         if self.is_differentiable and self.has_binder:
@@ -134,7 +134,7 @@ class Stages:
         if self.is_regret:
             unsafe |= apply("not_positive", point)
         infinite = apply("not_finite", value)
-        if program.domains[-1] is Domain.SCORES:
+        if self.is_scores:
             unsafe = watching.apart_from_masks(unsafe, point)
             if program.definition.name == "fenchel_young":
                 infinite = watching.apart_from_masks(infinite, point)
@@ -144,11 +144,11 @@ class Stages:
         if program.domains == (Domain.SIMPLEX,):
             # An infinity that comes from a zero is the limit. Any other may be an overflow.
             infinite &= ~apply("not_positive", point)
-        is_nan = apply("below", value, -math.inf)
+        # An error that cannot be told is a matter of range too.
+        is_nan = apply("below", terms.where(abs(value) < math.inf, size, value), -math.inf)
         tests = [unsafe, infinite, is_nan, _unsolved(value), self._doubtful_points()]
         tests += [apply("extreme", total) for total in self._totals()]
-        positive = None if program.domains[-1] is Domain.SCORES else point
-        outputs = watching.with_known_signs([value, watching.any_of(tests), size], positive)
+        outputs = with_known_signs([value, watching.any_of(tests), size], is_scores=self.is_scores)
         return outputs if self.is_differentiable else economised_safely(outputs)
 
     def _expanded(self, term: Term, point: Term, domain: Domain) -> list[Term]:
@@ -173,10 +173,12 @@ class Stages:
         """Do the same for a Fenchel-Young loss, through the risk, and add the size of its error."""
         (scores,), plain = self.program.points, self.program.risk_at(_FORECAST)
         forecast = rewritten(forecast, edges.exp_of_lambert)
-        found = self._expanded(plain, _FORECAST, Domain.SIMPLEX)
-        found += [size_of_error(found[0], _FORECAST, plain)]
-        risk, unsafe, size = (terms.replaced(output, _FORECAST, forecast) for output in found)
-        of_forecast = size_of_error(forecast, None, forecast) + self._size_beside_poles(forecast)
+        risk, unsafe = self._expanded(plain, _FORECAST, Domain.SIMPLEX)
+        risk, size = watched(risk, _FORECAST, plain, is_scores=False)
+        found = Term("bundle", risk, unsafe, size)
+        forecast, of_forecast = watched(forecast, scores, forecast, is_scores=True)
+        risk, unsafe, size = terms.replaced(found, {_FORECAST: forecast}).args
+        of_forecast += self._size_beside_poles(forecast)
         size += envelope.size_of_error(scores, forecast, of_forecast)
         value = envelope.loss(scores, forecast, risk)
         if self.is_differentiable and watching.may_be_undefined(plain):
@@ -185,12 +187,8 @@ class Stages:
             unsafe |= apply("not_finite", risk)
         return [value, unsafe | watching.loss_of_range(forecast), size]
 
-    def _size_of_error(self, result: Term) -> Term:
-        program = self.program
-        if program.domains[-1] is not Domain.SCORES:
-            return size_of_error(result, program.points[-1], program.term)
-        is_watched = watching.has_tail(program.term) or is_steep(program.term)
-        return size_of_error(result, None, program.term) if is_watched else terms.ZERO
+    def _watched(self, result: Term) -> tuple[Term, Term]:
+        return watched(result, self.program.points[-1], self.program.term, is_scores=self.is_scores)
 
     def _size_beside_poles(self, result: Term) -> Term:
         """No expansion reaches into a solver, which loses as many digits as a pole is near."""
@@ -203,8 +201,8 @@ class Stages:
         for pole in self.poles:
             parameter = lower(pole.parameter)
             moved = apply("kept_apart", parameter, lower(pole.value), pole.side(given))
-            value = terms.replaced(value, parameter, moved)
-            unsafe = terms.replaced(unsafe, parameter, moved) | apply("!=", moved, parameter)
+            value = terms.replaced(value, {parameter: moved})
+            unsafe = terms.replaced(unsafe, {parameter: moved}) | apply("!=", moved, parameter)
         return value, unsafe
 
     def _precise(self) -> list[Term]:
@@ -303,7 +301,7 @@ def _skipping_zeros(outputs: tuple[Term, ...], point: Term, unsafe: int) -> tupl
     """Spare a solver the rows with a zero, where its search is long, and flag them in an output."""
     has_zero = apply("not_positive", point)
     stand_in = terms.where(has_zero, ONE, point)
-    skipping = terms.replaced(Term("bundle", *outputs), point, stand_in).args
+    skipping = terms.replaced(Term("bundle", *outputs), {point: stand_in}).args
     return tuple(term | has_zero if k == unsafe else term for k, term in enumerate(skipping))
 
 

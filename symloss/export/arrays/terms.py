@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -407,6 +407,10 @@ def rewritten(result: Term, *changes: Callable[[Term], Term]) -> Term:
     return new[result]
 
 
-def replaced(result: Term, leaf: Term, value: Term) -> Term:
-    """Put ``value`` for a term that ``result`` is worked out from."""
-    return rewritten(result, lambda term: value if term is leaf else term)
+def replaced(result: Term, swaps: Mapping[Term, Term]) -> Term:
+    """Put new terms for some that ``result`` is worked out from."""
+    new = dict(swaps)
+    for term in in_order(result):
+        if term not in new:
+            new[term] = term.with_args(new[arg] for arg in term.args)
+    return new[result]

@@ -21,8 +21,6 @@ from symloss.geometry.link.parts import ENTRY, Conjugate, attained
 from symloss.geometry.link.slopes import inverse_of, range_of
 from symloss.nodes import (
     Binder,
-    Maximum,
-    Minimum,
     Named,
     P,
     Root,
@@ -112,10 +110,6 @@ def _lone_entry(expr: Expr, label: int, lead: Expr, given: Given) -> Expr:
     if regions is None:
         fall = substitute(_fall(write_out(expr, 2), label, given), {P: _POINTS[label]})
         return Root(ENTRY, fall - lead, 0, 1)
-    inner, *others = (region for region in regions if region.entry not in (0, 1))
-    if not others and inner.lower != inner.upper:
-        clipped = Maximum(inner.lower, Minimum(inner.upper, lead))
-        return tidy(substitute(inner.entry, {AT: clipped}), given)
     entries = (tidy(substitute(region.entry, {AT: lead}), given) for region in regions)
     tests = [lead <= r.upper if r.lower == r.upper else lead < r.upper for r in regions[:-1]]
     return piecewise(*zip(entries, [*tests, True], strict=True))

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from symloss.export.arrays import terms
 from symloss.export.arrays.emitting.printing import number_code
 from symloss.export.arrays.runtime import special
-from symloss.export.arrays.runtime.doubts import SAFE_RANGE, WORST_CANCELLATION
+from symloss.export.arrays.runtime.doubts import NEARLY_ALL, SAFE_RANGE, WORST_CANCELLATION
 from symloss.export.arrays.runtime.operations import TIE_ULPS
 from symloss.export.arrays.terms import DOUBTS, Kernel, Term, apply, where
 
@@ -101,7 +101,12 @@ def in_scalar_operations(term: Term) -> Term:
 def _doubt(op: str, v: Term, bound: Term = terms.ZERO, weights: Term | None = None) -> Term:
     if op == "cancels":
         flags = abs(v) < WORST_CANCELLATION * bound
-        return flags if weights is None else flags & (weights >= apply("largest", weights))
+        if weights is None:
+            return flags
+        top = apply("largest", weights)
+        return flags & (
+            weights >= where(top > NEARLY_ALL * apply("total", weights), -math.inf, top)
+        )
     return {
         "below": ~(v >= bound),
         "above": v > bound,

@@ -13,7 +13,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.rewrites.local import Local, lambert_near_branch, local_form
+from symloss.export.arrays.rewrites.local import Local, flushed, lambert_near_branch, local_form
 from symloss.export.arrays.terms import FALSE, NAN, ONE, TRUE, ZERO, Term, apply, where
 
 LINEAR = frozenset(
@@ -208,7 +208,7 @@ class Expander:
 
     def refined(self, found: Expansion, local: Local, arg: Expansion) -> Expansion:
         """Take the value of a function from its parts where the base is one of its zeros."""
-        base = _flushed(found.base, abs(local.gain * arg.base))
+        base = flushed(found.base, abs(local.gain * arg.base))
         # A slope that stands in for a base of zero is rounded, so it is never taken for a zero.
         is_zero = apply("==", base, ZERO) & apply("!=", arg.base, ZERO)
         value = where(local.is_near & is_zero, local.change, found.value)
@@ -283,19 +283,13 @@ class TangentExpander(Expander):
         return found
 
     def on_piece(self, piece: Expansion, stays: Term) -> Expansion:
-        return piece._replace(rest=where(stays, piece.rest, NAN))
+        return piece._replace(
+            slope=where(stays, piece.slope, NAN), rest=where(stays, piece.rest, NAN)
+        )
 
 
 def _size(parts: Iterable[Term]) -> Term:
     return terms.add(*map(abs, parts))
-
-
-def _flushed(total: Term, size: Term) -> Term:
-    """Return ``total``, or zero if it is only the rounding error of terms of this ``size``."""
-    if total.op == size.op == "number":
-        is_noise = isinstance(total.number, float) and abs(total.number) < 1e-15 * size.number
-        return ZERO if is_noise else total
-    return total if total is ZERO or size is ZERO else apply("flushed", total, size)
 
 
 def _exact_sum(parts: tuple[Term, ...]) -> Term:
@@ -306,7 +300,7 @@ def _exact_sum(parts: tuple[Term, ...]) -> Term:
     kept = [scale * term for term, scale in like.items() if scale]
     is_exact = all(isinstance(scale, Fraction | int) for scale in like.values())
     total = terms.add(*kept)
-    return total if is_exact and len(kept) < 2 else _flushed(total, _size(live))
+    return total if is_exact and len(kept) < 2 else flushed(total, _size(live))
 
 
 def _may_cancel(parts: tuple[Term, ...], total: Term) -> bool:

@@ -39,6 +39,14 @@ class Local(NamedTuple):
     """Whether the step is short enough for the last two."""
 
 
+def flushed(total: Term, size: Term) -> Term:
+    """Return ``total``, or zero if it is only the rounding error of terms of this ``size``."""
+    if total.op == size.op == "number":
+        is_noise = isinstance(total.number, float) and abs(total.number) < 1e-15 * size.number
+        return ZERO if is_noise else total
+    return total if total is ZERO or size is ZERO else apply("flushed", total, size)
+
+
 def _rest(curve: str, step: Term) -> Term:
     return apply(curve, step) * step * step
 
@@ -90,7 +98,8 @@ def _by_quadrature(op: str, base: Term, step: Term) -> Local:
     points, weights = np.polynomial.legendre.leggauss(_QUADRATURE_POINTS)
     rule = zip(((points + 1) / 2).tolist(), (weights / 2).tolist(), strict=True)
     mean = terms.add(*(at(second, base + step * t) * (w * (1 - t)) for t, w in rule))
-    gain, remainder = at(first, base), mean * step * step
+    # A base such as pi is rounded, and so would leave a slope where there is none.
+    gain, remainder = flushed(at(first, base), abs(base * at(second, base))), mean * step * step
     is_near = abs(step) < _SHORT / 2
     if op in _SINGULAR:
         is_near &= abs(step * at(second, base)) < abs(gain) * _SHORT**2

@@ -8,8 +8,8 @@ from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.expansion import Expansion, TangentExpander
 from symloss.export.arrays.terms import Term, apply, where
 
-_CLOSE = Fraction(1, 16)
-"""Closer than this, in the 1-norm, the regret of two points cancels."""
+_CLOSE = Fraction(1, 2)
+"""Closer than this, in the 1-norm, the regret of two points may cancel."""
 
 
 def are_close(truth: Term, report: Term) -> Term:
@@ -24,6 +24,8 @@ def regret(risk: Term, truth: Term, report: Term) -> Term:
     gap, scale = truth - report, apply("total", truth)
     excess = apply("total", gap)
     step = where(2 * abs(excess) < scale, (gap - q * excess) / scale, p - q)
+    is_top = apply("marks", apply("peak", report), terms.CLASSES)
+    step = where(is_top, -apply("total", where(is_top, terms.ZERO, step)), step)
 
     def with_fixed_pivot(term: Term) -> Term:
         # The report chooses the class to divide by, or the choice would be a kink.

@@ -1,19 +1,25 @@
-"""Follow the rounding errors that sums expose through a program, to its result.
+"""Follow rounding errors through a program, to its result.
 
-A term's *size* is its error in units of the last place of 1. Rounding that stays in proportion to a
-term is left out, so a program with no cancellation has a size of zero, and costs nothing to watch.
+In units of the last place of 1, a term's error is about ``gain * abs(term) + size``. The *gain* is
+the same in every row, and exceeds 1 only after a steep power. The *size* is what sums of both signs
+bring to light, so a program with no cancellation has a size of zero, and costs nothing to watch.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import reduce
+
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering.solving import is_root
 from symloss.export.arrays.rewrites.expansion import LINEAR
-from symloss.export.arrays.rewrites.local import slope_at
-from symloss.export.arrays.rewrites.watching import magnitude, signs_of, smooth_terms
+from symloss.export.arrays.rewrites.local import flushed, slope_at
+from symloss.export.arrays.rewrites.signs import is_probability, magnitude, signs_of
+from symloss.export.arrays.rewrites.watching import may_be_undefined, smooth_terms, where_used
+from symloss.export.arrays.runtime.doubts import WORST_CANCELLATION
 from symloss.export.arrays.runtime.special import NOISE_ULPS
 from symloss.export.arrays.solvers import stretch_of
-from symloss.export.arrays.terms import CHOICES, ONE, ZERO, Term, apply, where
+from symloss.export.arrays.terms import CHOICES, CLASSES, HALF, ONE, ZERO, Term, apply, where
 
 _EPS = 2.0**-52
 _PROBE = 2.0**-46
@@ -21,20 +27,67 @@ _PROBE = 2.0**-46
 
 _PASSED_ON = frozenset({"neg", "abs", "spread", "exp_curve", "log_curve"})
 _STRAIGHT = LINEAR | CHOICES | {"add", "neg", "abs", "spread", "stack", "normalised", "ratios"}
-_TOLERATED = 8
-"""A size is divided by this, as errors seldom all add up, and there is no cheap stage left."""
+_SLACK = 3
+"""A power this steep counts as plain rounding, for which the test of a size leaves room."""
+
+_TOLERATED = 3
+"""The careful kernel's size is divided by this: its many errors seldom all add up."""
+
+_CLIPS = frozenset({"maximum", "minimum"})
+_ASIDE = 0.013
+_MOVES = frozenset({"entry", "pick", "gather", "scatter", "level"})
+_KEEP_DIGITS = CHOICES | _MOVES | {"neg", "abs", "spread", "stack", "mul", "div", "product"}
+"""The operations whose relative error is no more than that of their operands."""
+
+_ORDINARY = frozenset({"input", "normalised", "ratios"})
+_SINGLE_OUT = (terms.ARRANGEMENTS - _ORDINARY) | {"entry", "smallest", "call", "table"}
+"""After these the classes are not alike, so the leader is not the only one that may cancel."""
 
 
-def size_of_error(result: Term, point: Term | None, formula: Term) -> Term:
-    """Return a term that ``result``, a form of ``formula``, must not be far below.
+def quickly_watched(result: Term, point: Term, *, is_scores: bool) -> tuple[Term, Term]:
+    """Return ``result``, and a test for the rows in which it has lost digits that is quick to run.
 
-    ``point`` is an input that is not negative.
+    The edge of a sparse function's support is a change of sign, and is not watched.
     """
-    size = _Sizes(result, point).known.get(result, ZERO)
-    if size is not ZERO and _is_piecewise_linear(formula):
-        # Straight pieces agree over whole regions, so there a value that may be zero is zero.
-        size = where(abs(result) <= NOISE_ULPS * _EPS * size, ZERO, size)
-    return size / _TOLERATED
+    errors = _Errors(result, point, is_scores=is_scores, follows_clips=not is_scores)
+    may_vanish = is_scores and _has_no_tail(result)
+    swaps, tests = {}, []
+    for term in errors.last_to_cancel(result):
+        size = errors.sizes[term]
+        if may_vanish:
+            swaps[term], size = _without_noise(term, size)
+        has_leader = term.vector and (is_scores or not any(map(_singles_out, terms.in_order(term))))
+        if term.op == "log" and is_probability(term.args[0]):
+            tests.append((term, apply("above", term.args[0], 1 - WORST_CANCELLATION)))
+        else:
+            tests.append((term, apply("cancels", term, size, *[point] * has_leader)))
+    return terms.replaced(result, swaps), where_used(result, tests)
+
+
+def _singles_out(term: Term) -> bool:
+    is_weight = term.op == "input" and term.vector and not term.varies
+    return term.op in _SINGLE_OUT or (is_weight and term is not CLASSES)
+
+
+def watched(result: Term, point: Term, formula: Term, *, is_scores: bool) -> tuple[Term, Term]:
+    """Return ``result``, a form of ``formula``, and a size that it must not be far below."""
+    size = _Errors(result, point, is_scores=is_scores).sizes.get(result, ZERO)
+    if _is_piecewise_linear(formula) or (is_scores and _has_no_tail(formula)):
+        result, size = _without_noise(result, size)
+    return result, size / _TOLERATED
+
+
+def _without_noise(term: Term, size: Term) -> tuple[Term, Term]:
+    """Take a value that may be zero to be zero, as suits one that vanishes over whole regions."""
+    value = flushed(term, size)
+    return value, where(apply("==", value, ZERO), ZERO, size)
+
+
+def _has_no_tail(result: Term) -> bool:
+    """Say whether a function of scores reaches zero, and has no way to near it only in a limit."""
+    smooth = smooth_terms(result)
+    may_fade = any(term.op == "exp" or (is_root(term) and term.vector) for term in smooth)
+    return not may_fade and not may_be_undefined(result) and any(t.op in _CLIPS for t in smooth)
 
 
 def is_steep(result: Term) -> bool:
@@ -63,26 +116,61 @@ def _is_point(term: Term) -> bool:
     return term.op == "input" and term.varies
 
 
-class _Sizes:
-    def __init__(self, result: Term, point: Term | None) -> None:
-        self.signs = signs_of(result, point)
-        self.known: dict[Term, Term] = {}
+class _Errors:
+    def __init__(
+        self, result: Term, point: Term, *, is_scores: bool, follows_clips: bool = True
+    ) -> None:
+        self.point, self.is_scores, self.follows_clips = point, is_scores, follows_clips
+        self.signs = signs_of(result, is_scores=is_scores)
+        self.gains: dict[Term, Term] = {}
+        self.sizes: dict[Term, Term] = {}
         for term in smooth_terms(result):
-            self.known[term] = self._of(term, [self.known.get(arg, ZERO) for arg in term.args])
+            self.gains[term] = self._gain(term)
+            self.sizes[term] = self._size(term, [self.sizes.get(arg, ZERO) for arg in term.args])
+
+    def last_to_cancel(self, result: Term) -> list[Term]:
+        """Return the terms whose relative errors reach ``result`` with no further growth."""
+        reached, found = {result}, []
+        for term in reversed(terms.in_order(result)):
+            if term in reached and self.sizes.get(term, ZERO) is not ZERO:
+                if self._keeps_digits(term):
+                    reached.update(term.args)
+                else:
+                    found.append(term)
+        return found
+
+    def _keeps_digits(self, term: Term) -> bool:
+        if term.op == "pow":
+            return term.args[1].op == "number" and abs(term.args[1].number) <= 2
+        return term.op in _KEEP_DIGITS or (term.op in ("add", *LINEAR) and bool(self.signs[term]))
 
     def _abs(self, term: Term) -> Term:
         return magnitude(term, self.signs)
 
-    def _of(self, term: Term, sizes: list[Term]) -> Term:
+    def _gain(self, term: Term) -> Term:
+        gain = _largest(self.gains.get(arg, ONE) for arg in term.args)
+        if term.op == "pow" and not term.args[1].varies:
+            steepness = ZERO if _is_given(term.args[0]) else abs(term.args[1])
+        elif term.op == "exp":
+            steepness = _scale(term.args[0])
+        else:
+            return apply("largest", gain)
+        return _largest((ONE, steepness * gain / _SLACK))
+
+    def _rounding(self, term: Term) -> Term:
+        """Return the relative error that ``term`` has, apart from its size."""
+        return ZERO if _is_given(term) else self.gains.get(term, ONE)
+
+    def _size(self, term: Term, sizes: list[Term]) -> Term:
         op, args = term.op, term.args
         if op == "add" or op in LINEAR:
             return self._of_sum(term, sizes)
         if (slope := slope_at(op, args[0])) is not None:
             # A rounded argument is enough, if the function is near a zero of its own.
-            return abs(slope) * (sizes[0] + (ZERO if _is_given(args[0]) else self._abs(args[0])))
+            return abs(slope) * (sizes[0] + self._rounding(args[0]) * self._abs(args[0]))
         if op == "log":
-            return sizes[0] / self._abs(args[0]) + (ZERO if _is_given(args[0]) else ONE)
-        if all(size is ZERO for size in sizes):
+            return _relative(args[0], sizes[0]) + self._rounding(args[0])
+        if all(size is ZERO for size in sizes) or (op in _CLIPS and not self.follows_clips):
             return ZERO
         match op:
             case "call" if is_root(term) and term.vector:
@@ -99,7 +187,7 @@ class _Sizes:
             case "largest" | "smallest":
                 return apply("largest", where(apply("==", term, args[0]), sizes[0], ZERO))
             case "flushed":
-                return where(apply("==", term, ZERO), ZERO, sizes[0])
+                return where(self._vanishes_identically(term), ZERO, sizes[0])
             case "mul":
                 return self._of_product(args, sizes)
             case "product":
@@ -118,21 +206,43 @@ class _Sizes:
                 )
         return sizes[0] if op in _PASSED_ON else ZERO
 
+    def _vanishes_identically(self, term: Term) -> Term:
+        """Tell parts that cancel exactly from a sum that is only too small to show."""
+        if self.is_scores:
+            return terms.FALSE
+        leader = apply("peak", self.point)
+        swaps = {self.point: _unremarkable(self.point), leader: leader}
+        elsewhere = terms.replaced(term, swaps)
+        return apply("==", term, ZERO) & apply("==", elsewhere, ZERO)
+
     def _of_sum(self, term: Term, sizes: list[Term]) -> Term:
         """Terms of both signs bring their own rounding to light."""
-        op, args = term.op, term.args
+        op, args, gain = term.op, term.args, self.gains[term]
         if op == "add":
             is_exact = self.signs[term] or (len(args) == 2 and all(map(_is_given, args)))
-            return terms.add(*sizes, *(() if is_exact else map(self._abs, args)))
-        is_exact = self.signs[args[0]] or op in ("entry", "pick", "gather", "scatter", "level")
-        size = sizes[0] if is_exact else sizes[0] + abs(args[0])
+            return terms.add(*sizes, ZERO if is_exact else gain * self._counterweight(args))
+        is_exact = self.signs[args[0]] or op in _MOVES
+        size = sizes[0] if is_exact else sizes[0] + gain * abs(args[0])
+        if op == "total" and size.op == "normalised":
+            return ONE
         return size if size is ZERO else apply(op, size, *args[1:])
+
+    def _counterweight(self, parts: tuple[Term, ...]) -> Term:
+        """Return, cheaply, about how large the parts of a sum are if the sum itself is small.
+
+        Parts that have one sign then balance all the others, and need not be counted.
+        """
+        groups = [[part for part in parts if self.signs[part] == sign] for sign in (1, -1)]
+        groups += [[part] for part in parts if not self.signs[part]]
+        options = ([part for part in parts if part not in group] for group in groups if group)
+        counted = min(options, key=lambda some: sum(1 + 8 * p.vector for p in some if p.varies))
+        return terms.add(*map(self._abs, counted))
 
     def _of_product(self, factors: tuple[Term, ...], sizes: list[Term]) -> Term:
         bound, total = ONE, ZERO
         for factor, size in zip(factors, sizes, strict=True):
             # The errors' own product counts, as both factors may have rounded to zero.
-            total = total * (self._abs(factor) + _EPS * size) + bound * size
+            total = terms.add(total * self._abs(factor), bound * size, _EPS * total * size)
             bound *= self._abs(factor)
         return total
 
@@ -141,6 +251,24 @@ class _Sizes:
         slope = abs(exponent) * (self._abs(base) + _EPS * of_base) ** (exponent - ONE)
         through_base = where(apply("==", of_base, ZERO), ZERO, slope * of_base)
         return through_base + abs(term * apply("log", base)) * of_exponent
+
+
+def _unremarkable(point: Term) -> Term:
+    """Return a point near the same vertex, whose other entries are alike in size, but unrelated."""
+    if not point.vector:
+        return where(point > HALF, ONE - _ASIDE, _ASIDE)
+    others = (terms.TWO + apply("sin", CLASSES)) * _ASIDE / terms.SIZE
+    return where(apply("marks", apply("peak", point), CLASSES), ONE, others)
+
+
+def _largest(gains: Iterable[Term]) -> Term:
+    return reduce(lambda a, b: apply("maximum", a, b), dict.fromkeys(gains))
+
+
+def _scale(exponent: Term) -> Term:
+    """Return the factor of an exponent that is the same in every row."""
+    factors = abs(exponent).args[0]
+    return abs(terms.multiply(*(f for f in factors.args if factors.op == "mul" and not f.varies)))
 
 
 def _relative(term: Term, size: Term) -> Term:

@@ -1,31 +1,23 @@
-"""Build the tests that tell in which rows a program may have failed."""
+"""Build the tests that tell in which rows a program may have left the range of floats."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import reduce
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.runtime.doubts import WORST_CANCELLATION
+from symloss.export.arrays.rewrites.signs import KEEP_SIGN, signs_of
 from symloss.export.arrays.terms import FALSE, ONE, Term, apply
 
 ARCS = frozenset({"asin", "acos", "acosh"})
 """The functions that are finite at 1, with an infinite slope."""
 
 _JUMPS = frozenset({"<", "<=", "==", "!=", "reaches", "sign", "order", "floor", "ceil"})
-_STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not"}
-_CHOSEN = frozenset({"largest", "smallest", "entry", "pick"})
-_PARTIAL = frozenset({"entry", "smallest", "call"})
-"""After these, or a sort, the largest class is no longer the only one that may cancel."""
-
-_SPREAD = 2**13
+_STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not", "peak"}
 _HEADROOM = 2**10
 _POINTS = frozenset({"input", "normalised", "ratios"})
-_POSITIVE = frozenset({"normalised", "ratios", "pivot", "exp", "abs", "indicator", "cosh"})
 _KEEP_NAN = frozenset({"add", "mul", "div", "neg", "exp", "log", "total"})
-_KEEP_SIGN = frozenset({"total", "cumulative", "tails", "before", "after", "largest", "smallest"})
-_KEEP_SIGN |= {"entry", "pick", "gather", "scatter", "level"}
 
 
 def any_of(tests: Iterable[Term]) -> Term:
@@ -50,59 +42,6 @@ def paths_of(result: Term) -> dict[Term, tuple[Term, ...]]:
                 path += (term.args[0] if place == 1 else ~term.args[0],)
             paths[arg] = tuple(step for step in paths.get(arg, path) if step in path)
     return paths
-
-
-def cancellation(result: Term, point: Term, *, is_scores: bool) -> Term:
-    """Find the rows in which a sum, or a logarithm near 1, has lost digits."""
-    smooth = smooth_terms(result)
-    signs = signs_of(result, None if is_scores else point)
-    mixed, weighted = _downstream(result, _is_mixing), _downstream(result, _is_weight)
-    shares, least = Term("normalised", point), ONE / (terms.SIZE * _SPREAD)
-    is_lopsided = apply("above", shares, 15 / 16)
-    if any(term.op in _PARTIAL for term in mixed):
-        is_lopsided |= apply("below", shares, least)
-
-    def cancels(term: Term, size: Term) -> Term:
-        if term in weighted and not is_scores:
-            return apply("cancels", term, size)
-        if term.vector and term in mixed and not is_scores:
-            return apply("cancels", term, size) & is_lopsided
-        return apply("cancels", term, size, *((point,) if term.vector else ()))
-
-    tests = []
-    for term in smooth:
-        if term.op == "add" and not signs[term] and not _is_exact(term):
-            tests.append((term, cancels(term, _size_of_terms(term, signs))))
-        elif term.op == "log" and _is_probability(term.args[0]):
-            tests.append((term, apply("above", term.args[0], 1 - WORST_CANCELLATION)))
-        elif term.op in ("log", "sin", "cos", "acos", "acosh"):
-            size = ONE if term.op != "sin" else magnitude(term.args[0], signs)
-            tests.append((term, cancels(term, size)))
-    return where_used(result, tests)
-
-
-def _downstream(result: Term, is_source: Callable[[Term], bool]) -> set[Term]:
-    found: set[Term] = set()
-    for term in terms.in_order(result):
-        if is_source(term) or found.intersection(term.args):
-            found.add(term)
-    return found
-
-
-def _is_mixing(term: Term) -> bool:
-    return term.op in _PARTIAL or (term.op in terms.ARRANGEMENTS and term.op not in _POINTS)
-
-
-def _is_weight(term: Term) -> bool:
-    """Say whether the term weighs the classes, so that any of them may stand out."""
-    is_parameter = term.op == "input" and term.vector and not term.varies
-    return term.op == "table" or (is_parameter and term is not terms.CLASSES)
-
-
-def has_tail(result: Term) -> bool:
-    """Say whether a function of scores may near zero without reaching it, as no sparse one does."""
-    ops = {term.op for term in smooth_terms(result)}
-    return "exp" in ops or ("call" in ops and "maximum" not in ops)
 
 
 def loss_of_range(result: Term) -> Term:
@@ -194,7 +133,7 @@ def is_bounded(result: Term) -> bool:
     def is_tame(term: Term) -> bool:
         if any(arg.op == "input" and arg.varies and arg is not terms.LABEL for arg in term.args):
             return term.op == "normalised"
-        is_plain = term.op in _KEEP_SIGN or term.op in ("add", "mul", "neg")
+        is_plain = term.op in KEEP_SIGN or term.op in ("add", "mul", "neg")
         return is_plain or (term.op == "pow" and term.args[1].number in (2, 3))
 
     return all(is_tame(term) for term in terms.in_order(result) if term.args and term.varies)
@@ -222,7 +161,7 @@ def jumps(result: Term) -> bool:
 
 def depends_on_step(result: Term) -> bool:
     """Say whether a difference that vanishes on a face may decide the limit there."""
-    signs, differences = signs_of(result, None), set()
+    signs, differences = signs_of(result, is_scores=True), set()
     for term in terms.in_order(result):
         if term.varies and term.op in _JUMPS - {"order"}:
             return True
@@ -265,74 +204,3 @@ def _may_leave_range(term: Term) -> bool:
             part.op in ("add", "where", "maximum") for part in terms.in_order(term)
         )
     return term.op in ("pow", "exp") if term.vector else term.op not in _POINTS
-
-
-def _is_exact(term: Term) -> bool:
-    """Say whether no rounding precedes the term. A difference of such terms loses nothing."""
-    if term.op == "add" and len(term.args) > 2:
-        return False
-    operands = (-arg if arg.op == "neg" else arg for arg in term.args)
-    return all(
-        arg.op == "input" or (arg.op in _CHOSEN and arg.args[0].op == "input") for arg in operands
-    )
-
-
-def _is_probability(term: Term) -> bool:
-    return (term.args[0] if term.op in ("pick", "entry") else term).op == "normalised"
-
-
-def _size_of_terms(total: Term, signs: dict[Term, int]) -> Term:
-    """Return, cheaply, about how large the terms of a sum are if the sum itself is small.
-
-    Terms that have one sign then balance all the others, and need not be counted.
-    """
-    groups = [[arg for arg in total.args if signs[arg] == sign] for sign in (1, -1)]
-    groups += [[arg] for arg in total.args if not signs[arg]]
-    options = ([arg for arg in total.args if arg not in group] for group in groups if group)
-    counted = min(options, key=lambda args: sum(1 + 8 * arg.vector for arg in args if arg.varies))
-    return terms.add(*(magnitude(arg, signs) for arg in counted))
-
-
-def magnitude(term: Term, signs: dict[Term, int]) -> Term:
-    """Return the absolute value, with no work if the sign is known."""
-    return term * signs[term] if signs[term] else abs(term)
-
-
-def with_known_signs(results: Iterable[Term], positive: Term | None) -> list[Term]:
-    """Drop each absolute value whose operand plainly has one sign."""
-    bundle = Term("bundle", *results)
-    new: dict[Term, Term] = {}
-    signs = signs_of(bundle, positive)
-    for term in terms.in_order(bundle):
-        sign = signs[term.args[0]] if term.op == "abs" else 0
-        args = [new[arg] for arg in term.args]
-        new[term] = args[0] * sign if sign else term.with_args(args)
-    return list(new[bundle].args)
-
-
-def signs_of(result: Term, positive: Term | None) -> dict[Term, int]:
-    """Return the sign that each term plainly has, or 0."""
-    signs: dict[Term, int] = {}
-    for term in terms.in_order(result):
-        known = [signs[arg] for arg in term.args]
-        if term.op in ("number", "table"):
-            numbers = term.detail if term.op == "table" else (term.detail,)
-            sign = 1 if min(numbers) >= 0 else -1 if max(numbers) <= 0 else 0
-        elif term.op in _POSITIVE or term in (positive, terms.SIZE, terms.CLASSES):
-            sign = 1
-        elif term.op == "log":
-            sign = -int(_is_probability(term.args[0]))
-        elif term.op == "mul" and term.args == (term.args[0],) * 2:
-            sign = 1
-        elif term.op in ("mul", "div", "neg"):
-            sign = reduce(int.__mul__, known, -1 if term.op == "neg" else 1)
-        elif term.op == "pow":
-            sign = int(known[0] == 1 or (term.args[1].number or 1) % 2 != 1)
-        elif term.op in ("add", "maximum", "minimum", "where", "stack"):
-            pieces = term.args[1:] if term.op == "where" else term.args
-            known = [signs[piece] for piece in pieces if piece is not terms.NAN]
-            sign = known[0] if len(set(known)) == 1 else 0
-        else:
-            sign = known[0] if term.op in _KEEP_SIGN else 0
-        signs[term] = sign
-    return signs

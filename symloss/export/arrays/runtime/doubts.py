@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from symloss.export.arrays.runtime.operations import largest
+from symloss.export.arrays.runtime.operations import largest, total
 
 SAFE_RANGE = 1e100
 """Three factors within this ratio of 1 cannot overflow or underflow."""
 
 WORST_CANCELLATION = 2.0**-10
+NEARLY_ALL = 15 / 16
 
 
 def _in_any_class(xp: Any, flags: Any) -> Any:
@@ -69,10 +70,10 @@ def extreme(xp: Any, v: Any) -> Any:
 
 
 def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:
-    """Find sums that are far smaller than the ``size`` of their terms.
+    """Find results that are far smaller than the ``size`` of their error.
 
-    With ``weights``, look only at the class that has most. A small sum at any other class is a
-    change of sign, where no method could keep the digits.
+    With ``weights``, look only at the class that has most, unless it has nearly all. Any other
+    small result is a change of sign, where no method could keep the digits.
     """
     ratio = WORST_CANCELLATION if _is_double(xp, result) else 2.0**-7
     least = result.min() if xp is np else -math.inf
@@ -82,5 +83,6 @@ def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:
     if xp is np and not flags.any():
         return np.False_
     if weights is not None:
-        flags = flags & (weights >= largest(xp, weights))
+        top = largest(xp, weights)
+        flags = flags & (weights >= xp.where(top > NEARLY_ALL * total(xp, weights), -math.inf, top))
     return _in_any_class(xp, flags)

@@ -148,6 +148,8 @@ def limit_values(
 
     value, _, size = run("careful", list(map(_moved, signature.domains, points)))
     out[:], errors[:] = wide(value).limit(), wide(size).limit()
+    # Only a division by an exact zero gives this infinity, and the zero may be a rounded one.
+    is_blown = np.isinf(wide(value).lead) & (errors != 0)
     has_zero = np.any([(point == 0).any(axis=-1) for point in points], axis=0)
     rows = has_zero & (points[-1].max(axis=-1) < _NEAR_VERTEX * points[-1].sum(axis=-1))
     if "on_face" in kernels and rows.any():
@@ -156,7 +158,7 @@ def limit_values(
     if signature.has_solver and signature.domains == ("scores",):
         # A solver's rounding may be magnified without limit. Only a mask explains an infinity.
         out[np.isinf(out) & np.isfinite(points[0])] = math.nan
-    return out, np.isnan(out).any(axis=1) | np.ravel(cancels(np, out, errors))
+    return out, (np.isnan(out) | is_blown).any(axis=1) | np.ravel(cancels(np, out, errors))
 
 
 def _moved(domain: str, point: np.ndarray) -> Wide:
