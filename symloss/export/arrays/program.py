@@ -79,12 +79,12 @@ class Program:
     def forecast(self) -> Expr | None:
         """What the scores stand for, if with the risk it gives the formula its best digits.
 
-        That is so if it takes a solver, or may give some classes no weight.
+        That is so if it takes a solver, may give a class no weight, or is found class by class.
         """
         definition, forecast = self.definition, self.definition.forecast
         if forecast is None or self.risk is None:
             return None
-        if not nodes.contains(forecast, nodes.Binder, nodes.Extremum, Piecewise):
+        if not nodes.contains(forecast, nodes.Binder, nodes.Extremum, Piecewise, nodes.Stack):
             return None
         is_known = set(parameters_of(forecast)) <= set(definition.parameters)
         return definition.given.sized(forecast) if is_known else None

@@ -18,10 +18,10 @@ from symloss.export.arrays.terms import ZERO, Term, where
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _FLAT_ORDER = 3
-_LENGTH = 16
+_LENGTH = 22
 _BITS = 128
 _EPS = 2.0**-52
-_FARTHEST = 1 / 16
+_FARTHEST = 1 / 8
 _SMOOTH = {name: getattr(arb_series, name) for name in ("exp", "log", "sin", "cos", "tan", "atan")}
 _SMOOTH |= {
     "erf": arb_series.erf,

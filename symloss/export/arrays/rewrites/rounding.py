@@ -72,7 +72,7 @@ def _singles_out(term: Term) -> bool:
 def watched(result: Term, point: Term, formula: Term, *, is_scores: bool) -> tuple[Term, Term]:
     """Return ``result``, a form of ``formula``, and a size that it must not be far below."""
     size = _Errors(result, point, is_scores=is_scores).sizes.get(result, ZERO)
-    if _is_piecewise_linear(formula) or (is_scores and _has_no_tail(formula)):
+    if _is_piecewise_linear(formula):
         result, size = _without_noise(result, size)
     return result, size / _TOLERATED
 
