@@ -41,7 +41,7 @@ from sympy import (
 from symloss.algebra.decide import is_nonnegative, is_positive, is_proved, sign_of
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
-from symloss.algebra.terms import is_finite, is_small
+from symloss.algebra.terms import is_finite, is_small, powers_of
 from symloss.nodes import (
     Indicator,
     Maximum,
@@ -266,13 +266,20 @@ def solve_by_radicals(
         return None
     low, high = (e for e in exponents if e != middle[0])
     step, a, b, c = middle[0] - low, powers[high], powers[middle[0]], powers[low]
-    branch = sign_along(2 * a * unknown**step + b)
+    slope, radicand = 2 * a * unknown**step + b, factor_terms(expand(b**2 - 4 * a * c))
+    branch, outside = sign_along(slope), S.One
+    if not branch and is_small(radicand):
+        # Where the two branches cross, a square factor of the discriminant changes sign too.
+        powers = powers_of(factor(radicand))
+        outside = Mul(*(base for base, power in powers.items() if power == 2))
+        branch = outside != 1 and sign_along(slope / outside)
+        radicand = factor(radicand / outside**2)
     if not branch:
         return None
-    radical = branch * sqrt(factor_terms(expand(b**2 - 4 * a * c)))
+    radical = branch * outside * sqrt(radicand)
     forms = [(a, (radical - b) / (2 * a)), (c, -2 * c / (radical + b))]
     # Take a form that does not cancel, if its denominator cannot vanish.
-    for divisor, root in reversed(forms) if sign_along(b) == branch else forms:
+    for divisor, root in reversed(forms) if sign_along(b * outside) == branch else forms:
         if sign_along(divisor):
             return factor_terms(root) ** (1 / step)
     return None

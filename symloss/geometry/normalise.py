@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sympy import Expr
 
+from symloss.algebra.constants import shortest_result
 from symloss.algebra.terms import size, split_constant
 from symloss.algebra.tidy import tidy
 from symloss.geometry.concavity import require_nonnegative
@@ -20,7 +21,7 @@ _LONGEST_UNNAMED = 12
 def normalisation(risk: Risk) -> Expr:
     """Return the constant c for which the greatest value of ``c * risk`` is 1."""
     require_nonnegative(risk, "a normalisation")
-    return tidy(1 / maximum(risk).height, risk.given)
+    return shortest_result(tidy(1 / maximum(risk).height, risk.given), risk.given)
 
 
 def normalised(risk: Risk) -> Risk:

@@ -7,16 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from sympy import Add, Expr, S, Symbol, cancel, factor_list, roots
+from sympy import Add, Expr, Mul, Ne, S, Symbol, cancel, factor_list, log, roots
 
-from symloss.algebra.decide import is_nonnegative
-from symloss.algebra.given import parameters_of
+from symloss.algebra.constants import shortest_result
+from symloss.algebra.decide import is_positive, is_proved
+from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.shapes import TOTAL, match_profile
+from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT, is_small
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.derive import loss_at, loss_of
 from symloss.geometry.link import conjugate
+from symloss.geometry.link.two_classes import of_two_classes
 from symloss.geometry.rational_peak import rational_peak
 from symloss.geometry.risk import Origin, Risk, Step
 from symloss.nodes import (
@@ -33,6 +37,7 @@ from symloss.nodes import (
     Program,
     Q,
     Root,
+    RunningSum,
     Share,
     Stack,
     SumOver,
@@ -46,7 +51,6 @@ from symloss.nodes import (
     differential,
     evaluate,
     is_vector,
-    sign_of_number,
     subexpressions,
     substitute,
     symbols_of,
@@ -93,7 +97,8 @@ def maximum(risk: Risk) -> Peak:
 
 @lru_cache(maxsize=256)
 def _maximum(risk: Risk, _origin: Origin | None) -> Peak:
-    return next(peak for rule in RULES if (peak := rule(risk)) is not None)
+    peak = next(peak for rule in RULES if (peak := rule(risk)) is not None)
+    return replace(peak, point=shortest_result(peak.point, risk.given))
 
 
 def _at_uniform(expr: Expr, risk: Risk) -> Expr:
@@ -184,15 +189,33 @@ def _by_equal_steps(risk: Risk) -> Peak | None:
     curve = scale * (body.args[0] if short else body).xreplace({cumulative(P): _LEVEL})
     if is_vector(curve) or depends_on(curve, P):
         return None
-    slope, inside = derivative(curve, _LEVEL), risk.given.also(_LEVEL < 1)
-    if not is_nonnegative(-derivative(slope, _LEVEL), inside) or contains(slope, *CHOICES):
-        return None
-    if tidy(substitute(slope, {_LEVEL: S.Half}), risk.given) != 0:
+    # The curve is concave, since the risk is. At a kink its slope is the mean of both sides'.
+    if tidy(substitute(derivative(curve, _LEVEL), {_LEVEL: S.Half}), risk.given) != 0:
         return None
     last = S.Zero if short else substitute(curve, {_LEVEL: 1})
     height = constant + (n - 1) * substitute(curve, {_LEVEL: S.Half}) + last
     rule = "Each term peaks where its cumulative probability is 1/2."
     return Peak(tidy(height, risk.given), Within(S.Half, 1, 1) + Within(S.Half, n, n), rule)
+
+
+def _by_proportion(risk: Risk) -> Peak | None:
+    """A concave function of one weighted sum peaks where that sum has its extreme."""
+    shape, given = match_profile(risk.expr, risk.given), risk.given
+    if shape is None or not is_positive(shape.inner.weights, given):
+        return None
+    weights, power = shape.inner.weights, shape.inner.exponent
+    if shape.inner.kernel == log(P):
+        shares = weights
+        total = SumOver(weights * log(weights / SumOver(weights)))
+    elif power is not None and not is_vector(power) and is_proved(Ne(power, 1), given):
+        shares = tidy(weights ** (1 / (1 - power)), given)
+        total = settled(SumOver(shares), given) ** (1 - power)
+    else:
+        return None
+    height = _worked_out(substitute(shape.outer, {TOTAL: total}), risk)
+    point = tidy(settled(shares / SumOver(shares), given), given)
+    rule = "The risk is a function of one weighted sum, whose slopes are equal at this point."
+    return Peak(height, point, rule)
 
 
 def _by_closed_dual(risk: Risk) -> Peak | None:
@@ -208,10 +231,12 @@ def _dual_peaks(risk: Risk, most_roots: int) -> Iterator[Peak]:
     """Read the peak off the conjugate at 0, and then off the antipolar at 1."""
 
     def is_explicit(expr: Expr) -> bool:
-        count = sum(isinstance(node, Root) for node in subexpressions(expr))
+        count = sum(isinstance(node, Root) for node in subexpressions(unnamed(expr)))
         return count <= most_roots and not contains(expr, Program)
 
     found = conjugate(risk)
+    if contains(found.point, RunningSum):  # A sort of parameters is long, and two need none.
+        found = of_two_classes(unnamed(risk.expr), risk.given) or found
     if is_explicit(found.value):
         point, height = (substitute(unnamed(e), {V: S.Zero}) for e in (found.point, found.value))
         if _has_few_classes(risk):
@@ -228,28 +253,30 @@ def _by_level_slope(risk: Risk, *, closed: bool = False) -> Peak | None:
     """With two classes, the peak is where the slope changes sign."""
     if risk.n != 2 or contains(risk.expr, Program):
         return None
-    at = {P: Stack(1 - _LEVEL, _LEVEL)}
-    slope = substitute(differential(write_out(risk.expr, 2), {P: Stack(-1, 1)}), at)
+    slope = differential(write_out(risk.expr, 2), {P: Stack(-1, 1)})
     if contains(slope, *CHOICES):
         return None  # The program's solver finds a kink far sooner than bisection does.
-    if (lone := _quadratic_zero(slope)) is None:
+    slope = substitute(tidy(slope, risk.given), {P: Stack(1 - _LEVEL, _LEVEL)})
+    if (lone := _quadratic_zero(slope, risk.given)) is None:
         if closed:
             return None
         lone = Root(_LEVEL, -tidy(slope, risk.given), 0, 1)
-    point = Stack(1 - lone, lone)
+    point = tidy(Stack(1 - lone, lone), risk.given)
     height = _worked_out(substitute(unnamed(risk.expr), {P: point}), risk)
     return Peak(height, point, "The maximiser is where the slope of the risk changes sign.")
 
 
-def _quadratic_zero(slope: Expr) -> Expr | None:
-    """Return a zero in (0, 1) of a linear or quadratic factor of a rational function."""
-    if symbols_of(slope) != {_LEVEL} or contains(slope, Node) or not is_small(slope):
+def _quadratic_zero(slope: Expr, given: Given) -> Expr | None:
+    """Return a zero in (0, 1) of a linear or quadratic factor of the rational part of a slope."""
+    ratio = Mul(*(part for part in Mul.make_args(slope) if part.is_rational_function()))
+    if not depends_on(ratio, _LEVEL) or contains(ratio, Node) or not is_small(ratio):
         return None
-    if not slope.is_rational_function(_LEVEL):
-        return None
-    _, factors = factor_list(cancel(slope).as_numer_denom()[0], _LEVEL, polys=True)
-    zeros = (zero for part, _ in factors if part.degree() <= 2 for zero in roots(part))
-    return next((z for z in zeros if sign_of_number(z) == sign_of_number(1 - z) == 1), None)
+    _, factors = factor_list(cancel(ratio).as_numer_denom()[0], _LEVEL, polys=True)
+    # With parameters, the formula for a quadratic's zero is 0/0 where its leading term vanishes.
+    most = 2 if symbols_of(ratio) == {_LEVEL} else 1
+    zeros = (zero for part, _ in factors if part.degree() <= most for zero in roots(part))
+    real = (zero for zero in zeros if zero.is_real is not False)
+    return next((z for z in real if is_positive(z, given) and is_positive(1 - z, given)), None)
 
 
 def _by_definition(risk: Risk) -> Peak:
@@ -264,6 +291,7 @@ RULES: tuple[Callable[[Risk], Peak | None], ...] = (
     _by_rational_point,
     partial(_by_level_slope, closed=True),
     _by_closed_dual,
+    _by_proportion,
     _by_level_slope,
     _by_one_root,
     _by_definition,

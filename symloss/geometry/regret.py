@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sympy import Add, Expr, Piecewise
 
@@ -24,6 +25,7 @@ from symloss.nodes import (
     differential,
     is_vector,
     last_named_class,
+    split_factors,
     split_scalar,
     substitute,
     write_out,
@@ -35,6 +37,9 @@ _MOST_CLASSES_ELIMINATED = 4
 
 def regret_of(risk: Risk) -> Expr:
     """Return the regret of the report ``Q`` under the truth ``P`` (Proposition 27)."""
+    scale, rest = split_factors(risk.expr, lambda part: depends_on(part, P))
+    if isinstance(scale, Named) and not contains(rest, Named, Binder):
+        return scale * regret_of(replace(risk, expr=rest, loss=None))
     reported = substitute(loss_of(risk), {P: Q})
     regret = _expected(reported) - risk.expr
     if contains(regret, Named, Binder):
@@ -43,7 +48,8 @@ def regret_of(risk: Risk) -> Expr:
     if isinstance(reported, Stack):
         written = write_out(regret, len(reported.args))
         first = {v.at(1): 1 - Add(*v.coordinates(len(reported.args))[1:]) for v in (P, Q)}
-        forms = [tidy(written, given), tidy(written.xreplace(first), given)]
+        spellings = [written] if has_kinks(risk.expr) else [written, written.xreplace(first)]
+        forms = [tidy(spelling, given) for spelling in spellings]
     else:
         forms = [_as_one_sum(regret, given), tidy(regret, given)]
     return min([*forms, *_divergences(risk.expr, given)], key=size)

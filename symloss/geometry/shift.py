@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from sympy import Add, Expr, S
 
+from symloss.algebra.constants import shortest_result
 from symloss.algebra.tidy import cleaned, tidy, undominated
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import require_nonnegative
@@ -42,7 +43,7 @@ def shifted(risk: Risk, point: Sequence[Expr]) -> Risk:
     highest = Maximum(*undominated(dict.fromkeys(at_point), given))
     top = named_constant("A", highest)
     lifts = Stack(*(S.Zero if entry == highest else tidy(top - entry, given) for entry in at_point))
-    scale = named_constant("c", tidy(maximum(risk).height / top, given))
+    scale = named_constant("c", shortest_result(tidy(maximum(risk).height / top, given), given))
     if contains(lifts, Binder, Named):
         # Nothing would merge with such constants, and to search for it is slow.
         expr, loss = scale * (risk.expr + SumOver(lifts * P)), scale * (loss_of(risk) + lifts)

@@ -8,7 +8,7 @@ from sympy import Expr, Symbol
 from symloss.algebra.decide import sample_parameters
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
-from symloss.algebra.tidy import tidy
+from symloss.algebra.tidy import tidy_twice
 from symloss.errors import SymlossError
 from symloss.geometry.derive import with_classes
 from symloss.geometry.risk import Risk
@@ -39,9 +39,7 @@ def weight_definition(risk: Risk) -> Definition:
     slope = differential(write_out(risk.expr, 2), along)
     bend = differential(slope, along)  # This refuses a program at once, so it comes first.
     _refuse_jumps(slope, risk.given)
-    # The first pass may only show that two radicands are the same; the second gathers their terms.
-    weight = tidy(tidy(-bend, risk.given), risk.given)
-    weight = substitute(weight, {P: Stack(1 - LONE, LONE)})
+    weight = substitute(tidy_twice(-bend, risk.given), {P: Stack(1 - LONE, LONE)})
     return Definition("weight", weight, (Argument(LONE, Domain.UNIT, "p"),), risk.given)
 
 

@@ -24,6 +24,8 @@ RISKS = {
     "prod(p)^(1/n)": "implicit",
     "min(p1, p2) + 2 p1 p2": "closed",
     "min(p1 p2, 1/5)": "closed",
+    "3 - sqrt(p1^2 + 4 p2^2)": "closed",
+    "p1 p2 (1 + p1^2)": "implicit",
     "1 - max(p)": "closed",
     "p1 + 2 p2 + p3 - max(p1, 2 p2, p3/2)": "closed",
     "min(p) + p1/3": "closed",

@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose
 from sympy import Rational, log, sqrt
 
 import symloss as sl
+from symloss.nodes import P, evaluate
+from symloss.nodes.restated import as_printed
 
 RISKS = [
     "-sum(p log(p) + (1 - p) log(1 - p))",
@@ -31,7 +33,7 @@ def test_the_regret_is_the_excess_expected_loss(risk, report):
     [
         (RISKS[0], "sum_i (p_i log(p_i/q_i) + (1 - p_i) log((1 - p_i)/(1 - q_i)))"),
         (RISKS[2], "sum_i (sin(pi q_i) - sin(pi p_i) + pi (p_i - q_i) cos(pi q_i))"),
-        ("p1 p2 + p1 p3", "(q_1 - p_1)^2"),
+        ("p1 p2 + p1 p3", "(p_1 - q_1)^2"),
     ],
 )
 def test_a_regret_prints_as_a_divergence(risk, regret):
@@ -59,6 +61,51 @@ def test_constants_are_not_left_half_worked_out():
     constant = sl.from_risk(smoothed, where="0 < a < 1").normalisation
     assert constant == 1 / log(*constant.free_symbols)
     assert sl.from_risk("1/(1/p1 + 2/p2 + 3/p3)").normalisation == (1 + sqrt(2) + sqrt(3)) ** 2
+
+
+@pytest.mark.parametrize(
+    ("risk", "where", "constant"),
+    [
+        ("p (1 - p) (5 - p)", None, "3*(27 + 7*sqrt(21))/200"),
+        ("p1 p2/(p1 + 2 p2)", None, "2*sqrt(2) + 3"),
+        ("sqrt(p1 p2) + p1/2", None, "-1 + sqrt(5)"),
+        ("sum(sqrt(p (1 - p)))", None, "1/sqrt(n - 1)"),
+        ("p (1 - p)^a", "0 < a < 1", "(a + 1)/(a/(a + 1))**a"),
+        ("log(sum(w_i sqrt(p_i)))", "w_i > 1", "2/log(sum(w**2))"),
+        ("sum_{i=1}^{n-1} min(F_i, 1 - F_i) where F = cumsum(p)", None, "2/(n - 1)"),
+    ],
+)
+def test_a_normalisation_is_short_and_makes_the_greatest_risk_one(risk, where, constant):
+    loss = sl.from_risk(risk, where=where)
+    assert str(loss.normalisation) == constant
+    values = {name: {"a": 0.4, "w": [2, 3]}[name] for name in loss.parameters}
+    lone = np.linspace(0, 1, 2001)
+    heights = loss.normalised().subs(n=2, **values).risk.to_numpy()(np.stack([1 - lone, lone], -1))
+    assert heights.max() == pytest.approx(1, abs=1e-6)
+
+
+def test_a_function_of_a_weighted_sum_peaks_at_its_baseline():
+    loss = sl.from_risk("(1 - sum(w_i^(1 - a) p_i^a))/(a - 1)", where="w_i > 0, a > 1")
+    assert str(loss.maximiser) == "w/sum(w)"
+
+
+@pytest.mark.parametrize(
+    "risk",
+    [
+        "sin(pi p)",
+        "p1 p2 (1 + p1^2) + min(p1, p2)",
+        "p (1 - p)^(1/2)",
+        "2 p1 p2 + 5 p2 p3 + 4 p1 p3 + p3/7",
+        "sum(sqrt(p) - p^(3/2))",
+        "sum(p^(1/3))^3 - 1",
+    ],
+)
+def test_an_antipolar_prints_in_a_form_with_the_same_values(risk):
+    dual = sl.from_risk(risk).antipolar()
+    x = np.random.default_rng(0).dirichlet(np.ones(dual.n or 3), 8)
+    for formula in (dual.risk, dual.formula):
+        shown = evaluate(as_printed(formula._definition.expr), {P: x}, x.shape[1])
+        assert_allclose(shown.ravel(), formula.to_numpy()(x).ravel(), atol=1e-8)
 
 
 def test_a_weighted_mean_peaks_in_proportion_to_a_power_of_its_weights():
@@ -102,6 +149,11 @@ def test_a_minus_sign_stands_before_a_sum():
         (lambda: sl.from_risk("p1 p2 + p1 p3 + 2 p2 p3").regret, "(p_2 - q_2)^2 + (p_3 - q_3)^2"),
         (lambda: sl.regret_bound(sl.targets.zero_one(2), sl.tsallis(3)).psi, "3 theta^2/8"),
         (lambda: sl.margin_bound("log(cosh(1 - v))").psi, "log(cosh(1 + t))"),
+        (lambda: sl.from_risk("min(2 p1, p2 + p3, 3/4)").formula, "[p_2 + p_3 = m] if y >= 2"),
+        (lambda: sl.from_risk("min(p1 + p2, p1 + p3)").formula, "1 if y = 1; [p_2 < p_3] if y = 2"),
+        (lambda: sl.from_risk("sum_{i=1}^{n-1} sqrt(sum_{j<=i} p_j)").formula, "sum_{i=y}^{n - 1}"),
+        (lambda: sl.from_risk("sin(pi p)").antipolar().homogenised, "/sin(pi q)"),
+        (lambda: sl.tsallis("1/2").shifted([2, 1, 1]).regret, "c sum_i ((p_i + q_i)/sqrt(q_i)"),
         (lambda: sl.tsallis(10).inverse_link, "(9/10)^(1/9)"),
         (lambda: sl.from_risk("(10^200)^(1/n) prod(p)^(1/n)").risk, "A = 10^200"),
         (lambda: sl.from_risk("(11/12)^(1/11) p1 p2").risk, "(11/12)^(1/11) p_1 p_2"),

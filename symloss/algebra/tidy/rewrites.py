@@ -8,9 +8,26 @@ from functools import lru_cache
 from itertools import product
 from math import comb, prod
 
-from sympy import Abs, Add, And, Basic, Eq, Expr, LambertW, Mul, Piecewise, Pow, S, exp, log, sign
+from sympy import (
+    Abs,
+    Add,
+    And,
+    Basic,
+    Eq,
+    Expr,
+    LambertW,
+    Mul,
+    Piecewise,
+    Pow,
+    S,
+    Tuple,
+    exp,
+    log,
+    sign,
+)
+from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
+from symloss.algebra.decide import decide, is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import (
     MOST_CLASSES_WORKED_OUT,
@@ -26,6 +43,7 @@ from symloss.nodes import (
     Entry,
     ExtremeOver,
     Extremum,
+    Lead,
     MaxOver,
     MinOver,
     N,
@@ -38,8 +56,10 @@ from symloss.nodes import (
     Stack,
     SumOver,
     Within,
+    contains,
     is_vector,
     mapped,
+    piecewise,
     split_scalar,
     symbols_of,
     write_out,
@@ -68,7 +88,7 @@ def _rewritten(expr: Basic, given: Given, expand: bool) -> Basic:
     if expr.is_Atom or isinstance(expr, Named | Binder):
         return expr
     if expr.is_Add:
-        expr = _fewest_coordinates(expr, given.n)
+        expr = _without_whole_leads(_fewest_coordinates(expr, given.n))
         if not expr.is_Add:
             return _rewritten(expr, given, expand)
     # Constants are left whole, to be factored as coefficients.
@@ -107,6 +127,11 @@ def _rewrite_once(node: Basic, given: Given, expand: bool) -> Basic:
             return _extreme(node, given)
         case Extremum() if _has_few_constant_pieces(node):
             return node.func(*undominated(node.args, given, node.sign))
+        case Lead() if _has_few_constant_pieces(node):
+            signs = {sign_of(node.args[0] - rival, given) for rival in node.args[1:]}
+            return S.Zero if -1 in signs else S.One if signs == {1} else node
+        case Piecewise() if is_constant(Tuple(*(test for _, test in node.args))):
+            return piecewise(*((value, _decided(test, given)) for value, test in node.args))
         case Share():
             _, scale, body = _affine_parts(node.args[0])
             direction = sign_of(scale, given)
@@ -130,7 +155,12 @@ def undominated(values: Iterable[Expr], given: Given, side: int = 1) -> list[Exp
     return kept
 
 
-def _has_few_constant_pieces(node: Extremum) -> bool:
+def _decided(test: Boolean, given: Given) -> Boolean:
+    verdict = decide(test, given)
+    return test if verdict is None else S(verdict)
+
+
+def _has_few_constant_pieces(node: Basic) -> bool:
     return len(node.args) <= _MOST_COMPARED and symbols_of(node) <= {N, *parameters_of(node)}
 
 
@@ -148,6 +178,21 @@ def _fewest_coordinates(total: Expr, n: int | None) -> Expr:
     slope = Counter(slopes.values()).most_common(1)[0][0]
     moved = total - Add(*(slope * p for p in P.coordinates(n))) + slope
     return moved if len(Add.make_args(moved)) < len(total.args) else total
+
+
+def _without_whole_leads(total: Expr) -> Expr:
+    """The shares of all the pieces of one extreme add up to 1."""
+    if not contains(total, Lead):
+        return total
+    alike: dict[tuple[Expr, frozenset[Expr]], dict[Expr, Expr]] = {}
+    for term in Add.make_args(total):
+        scale, lead = split_constant(term)
+        if isinstance(lead, Lead) and len(set(lead.args)) == len(lead.args):
+            alike.setdefault((scale, frozenset(lead.args)), {})[lead.args[0]] = term
+    for (scale, pieces), terms in alike.items():
+        if terms.keys() == pieces:
+            total += scale - Add(*terms.values())
+    return total
 
 
 def _merged_powers(term: Expr) -> Expr:

@@ -63,6 +63,11 @@ def tidy(expr: Expr, given: Given) -> Expr:
     return min((_compact(form, given) for form in forms), key=_length)
 
 
+def tidy_twice(expr: Expr, given: Given) -> Expr:
+    """One pass may only show that two radicands are the same; a second gathers their terms."""
+    return tidy(tidy(expr, given), given)
+
+
 @lru_cache(maxsize=1 << 12)
 def _compact(expr: Basic, given: Given) -> Basic:
     """Regroup each sum in ``expr``, from the leaves up."""

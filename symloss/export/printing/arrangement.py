@@ -103,6 +103,8 @@ def product_of(term: Expr, is_named: IsNamed) -> Product:
         elif isinstance(factor, Within) and factor.args[0] is not S.One:
             body, *limits = factor.args
             pending += [Within(1, *limits), *([body] if is_named(body) else Mul.make_args(body))]
+        elif factor.is_Add and factor is not term and over_shared_denominator(factor).is_Mul:
+            pending += over_shared_denominator(factor).args
         elif isinstance(factor, exp) and factor.exp.is_Rational and factor.exp < 0:
             product.take(S.Exp1, factor.exp)
         else:
@@ -142,6 +144,15 @@ def settle_signs(product: Product, is_named: IsNamed, given: Given) -> None:
     if differences and product.coefficient.p < 0:
         powers, k, base = min(differences, key=lambda difference: _is_polynomial(difference[2]))
         powers[k], product.coefficient = (-base, S.One), -product.coefficient
+
+
+def under_even_power(total: Expr, given: Given) -> Expr:
+    """Return a sum or its negative: the positive one, or the truth less the report."""
+    if not varies(total):
+        return -total if sign_of(total, given) == -1 else total
+    signs = {owner(symbol): is_negative(term) for term in total.args for symbol in symbols_of(term)}
+    is_backwards = len(total.args) == 2 and signs == {P: True, Q: False}
+    return -total if is_backwards or _reads_better_negated(total) else total
 
 
 def _may_turn(total: Expr, *, is_below: bool) -> bool:
@@ -230,7 +241,8 @@ def _degree(term: Expr) -> int:
 
 def _spelling(expr: Basic) -> tuple[tuple[str, int], ...]:
     if isinstance(expr, Named):
-        return ((expr.label, 0),)
+        stem, _, number = expr.label.partition("_")
+        return ((stem, int(number)),) if number.isdigit() else ((expr.label, 0),)
     return tuple(
         sorted(
             (owner(s).name, s.position if isinstance(s, Coordinate) else 0)
@@ -283,6 +295,8 @@ def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:
         return _Place.INDICATOR
     if base.is_NumberSymbol or (base.is_Number and not varies(exponent)):
         return _Place.NUMBER
+    if base == INDEX:
+        return _Place.PARAMETER
     if isinstance(base, Entry) and base.args[0].is_Symbol:
         return _Place.ARGUMENT
     if base.is_Symbol and varies(base):
@@ -381,4 +395,6 @@ def _reads_better_negated(total: Expr) -> bool:
         rest = rest.body
     elif isinstance(rest, SumOver) and rest.body.is_Pow and (rest.body.exp - 1).is_positive:
         rest = rest.body.base
-    return constant is S.NegativeOne and rest.is_Symbol and owner(rest) in (P, Q)
+    is_named_entry = isinstance(rest, Named) and rest.label.partition("_")[0] == "q"
+    is_probability = is_named_entry or (rest.is_Symbol and owner(rest) in (P, Q))
+    return constant is S.NegativeOne and is_probability

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sympy import Expr, Mul, S
+from sympy import Basic, Expr, Mul, S
 
 from symloss.export.printing.arrangement import ordered_terms, product_of, simplicity
+from symloss.export.printing.comparisons import shortest_sides
 from symloss.export.printing.conditions import ConditionPrinter
 from symloss.export.printing.naming import Name
 from symloss.export.printing.notation import BREAK, Level, Printed, level_of, unbroken
@@ -142,8 +143,17 @@ class PaperPrinter(ConditionPrinter):
         key, relation = (-expr.key, ">=") if is_reversed else (expr.key, "<=")
         bound = self.small(key)
         with self.next_index():
+            if key == INDEX and is_reversed and (limited := self._up_to(expr.body)):
+                return self.over("sum", limited[0], f"{self.index}={bound}", self.small(limited[1]))
             below = f"{self.small(key)} {self.signs[relation]} {bound}"
             return self.over("sum", expr.body, below if key == INDEX else self.such_that(below))
+
+    def _up_to(self, body: Expr) -> tuple[Expr, Expr] | None:
+        """Return the terms and the last class, if ``body`` is 0 past that class."""
+        for factor in () if body in self.named else Mul.make_args(body):
+            if isinstance(factor, Within) and factor.args[1] == 1 and factor not in self.named:
+                return body / factor * factor.args[0], factor.args[2]
+        return None
 
     def _print_Gaps(self, expr: Gaps) -> str:
         values, weights, power = expr.args
@@ -170,14 +180,21 @@ class PaperPrinter(ConditionPrinter):
         body, first, last = expr.args
         if body is not S.One:
             return self._product(product_of(expr, self.is_named))
+        return self.fenced(self._among(first, last), "[]")
+
+    def _case_conditions(self, test: Basic) -> list[str]:
+        if isinstance(test, Within):
+            return [self.words("if ") + self._among(*test.args[1:])]
+        return super()._case_conditions(test)
+
+    def _among(self, first: Expr, last: Expr) -> str:
+        """Print the condition that the class lies in a range."""
         start, end, at_most = self.small(first), self.small(last), self.signs["<="]
         if first == last:
-            test = f"{self.index} = {start}"
-        elif last in (N, self.given.n):
-            test = f"{self.index} {self.signs['>=']} {start}"
-        else:
-            test = f"{start} {at_most} " * (first != 1) + f"{self.index} {at_most} {end}"
-        return self.fenced(test, "[]")
+            return f"{self.index} = {start}"
+        if last in (N, self.given.n):
+            return f"{self.index} {self.signs['>=']} {start}"
+        return f"{start} {at_most} " * (first != 1) + f"{self.index} {at_most} {end}"
 
     def _print_Share(self, expr: Share) -> str:
         self.notes[_TIES] = None
@@ -195,10 +212,12 @@ class PaperPrinter(ConditionPrinter):
         own, *rivals = (sign * arg for arg in expr.args)
         with self.setting(inline=True):
             if len(rivals) == 1:
-                test = self.comparison(own, relation, *rivals)
+                left, right = shortest_sides(own, *rivals)
+                test = self.comparison(left, relation, right)
             else:
                 self.named.add(best := kind(own, *rivals))
-                test = f"{self._print(own)} = {self._print(best)}"
+                sides = (best, own) if own.is_Number else (own, best)
+                test = " = ".join(map(self._print, sides))
         return self.fenced(unbroken(test), "[]")
 
     def _print_Extremum(self, expr: Extremum) -> str:

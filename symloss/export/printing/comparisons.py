@@ -6,7 +6,7 @@ import math
 
 from sympy import Add, Expr
 
-from symloss.export.printing.traits import is_negative, varies
+from symloss.export.printing.traits import is_negative, symbol_count, varies
 
 
 def sides(gap: Expr) -> tuple[Expr, Expr]:
@@ -16,6 +16,12 @@ def sides(gap: Expr) -> tuple[Expr, Expr]:
         Add(*(term for term in terms if not is_negative(term))),
         Add(*(-term for term in terms if is_negative(term))),
     )
+
+
+def shortest_sides(left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    """Cancel what the sides of a comparison share, if that makes it shorter."""
+    cancelled = sides((left - right).as_content_primitive()[1])
+    return min((left, right), cancelled, key=lambda pair: sum(map(symbol_count, pair)))
 
 
 def without_denominators(left: Expr, right: Expr) -> tuple[Expr, Expr]:

@@ -8,7 +8,7 @@ from sympy.core.relational import Relational
 from symloss.export.printing.comparisons import reads_backwards, sides, without_denominators
 from symloss.export.printing.notation import BREAK, Level, Printed, unbroken
 from symloss.export.printing.printer import ArithmeticPrinter
-from symloss.export.printing.traits import symbol_count
+from symloss.export.printing.traits import is_negative, symbol_count, varies
 
 _SHARE_OF_A_CONDITION = 0.6
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
@@ -56,6 +56,8 @@ class ConditionPrinter(ArithmeticPrinter):
         left, right = without_denominators(left, right)
         if reads_backwards(left, right):
             left, relation, right = right, _REVERSED[relation], left
+        if is_negative(left) and not varies(right):
+            left, relation, right = -left, _REVERSED[relation], -right
         text = f"{self._print(left)}{BREAK}{self.signs[relation]} {self._print(right)}"
         return Printed(text, Level.SUM)
 

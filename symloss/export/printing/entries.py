@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
-from sympy import Basic, Eq, Expr, S, Tuple
+from sympy import Basic, Expr, S, Tuple
 
 from symloss.export.printing.conditions import Cases
 from symloss.nodes import (
-    INDEX,
     Binder,
     Coordinate,
     Entry,
@@ -34,8 +35,12 @@ def by_class(expr: Expr, n: int | None) -> Expr | Cases:
 
 
 def by_position(entries: Sequence[Basic]) -> Cases:
-    """Return one case for each class."""
-    return Cases(*(Tuple(e, Eq(INDEX, k, evaluate=False)) for k, e in enumerate(entries, start=1)))
+    """Return one case for each class, or for each run of classes that have the same entry."""
+    rows = []
+    for entry, run in groupby(enumerate(entries, start=1), key=itemgetter(1)):
+        positions = [k for k, _ in run]
+        rows.append(Tuple(entry, Within(1, positions[0], positions[-1])))
+    return Cases(*rows)
 
 
 def with_scaled_weights(expr: Basic) -> Basic:

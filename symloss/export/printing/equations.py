@@ -48,6 +48,9 @@ def balanced(residual: Expr) -> tuple[Expr, Expr]:
     left, right = sides(residual)
     if symbol_count(left) < symbol_count(right) or left is S.Zero:
         left, right = right, left
+    if right is S.Zero and len(left.args) == 2 and left.is_Add:
+        right = min(left.args, key=symbol_count)
+        left = right - left
     if right is S.One and left.is_Pow and isinstance(left.base, SumOver):
         left = left.base if left.base.is_nonnegative else left
     return left, right

@@ -158,8 +158,8 @@ def _page(definition: Definition, printer: Any, width: float, left_side: bool | 
     page = Page(expr, printer, definition.given, width, definition.letters)
     if isinstance(expr, Cases) and definition.per_class:
         stem = left_side if isinstance(left_side, str) else _customary_name(definition)
-        rows = enumerate(expr.args, start=1)
-        page.wishes = {value: f"{stem.partition('_')[0]}_{k}" for k, (value, _) in rows}
+        rows = reversed(expr.args)  # An entry that recurs is called after its first class.
+        page.wishes = {value: f"{stem.partition('_')[0]}_{run.args[1]}" for value, run in rows}
     if left_side:
         name = left_side if isinstance(left_side, str) else _customary_name(definition)
         page.left_side = partial(_left_side, definition, Name.of_label(name))

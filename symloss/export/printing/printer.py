@@ -36,6 +36,7 @@ from symloss.export.printing.arrangement import (
     plain_norm_of,
     product_of,
     settle_signs,
+    under_even_power,
 )
 from symloss.export.printing.naming import Name, Names, bound_variables
 from symloss.export.printing.notation import (
@@ -279,6 +280,8 @@ class ArithmeticPrinter(Notation, Printer):
             text = self.norm(self.letter(self.names.of_symbol(vector)), self.small(order))
         elif exponent is S.Half:
             return self.square_root(self._print(base))
+        elif base.is_Add and exponent.is_even and base not in self.named:
+            text = self._print(under_even_power(base, self.given))
         else:
             text = self.reference(base) if is_inverted(base) else self._print(base)
         if exponent is S.One:

@@ -10,7 +10,7 @@ from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.spelling import match_multiple
 from symloss.algebra.terms import size
-from symloss.algebra.tidy import tidy
+from symloss.algebra.tidy import cleaned, tidy
 from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import with_classes
@@ -96,6 +96,8 @@ def _shortest(expr: Expr, given: Given) -> Expr:
         return expr
     if given.n > 2 and not contains(expr, Stack):
         return expr
-    entries = [min((e, tidy(e, given)), key=size) for e in write_entries(expr, given.n)]
+    entries = [
+        min((cleaned(e, given), tidy(e, given)), key=size) for e in write_entries(expr, given.n)
+    ]
     listed = Stack(*entries) if is_vector(expr) else entries[0]
     return listed if size(listed) <= given.n * size(expr) else expr

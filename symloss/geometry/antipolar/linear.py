@@ -9,6 +9,7 @@ from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_least_entry, match_linear, match_rows
 from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.shapes.polyhedral import corners_of
+from symloss.algebra.tidy import cleaned
 from symloss.geometry.antipolar.dual import Dual
 from symloss.nodes import (
     Indicator,
@@ -26,6 +27,7 @@ from symloss.nodes import (
     X,
     gradient,
     is_vector,
+    write_entries,
 )
 from symloss.nodes.restated import paraphrased
 
@@ -106,4 +108,5 @@ def of_polyhedral(expr: Expr, given: Given) -> Dual | None:
     pieces = (Add(*(q * X.at(k) for k, q in enumerate(v, start=1))) for v in vertices)
     value = Minimum(*pieces)
     reason = "A minimum of linear forms A p gives one for each vertex of {q >= 0: A q >= 1}."
-    return Dual(value, gradient(value, X), (reason,), strict=False)
+    loss = Stack(*(cleaned(e, given) for e in write_entries(gradient(value, X), given.fixed_n)))
+    return Dual(value, loss, (reason,), strict=False)

@@ -25,6 +25,7 @@ from symloss.nodes import (
     piecewise,
     substitute,
 )
+from symloss.nodes.restated import paraphrased
 
 _SLACK = Symbol("slack_", positive=True)
 
@@ -60,7 +61,9 @@ def of_mean_and_linear(expr: Expr, given: Given) -> Dual | None:
     reasons = (*mean.dual.reasons, reason)
     if is_nonnegative(-mean.linear, given):
         residual = LEVEL - mean.value_at(X - LEVEL * mean.linear)
-        value = named_root(residual, S.Zero, ratio_at_uniform(expr, given))
+        # The residual is convex and starts below 0, so a reader needs no upper end.
+        ends = (ratio_at_uniform(expr, given), S.Infinity)
+        value = paraphrased(*(named_root(residual, S.Zero, upper) for upper in ends))
         return Dual(value, loss_along(mean.direction_at(X - value * mean.linear), value), reasons)
     if not is_positive(MaxOver(mean.linear), given):
         return None

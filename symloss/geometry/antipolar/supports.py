@@ -14,8 +14,8 @@ from symloss.algebra.shapes import match_quadric
 from symloss.geometry.antipolar.collecting import nonnegative
 from symloss.geometry.antipolar.dual import Dual
 from symloss.geometry.antipolar.faces import Face, Stationary, UnprovedError, label_of, stationary
-from symloss.nodes import Indicator, Minimum, Named, Stack, X, piecewise
-from symloss.nodes.restated import Restated
+from symloss.nodes import Indicator, Lead, Minimum, Named, Stack, X, piecewise
+from symloss.nodes.restated import Restated, paraphrased
 
 MOST_CLASSES = 6
 """A general quadric has 2**n - 1 faces, so with more classes it is left to later rules."""
@@ -49,7 +49,8 @@ class _Case:
     def loss(self, n: int) -> Expr:
         entries = dict(zip(self.face, self.point.loss, strict=True))
         loss = Stack(*(entries.get(k, S.Zero) for k in range(n)))
-        return Named(label_of("g", self.face), piecewise((loss, self.inside), (0, True)))
+        guarded = piecewise((loss, self.inside), (0, True))
+        return Named(label_of("g", self.face), paraphrased(guarded, loss))
 
 
 def of_quadric(expr: Expr, given: Given) -> Dual | None:
@@ -74,13 +75,15 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
     least = Named("lambda", Minimum(*values))
     ties = [Indicator(least - value) for value in values]
     mean = Add(*(tie * case.loss(n) for tie, case in zip(ties, cases, strict=True))) / Add(*ties)
+    leads = (Lead(-value, *(-other for other in values if other != value)) for value in values)
+    shown = Add(*(lead * case.loss(n) for lead, case in zip(leads, cases, strict=True)))
     if len(cases) > _MOST_COMPARED and all(case.point.thresholds is not None for case in cases):
         regions = [(case.point.value, case.region) for case in cases[:-1]]
         least = Restated("lambda", least.body, piecewise(*regions, (cases[-1].point.value, True)))
     reason = (
         "On each face the stationary ratio solves a quadratic; take the least that lies in one."
     )
-    return Dual(least, mean, (reason,))
+    return Dual(least, paraphrased(mean, shown), (reason,))
 
 
 def _inside(point: Stationary, given: Given) -> Boolean:

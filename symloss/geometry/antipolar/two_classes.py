@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sympy import Eq, Expr, Piecewise, S, Symbol, exp, factor_terms, log, sign
+from sympy import Eq, Expr, Piecewise, S, Symbol, Tuple, exp, factor_terms, log, sign
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import is_positive
@@ -25,7 +25,7 @@ from symloss.algebra.shapes import (
 from symloss.algebra.shapes.coefficients import lowest_terms, settled
 from symloss.algebra.shapes.spelling import with_linear_forms, written
 from symloss.algebra.terms import is_small, size
-from symloss.algebra.tidy import tidy
+from symloss.algebra.tidy import tidy, tidy_twice
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.collecting import primitive
 from symloss.geometry.antipolar.dual import Dual
@@ -126,7 +126,7 @@ def _losses(expr: Expr) -> Pair:
 
 def _tidy_losses(expr: Expr, given: Given) -> Pair:
     first, second = _losses(expr)
-    return tidy(first, given), tidy(second, given)
+    return tidy_twice(first, given), tidy_twice(second, given)
 
 
 def _losses_at(losses: Pair, point: Expr, side: int, given: Given) -> Pair:
@@ -183,9 +183,14 @@ def _inside(piece: Piece, is_endless: bool, given: Given) -> Pair:
     if place is None:
         place = _balanced(piece, losses[::-1], _X1 / _X2, given)
     if place is None:
-        plain = _at_root(Crossing, piece, losses)
         is_steep = _has_steep_vertex(piece, given)
-        return _at_odds(piece, losses, plain, is_steep) if is_endless or is_steep else plain
+        stable = (
+            _at_odds(piece, losses, is_steep)
+            if is_endless or is_steep
+            else _at_root(Crossing, piece, losses)
+        )
+        value, loss = map(paraphrased, stable, _shown_at_root(piece, losses, given))
+        return value, loss
     # Name the probability with the shorter formula, which is then not a difference from 1.
     if size(place) <= size(1 - place):
         point = (q := Named("q_1", place), 1 - q)
@@ -194,7 +199,8 @@ def _inside(piece: Piece, is_endless: bool, given: Given) -> Pair:
     at_point = dict(zip(P.coordinates(2), point, strict=True))
     forms = (x / substitute(loss, at_point) for x, loss in zip((_X1, _X2), losses, strict=True))
     value = min(forms, key=size)
-    return value, Named("lambda", value) * Stack(*point) / (point[0] * _X1 + point[1] * _X2)
+    loss = Named("lambda", value) * Stack(*point) / (point[0] * _X1 + point[1] * _X2)
+    return value, paraphrased(loss, Stack(*point) / substitute(tidy(piece.expr, given), at_point))
 
 
 def _balanced(piece: Piece, losses: Pair, prices: Expr, given: Given) -> Expr | None:
@@ -203,11 +209,21 @@ def _balanced(piece: Piece, losses: Pair, prices: Expr, given: Given) -> Expr | 
     return invert(ratio, FIRST, Named("r", prices), given, (piece.lower, piece.upper))
 
 
-def _at_root(kind: type[Root], piece: Piece, losses: Pair) -> Pair:
-    balance = factor_terms(along_edge(_X1 * losses[1] - _X2 * losses[0])).as_coeff_Mul()
-    q = Named("q", kind(FIRST, sign(balance[0]) * balance[1], piece.lower, piece.upper))
+def _at_root(kind: type[Root], piece: Piece, losses: Pair, is_second: bool = False) -> Pair:
+    side, first = (-1, 1 - FIRST) if is_second else (1, FIRST)
+    ends = [substitute(first, {FIRST: end}) for end in (piece.lower, piece.upper)[::side]]
+    balance = factor_terms(along_edge(_X1 * losses[1] - _X2 * losses[0], first)).as_coeff_Mul()
+    root = Named("q", kind(FIRST, side * sign(balance[0]) * balance[1], *ends))
+    q = substitute(first, {FIRST: root})
     height = along_edge(piece.expr, q)
     return (q * _X1 + (1 - q) * _X2) / height, Stack(q, 1 - q) / height
+
+
+def _shown_at_root(piece: Piece, losses: Pair, given: Given) -> Pair:
+    """Solve for whichever probability gives the shorter formula."""
+    piece = piece._replace(expr=tidy(piece.expr, given))
+    first, second = (size(along_edge(Tuple(piece.expr, *losses), q)) for q in (FIRST, 1 - FIRST))
+    return _at_root(Crossing, piece, losses, is_second=second < first)
 
 
 def _has_steep_vertex(piece: Piece, given: Given) -> bool:
@@ -221,7 +237,7 @@ def _has_steep_vertex(piece: Piece, given: Given) -> bool:
     )
 
 
-def _at_odds(piece: Piece, losses: Pair, shown: Pair, is_steep: bool) -> Pair:
+def _at_odds(piece: Piece, losses: Pair, is_steep: bool) -> Pair:
     """Solve for the odds, which keep the digits of a second probability that is tiny.
 
     Beside a steep vertex they are exponential in the prices, and only their logarithm is in range.
@@ -238,8 +254,7 @@ def _at_odds(piece: Piece, losses: Pair, shown: Pair, is_steep: bool) -> Pair:
     first, second = (at(loss, as_odds(unknown)) for loss in losses)
     odds = as_odds(Named("u", Crossing(unknown, _X1 * second - _X2 * first, *ends)))
     q1, q2, height = (at(part, odds) for part in (*P.coordinates(2), piece.expr))
-    value, loss = (q1 * _X1 + q2 * _X2) / height, Stack(q1, q2) / height
-    return paraphrased(value, shown[0]), paraphrased(loss, shown[1])
+    return (q1 * _X1 + q2 * _X2) / height, Stack(q1, q2) / height
 
 
 def _on_conic(expr: Expr, given: Given) -> Pair | None:

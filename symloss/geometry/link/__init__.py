@@ -18,7 +18,7 @@ from symloss.geometry.link.two_classes import (
     loss_in_lead,
     of_two_classes,
     point_in_lead,
-    regions_of,
+    regions_for_print,
 )
 from symloss.geometry.risk import Origin, Risk
 from symloss.nodes import (
@@ -28,18 +28,17 @@ from symloss.nodes import (
     Optimum,
     P,
     Q,
-    RunningSum,
-    Stack,
     SumOver,
     V,
     contains,
+    subexpressions,
     substitute,
     unnamed,
 )
 
 
 def conjugate(risk: Risk) -> Conjugate:
-    """Return the conjugate of ``risk``, from the first rule that applies, or in closed form."""
+    """Return the conjugate of ``risk``, from the first rule that applies, or with fewer roots."""
     return _conjugate(risk, risk.origin)
 
 
@@ -49,7 +48,13 @@ def _conjugate(risk: Risk, _origin: Origin | None) -> Conjugate:
     first = next((found for rule in RULES if (found := rule(expr, risk.given)) is not None), None)
     first = first or of_known_antipolar(risk) or _by_definition(expr, risk.given)
     other = of_two_classes(expr, risk.given) if contains(first.point, Binder) else None
-    return first if other is None or contains(other.point, Binder) else other
+    return first if other is None or _depth(other.point) >= _depth(first.point) else other
+
+
+def _depth(point: Expr) -> int:
+    """Return how deep the roots and programs in ``point`` lie within one another."""
+    binders = (node for node in subexpressions(unnamed(point)) if isinstance(node, Binder))
+    return max((node.height for node in binders), default=0)
 
 
 def printed_point(risk: Risk) -> Expr:
@@ -66,10 +71,7 @@ def printed_loss(risk: Risk) -> Expr:
 
 
 def _regions_for_print(risk: Risk) -> Regions | None:
-    """Two classes need no sort, and no clause for each probability."""
-    point = conjugate(risk).point
-    is_clumsy = contains(point, RunningSum, Stack) and not contains(point, Binder)
-    return regions_of(unnamed(risk.expr), 2, risk.given) if is_clumsy else None
+    return regions_for_print(conjugate(risk).point, unnamed(risk.expr), risk.given)
 
 
 def _by_definition(expr: Expr, given: Given) -> Conjugate:

@@ -16,7 +16,7 @@ from symloss.algebra.pieces import Piece
 from symloss.algebra.shapes import match_pieces
 from symloss.algebra.shapes.coefficients import lowest_terms
 from symloss.algebra.terms import size
-from symloss.algebra.tidy import tidy
+from symloss.algebra.tidy import tidy, tidy_twice
 from symloss.geometry.link.parts import ENTRY, Conjugate, attained
 from symloss.geometry.link.slopes import inverse_of, range_of
 from symloss.nodes import (
@@ -24,6 +24,7 @@ from symloss.nodes import (
     Named,
     P,
     Root,
+    RunningSum,
     Stack,
     SumOver,
     V,
@@ -32,6 +33,7 @@ from symloss.nodes import (
     derivative,
     differential,
     piecewise,
+    subexpressions,
     substitute,
     write_out,
 )
@@ -53,9 +55,11 @@ class _Region(NamedTuple):
     given: Given
 
     def shortest(self, function: Expr) -> Expr:
-        if size(function) * (1 + 3 * len(parameters_of(function))) > _LARGEST_SHORTENED:
+        effort = size(function) * (1 + 3 * len(parameters_of(function)))
+        if effort > _LARGEST_SHORTENED or contains(function, Root):
             return function
-        return shortest_in(AT, Piece(function, self.lower, self.upper), self.given)
+        other = shortest_in(AT, Piece(function, self.lower, self.upper), self.given)
+        return min(other, function, key=size)
 
 
 Regions = tuple[_Region, ...]
@@ -73,6 +77,18 @@ def of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
     return attained(point, expr)
 
 
+def regions_for_print(point: Expr, expr: Expr, given: Given) -> Regions | None:
+    """Return the second class's regions, if ``point`` sorts two classes or solves for each."""
+    if not contains(point, RunningSum, Stack):
+        return None
+    if not contains(point, Binder):
+        return _regions(expr, 2, given)
+    if _LEAD not in subexpressions(point):
+        return None
+    root = _by_root(expr, 2, AT, given)
+    return (_Region(root, write_out(expr, 2), S.NegativeInfinity, S.Infinity, given),)
+
+
 def point_in_lead(regions: Regions) -> Expr:
     """Return the inverse link for print, as short cases in the difference of the scores."""
     q = Named("q", _cases(regions, lambda region: region.shortest(region.entry)))
@@ -84,9 +100,9 @@ def loss_in_lead(regions: Regions, expr: Expr) -> Expr:
     point = point_in_lead(regions)
     by_point = _LEAD * point.args[1] + substitute(write_out(expr, 2), {P: point})
     first = _cases(regions, _first_loss)
-    if size(first) > size(by_point) + size(point.args[1].body):
+    if contains(first, Root) or size(first) > size(by_point) + 2 * size(point.args[1].body):
         first = by_point
-    if size(first) > _LONGEST_UNNAMED:
+    if first is by_point or size(first) > _LONGEST_UNNAMED:
         first = Named("ell_1", first)
     return Stack(first, first - _LEAD)
 
@@ -106,24 +122,27 @@ def _first_loss(region: _Region) -> Expr:
 
 
 def _lone_entry(expr: Expr, label: int, lead: Expr, given: Given) -> Expr:
-    regions = regions_of(expr, label, given)
+    regions = _regions(expr, label, given)
     if regions is None:
-        fall = substitute(_fall(write_out(expr, 2), label, given), {P: _POINTS[label]})
-        return Root(ENTRY, fall - lead, 0, 1)
+        return _by_root(expr, label, lead, given)
     entries = (tidy(substitute(region.entry, {AT: lead}), given) for region in regions)
     tests = [lead <= r.upper if r.lower == r.upper else lead < r.upper for r in regions[:-1]]
     return piecewise(*zip(entries, [*tests, True], strict=True))
 
 
+def _by_root(expr: Expr, label: int, lead: Expr, given: Given) -> Expr:
+    fall = substitute(_fall(write_out(expr, 2), label, given), {P: _POINTS[label]})
+    return Root(ENTRY, fall - lead, 0, 1)
+
+
 def _fall(written: Expr, label: int, given: Given) -> Expr:
     """Return minus the slope of the risk in one class's probability."""
     along = {P: derivative(_POINTS[label], ENTRY)}
-    # The first pass may only show that two radicands are the same; the second gathers their terms.
-    return tidy(tidy(-differential(written, along), given), given)
+    return tidy_twice(-differential(written, along), given)
 
 
 @lru_cache(maxsize=256)
-def regions_of(expr: Expr, label: int, given: Given) -> Regions | None:
+def _regions(expr: Expr, label: int, given: Given) -> Regions | None:
     """As its lead grows, a probability crosses each curved piece and rests at each kink and end."""
     pieces = match_pieces(expr, given)
     if pieces is None:
