@@ -78,9 +78,9 @@ def norm_loss(alpha: Any = "alpha", n: int | None = None) -> Loss:
 
 
 def beta_family(a: Any, b: Any, n: int | None = None, *, where: Any = None) -> Loss:
-    """The two-class loss with weight ``p1^(a - 1) p2^(b - 1)``, if its integrals are elementary.
+    """The two-class loss with weight ``p1^(a - 1) p2^(b - 1)``, for a, b > -1.
 
-    It has if a or b is a whole number, or if their sum is.
+    If one of them is a whole number, the other may be left free.
     """
     if read_class_count(n) not in (None, 2):
         raise SymlossError(f"The beta family has two classes, not {n}.")

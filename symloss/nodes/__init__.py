@@ -25,6 +25,7 @@ from symloss.nodes.base import (
     subexpressions,
     symbols_of,
 )
+from symloss.nodes.beta import IncompleteBeta
 from symloss.nodes.calculus import derivative, differential, gradient
 from symloss.nodes.cases import piecewise
 from symloss.nodes.entries import Entry, Named, Stack, Within
@@ -59,6 +60,7 @@ __all__ = [
     "Evaluator",
     "ExtremeOver",
     "Extremum",
+    "IncompleteBeta",
     "Indicator",
     "Lead",
     "MaxOver",

@@ -19,6 +19,7 @@ from sympy.core.relational import Relational
 from symloss.errors import SymlossError
 from symloss.nodes.aggregates import Share
 from symloss.nodes.base import Node, is_vector
+from symloss.nodes.beta import float_beta, precise_beta
 from symloss.nodes.entries import Entry
 from symloss.nodes.kinks import Indicator, Lead
 from symloss.nodes.symbols import INDEX, Coordinate, N, Vector
@@ -163,7 +164,8 @@ def _float_function(name: str) -> Callable[..., Any]:
         value = special.lambertw(z, int(branch[0]))
         return np.where(value.imag == 0, value.real, np.nan)
 
-    return lambert if name == "LambertW" else getattr(special, name)
+    own: dict[str, Any] = {"LambertW": lambert, "IncompleteBeta": float_beta}
+    return own.get(name) or getattr(special, name)
 
 
 @cache
@@ -172,6 +174,7 @@ def _precise_function(name: str) -> Callable[..., Any]:
         "Pow": operator.pow,
         "exp": bounded_exp,
         "Abs": abs,
+        "IncompleteBeta": precise_beta,
         "Max": max,
         "Min": min,
         "LambertW": lambda z, branch=0: mpmath.lambertw(z, int(branch)),

@@ -10,6 +10,7 @@ from sympy import Expr, Rational, S, exp, factorial, factorial2, log, pi, sqrt
 
 from symloss.algebra.series.arithmetic import Arithmetic
 from symloss.algebra.series.terms import UNIT, NoLimitError, Series, constant
+from symloss.nodes import IncompleteBeta
 
 Z = sp.Symbol("_z_", real=True)
 """The argument, in an identity."""
@@ -62,6 +63,8 @@ def special(function: Expr, argument: Series, using: Arithmetic, expand: Identit
         return Series(error=UNIT)
     if function.func is sp.erfc:
         return _far_erfc(argument, using, expand)
+    if function.func is IncompleteBeta:
+        return _beta_at_an_end(function, argument, using, expand)
     if function.func is sp.LambertW:
         return _singular_lambert(function, argument, using, expand)
     raise NoLimitError(f"{function.func} has no known expansion there")
@@ -79,6 +82,8 @@ def _taylor_coefficient(function: Expr, k: int) -> Expr:
 def _is_singular(function: Expr, centre: Expr, using: Arithmetic) -> bool:
     if function.func is sp.LambertW:
         return using.signs.vanishes(centre * (centre + exp(-1)))
+    if function.func is IncompleteBeta:
+        return using.signs.vanishes(centre * (1 - centre))
     slope = _taylor_coefficient(function, 1)
     divisors = [power.base for power in slope.atoms(sp.Pow) if power.exp.is_negative]
     if any(using.signs.vanishes(divisor.xreplace({Z: centre})) for divisor in divisors):
@@ -92,6 +97,18 @@ def _far_erfc(argument: Series, using: Arithmetic, expand: Identity) -> Series:
     coefficients = [factorial2(2 * k - 1) for k in range(using.length)]
     correction = using.taylor(coefficients, expand(-1 / (2 * Z**2), argument))
     return using.product([expand(exp(-(Z**2)) / (Z * sqrt(pi)), argument), correction])
+
+
+def _beta_at_an_end(
+    function: Expr, argument: Series, using: Arithmetic, expand: Identity
+) -> Series:
+    _, a, b = function.args
+    if using.signs.vanishes(using.limit(argument)):
+        terms = [sp.rf(1 - b, k) / (factorial(k) * (a + k)) for k in range(using.length + 1)]
+        return using.product([expand(Z**a, argument), using.taylor(terms, argument)])
+    if b < 0:
+        return expand(((a + b) * IncompleteBeta(Z, a, b + 1) - Z**a * (1 - Z) ** b) / b, argument)
+    return expand(IncompleteBeta(1, a, b) - IncompleteBeta(1 - Z, b, a), argument)
 
 
 def _singular_lambert(

@@ -170,6 +170,10 @@ class TexPrinter(PaperPrinter, LatexPrinter):
         head = r"\operatorname{W}" + _script("_", str(branch))
         return Printed(head + self.fenced(self._print(value)), Level.POWER)
 
+    def _print_IncompleteBeta(self, expr: Expr) -> str:
+        x, a, b = map(self._print, expr.args)
+        return Printed(r"\operatorname{B}" + self.fenced(f"{x}; {a}, {b}"), Level.POWER)
+
 
 def _script(mark: str, text: str) -> str:
     if not text:

@@ -51,14 +51,22 @@ from symloss.export.printing.notation import (
 )
 from symloss.export.printing.survey import is_set
 from symloss.export.printing.traits import has_fraction, has_operator, is_negative, symbol_count
-from symloss.nodes import Aggregate, Coordinate, Named, RunningSum, Vector, is_vector
+from symloss.nodes import (
+    Aggregate,
+    Coordinate,
+    IncompleteBeta,
+    Named,
+    RunningSum,
+    Vector,
+    is_vector,
+)
 from symloss.nodes.restated import Gaps
 
 _LONGEST_SUM_OVER_ONE_BAR = 30
 _LONGEST_NUMERATOR = 6
 _DIGITS_IN_A_PIECE = 10
 _OPERATORS = (Aggregate, RunningSum, Gaps, Piecewise)
-_OWN_FORMS = (Abs, LambertW, Piecewise, exp)
+_OWN_FORMS = (Abs, IncompleteBeta, LambertW, Piecewise, exp)
 
 
 class ArithmeticPrinter(Notation, Printer):
@@ -297,6 +305,9 @@ class ArithmeticPrinter(Notation, Printer):
         return self._call(expr)
 
     def _print_LambertW(self, expr: Function) -> str:
+        return self._call(expr)
+
+    def _print_IncompleteBeta(self, expr: Function) -> str:
         return self._call(expr)
 
     def _print_Abs(self, expr: Abs) -> str:

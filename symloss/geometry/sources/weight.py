@@ -18,6 +18,7 @@ from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.derive import loss_of, make_risk, standard_form
 from symloss.geometry.risk import Properness, Risk, Step
+from symloss.geometry.sources.beta_terms import without_beta_terms
 from symloss.geometry.sources.integration import MAX_DEGREE, antiderivative, degree_of
 from symloss.geometry.sources.probing import settings
 from symloss.geometry.weight import LONE
@@ -43,7 +44,8 @@ def risk_of_weight(weight: Expr, given: Given) -> Risk:
     inside = given.also(LONE < 1)
     along = _with_roots_split(substitute(given.sized(weight), {P: Stack(1 - LONE, LONE)}), inside)
     _refuse_poles(along, inside)
-    branches = RealLine(given).exact_pieces(along, LONE, AT)
+    elementary, betas = without_beta_terms(along, inside)
+    branches = RealLine(given).exact_pieces(elementary, LONE, AT)
     if branches is None:
         raise SymlossError(f"Cannot find where the weight changes branch. {_INSTEAD}")
     tests = [*(P.at(2) < branch.upper for branch in branches[:-1]), True]
@@ -55,11 +57,12 @@ def risk_of_weight(weight: Expr, given: Given) -> Risk:
         return Piecewise(*zip(forms, tests, strict=True))
 
     expr = by_cases(curve - start * (1 - LONE) - end * LONE for curve in pieces)
+    expr += P.at(1) * betas[0] + P.at(2) * betas[1]
     risk = _assessed(expr, weight, along, given)
     # Each partial loss is the tangent's height at one end.
     pairs = list(zip(pieces, slopes, strict=True))
-    first = by_cases(curve - LONE * slope - start for curve, slope in pairs)
-    second = by_cases(curve + (1 - LONE) * slope - end for curve, slope in pairs)
+    first = betas[0] + by_cases(curve - LONE * slope - start for curve, slope in pairs)
+    second = betas[1] + by_cases(curve + (1 - LONE) * slope - end for curve, slope in pairs)
     is_better = any(map(_is_steep, pieces)) or size(Stack(first, second)) < size(loss_of(risk))
     rule = "Integrate the weight twice and negate it. The risk is 0 at each end where it is finite."
     steps = (Step(rule, "L", risk.expr),)

@@ -11,6 +11,7 @@ from sympy import Abs, And, Basic, Expr, LambertW, Not, Or, Piecewise, Rel, S, l
 from sympy.logic.boolalg import Boolean
 
 from symloss.nodes import (
+    IncompleteBeta,
     Indicator,
     Maximum,
     MaxOver,
@@ -58,6 +59,12 @@ def _lambert(z: Expr, branch: Expr = S.Zero) -> Expr:
     if branch not in (0, -1):
         raise Fault("LambertW is real only on the branches 0 and -1.")
     return LambertW(z, branch)
+
+
+def _incomplete_beta(x: Expr, a: Expr, b: Expr) -> Expr:
+    if not (a.is_number and b.is_number and a > 0 and b > -1 and b != 0):
+        raise Fault("IncompleteBeta(x, a, b) needs numbers a > 0 and b > -1, and b is not 0.")
+    return IncompleteBeta(x, a, b)
 
 
 def _norm(vector: Expr, order: Expr = _EUCLIDEAN) -> Expr:
@@ -131,6 +138,7 @@ FUNCTIONS = {
     "xlogy": Function(lambda x, y: x * log(y), (2,)),
     "erfc": Function(_error_tail),
     "lambertw": Function(_lambert, (1, 2)),
+    "incompletebeta": Function(_incomplete_beta, (3,)),
     "norm": Function(_norm, (1, 2)),
     "dot": Function(lambda a, b: SumOver(_vector(a * b, "An inner product")), (2,)),
     "cumsum": Function(lambda z: cumulative(_vector(z, "cumsum"))),

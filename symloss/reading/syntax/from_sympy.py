@@ -101,6 +101,8 @@ def _compound(node: Basic, parts: list[Term]) -> Term:
         return Term("entry", None, tuple(parts))
     if isinstance(node, sympy.KroneckerDelta):
         return call("indicator", call("=", *parts[:2]))
+    if isinstance(node, sympy.betainc) and node.args[2] == 0:
+        return call("incompletebeta", parts[3], *parts[:2])
     if isinstance(node, sympy.UnevaluatedExpr):
         return parts[0]
     if name.lower() in FUNCTIONS:

@@ -28,6 +28,7 @@ _NUMBERED = re.compile(
 _TAKES_AXIS = re.compile(r"(j?np|numpy|torch)\.(a?max|a?min|sum|prod|mean|cumsum)")
 _CASE_WORDS = ("if", "for", "when")
 _PROSE = (*_CASE_WORDS, "otherwise", "else", "where", "and", "or")
+_ONE_LETTER_FUNCTIONS = {"W": "lambertw", "B": "incompletebeta"}
 _IN_CASES = {("_CLOSE", "("): "cases", ("COMMA", ";"): "\\\\"}
 _ADVICE = {
     "!": "Factorials are not supported. For a negation, write 'not'.",
@@ -132,8 +133,8 @@ class _Scanner:
         self.apart |= font.startswith((r"\text", r"\mbox")) and parts[2].startswith((" ", "("))
         if font in (r"\mathbb", r"\mathbf", r"\mathds") and body in ("1", "I"):
             self._emit("INDICATOR", body, at)
-        elif font.startswith(r"\operatorname") and body == "W":
-            self._emit("FUNCTION", "lambertw", at)
+        elif font.startswith(r"\operatorname") and body in _ONE_LETTER_FUNCTIONS:
+            self._emit("FUNCTION", _ONE_LETTER_FUNCTIONS[body], at)
         elif not _PLAIN_NAME.fullmatch(name) or name.lower() in FUNCTIONS or name in _PROSE:
             self.spaced = True
             self.scan(parts[2], at + parts.start(2))

@@ -15,6 +15,7 @@ from symloss import nodes
 from symloss.errors import SymlossError
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering import solving
+from symloss.export.arrays.lowering.beta import ball_of_beta, incomplete_beta
 from symloss.export.arrays.lowering.radicals import as_exp_of_asinh
 from symloss.export.arrays.rewrites.selecting import aggregate, entry_of, running_sum
 from symloss.export.arrays.terms import CLASSES, NAN, ONE, SIZE, ZERO, Term, apply, constant, where
@@ -111,6 +112,8 @@ class Lowering:
             return apply(f"a{_RECIPROCALS[name[1:]]}", ONE / args[0])
         if name in ("Max", "Min"):
             return extremum(1 if name == "Max" else -1, args)
+        if name == "IncompleteBeta":
+            return incomplete_beta(args[0], self(1 - expr.args[0]), *map(float, expr.args[1:]))
         if name == "LambertW":
             return _lambert(*args)
         raise SymlossError(f"{name} cannot be exported. Write the formula without it.")
@@ -166,6 +169,8 @@ class ExactLowering(Lowering):
             return apply("exp", self(S.One))
         if isinstance(expr, sympy.LambertW):
             return apply("lambertw", self(expr.args[0]), int(sum(expr.args[1:])))
+        if isinstance(expr, nodes.IncompleteBeta):
+            return ball_of_beta(*map(self, expr.args))
         if isinstance(expr, nodes.MaxOver):
             return aggregate("largest", self(expr.body))
         return super()._lower(expr)

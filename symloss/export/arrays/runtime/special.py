@@ -74,6 +74,14 @@ def _halley(xp: Any, w: Any, z: Any) -> Any:
     return w
 
 
+def continued_fraction(xp: Any, z: Any, *numerators: float) -> Any:
+    """Return ``1 + a z/(1 + b z/(1 + ...))``, for the numerators a, b, ..."""
+    z, fraction = xp.asarray(z), 1.0
+    for numerator in reversed(numerators):
+        fraction = 1.0 + numerator * z / fraction
+    return fraction
+
+
 def exp_curve(xp: Any, z: Any) -> Any:
     """Return ``(exp(z) - 1 - z) / z**2`` for a short step z."""
     series = 0.0

@@ -14,6 +14,7 @@ from symloss.geometry.concavity.structure import moves, replaced
 from symloss.nodes import (
     INDEX,
     Binder,
+    IncompleteBeta,
     N,
     Node,
     P,
@@ -95,6 +96,8 @@ def _needs(node: Basic, inquiry: Inquiry) -> list[Need]:
             return []
         rises = inquiry.signs(exponent) == Signs.POSITIVE
         return [(base, Signs.NONNEGATIVE if rises else Signs.POSITIVE)]
+    if isinstance(node, IncompleteBeta):
+        return [(node.args[0], Signs.POSITIVE), (1 - node.args[0], Signs.POSITIVE)]
     if node.func in INSIDE and len(node.args) == 1:
         inside, signs = INSIDE[node.func]
         return [(inside(node.args[0]), signs)]

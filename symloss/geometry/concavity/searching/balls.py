@@ -21,6 +21,7 @@ from symloss.nodes import (
     Entry,
     ExtremeOver,
     Extremum,
+    IncompleteBeta,
     Indicator,
     Lead,
     N,
@@ -127,6 +128,8 @@ def _operation(node: Basic) -> Callable[..., Any]:
             return lambda *truths: (all if isinstance(node, sympy.And) else any)(truths)
         case sympy.Not():
             return operator.not_
+        case IncompleteBeta():
+            return lambda x, a, b: arb(x).beta_lower(a, b)
         case sympy.LambertW():
             return lambda z, branch=0: arb(z).lambertw(int(branch))
     name = type(node).__name__
