@@ -38,6 +38,22 @@ def test_constant_is_exact(risk, n, constant):
     assert sl.from_risk(risk, n).mixability == constant
 
 
+@pytest.mark.parametrize(
+    ("risk", "where", "values"),
+    [
+        ("1 - sum(i p_i^2)/n", None, {"n": 3}),
+        ("sum(p_i (1 - p_i)/i)", None, {"n": 3}),
+        ("p1 p2 + c p1 p3 + p2 p3", "1/2 < c < 2", {"c": Rational(3, 2)}),
+        ("sum(p - p^a) + sum(p - p^2)", "1 < a <= 4", {"a": Rational(7, 2)}),
+    ],
+)
+def test_formula_in_symbols_is_the_infimum_at_their_values(risk, where, values):
+    loss = sl.from_risk(risk, where=where)
+    constant = loss.mixability.subs({s: values[s.name] for s in loss.mixability.free_symbols})
+    product = float(constant) * sharpest_on_grid(loss.subs(**{"n": 3, **values}), 3, 121)
+    assert 0.995 < product < 1 + 1e-6
+
+
 def sharpest_on_grid(loss, n, steps):
     """The largest eigenvalue of -Hess(rho) (diag p - p p'), by differences of the loss."""
     grid = np.stack(np.meshgrid(*[np.linspace(-9, 9, steps)] * (n - 1), [0]), -1).reshape(-1, n)

@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, Piecewise, S, Symbol, log, oo
+from itertools import combinations
+
+from sympy import Abs, Add, Expr, Piecewise, S, Symbol, expand, log, oo, powsimp, sign
 
 from symloss.algebra.decide import Signs, decide, is_nonnegative, is_proved, signs_of
-from symloss.algebra.given import Given
+from symloss.algebra.given import Given, parameters_of, vector_parameters_of
 from symloss.algebra.shapes import match_power_sum, match_product, match_separable
-from symloss.algebra.tidy import tidy
+from symloss.algebra.terms import is_finite
+from symloss.algebra.tidy import tidy, undominated
 from symloss.geometry.concavity.proving.curves import Arc, factors_of, roots_of
 from symloss.geometry.concavity.proving.inquiry import Inquiry
+from symloss.geometry.concavity.searching.landscape import is_symmetric
 from symloss.geometry.concavity.structure import is_affine, leaves, replaced, split_fixed
-from symloss.geometry.mixability.lines import SHARE, sharpness_of_curve
+from symloss.geometry.mixability.lines import SHARE, curve_between, sharpness_of_curve
 from symloss.nodes import (
+    INDEX,
+    Maximum,
     MaxOver,
     N,
+    Node,
     P,
     Root,
     SumOver,
     Within,
+    contains,
     cumulative,
+    depends_on,
     derivative,
+    differential,
     is_vector,
     substitute,
+    write_out,
 )
 
 _ODDS = Symbol("odds_", positive=True)
+_PLACE = Symbol("place_", positive=True)
+_MOST_PAIRED_CLASSES = 12
 
 
 def of_linear_risk(expr: Expr, given: Given) -> Expr | None:
@@ -90,6 +103,60 @@ def _scaled_peak(scale: Expr, power: Expr, given: Given) -> Expr | None:
     return Piecewise(*((peak, test if known is None else known) for peak, test, known in verdicts))
 
 
+def of_quadratic(expr: Expr, given: Given) -> Expr | None:
+    """A quadratic is sharpest at the middle of an edge.
+
+    The least Fisher length of a move is its 1-norm, and moves along edges are that ball's corners.
+    """
+    if given.n is not None and given.n <= _MOST_PAIRED_CLASSES:
+        return _over_edges(write_out(expr, given.n), given)
+    shape = match_separable(expr, given)
+    if shape is None or any(term.exponent != 2 for term in shape.curved):
+        return None
+    weights = -Add(*(term.weights for term in shape.curved))
+    if vector_parameters_of(weights) or contains(weights, Node, Piecewise, Abs, sign):
+        return None
+    slope = derivative(substitute(weights, {INDEX: _PLACE}), _PLACE)
+    for side, heaviest in ((1, (N, N - 1)), (-1, (S.One, S(2)))):
+        if is_nonnegative(side * slope, given.also(_PLACE >= 1)):
+            return given.sized(Add(*(substitute(weights, {INDEX: k}) for k in heaviest))) / 2
+    return None
+
+
+def _over_edges(written: Expr, given: Given) -> Expr | None:
+    p = P.coordinates(given.n or 2)
+    if not written.is_polynomial(*p):
+        return None
+    bends = []
+    for first, second in combinations(p, 2):
+        along = {first: S.One, second: S.NegativeOne}
+        bends.append(-differential(differential(written, along), along) / 4)
+        if depends_on(bends[-1], P):
+            return None
+    return Maximum(*undominated(dict.fromkeys(tidy(bend, given) for bend in bends), given))
+
+
+def of_terms_with_one_peak(expr: Expr, given: Given) -> Expr | None:
+    """A sum is at most as sharp as its terms together, and so if all peak in one place."""
+    terms = [term for term in Add.make_args(expr) if not is_affine(term)]
+    if len(terms) < 2 or not is_symmetric(expr) or not parameters_of(expr):
+        return None
+    total = S.Zero
+    for term in terms:
+        found = (
+            rule(term, given) for rule in (of_power_mean, of_sum_of_powers, of_weighted_entropy)
+        )
+        peak = next((peak for peak in found if peak is not None), None)
+        if peak is None or peak == oo:
+            return None
+        curve = curve_between(term, given, {0}, {1})
+        middle = -substitute(derivative(derivative(curve, SHARE), SHARE), {SHARE: S.Half}) / 4
+        if not is_finite(middle) or tidy(powsimp(expand(middle - peak)), given) != 0:
+            return None
+        total += peak
+    return total
+
+
 def of_alike_classes(expr: Expr, given: Given) -> Expr | None:
     """For ``sum(f(p))`` the eigenvalues interlace the values of ``-p f''(p)``.
 
@@ -133,5 +200,7 @@ RULES = (
     of_sum_of_powers,
     of_weighted_entropy,
     of_thresholds,
+    of_quadratic,
+    of_terms_with_one_peak,
     of_alike_classes,
 )
