@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral
@@ -53,7 +54,11 @@ def read_formula(
     ``vectors`` and ``scalars`` say which names are the variables. Any other is a parameter.
     """
     with pointing_into(source):
-        builder = _builder(_statement(source, [*vectors, *scalars]), vectors, scalars, n)
+        statement = _statement(source, [*vectors, *scalars])
+        letter = _argument_of(statement)
+        if letter and len(scalars) == 1 and scalars.keys().isdisjoint(statement.body.names()):
+            scalars = dict.fromkeys([letter], *scalars.values())
+        builder = _builder(statement, vectors, scalars, n)
         return builder.expression(builder.statement.body, {})
 
 
@@ -103,6 +108,7 @@ def read_with_given(
     n = read_class_count(n)
     with pointing_into(source):
         statement = _statement(source, vectors, is_condition=is_condition)
+        statement = _in_outcome(statement, outcome) if outcome else statement
         vectors = _renamed(vectors, statement)
         if outcome and not _is_index(outcome, statement.body, vectors):
             vectors, outcome = {**vectors, outcome: vector_parameter(outcome)}, ""
@@ -180,12 +186,27 @@ def _builder(
     return Builder(statement, facts, vectors, scalars, n or facts.length)
 
 
+def _argument_of(statement: Statement) -> str:
+    """Return the variable that a left side such as ``L(q) =`` names."""
+    named = _ARGUMENT.fullmatch(statement.argument.removesuffix("\\right"))
+    return named[1] if named else ""
+
+
+def _in_outcome(statement: Statement, outcome: str) -> Statement:
+    """Read ``y_true`` or the unit vector ``e_y`` as the outcome, if nothing else names it."""
+    name = Term("name", outcome)
+    for other in (Term("name", f"{outcome}_true"), Term("entry", None, (Term("name", "e"), name))):
+        if outcome not in statement.body.replaced({other: number(0)}).names():
+            statement = replace(statement, body=statement.body.replaced({other: name}))
+    return statement
+
+
 def _renamed(vectors: Mapping[str, Vector], statement: Statement) -> Mapping[str, Vector]:
     """Let ``L(q) = ...`` say what the variable is called. Failing that, p and x stand in."""
-    named = _ARGUMENT.fullmatch(statement.argument.removesuffix("\\right"))
     roots = (statement.body, *(value for _, value in statement.definitions.values()))
     stems = {split_coordinate(name)[0] for root in roots for name in root.names()}
-    letter = next((name for name in (named and named[1], "x", "p", "p_hat") if name in stems), None)
+    letters = (_argument_of(statement), "x", "p", "p_hat", "y_hat", "y_pred", "y_prob")
+    letter = next((name for name in letters if name in stems), None)
     if letter is None or stems & vectors.keys():
         return vectors
     return {letter: next(iter(vectors.values()))}

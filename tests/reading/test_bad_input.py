@@ -54,7 +54,7 @@ PLACED = [
     ("sum(p[1:2])", "a range", ":2])"),
     ("sum(c(1, 2, 3) * p)", "Unknown function 'c'", "c(1, 2, 3) * p)"),
     (r"1 - p p^\top", "A transpose", r"\top"),
-    ("p.clip(0, 1).sum()", "Unknown method", ".clip(0, 1).sum()"),
+    ("p.roll(0, 1).sum()", "Unknown method", ".roll(0, 1).sum()"),
     ("p 2", "operator is missing", "2"),
     ("p1 + p3 + ... + p9", "dots", "... + p9"),
     (r"\sum_{i<j} 1/(p_i + p_j)", "Give n", r"\sum_{i<j} 1/(p_i + p_j)"),

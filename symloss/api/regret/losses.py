@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -24,7 +25,7 @@ from symloss.api.sources import from_matrix
 from symloss.errors import SymlossError
 from symloss.exact.integers import Point
 from symloss.export.printing import expression_latex, expression_text, labelled_latex, latex_words
-from symloss.nodes import substitute
+from symloss.nodes import is_vector, substitute, vector_parameter, write_out
 from symloss.reading import read_formula, read_matrix
 from symloss.regret.envelope import distributions_at
 from symloss.regret.piecewise.expressions import (
@@ -142,7 +143,7 @@ class Surrogate(Shown):
         sources = listed(formulas, "A surrogate", "a list with one formula for each label")
         if len(sources) < 2:
             raise SymlossError("A surrogate needs a formula for each of at least two labels.")
-        self._exprs = tuple(in_coordinates(read_formula(source)) for source in sources)
+        self._exprs = tuple(_read_loss(source, len(sources), dimension) for source in sources)
         self._dimension = _read_dimension(dimension, dimension_of(self._exprs))
         is_flat = all(map(is_piecewise_linear, self._exprs))
         self._compiled = make_polyhedral(self._exprs, self._dimension) if is_flat else None
@@ -253,6 +254,20 @@ class Surrogate(Shown):
                 "piecewise linear. Use sums, rational multiples, max and abs."
             )
         return self._compiled
+
+
+def _read_loss(source: Any, labels: int, dimension: Any) -> Expr:
+    """Read a formula in coordinates; failing that, in a vector u with one score for each label."""
+    try:
+        return in_coordinates(read_formula(source))
+    except SymlossError as error:
+        scores = vector_parameter("u")
+        with suppress(SymlossError):
+            expr = read_formula(source, vectors={"u": scores}, n=labels)
+            if dimension in (None, labels) and not is_vector(expr) and labels <= MAX_DIMENSION:
+                entries = {scores.at(k): coordinate(k) for k in range(1, labels + 1)}
+                return in_coordinates(substitute(write_out(expr, labels), entries))
+        raise error
 
 
 def _read_rows(matrix: Any) -> tuple[Point, ...]:

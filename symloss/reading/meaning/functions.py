@@ -67,6 +67,12 @@ def _incomplete_beta(x: Expr, a: Expr, b: Expr) -> Expr:
     return IncompleteBeta(x, a, b)
 
 
+def _entropy(vector: Expr) -> Expr:
+    if not (vector.is_Symbol and is_vector(vector)):
+        raise Fault("entropy takes the vector p alone, as some libraries normalise any other.")
+    return -SumOver(vector * log(vector))
+
+
 def _norm(vector: Expr, order: Expr = _EUCLIDEAN) -> Expr:
     size = _absolute(_vector(vector, "A norm"))
     if order.is_zero or is_vector(order):
@@ -136,6 +142,14 @@ FUNCTIONS = {
     "log1p": Function(lambda z: log(1 + z)),
     "expm1": Function(lambda z: exponential(z) - 1),
     "xlogy": Function(lambda x, y: x * log(y), (2,)),
+    "entr": Function(lambda z: -z * log(z)),
+    "entropy": Function(_entropy),
+    "softplus": Function(lambda z: log(1 + exponential(z))),
+    "sigmoid": Function(lambda z: 1 / (1 + exponential(-z))),
+    "logsigmoid": Function(lambda z: -log(1 + exponential(-z))),
+    "logit": Function(lambda z: log(z) - log(1 - z)),
+    "logaddexp": Function(lambda a, b: log(exponential(a) + exponential(b)), (2,)),
+    "clip": Function(lambda z, low, high: Minimum(Maximum(z, low), high), (3,)),
     "erfc": Function(_error_tail),
     "lambertw": Function(_lambert, (1, 2)),
     "incompletebeta": Function(_incomplete_beta, (3,)),

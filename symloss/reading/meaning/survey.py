@@ -49,6 +49,9 @@ def survey(statement: Statement, vectors: Collection[str], indices: Collection[s
     found.outside_sums = {term.value for term in outermost if term.kind == "name"}
     for term in terms:
         found.vectors.update(_vectors_shown_by(term))
+        if term.is_call("=", "!=") and any(part.value in indices for part in term.parts):
+            classes = (part.value for part in term.parts if part.kind == "number")
+            found.last = max([found.last, *(int(k) for k in classes if k.is_Integer)])
     found.vectors -= statement.definitions.keys()
     limits: list[Term] = []
     for index, root in (("", statement.body), *statement.definitions.values()):
@@ -97,7 +100,7 @@ def _visit(term: Term, bound: set[str], found: Survey, limits: list[Term]) -> No
         parts = tuple(part for pair in parts for part in pair.items())
     elif term.kind == "own":
         found.is_open, found.length = True, class_count(term.value) or found.length
-    elif term.is_call("norm", "dot", "cumsum"):
+    elif term.is_call("norm", "dot", "cumsum", "entropy"):
         found.is_open = True
     for part in parts:
         _visit(part, bound, found, limits)

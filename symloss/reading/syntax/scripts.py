@@ -76,6 +76,8 @@ def _subscripted(base: Term, script: Script, bracket: str) -> Term:
     if script.bracket == "(" or label.value == "-":
         advice = "A sort is a sum under a condition, as in sum_{j: p_j >= p_i}."
         raise Fault(f"Cannot read this subscript. {advice}", script.mark.at)
+    if base == Term("name", "delta") and (pair := _two_indices(label)):
+        return call("indicator", call("=", *pair, at=base.at))
     if base.kind == "name" and label.kind == "list" and label.parts[0].kind == "number":
         # In B_{2,i} the number is part of the name.
         base = Term("name", f"{base.value}{label.parts[0].value}_row", at=base.at)
@@ -83,6 +85,14 @@ def _subscripted(base: Term, script: Script, bracket: str) -> Term:
     if base.kind == label.kind == "name" and len(label.value) > 1 and script.bracket != "[":
         return Term("name", f"{base.value}_{label.value}", at=base.at)
     return Term("entry", None, (base, label), base.at)
+
+
+def _two_indices(label: Term) -> list[Term]:
+    """Return the indices of Kronecker's delta, as in ``ij`` or ``k,y``."""
+    is_plain = all(part.kind == "name" for part in label.parts) and label.value in ("*", "", "{")
+    letters = "".join(label.names()) if is_plain or label.kind == "name" else ""
+    is_pair = len(letters) == len(set(letters) & set("cijkly")) == 2
+    return [Term("name", letter, at=label.at) for letter in letters] if is_pair else []
 
 
 def _order(label: Term) -> Term:

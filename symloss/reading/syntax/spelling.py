@@ -91,6 +91,10 @@ FUNCTIONS = RESERVED_FUNCTIONS | _table(
             for name in ("piecewise", "range", "subscript", "indicator", "incompletebeta")
         },
         **{name: name for name in ("and", "or", "not")},
+        **{name: name for name in ("entr", "entropy", "softplus", "logsigmoid", "logaddexp")},
+        "logit": "logit",
+        "sigmoid": "sigmoid expit",
+        "clip": "clip clamp",
         "sum": "total nansum rowsums",
         "prod": "product",
         "max": "maximum amax pmax",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,6 +60,11 @@ class Term:
         """Return the distinct names that stand in subscripts, from left to right."""
         entries = (term for term in self.walk(into_sums=into_sums) if term.kind == "entry")
         return list(dict.fromkeys(name for term in entries for name in term.parts[1].names()))
+
+    def replaced(self, parts: Mapping[Term, Term]) -> Term:
+        """Return this with other terms in place of some."""
+        inner = (part.replaced(parts) for part in self.parts)
+        return parts.get(self) or Term(self.kind, self.value, tuple(inner), self.at)
 
     def items(self) -> tuple[Term, ...]:
         """Return the items of a list. Any other term is its own only item."""

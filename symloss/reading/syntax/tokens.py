@@ -112,7 +112,7 @@ class _Scanner:
             self._emit("COMMA", "&", at)
             self._emit("NAME", "True", at)
         else:
-            word = text.rpartition(".")[2]
+            word = text.rpartition(".")[2].removeprefix("reduce_")
             self._emit("WORD", word if word.isascii() else letter_name(word[0]) + word[1:], at)
             self.tokens[-1].takes_axis = bool(_TAKES_AXIS.fullmatch(text))
 
@@ -184,6 +184,8 @@ class _Scanner:
             self.side, self.spaced = "", True
         elif text == "'" and self._follows("WORD", "p") and not self.spaced:
             self.scan("^⊤", at - 1)
+        elif text in ("^+", "^{+}"):
+            self.scan("_+", at)
         elif text in SIGNS:
             kind, plain = SIGNS[text].split()
             self._emit(self.side if self.side and kind == "BAR" else kind, plain, at)

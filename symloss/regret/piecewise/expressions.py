@@ -206,6 +206,11 @@ def _is_step(expr: Basic) -> bool:
 
 
 def _position(symbol: Symbol) -> int:
+    if symbol.name == "u":
+        raise SymlossError(
+            "A sum over u runs over one score for each label, and only in a surrogate. Write this "
+            "one out, in u1, u2, ..."
+        )
     match = re.fullmatch(r"u([1-9][0-9]{0,8})", symbol.name)
     if not match or int(match[1]) > MAX_DIMENSION:
         raise SymlossError(

@@ -1,0 +1,57 @@
+import pytest
+
+import symloss as sl
+
+BRIER, LOG = "1 - sum(p^2)", "-sum(p log(p))"
+
+
+@pytest.mark.parametrize(
+    ("pasted", "risk"),
+    [
+        (r"\sum_k (p_k - \delta_{ky})^2", BRIER),
+        (r"\sum_k (p_k - \delta_{k,y})^2", BRIER),
+        (r"\|p - e_y\|^2", BRIER),
+        ("np.sum((y_true - y_pred)**2)", BRIER),
+        (r"-\sum_i y_i \log \hat{y}_i", LOG),
+    ],
+)
+def test_the_outcome_may_be_spelt_as_papers_do(pasted, risk):
+    assert sl.from_loss(pasted) == sl.from_risk(risk)
+
+
+def test_a_case_for_an_outcome_counts_among_the_classes():
+    assert sl.from_loss("cases((1 - p_1)^2 if y = 1; p_1^2 if y = 2; p_1^2 if y = 3)").n == 3
+
+
+@pytest.mark.parametrize(
+    ("pasted", "plain"),
+    [
+        ("scipy.stats.entropy(p)", LOG),
+        ("torch.special.entr(p).sum()", LOG),
+        ("1 - tf.reduce_sum(tf.square(p))", BRIER),
+    ],
+)
+def test_a_library_call_is_its_formula(pasted, plain):
+    assert sl.from_risk(pasted) == sl.from_risk(plain)
+
+
+@pytest.mark.parametrize(
+    ("pasted", "plain"),
+    [
+        (r"\phi(\alpha) = (1 - \alpha)^+", "max(0, 1 - v)"),
+        ("lambda z: np.logaddexp(0, -z)", "log(1 + exp(-v))"),
+        ("F.softplus(-v)", "log(1 + exp(-v))"),
+        ("-logsigmoid(v)", "log(1 + exp(-v))"),
+        ("expit(-v)", "1/(1 + exp(v))"),
+        ("np.clip(1 - v, 0, 2)", "min(2, max(0, 1 - v))"),
+    ],
+)
+def test_a_margin_loss_may_be_pasted(pasted, plain):
+    assert sl.margin_bound(pasted).psi == sl.margin_bound(plain).psi
+
+
+def test_a_surrogate_may_sum_over_its_scores():
+    pasted = [rf"\sum_{{j \ne {y}}} (1 + u_j - u_{y})_+" for y in (1, 2, 3)]
+    assert sl.Surrogate(pasted) == sl.surrogates.weston_watkins(3)
+    with pytest.raises(sl.SymlossError):
+        sl.Surrogate([r"\sum_{j=1}^5 (1 + u_j)_+", "abs(u1)"])
