@@ -20,6 +20,7 @@ from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.derive import loss_at, loss_of
 from symloss.geometry.link import conjugate
+from symloss.geometry.link.parts import unshifted
 from symloss.geometry.link.two_classes import of_two_classes
 from symloss.geometry.rational_peak import rational_peak
 from symloss.geometry.risk import Origin, Risk, Step
@@ -28,6 +29,7 @@ from symloss.nodes import (
     Argmax,
     Binder,
     Coordinate,
+    Crossing,
     Entry,
     N,
     Named,
@@ -62,6 +64,7 @@ from symloss.nodes.aggregates import OverClasses
 from symloss.nodes.solving.curvature import has_kinks
 
 _LEVEL = Symbol("level_", positive=True)
+_MARGIN = S.One / 100
 
 
 @dataclass(frozen=True)
@@ -238,7 +241,9 @@ def _dual_peaks(risk: Risk, most_roots: int) -> Iterator[Peak]:
     if contains(found.point, RunningSum):  # A sort of parameters is long, and two need none.
         found = of_two_classes(unnamed(risk.expr), risk.given) or found
     if is_explicit(found.value):
-        point, height = (substitute(unnamed(e), {V: S.Zero}) for e in (found.point, found.value))
+        point, height = (
+            substitute(unnamed(unshifted(e)), {V: S.Zero}) for e in (found.point, found.value)
+        )
         if _has_few_classes(risk):
             point = Stack(*write_entries(point, risk.given.fixed_n))
         rule = "The inverse link at equal scores is the maximiser."
@@ -260,7 +265,9 @@ def _by_level_slope(risk: Risk, *, closed: bool = False) -> Peak | None:
     if (lone := _quadratic_zero(slope, risk.given)) is None:
         if closed:
             return None
-        lone = Root(_LEVEL, -tidy(slope, risk.given), 0, 1)
+        low, high = (substitute(slope, {_LEVEL: end}) for end in (_MARGIN, 1 - _MARGIN))
+        is_inside = is_positive(low, risk.given) and is_positive(-high, risk.given)
+        lone = (Crossing if is_inside else Root)(_LEVEL, -tidy(slope, risk.given), 0, 1)
     point = tidy(Stack(1 - lone, lone), risk.given)
     height = _worked_out(substitute(unnamed(risk.expr), {P: point}), risk)
     return Peak(height, point, "The maximiser is where the slope of the risk changes sign.")

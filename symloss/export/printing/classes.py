@@ -141,8 +141,10 @@ class PaperPrinter(ConditionPrinter):
     def _print_RunningSum(self, expr: RunningSum) -> str:
         is_reversed = all(map(is_negative, ordered_terms(expr.key)))
         key, relation = (-expr.key, ">=") if is_reversed else (expr.key, "<=")
-        bound = self.small(key)
+        outer = self.index
         with self.next_index():
+            with self.setting(index=outer):  # Any operator in the key needs an index of its own.
+                bound = self.small(key)
             if key == INDEX and is_reversed and (limited := self._up_to(expr.body)):
                 return self.over("sum", limited[0], f"{self.index}={bound}", self.small(limited[1]))
             below = f"{self.small(key)} {self.signs[relation]} {bound}"

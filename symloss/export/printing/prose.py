@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from sympy import Tuple
+
 from symloss.algebra.definition import Definition
+from symloss.algebra.given import parameters_of
 from symloss.export.printing.formulas import TEXT_WIDTH, blank, set_latex, to_text
 from symloss.export.printing.latex import TexPrinter
 from symloss.export.printing.options import check_symbols_used, read_symbols, read_width
 from symloss.export.printing.sentences import phrases, wrapped
 from symloss.export.printing.text import TextPrinter
+from symloss.nodes import Stack
 
 _TEXT_MARGIN = " " * 5
 _NEXT_ROW_OF_WORDS = " \\\\[-3pt]\n& \\quad\\ "
@@ -43,9 +47,8 @@ def prose_text(sections: Sections) -> str:
             block += [opening + first, *(_TEXT_MARGIN + more for more in rest)]
             if line.formula is not None:
                 margin = _TEXT_MARGIN + "  "
-                text = to_text(
-                    line.formula, width=TEXT_WIDTH - len(margin), left_side=line.left_side
-                )
+                formula, name = _stated(line.formula, line.left_side)
+                text = to_text(formula, width=TEXT_WIDTH - len(margin), left_side=name)
                 block.append(textwrap.indent(text, margin))
         blocks.append("\n".join(block))
     return "\n\n".join(blocks)
@@ -66,13 +69,22 @@ def prose_latex(sections: Sections, width: Any, symbols: Any, *, paragraphs: boo
                 first, *rest = wrapped(line.sentence, notation, room)
                 parts.append(_NEXT_ROW_OF_WORDS.join([rf"\text{{{number}. }} {first}", *rest]))
             if line.formula is not None:
-                latex, names = set_latex(line.formula, room, replaced, line.left_side)
+                formula, name = _stated(line.formula, line.left_side)
+                latex, names = set_latex(formula, room, replaced, name)
                 parts.append(f"\\[\n{latex}\n\\]" if paragraphs else _LATEX_MARGIN + latex)
                 spelt |= names
     check_symbols_used(symbols or {}, spelt)
     if paragraphs:
         return "\n".join([r"\begin{sloppypar}", *parts, r"\end{sloppypar}"])
     return notation.lines(parts)
+
+
+def _stated(formula: Definition, name: str) -> tuple[Definition, str]:
+    """Return a step's formula, with a point as a list, and a left side that is no parameter."""
+    taken = {symbol.name for symbol in parameters_of(formula.expr, formula.given.condition)}
+    if isinstance(formula.expr, Stack) and not formula.arguments:
+        formula = replace(formula, expr=Tuple(*formula.expr.args), per_class=False)
+    return formula, f"{name}*" if name in taken else name
 
 
 def _numbered(sections: Sections) -> Iterable[tuple[str, Iterable[tuple[int, Line]]]]:

@@ -67,9 +67,11 @@ def _by_origin(risk: Risk) -> Risk | None:
 
 
 def _divided(dual: Risk, factor: Expr) -> Risk:
-    step = Step("Scaling a risk divides its antipolar by the same factor.")
+    """Only the last step keeps a formula, since the others' are of the risk before scaling."""
+    expr, earlier = dual.expr / factor, (Step(step.rule) for step in dual.steps)
+    last = Step("Scaling a risk divides its antipolar by the same factor.", "rho", expr)
     loss = None if dual.loss is None else dual.loss / factor
-    return replace(dual, expr=dual.expr / factor, loss=loss, steps=(*dual.steps, step))
+    return replace(dual, expr=expr, loss=loss, steps=(*earlier, last))
 
 
 def _by_formula(risk: Risk) -> Risk:

@@ -75,25 +75,26 @@ def of_profile(expr: Expr, given: Given) -> Dual | None:
     at_root = {_T: Named("t", Crossing(_T, residual, _lowest(shape, given), upper))}
     value = substitute(cleaned(curve.rate / substitute(slope, at_point), given), at_root)
     loss = loss_along(substitute(curve.direction, at_root), Named("lambda", value))
-    if (plain := _for_print(shape, slope, given)) is not None:
-        value, loss = paraphrased(value, plain[0]), paraphrased(loss, plain[1])
+    value, loss = map(paraphrased, (value, loss), _for_print(shape, slope, given))
     reason = "The minimiser is the cheapest point of a level set of one sum; one root says which."
     return Dual(value, loss, (reason,))
 
 
-def _for_print(shape: Profile, slope: Expr, given: Given) -> tuple[Expr, Expr] | None:
+def _for_print(shape: Profile, slope: Expr, given: Given) -> tuple[Expr, Expr]:
     """Return the value and the loss by a Lagrange multiplier, which reads better but cancels.
 
     Each case has a multiple u of q, the product of the value and the risk's slope, and the side of
     the least price on which the multiplier lies.
     """
-    term, a, m = shape.inner, shape.inner.exponent, _MULTIPLIER
+    term, a, m = shape.inner, shape.inner.exponent or S.Zero, _MULTIPLIER
     if term.kernel == P * log(P):
         u, rate, side, ends = Named("u", exp(-X / m)), -m, 1, (S.Zero, S.Infinity)
+    elif not (side := sign_of(a - 1, given) or 0):
+        # Times a - 1, the multiplier serves on both sides of the exponent 1.
+        u = Named("u", (Maximum(m - (a - 1) * X, 0) / term.weights) ** lowest_terms(1 / (a - 1)))
+        rate, side = SumOver(u) ** (a - 1) / (a * (1 - a)), 1
+        ends = ((a - 1) * MinOver(X), S.Infinity)
     else:
-        a = S.Zero if a is None else a
-        if not (side := sign_of(a - 1, given) or 0):
-            return None
         gap = Maximum(m - X, 0) if side > 0 else X - m
         u = Named("u", (gap / term.weights) ** lowest_terms(1 / (a - 1)))
         rate = -side * SumOver(u) ** (a - 1) / (a or 1)

@@ -86,9 +86,6 @@ def _gain(summand: Expr, entry: Named, given: Given) -> Expr:
     if not substitute(summand, {P: S.Zero}).has(S.NaN, S.ComplexInfinity):
         return substitute(tidy(summand, given), {P: entry})
     gain = substitute(normal_form(summand, given), {P: entry})
-    logarithm = normal_form(log(entry.body), given)
-    if gain.has(log(entry)) and not logarithm.has(log):
-        return gain.xreplace({log(entry): logarithm})
     at_zero = limit_or_nan(substitute(summand, {P: LEVEL}), LEVEL, given)
     return piecewise((gain, entry > 0), (at_zero, True))
 
