@@ -12,7 +12,7 @@ from sympy import Add, Expr, Mul, Ne, S, Symbol, cancel, factor_list, log, roots
 from symloss.algebra.constants import shortest_result
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given, parameters_of
-from symloss.algebra.shapes import TOTAL, match_profile
+from symloss.algebra.shapes import SO_FAR, TOTAL, match_profile, match_ranked
 from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT, is_small
 from symloss.algebra.tidy import tidy
@@ -47,7 +47,6 @@ from symloss.nodes import (
     Vector,
     Within,
     contains,
-    cumulative,
     depends_on,
     derivative,
     differential,
@@ -183,20 +182,11 @@ def _by_rational_point(risk: Risk) -> Peak | None:
 
 def _by_equal_steps(risk: Risk) -> Peak | None:
     """A sum of g(F) over the cumulative probabilities peaks when each free F is at g's peak."""
-    constant, total = risk.expr.as_independent(P, as_Add=True)
-    scale, total = total.as_independent(P, as_Add=False)
-    if not isinstance(total, SumOver):
-        return None
-    n, body = risk.n or N, total.body
-    short = isinstance(body, Within) and body.args[1:] == (1, n - 1)
-    curve = scale * (body.args[0] if short else body).xreplace({cumulative(P): _LEVEL})
-    if is_vector(curve) or depends_on(curve, P):
-        return None
+    shape, n, half = match_ranked(risk.expr, risk.given), risk.n or N, {SO_FAR: S.Half}
     # The curve is concave, since the risk is. At a kink its slope is the mean of both sides'.
-    if tidy(substitute(derivative(curve, _LEVEL), {_LEVEL: S.Half}), risk.given) != 0:
+    if shape is None or tidy(substitute(derivative(shape.curve, SO_FAR), half), risk.given) != 0:
         return None
-    last = S.Zero if short else substitute(curve, {_LEVEL: 1})
-    height = constant + (n - 1) * substitute(curve, {_LEVEL: S.Half}) + last
+    height = shape.constant + (n - 1) * substitute(shape.curve, half)
     rule = "Each term peaks where its cumulative probability is 1/2."
     return Peak(tidy(height, risk.given), Within(S.Half, 1, 1) + Within(S.Half, n, n), rule)
 

@@ -8,20 +8,25 @@ from dataclasses import replace
 from sympy import Add, Expr, Piecewise
 
 from symloss.algebra.given import Given
+from symloss.algebra.shapes import SO_FAR, match_ranked
 from symloss.algebra.terms import size, split_constant
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.geometry.derive import loss_of
 from symloss.geometry.risk import Risk
 from symloss.nodes import (
     Binder,
+    N,
     Named,
     P,
     Q,
     Stack,
     SumOver,
     V,
+    Within,
     contains,
+    cumulative,
     depends_on,
+    derivative,
     differential,
     is_vector,
     last_named_class,
@@ -30,6 +35,7 @@ from symloss.nodes import (
     substitute,
     write_out,
 )
+from symloss.nodes.restated import paraphrased
 from symloss.nodes.solving.curvature import has_kinks
 
 _MOST_CLASSES_ELIMINATED = 4
@@ -52,7 +58,17 @@ def regret_of(risk: Risk) -> Expr:
         forms = [tidy(spelling, given) for spelling in spellings]
     else:
         forms = [_as_one_sum(regret, given), tidy(regret, given)]
-    return min([*forms, *_divergences(risk.expr, given)], key=size)
+    shortest = min([*forms, *_divergences(risk.expr, given)], key=size)
+    shape = match_ranked(risk.expr, given)
+    return shortest if shape is None else paraphrased(shortest, _at_each_rank(shape.curve, given))
+
+
+def _at_each_rank(curve: Expr, given: Given) -> Expr:
+    """A ranked risk's regret adds up its curve's, between the two cumulative probabilities."""
+    tangent = curve + derivative(curve, SO_FAR) * (P - SO_FAR)
+    gap = tidy(substitute(tangent, {SO_FAR: Q}) - substitute(curve, {SO_FAR: P}), given)
+    gap = substitute(gap, {P: Named("F", cumulative(P)), Q: Named("G", cumulative(Q))})
+    return SumOver(Within(gap, 1, (given.n or N) - 1))
 
 
 def _expected(loss: Expr) -> Expr:

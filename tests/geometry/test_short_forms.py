@@ -33,6 +33,11 @@ def test_the_regret_is_the_excess_expected_loss(risk, report):
     [
         (RISKS[0], "sum_i (p_i log(p_i/q_i) + (1 - p_i) log((1 - p_i)/(1 - q_i)))"),
         (RISKS[2], "sum_i (sin(pi q_i) - sin(pi p_i) + pi (p_i - q_i) cos(pi q_i))"),
+        (
+            "-sum(F log(F) + (1 - F) log(1 - F)) where F = cumsum(p)",
+            "sum_{i=1}^{n - 1} (F_i log(F_i/G_i) + (1 - F_i) log((1 - F_i)/(1 - G_i))),\n"
+            "  where F_i = sum_{j <= i} p_j, G_i = sum_{j <= i} q_j",
+        ),
         ("p1 p2 + p1 p3", "(p_1 - q_1)^2"),
     ],
 )
@@ -82,6 +87,12 @@ def test_a_normalisation_is_short_and_makes_the_greatest_risk_one(risk, where, c
     lone = np.linspace(0, 1, 2001)
     heights = loss.normalised().subs(n=2, **values).risk.to_numpy()(np.stack([1 - lone, lone], -1))
     assert heights.max() == pytest.approx(1, abs=1e-6)
+
+
+def test_a_step_states_a_true_equation():
+    costly = sl.from_risk("min(c p1, (1 - c) p2)", where="0 < c < 1")
+    assert "c* = 1/(c (1 - c))" in repr(costly.steps())
+    assert "rho*(x) = lambda/c," in repr(sl.tsallis("1/2").shifted([2, 1, 1]).steps())
 
 
 def test_a_function_of_a_weighted_sum_peaks_at_its_baseline():

@@ -16,6 +16,7 @@ from symloss.algebra.shapes.quadrics import (
     Quadric,
     match_quadric,
 )
+from symloss.algebra.shapes.ranked import SO_FAR, Ranked, match_ranked
 from symloss.algebra.shapes.rescaling import Rescaling, match_rescaling
 from symloss.algebra.shapes.separable import Separable, Term, match_linear, match_separable
 from symloss.algebra.shapes.squares import (
@@ -27,6 +28,7 @@ from symloss.algebra.shapes.squares import (
 
 __all__ = [
     "FIRST",
+    "SO_FAR",
     "TOTAL",
     "LeastEntry",
     "Nesting",
@@ -37,6 +39,7 @@ __all__ = [
     "Quadratic",
     "QuadraticRoot",
     "Quadric",
+    "Ranked",
     "Rescaling",
     "RootOfSquares",
     "Separable",
@@ -51,6 +54,7 @@ __all__ = [
     "match_product",
     "match_profile",
     "match_quadric",
+    "match_ranked",
     "match_rescaling",
     "match_root_of_squares",
     "match_rows",

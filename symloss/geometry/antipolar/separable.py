@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S, log
+from sympy import Expr, S
 
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_or_nan
