@@ -41,6 +41,8 @@ class Floats:
 
     level: Any = 2.0**-49
     """A relative slope that counts as none."""
+    slack: Any = 2.0**13
+    """By how many last places an entry of an optimal point may be out."""
 
     divide: Any = np.divide
     exp: Any = np.exp
@@ -100,7 +102,7 @@ class Precise(Floats):
     def __init__(self) -> None:
         self.bits = mpmath.mp.prec
         self.eps = mpmath.ldexp(1, 1 - self.bits)
-        self.level = self.eps**0.62
+        self.level, self.slack = self.eps**0.62, self.eps**-0.4
         self.huge = mpmath.ldexp(1, _PRECISE_RANGE + 4 * self.bits)
         self.tiny = self.floor = 1 / self.huge
 

@@ -24,6 +24,7 @@ from symloss.numeric.concave import (
     lowest,
     model_near,
     on_simplex,
+    scale_of,
     total,
     with_zeros,
 )
@@ -180,6 +181,20 @@ def _conclude(state: _Climb, trial: Any, excess: Any, settled: Any, numbers: Flo
     rate = here.own_curvature * here.point / scale
     best = with_zeros(best, excess / scale, state.cost / spent, rate, numbers)
     point = np.where(certified[:, None], best, here.point)
-    return Solution(
-        (here.value / spent)[:, 0], point, certified, length[:, 0] <= numbers.eps**SHARP
+    is_sharp = length[:, 0] <= numbers.eps**SHARP
+    is_sharp &= ~_is_blurred(here, state.cost / spent, point > 0, numbers)
+    return Solution((here.value / spent)[:, 0], point, certified, is_sharp)
+
+
+def _is_blurred(here: Model, cost: Any, is_live: Any, numbers: Floats) -> Any:
+    """Say where rounding the large entries, as in ``1 - q``, has cost a small entry its digits."""
+    point = here.point
+    pull = here.diagonal * point + (here.left * (here.right @ point[:, :, None])).sum(axis=1)
+    noise = abs(pull) + here.magnitude * cost
+    if here.chain.shape[1]:
+        noise += total(abs(here.chain) * point.cumsum(axis=1)[:, :-1])
+    # Rounding the costs does as much as a few last places of the value.
+    is_avoidable = noise > 32 * scale_of(here, cost) * cost
+    return (is_live & is_avoidable & (noise > numbers.slack * here.own_curvature * point)).any(
+        axis=1
     )

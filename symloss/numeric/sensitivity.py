@@ -43,6 +43,8 @@ def linearised(oracle: Oracle, cost: Any, point: Any, pieces: int, eps: float) -
         live = np.concatenate([point > least, weights > 0, np.ones((count, 2), bool)], axis=1)
         both, identity = live[:, None] & live[..., None], np.eye(size + 2)
         inverse = numbers.solve(np.where(both, system, identity), both * identity)
+    at_vertex = (point > least).sum(axis=1) == 1
+    inverse[at_vertex] = 0
     return weights, sources, inverse[:, :size, :size]
 
 
@@ -62,10 +64,11 @@ def _inside_pieces(oracle: Oracle, cost: Any, point: Any, eps: float) -> tuple[A
     rows = np.arange(count)
     for attempt in range(_MOST_TRIES):
         here, jitter = point[rows], np.cos((np.arange(n) + attempt) ** 2)
-        start = on_simplex(here * (1 + attempt * 1e-9 * jitter), numbers)
+        start = on_simplex(np.maximum(here, least) * (1 + attempt * 1e-9 * jitter), numbers)
         shares, ways = tied_pieces(restricted(oracle, rows), cost[rows], start)
         # The jitter breaks any tie that is left, at which another back end might round differently.
-        offsets = np.where(here[:, None] > eps**0.5, (ways + jitter / 50) * eps**0.65, 0)
+        ways += jitter * np.minimum(here[:, None], 1 / 50)
+        offsets = np.where(here[:, None] > eps**0.5, ways * eps**0.65, 0)
         inside = np.maximum(here[:, None] + offsets, least)
         models = model_near(oracle, inside.reshape(-1, n), rows.repeat(n), numbers)
         # They are the right pieces if their mixture is still level on the face.

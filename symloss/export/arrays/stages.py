@@ -25,7 +25,7 @@ from symloss.export.arrays.rewrites.selecting import observed
 from symloss.export.arrays.rewrites.signs import with_known_signs
 from symloss.export.arrays.runtime.special import solved
 from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
-from symloss.nodes import Binder, Root, SumOver, contains, subexpressions, unnamed
+from symloss.nodes import Argmax, Binder, Root, SumOver, contains, subexpressions, unnamed
 from symloss.nodes.solving.batch import Template
 from symloss.nodes.solving.listing import listed
 
@@ -47,6 +47,7 @@ _MODERATE_SUMS = {False: 2.0**30, True: 2.0**11}
 """The limit is lower for the differentiable back ends, which may be working in float32."""
 
 _POLE_TOLERANCE = 16
+_CONFIDENT = 31 / 32
 
 _STEP = terms.named_input("step", vector=False, varies=False)
 _FORECAST = terms.named_input("forecast", vector=True, varies=True)
@@ -108,6 +109,9 @@ class Stages:
         inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in self.poles]
         if self.has_binder and is_steep(term):
             inexact += [apply("cancels", *self._watched(term))]
+        if program.forecast is not None and contains(program.forecast, Argmax):
+            # An optimum is no more accurate than its terms, and a confident loss is far smaller.
+            inexact += [apply("above", program.term_of(program.forecast), _CONFIDENT)]
         inexact += [terms.TRUE] * self.is_nearly_singular
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
         unsafe += [_unsolved(term)]
@@ -133,6 +137,7 @@ class Stages:
             value, unsafe = self._off_poles(value, unsafe)
         if self.is_regret:
             unsafe |= apply("not_positive", point)
+        value = terms.where(_unsolved(value), terms.NAN, value)
         infinite = apply("not_finite", value)
         if self.is_scores:
             unsafe = watching.apart_from_masks(unsafe, point)
@@ -146,7 +151,7 @@ class Stages:
             infinite &= ~apply("not_positive", point)
         # An error that cannot be told is a matter of range too.
         is_nan = apply("below", terms.where(abs(value) < math.inf, size, value), -math.inf)
-        tests = [unsafe, infinite, is_nan, _unsolved(value), self._doubtful_points()]
+        tests = [unsafe, infinite, is_nan, self._doubtful_points()]
         tests += [apply("extreme", total) for total in self._totals()]
         outputs = with_known_signs([value, watching.any_of(tests), size], is_scores=self.is_scores)
         return outputs if self.is_differentiable else economised_safely(outputs)
@@ -181,7 +186,12 @@ class Stages:
         of_forecast += self._size_beside_poles(forecast)
         size += envelope.size_of_error(scores, forecast, of_forecast)
         value = envelope.loss(scores, forecast, risk)
-        if self.is_differentiable and watching.may_be_undefined(plain):
+        if self.is_differentiable and contains(self.program.forecast, Argmax):
+            # The optimum has a slope by the envelope theorem, even where its point has none.
+            own = self.program.term
+            moves = terms.where(abs(own) < math.inf, own - apply("frozen", own), terms.ZERO)
+            value = apply("frozen", value) + moves
+        elif self.is_differentiable and watching.may_be_undefined(plain):
             # On a face the risk may be only a limit, which has no derivative to pass on.
             value = terms.where(abs(risk) < math.inf, value, self.program.term)
             unsafe |= apply("not_finite", risk)

@@ -52,6 +52,8 @@ from symloss.nodes import (
     is_vector,
     piecewise,
     subexpressions,
+    substitute,
+    symbols_of,
 )
 from symloss.nodes.solving.batch import Template, template_of
 from symloss.nodes.solving.curvature import derivatives_of
@@ -110,6 +112,12 @@ def is_root(term: Term) -> bool:
     return term.op == "call" and solvers.root_of in (term.detail, term.args[0].detail)
 
 
+def size_of_root(root: Term) -> Term:
+    """Return the error that rounding leaves in a root, in units of the last place of 1."""
+    _, residual, _, _, size, _, _, *inputs = root.args
+    return call(solvers.size_of_error, residual, size, root, *inputs, vector=False)
+
+
 def without_refining(term: Term) -> Term:
     """Let a root that floats cannot find be nan, which leaves its row to a later stage."""
     if term.detail is not solvers.root_of:
@@ -157,7 +165,8 @@ def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:
     root = template.problem
     kernel = partial(_kernel, template=template, lower=lower, n=lower.n)
     straight, gate = root.func(root.bound, straightened(root), *root.args[2:]), gate_of(root)
-    size = Mul(_balanced_size(root), *root.args[4:])  # A `Weight` has that last argument.
+    leverage = root.args[4:]  # Only a `Weight` has one.
+    size = Mul(_balanced_size(root), _inner_imbalance(root), *leverage)
     # Powers share their work, but a positive one cannot be had from a negative one at 0.
     finish = _clipped if contains(root.residual, Maximum) else economised
     return (
@@ -214,6 +223,17 @@ def _balanced_size(root: Root) -> Expr:
     if isinstance(root, Crossing) and constant and _uncancelled(moving) in (moving, -moving):
         return 2 * abs(constant)
     return _uncancelled(root.residual)
+
+
+def _inner_imbalance(root: Root) -> Expr:
+    """Return by how many last places the roots within fail their equations, as steep ones do."""
+    misses, known = [], set(symbols_of(root.residual))
+    for inner in subexpressions(root.residual):
+        if isinstance(inner, Crossing) and not is_vector(inner) and known >= set(symbols_of(inner)):
+            t, residual, _, _ = inner.opened()
+            miss = Abs(residual, evaluate=False) * 2**52 / _uncancelled(residual)
+            misses.append(substitute(miss, {t: inner}))
+    return Maximum(1, *misses)
 
 
 @lru_cache(maxsize=1024)

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from functools import reduce
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.lowering.solving import is_root
+from symloss.export.arrays.lowering.solving import is_root, size_of_root
 from symloss.export.arrays.rewrites.expansion import LINEAR
 from symloss.export.arrays.rewrites.local import flushed, slope_at
 from symloss.export.arrays.rewrites.signs import is_probability, magnitude, signs_of
@@ -33,7 +33,6 @@ _SLACK = 3
 _TOLERATED = 3
 """The careful kernel's size is divided by this: its many errors seldom all add up."""
 
-_CLIPS = frozenset({"maximum", "minimum"})
 _ASIDE = 0.013
 _MOVES = frozenset({"entry", "pick", "gather", "scatter", "level"})
 _KEEP_DIGITS = CHOICES | _MOVES | {"neg", "abs", "spread", "stack", "mul", "div", "product"}
@@ -87,7 +86,11 @@ def _has_no_tail(result: Term) -> bool:
     """Say whether a function of scores reaches zero, and has no way to near it only in a limit."""
     smooth = smooth_terms(result)
     may_fade = any(term.op == "exp" or (is_root(term) and term.vector) for term in smooth)
-    return not may_fade and not may_be_undefined(result) and any(t.op in _CLIPS for t in smooth)
+    return not may_fade and not may_be_undefined(result) and any(map(_is_clip, smooth))
+
+
+def _is_clip(term: Term) -> bool:
+    return term.op in ("maximum", "minimum") and ZERO in term.args
 
 
 def is_steep(result: Term) -> bool:
@@ -170,10 +173,12 @@ class _Errors:
             return abs(slope) * (sizes[0] + self._rounding(args[0]) * self._abs(args[0]))
         if op == "log":
             return _relative(args[0], sizes[0]) + self._rounding(args[0])
-        if all(size is ZERO for size in sizes) or (op in _CLIPS and not self.follows_clips):
+        if is_root(term) and not term.vector:
+            return size_of_root(term)
+        if all(size is ZERO for size in sizes) or (_is_clip(term) and not self.follows_clips):
             return ZERO
         match op:
-            case "call" if is_root(term) and term.vector:
+            case "call" if is_root(term):
                 moved = (arg + _PROBE * size for arg, size in zip(args, sizes, strict=True))
                 return abs(term.with_args(moved) - term) / _PROBE
             case "stack":

@@ -112,7 +112,17 @@ def flushed(xp: Any, total: Any, size: Any) -> Any:
 
 def frozen(xp: Any, value: Any) -> Any:
     """Return ``value`` with no derivative."""
-    return xp.frozen(value) if hasattr(type(xp), "frozen") else value
+    return xp.frozen(value) if has_derivatives(xp) else value
+
+
+def has_derivatives(xp: Any) -> bool:
+    return hasattr(type(xp), "frozen")
+
+
+def without_slope(xp: Any, rows: Any, points: Any, order: int = 1) -> Any:
+    """Return zeros, whose derivatives from this order on are nan in some rows."""
+    moves = (xp.where(rows & xp.isfinite(point), point - xp.frozen(point), 1.0) for point in points)
+    return sum(0.0 * xp.sum(move ** (order - 0.5), axis=-1, keepdims=True) for move in moves)
 
 
 def nudged(xp: Any, step: Any, side: float) -> Any:

@@ -18,6 +18,7 @@ from symloss.export.arrays.runtime.checks import (
 )
 from symloss.export.arrays.runtime.doubts import cancels
 from symloss.export.arrays.runtime.operations import largest, pick
+from symloss.export.arrays.runtime.special import without_slope
 
 _FLOORS = {32: 1e-15, 64: 1e-90}
 """By bits: the least ratio of two entries at which the derivatives of a formula stay in range."""
@@ -126,7 +127,7 @@ class TensorCall:
         change = xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
         # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
         is_lost = xp.any(rare & ~xp.isfinite(value) & xp.isfinite(exact), axis=-1, keepdims=True)
-        change = change + _without_slope(xp, is_lost, points)
+        change = change + without_slope(xp, is_lost, points)
         return xp.where(valid, xp.where(rare, exact + change, value), math.nan)
 
     def _exact_rows(self, flags: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
@@ -154,12 +155,6 @@ class TensorCall:
     def _rows(self, array: Any) -> Any:
         width = array.shape[-1]
         return self.xp.broadcast_to(array, (*self.shape, width)).reshape(-1, width)
-
-
-def _without_slope(xp: Any, rows: Any, points: list[Any]) -> Any:
-    """Return zeros, whose derivative in some rows is nan."""
-    moves = (xp.where(rows & xp.isfinite(point), point - xp.frozen(point), 1.0) for point in points)
-    return sum(0.0 * xp.sum(xp.sqrt(move), axis=-1, keepdims=True) for move in moves)
 
 
 def _just_inside(xp: Any, domain: str, point: Any, floor: Any) -> Any:

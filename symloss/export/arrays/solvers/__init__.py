@@ -6,7 +6,7 @@ the derivatives that the implicit function theorem does. Any higher order is ref
 """
 
 from symloss.export.arrays.solvers.optima import point_of, solution_of
-from symloss.export.arrays.solvers.roots import root_of
+from symloss.export.arrays.solvers.roots import root_of, size_of_error
 from symloss.export.arrays.solvers.stretches import heights_of, stretch_of
 
-__all__ = ["heights_of", "point_of", "root_of", "solution_of", "stretch_of"]
+__all__ = ["heights_of", "point_of", "root_of", "size_of_error", "solution_of", "stretch_of"]

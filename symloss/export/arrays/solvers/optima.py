@@ -6,8 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sympy import Add
 
 from symloss.export.arrays.runtime.operations import total
+from symloss.export.arrays.runtime.special import has_derivatives, without_slope
 from symloss.export.arrays.solvers.derivatives import (
     HIGHEST_ORDER,
     as_rows,
@@ -19,6 +21,7 @@ from symloss.export.arrays.solvers.problems import (
     Kernel,
     batch_of,
 )
+from symloss.nodes import symbols_of
 from symloss.nodes.solving.batch import Template
 from symloss.nodes.solving.curvature import has_kinks, model_of
 from symloss.nodes.solving.listing import unlisted
@@ -27,25 +30,44 @@ from symloss.numeric.sensitivity import linearised
 
 
 def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs: Any) -> Any:
-    """Return each optimum, then its point. ``objective`` gives the value, gradient and cost."""
+    """Return each optimum, then its point. ``objective`` gives the value, gradient and cost.
+
+    For torch and jax, a last entry says whether the point's derivatives are unknown.
+    """
     template = unlisted(problem(xp, None, index))
     n = template.problem.size or index.shape[-1]
     if xp is np or not inputs:
         batch = batch_of(template, n, inputs)
-        return xp.asarray(batch.shaped(solve_programs(batch).packed()))
+        found = batch.shaped(solve_programs(batch).packed())
+        return found if xp is np else xp.asarray(np.insert(found, 1 + n, 0, axis=-1))
     shape, inputs = as_rows(xp, inputs, index, entrywise=False)
     pieces = n if has_kinks(template.problem.objective) else 1
     solve = partial(_linearised, template, n, pieces, float(xp.finfo(index.dtype).eps))
     shapes = ((1 + n,), (pieces,), (pieces, n), (n + pieces, n + pieces))
-    solution, *linearisation = unpacked(xp, solve, shapes, inputs)
-    moved = _followed(xp, objective, inputs, solution, *linearisation)
+    solution, weights, sources, inverse = unpacked(xp, solve, shapes, inputs)
+    # With no linearisation the envelope theorem still gives the value's slope, but no more.
+    is_lost = xp.any(inverse != inverse, axis=-1)[:, :1]
+    inverse = xp.where(is_lost[..., None], 0.0, inverse)
+    if not _has_moving_kinks(template):
+        weights = xp.where(weights != weights, 1 / pieces, weights)
+    moved = _followed(xp, objective, inputs, solution, weights, sources, inverse)
     solution = solution + infinitesimal(xp, moved, abs(moved) < np.inf)
-    return xp.reshape(up_to_highest_order(xp, solution), (*shape, 1 + n))
+    solution = solution + without_slope(xp, is_lost, inputs, order=2)
+    solution = xp.concat([up_to_highest_order(xp, solution), xp.where(is_lost, 1.0, 0.0)], axis=-1)
+    return xp.reshape(solution, (*shape, 2 + n))
 
 
 def point_of(xp: Any, solution: Any) -> Any:
     """Return the point from the result of ``solution_of``."""
-    return solution[..., 1:]
+    if not has_derivatives(xp):
+        return solution[..., 1:]
+    return solution[..., 1:-1] + without_slope(xp, solution[..., -1:] > 0, [solution[..., :1]])
+
+
+def _has_moving_kinks(template: Template) -> bool:
+    """Say whether the slope in an input may differ between the pieces that tie."""
+    inputs, parts = set(template.symbols), Add.make_args(template.problem.objective)
+    return any(has_kinks(part) and inputs.intersection(symbols_of(part)) for part in parts)
 
 
 def _followed(

@@ -11,6 +11,7 @@ import numpy as np
 from symloss.export.arrays.precise_solvers import kept_guesses, precise_root
 from symloss.export.arrays.runtime.balls import BallArrays, balls
 from symloss.export.arrays.runtime.precise import pinned, spread_of
+from symloss.export.arrays.runtime.special import frozen
 from symloss.export.arrays.solvers.derivatives import (
     HIGHEST_ORDER,
     as_rows,
@@ -62,17 +63,17 @@ def root_of(
     solve = partial(_roots, replace(template, entrywise=False), n, kernels)
     solve = partial(_refined, solve, watched, n) if isinstance(watched, list) else solve
     t = xp.on_host(solve, inputs[0][:, :1], *inputs)
-    run, frozen = (xp, index[-1], index), [xp.frozen(part) for part in inputs]
-    value, slope = residual(*run, t, *frozen)
+    run, still = (xp, index[-1], index), [xp.frozen(part) for part in inputs]
+    value, slope = residual(*run, t, *still)
     eps = xp.finfo(t.dtype).eps
     if xp.known_any(slope != slope) is not False:
         # The slope's formula may be inf/inf. A secant serves, as each step corrects the last.
         reach = xp.where(t == 0.0, 1.0, abs(t)) * eps**0.4
-        after, before = (residual(*run, t + step, *frozen)[0] for step in (reach, -reach))
+        after, before = (residual(*run, t + step, *still)[0] for step in (reach, -reach))
         slope = xp.where(slope != slope, (after - before) / (2 * reach), slope)
     # The theorem does not hold at a jump, where the root is taken to stay put, or beyond an end.
-    crosses = (abs(value) <= eps**0.5 * size(*run, t, *frozen)) & (slope > 0.0) & (slope < np.inf)
-    live = [xp.where(crosses, *pair) for pair in zip(inputs, frozen, strict=True)]
+    crosses = (abs(value) <= eps**0.5 * size(*run, t, *still)) & (slope > 0.0) & (slope < np.inf)
+    live = [xp.where(crosses, *pair) for pair in zip(inputs, still, strict=True)]
     moved = t
     for _ in range(HIGHEST_ORDER):
         value = guarded(*run, xp.where(crosses, moved, t), *live)
@@ -82,6 +83,14 @@ def root_of(
         moved = moved + infinitesimal(xp, end + 0.0 * t, rests)
     moved = up_to_highest_order(xp, moved)
     return xp.reshape(moved, (*shape, *(() if template.entrywise else (1,))))
+
+
+def size_of_error(xp: Any, residual: Kernel, size: Kernel, t: Any, index: Any, *inputs: Any) -> Any:
+    """Return the size of the residual's terms, over its slope. At a jump or an end it is 0."""
+    run = (xp, index[-1], index, *(frozen(xp, xp.asarray(part)) for part in (t, *inputs)))
+    (value, slope), terms = residual(*run), size(*run)
+    crosses = (abs(value) <= _SECANT * terms) & (slope > 0.0)
+    return xp.where(crosses, terms / slope, 0.0)
 
 
 def _roots(template: Template, n: int, kernels: tuple[Any, ...], *inputs: Any) -> Any:
