@@ -186,15 +186,15 @@ class Stages:
         of_forecast += self._size_beside_poles(forecast)
         size += envelope.size_of_error(scores, forecast, of_forecast)
         value = envelope.loss(scores, forecast, risk)
+        if self.is_differentiable and watching.may_be_undefined(plain):
+            # On a face the risk may be only a limit, which has no derivative to pass on.
+            value = terms.where(abs(risk) < math.inf, value, self.program.term)
+            unsafe |= apply("not_finite", risk)
         if self.is_differentiable and contains(self.program.forecast, Argmax):
             # The optimum has a slope by the envelope theorem, even where its point has none.
             own = self.program.term
             moves = terms.where(abs(own) < math.inf, own - apply("frozen", own), terms.ZERO)
             value = apply("frozen", value) + moves
-        elif self.is_differentiable and watching.may_be_undefined(plain):
-            # On a face the risk may be only a limit, which has no derivative to pass on.
-            value = terms.where(abs(risk) < math.inf, value, self.program.term)
-            unsafe |= apply("not_finite", risk)
         return [value, unsafe | watching.loss_of_range(forecast), size]
 
     def _watched(self, result: Term) -> tuple[Term, Term]:

@@ -231,8 +231,8 @@ def _inner_imbalance(root: Root) -> Expr:
     for inner in subexpressions(root.residual):
         if isinstance(inner, Crossing) and not is_vector(inner) and known >= set(symbols_of(inner)):
             t, residual, _, _ = inner.opened()
-            miss = Abs(residual, evaluate=False) * 2**52 / _uncancelled(residual)
-            misses.append(substitute(miss, {t: inner}))
+            left = substitute(residual, {t: inner})
+            misses.append(_size(left) * 2**52 / _uncancelled(left))
     return Maximum(1, *misses)
 
 
