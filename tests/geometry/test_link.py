@@ -76,6 +76,12 @@ def test_the_link_loss_prints_as_papers_have_it(risk, text):
     assert text in repr(sl.from_risk(risk).fenchel_young)
 
 
+def test_what_prints_is_defined_at_equal_scores():
+    link = sl.from_risk("log(1 + p1) + log(1 + 2 p2)").inverse_link
+    shown = as_printed(link._definition.for_print())
+    assert_allclose(evaluate(shown, {V: [0, 0]}, 2), [1 / 4, 3 / 4])
+
+
 def test_the_inverse_link_undoes_the_link(loss):
     if loss.properness.strict:
         p = np.random.default_rng(2).dirichlet(np.ones(loss.n or 3), 10)

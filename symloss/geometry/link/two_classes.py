@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sympy import Expr, S
 
 from symloss.algebra.curve_forms import shortest_in
+from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.kinks import KINKS
 from symloss.algebra.line import AT
@@ -59,7 +60,10 @@ class _Region(NamedTuple):
         if effort > _LARGEST_SHORTENED or contains(function, Root):
             return function
         other = shortest_in(AT, Piece(function, self.lower, self.upper), self.given)
-        return min(other, function, key=size)
+        # A rationalised form may be 0/0 at some lead, where the first was not.
+        within = self.given.also((self.lower < AT) & (self.upper > AT))
+        is_defined = sign_of(other.as_numer_denom()[1], within)
+        return min(other, function, key=size) if is_defined else function
 
 
 Regions = tuple[_Region, ...]
@@ -114,11 +118,12 @@ def _cases(regions: Regions, value: Callable[[_Region], Expr]) -> Expr:
 
 def _first_loss(region: _Region) -> Expr:
     """Return Phi less the first score. Off the kinks, that is the proper loss of that class."""
-    forms, given = [AT * P.at(2) + region.risk], region.given
+    risk, given, point = region.risk, region.given, Stack(1 - region.entry, region.entry)
     if depends_on(region.entry, AT):
-        forms.append(tidy(region.risk + P.at(2) * _fall(region.risk, 2, given), given))
-    at = {P: Stack(1 - region.entry, region.entry)}
-    return min((region.shortest(substitute(form, at)) for form in forms), key=size)
+        loss = tidy(risk + P.at(2) * _fall(risk, 2, given), given)
+    else:
+        loss = risk + P.at(2) * AT
+    return region.shortest(substitute(loss, {P: point}))
 
 
 def _lone_entry(expr: Expr, label: int, lead: Expr, given: Given) -> Expr:
