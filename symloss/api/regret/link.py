@@ -71,7 +71,9 @@ class Link(Shown):
     @cached_property
     def rules(self) -> tuple[tuple[str, Boolean], ...]:
         """The ``(report, condition)`` pairs, which ``Link`` reads back."""
-        return tuple((report, from_condition(own)) for report, own in self._compiled.rules)
+        *earlier, (last, _) = self._compiled.rules
+        # The rules cover every point, but that may be too hard to show again on reading them.
+        return (*((report, from_condition(own)) for report, own in earlier), (last, S.true))
 
     def __call__(self, u: Any) -> str:
         """Return the report that the point ``u`` links to."""

@@ -141,13 +141,14 @@ def to_condition(claim: Boolean) -> Condition:
     raise SymlossError(f"{claim} is not a condition. Write one such as u1 >= 0.")
 
 
+@lru_cache(maxsize=1 << 12)
 def from_form(form: Form) -> Expr:
     """Return a form whose terms are all maxima as an expression."""
     constant, *slopes = to_numbers(form.linear)
     kinks = (Maximum(*map(from_form, term.pieces)) for term in form.terms)
     return Add(
         constant,
-        *(slope * coordinate(k) for k, slope in enumerate(slopes, 1)),
+        *(slope * coordinate(k) for k, slope in enumerate(slopes, 1) if slope),
         *map(Mul, to_numbers(form.terms.values()), kinks),
     )
 
