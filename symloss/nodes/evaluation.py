@@ -109,7 +109,8 @@ class Evaluator:
             product = reduce(operator.mul, args)
             # Where a switch is off, the other factors need not be defined.
             for factor, value in zip(expr.args, args, strict=True):
-                if isinstance(factor, Indicator | Lead | Share):
+                base, power = factor.as_base_exp()
+                if isinstance(base, Indicator | Lead | Share) and power.is_positive:
                     product = np.where(value == 0, value, product)
             return product
         if isinstance(expr, Relational):
