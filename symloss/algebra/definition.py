@@ -11,6 +11,7 @@ from typing import Any
 from sympy import Expr, Symbol
 
 from symloss.algebra.given import Given, parameters_of
+from symloss.nodes import Program, Root, depends_on, subexpressions
 
 
 class Domain(Enum):
@@ -48,8 +49,8 @@ class Definition:
     """Whether it has one value a class, even if ``expr`` is a scalar."""
     risk: Expr | None = None
     """The Bayes risk, in ``P``, that it derives from, for rewrites that need it."""
-    on_face: Callable[[tuple[Expr, ...]], Any] | None = field(default=None, compare=False)
-    """Another way to the value at a point with zeros, for when the limit of ``expr`` is unknown."""
+    on_face: Callable[..., Any] | None = field(default=None, compare=False)
+    """Another way to the value at points with zeros. It takes them, and any parameters' values."""
     at_zeros: Callable[[], Expr | None] | None = field(default=None, compare=False)
     """Looks for a closed form that holds at every point with a zero."""
     forecast: Expr | None = None
@@ -62,6 +63,13 @@ class Definition:
         """The free parameters, in order of name."""
         own = {argument.symbol for argument in self.arguments}
         return tuple(symbol for symbol in parameters_of(self.expr) if symbol not in own)
+
+    @cached_property
+    def is_hard(self) -> bool:
+        """Whether an argument goes into a convex program, or into a root within a root."""
+        problems = (node for node in subexpressions(self.expr) if isinstance(node, Root | Program))
+        hard = (node for node in problems if isinstance(node, Program) or node.is_nested)
+        return any(depends_on(node, a.symbol) for node in hard for a in self.arguments)
 
     @cached_property
     def letters(self) -> dict[Symbol, str]:

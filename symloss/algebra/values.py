@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sympy import Add, Expr, ImmutableMatrix, Rational, S, Symbol, factor_terms
@@ -49,7 +49,7 @@ def exact_value(definition: Definition, points: Sequence[Any]) -> Expr | Immutab
         values = at(slow := Rates())
         return _agreed(values, at(Rates(is_fast=True))) if slow.is_used else values
 
-    try:
+    def by_series() -> Expr | ImmutableMatrix:
         try:
             values = along(Path(checked, n))
         except NoLimitError as error:
@@ -60,14 +60,22 @@ def exact_value(definition: Definition, points: Sequence[Any]) -> Expr | Immutab
                 values = _agreed(*(along(Path(checked, n, drift)) for drift in (1, -1)))
             else:
                 raise
-    except NoLimitError as error:
-        if definition.on_face is not None and S.Zero in checked[arguments[0]]:
-            return definition.on_face(checked[arguments[0]])
-        raise SymlossError(
-            f"The {_title(definition)} has no exact value that can be found at this point: "
-            f"{error}. Try a point nearby, or give the parameters values."
-        ) from None
-    return ImmutableMatrix(values) if is_column else values[0]
+        return ImmutableMatrix(values) if is_column else values[0]
+
+    ways = [by_series]
+    if definition.on_face is not None and Path(checked, n).is_on_boundary:
+        # A series through a program or nested roots is slow, and seldom gets there.
+        ways.insert(not definition.is_hard, partial(definition.on_face, list(checked.values())))
+    reasons = {}
+    for way in ways:
+        try:
+            return way()
+        except NoLimitError as error:
+            reasons[way] = str(error)
+    raise NoLimitError(
+        f"The {_title(definition)} has no exact value that can be found at this point: "
+        f"{reasons[by_series]}. Try a point nearby, or give the parameters values."
+    )
 
 
 def _title(definition: Definition) -> str:

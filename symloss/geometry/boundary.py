@@ -1,67 +1,229 @@
-"""Other ways to a value at a point with zeros, for formulas whose limits there are not found."""
+"""Values at a point with zeros, from how a risk was made, with no limit taken through a solver."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 
 from sympy import Add, Expr, ImmutableMatrix, S, Symbol
 
-from symloss.algebra.definition import Argument, Definition, Domain
-from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.binding import Values
+from symloss.algebra.definition import Definition
+from symloss.algebra.given import parameters_of
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.shapes import match_separable
+from symloss.algebra.series.signs import SignOracle
+from symloss.algebra.series.terms import NoLimitError
+from symloss.algebra.shapes import match_linear, match_separable
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
-from symloss.geometry.antipolar.rules import by_definition
-from symloss.geometry.derive import homogenised_of, make_risk, with_classes
-from symloss.geometry.dual_m_sum import dual_m_sum
+from symloss.geometry.antipolar import antipolar
+from symloss.geometry.derive import homogenised_of, loss_definition, loss_of, with_classes
+from symloss.geometry.peak import maximum
+from symloss.geometry.restriction import (
+    Restriction,
+    antipolar_of,
+    restricted,
+    summands,
+    treats_alike,
+    value_of,
+)
 from symloss.geometry.risk import Origin, Risk
+from symloss.geometry.substitution import substituted
 from symloss.nodes import (
     CHOICES,
     Binder,
     Indicator,
+    Maximum,
     MaxOver,
     MinOver,
     N,
     P,
     Root,
     Share,
+    Stack,
     SumOver,
     X,
     contains,
+    depth_of,
     derivative,
     is_vector,
     piecewise,
     substitute,
     unnamed,
+    write_entries,
     write_out,
 )
+from symloss.nodes.solving.curvature import has_kinks
+
+Point = Sequence[Expr]
 
 _STEP = Symbol("step_", positive=True)
+_OF_LOSS_AND_RISK = ("loss", "link", "risk", "homogenised", "regret")
+_UNKNOWN = "the solution of its convex program has no known limit there"
 
 
 def with_faces(definition: Definition, risk: Risk) -> Definition:
-    """Give one of a risk's formulas the ``on_face`` that the risk's origin allows, if any."""
+    """Give one of a risk's formulas the other ways to its values that the risk's origin allows."""
+    if definition.name not in _OF_LOSS_AND_RISK or not depth_of(risk.expr, P):
+        return definition
+    definition = replace(definition, on_face=partial(_on_face, definition.name, risk))
     match risk.origin, definition.name:
         case Origin("antipolar", (primal,)), "risk" | "homogenised" | "loss":
             if contains(definition.expr, Root):
-                on_face = partial(_by_program, definition, primal)
-                at_zeros = partial(_of_separable, definition, primal)
-                return replace(definition, on_face=on_face, at_zeros=at_zeros)
-        case Origin("dual_m_sum", operands), "risk" | "homogenised" if not definition.parameters:
-            return replace(definition, on_face=partial(_of_dual_m_sum, operands))
+                return replace(definition, at_zeros=partial(_of_separable, definition, primal))
     return definition
 
 
-def _by_program(
-    definition: Definition, primal: Risk, x: tuple[Expr, ...]
+def _on_face(
+    name: str, risk: Risk, points: Sequence[Point], values: Values | None = None
 ) -> Expr | ImmutableMatrix:
-    """Take an antipolar's limit from its definition, where roots run off or lie within roots."""
-    dual, (argument,) = by_definition(primal.expr), definition.arguments
-    expr = substitute(dual.loss if definition.per_class else dual.value, {X: argument.symbol})
-    return exact_value(replace(definition, expr=definition.given.sized(expr)), [x])
+    x, report = points[0], points[-1]
+    risk = substituted(risk, len(x), values) if values else with_classes(risk, len(x))
+    if name in ("loss", "link"):
+        return ImmutableMatrix(_loss(risk, x)) * (1 if name == "loss" else -1)
+    if name != "regret":
+        return _value(risk, x)
+    if x == report:
+        return S.Zero
+    pairs = zip(x, _loss(risk, report), strict=True)
+    return Add(*(p * loss for p, loss in pairs if p != 0)) - _value(risk, x)
+
+
+def _value(risk: Risk, x: Point) -> Expr:
+    face = restricted(risk, [entry != 0 for entry in x], S.Zero)
+    return value_of(face, [entry for entry in x if entry != 0])
+
+
+def _loss(risk: Restriction, x: Point) -> list[Expr]:
+    """Return the loss vector, as numbers that may be used among more classes."""
+    if not isinstance(risk, Risk):
+        return [risk] * len(x)
+    risk = with_classes(risk, len(x))
+    if S.Zero not in x or not depth_of(risk.expr, P):
+        loss = exact_value(loss_definition(risk), [tuple(x)])
+        return [write_out(entry, len(x)) for entry in loss]
+    if risk.origin is not None and risk.origin.antipolar is not None:
+        return _least_cost(with_classes(risk.origin.antipolar, len(x)), x)
+    pairs = summands(risk) or _by_chain_rule(risk, x)
+    terms = ([weight * entry for entry in _loss(part, x)] for weight, part in pairs if weight != 0)
+    return [Add(*column) for column in zip(*terms, strict=True)]
+
+
+def _by_chain_rule(risk: Risk, x: Point) -> Iterable[tuple[Expr, Risk]]:
+    """Return the parts of an M-sum with their weights, if M is smooth where they are."""
+    if risk.origin is not None and risk.origin.operation == "m_sum":
+        outer, *parts = risk.origin.parts
+        values = [_value(part, x) for part in parts]
+        if S.Zero not in values and not has_kinks(outer.expr):
+            return zip(_loss(outer, values), parts, strict=True)
+    raise NoLimitError(_UNKNOWN)
+
+
+def _least_cost(dual: Risk, x: Point) -> list[Expr]:
+    """Return the z with ``dual(z) >= 1`` of least cost at the prices x, and then of least sum."""
+    is_paid, is_free = [entry != 0 for entry in x], [entry == 0 for entry in x]
+    prices = [entry for entry in x if entry != 0]
+    paid = [S.Zero] * len(prices)
+    if (alone := restricted(dual, is_free, S.Zero)) != 0:
+        free = _peak_over_height(alone)
+    elif (saturated := restricted(dual, is_paid, S.Infinity)) is S.Infinity:
+        free = _alike(S.Infinity, is_paid, dual)
+    else:
+        paid = _loss(antipolar_of(saturated), prices)
+        free = _saturating(dual, is_paid, paid)
+    return _merged(is_paid, paid, free)
+
+
+def _peak_over_height(risk: Restriction) -> list[Expr]:
+    if not isinstance(risk, Risk):
+        return [1 / risk]
+    peak = maximum(risk)
+    return list(write_entries(peak.point / peak.height, risk.given.fixed_n))
+
+
+def _saturating(risk: Risk, is_paid: Sequence[bool], paid: Point) -> list[Expr]:
+    """Return the least entries for the other classes, beyond which ``risk`` grows no more."""
+    risk = with_classes(risk, len(is_paid))
+    match risk.origin:
+        case Origin(antipolar=Risk() as primal):
+            return _completing_loss(primal, is_paid, paid)
+        case Origin("m_sum", (outer, *parts)):
+            needs = _needs_of_parts(outer, parts, is_paid, paid)
+            return [Maximum(*column) for column in zip(*needs, strict=True)]
+    if risk.properness.strict:
+        return _alike(S.Infinity, is_paid, risk)
+    raise NoLimitError(_UNKNOWN)
+
+
+def _completing_loss(primal: Risk, is_paid: Sequence[bool], paid: Point) -> list[Expr]:
+    """An antipolar saturates at the primal's own loss, in the minimiser on the face."""
+    face = antipolar_of(restricted(primal, is_paid, S.Zero))
+    if face is S.Infinity:
+        return _alike(S.Infinity, is_paid, primal)
+    if depth_of(primal.expr, P):
+        raise NoLimitError(_UNKNOWN)
+    report = X.coordinates(len(paid))
+    loss = _loss(primal, _merged(is_paid, report, repeat(S.Zero)))
+    off_face = [entry for entry, keep in zip(loss, is_paid, strict=True) if not keep]
+    # At a kink the mixture of the pieces is not known, so they must agree off the face.
+    if any(contains(entry, *CHOICES) for entry in off_face):
+        raise NoLimitError(_UNKNOWN)
+    if all(entry is S.Infinity for entry in off_face):
+        return off_face
+    face = _as_program(face)
+    level, minimiser = value_of(face, paid), dict(zip(report, _loss(face, paid), strict=True))
+    return [level * substitute(entry, minimiser) for entry in off_face]
+
+
+def _needs_of_parts(
+    outer: Risk, parts: Sequence[Risk], is_paid: Sequence[bool], paid: Point
+) -> list[list[Expr]]:
+    """A smooth M needs every part to saturate, and a minimum needs each only to reach it."""
+    outer = with_classes(outer, len(parts))
+    if not has_kinks(outer.expr):
+        slopes = write_entries(loss_of(outer), len(parts))
+        used = (part for part, slope in zip(parts, slopes, strict=True) if slope != 0)
+        return [_saturating(part, is_paid, paid) for part in used]
+    if (levels := match_linear(antipolar(outer).expr, outer.given)) is None:
+        raise NoLimitError(_UNKNOWN)
+    needs = []
+    for level, part in zip(write_entries(levels, len(parts)), parts, strict=True):
+        part = with_classes(part, len(is_paid))
+        most = value_of(_as_program(restricted(part, is_paid, S.Infinity)), paid)
+        if most is not S.Infinity and SignOracle(part.given).vanishes(most - level):
+            needs.append(_saturating(part, is_paid, paid))
+        else:
+            needs.append(_alike(_reaching(level, part, is_paid, paid), is_paid, *parts))
+    return needs
+
+
+def _reaching(level: Expr, risk: Risk, is_paid: Sequence[bool], paid: Point) -> Expr:
+    """Return the least entry, for all the other classes, at which ``risk`` reaches ``level``."""
+    height = write_out(homogenised_of(_as_program(risk)), len(is_paid))
+    point = Stack(*_merged(is_paid, paid, repeat(_STEP)))
+    return Root(_STEP, substitute(height, {X: point}) - level, 0, S.Infinity)
+
+
+def _as_program(risk: Restriction) -> Restriction:
+    """Restate an antipolar as its program. At solved numbers a closed form would be very long."""
+    if isinstance(risk, Risk) and risk.is_antipolar:
+        return antipolar(antipolar(risk), tries_rules=False)
+    return risk
+
+
+def _alike(entry: Expr, is_paid: Sequence[bool], *risks: Risk) -> list[Expr]:
+    """Give one entry to all the other classes, if nothing tells them apart."""
+    count = is_paid.count(False)
+    if count > 1 and not all(map(treats_alike, risks)):
+        raise NoLimitError(_UNKNOWN)
+    return [entry] * count
+
+
+def _merged(is_paid: Sequence[bool], paid: Point, free: Iterable[Expr]) -> list[Expr]:
+    entries = {True: iter(paid), False: iter(free)}
+    return [next(entries[keep]) for keep in is_paid]
 
 
 def _of_separable(definition: Definition, primal: Risk) -> Expr | None:
@@ -95,39 +257,3 @@ def _of_separable(definition: Definition, primal: Risk) -> Expr | None:
     on_face = is_free / (count**2 * substitute(f, {_STEP: 1 / count}))
     at_vertex = piecewise((Share(-others) / (first - last), is_free < 1), (S.Infinity, True))
     return piecewise((on_face, count > 1), (at_vertex, True))
-
-
-def _of_dual_m_sum(operands: Sequence[Risk], x: tuple[Expr, ...]) -> Expr:
-    """Return the value of a dual M-sum where some classes have no weight, and so no share.
-
-    ``operands`` are the outer risk and the parts.
-    """
-    outer, *parts = operands
-    weights = [weight for weight in x if weight != 0]
-    parts = [_restricted(part, [weight != 0 for weight in x]) for part in parts]
-    outer = _restricted(outer, [part.expr != 0 for part in parts])
-    parts = [part for part in parts if part.expr != 0]
-    if not parts or outer.expr == 0:
-        return S.Zero
-    face = (
-        dual_m_sum(outer, parts)
-        if parts[1:]
-        else replace(parts[0], expr=outer.expr * parts[0].expr)
-    )
-    point = tuple(weights) if weights[1:] else (S.One, S.One)
-    risk = Definition("risk", face.expr, (Argument(P, Domain.SIMPLEX, "p"),), face.given)
-    return Add(*weights) * exact_value(risk, [point])
-
-
-def _restricted(risk: Risk, is_kept: Sequence[bool]) -> Risk:
-    """Return the risk on a face. A vertex gives a constant risk of two classes."""
-    n, size = len(is_kept), sum(is_kept)
-    if size == n:
-        return with_classes(risk, n)
-    kept = iter(P.coordinates(size) if size > 1 else [S.One])
-    point = {
-        x: next(kept) if keep else _STEP for x, keep in zip(X.coordinates(n), is_kept, strict=True)
-    }
-    near = substitute(write_out(unnamed(homogenised_of(with_classes(risk, n))), n), point)
-    given = Given(max(size, 2))
-    return make_risk(limit_from_above(near, _STEP, given), given)

@@ -11,7 +11,7 @@ from symloss.nodes.aggregates import CHOICES, SumOver
 from symloss.nodes.base import Tangent, Writer, depends_on, subexpressions, symbols_of
 from symloss.nodes.entries import Entry, Stack
 from symloss.nodes.solving.batch import Batch, template_of
-from symloss.nodes.solving.programs import solve_programs
+from symloss.nodes.solving.programs import solve_nested_programs, solve_programs
 from symloss.nodes.substitution import substitute
 from symloss.nodes.symbols import INDEX, N, Vector
 from symloss.nodes.unsolved import Unsolved
@@ -58,7 +58,8 @@ class Optimum(Program):
             # At a kink the right mixture of the tied pieces is the solver's, and not their mean.
             raise SymlossError("A program whose kinks move has no derivative in closed form.")
         if cost is not S.One:
-            change = d(objective / SumOver(cost * q))
+            # The objective at the point would cancel near a vertex, where the ratio does not.
+            change = (change - self * SumOver(d(cost) * q)) / SumOver(cost * q)
         return substitute(change, {q: Argmax(*self.args)})
 
     def value(self, evaluate: Any) -> Any:
@@ -87,4 +88,5 @@ class _Solved(Program):
         template, inputs = template_of(self)
         n = int(evaluate(self.args[3]).flat[0])
         batch = Batch(template, list(map(evaluate, inputs)), n, evaluate.precise)
-        return batch.shaped(batch.solved(solve_programs).packed())
+        solve = solve_nested_programs if self.is_nested else solve_programs
+        return batch.shaped(batch.solved(solve).packed())

@@ -6,14 +6,14 @@ from functools import lru_cache
 from typing import Any
 
 import mpmath
-from sympy import Expr, Float, S, Symbol
+from sympy import Basic, Expr, Float, S, Symbol
 
 from symloss.errors import SymlossError
-from symloss.nodes.base import is_vector, subexpressions, symbols_of
+from symloss.nodes.base import is_vector, symbols_of
 from symloss.nodes.calculus import derivative
 from symloss.nodes.entries import Stack
 from symloss.nodes.evaluation import Evaluator
-from symloss.nodes.solving.batch import spread_of
+from symloss.nodes.solving.batch import kept_guesses, spread_of
 from symloss.nodes.substitution import Binder
 from symloss.nodes.symbols import INDEX
 from symloss.numeric.arithmetic import PRECISION_LOCK
@@ -38,8 +38,7 @@ class Unsolved(Binder):
     @property
     def size(self) -> int | None:
         """The number of classes, if the problem shows it."""
-        stacks = (node for node in subexpressions(self) if isinstance(node, Stack))
-        return next((len(stack.args) for stack in stacks), None)
+        return _size_shown(self)
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         return derivative(self, symbol)
@@ -49,6 +48,15 @@ class Unsolved(Binder):
 
     def doit(self, **hints: Any) -> Expr:
         return self
+
+
+@lru_cache(maxsize=1 << 12)
+def _size_shown(expr: Basic) -> int | None:
+    return (
+        len(expr.args)
+        if isinstance(expr, Stack)
+        else next(filter(None, map(_size_shown, expr.args)), None)
+    )
 
 
 def swamped_bits(expr: Expr) -> int:
@@ -67,6 +75,7 @@ def settled_value(expr: Expr, n: int, prec: int) -> Expr:
 
 
 @lru_cache(maxsize=256)
+@kept_guesses()
 def _settled_value(expr: Expr, n: int, prec: int) -> Expr:
     def at(bits: int) -> Any:
         with PRECISION_LOCK, mpmath.workprec(bits):

@@ -54,13 +54,16 @@ class Model(Rows):
     """The least magnitude, for an objective whose terms may all vanish at its optimum."""
 
     own_curvature: Any = None
-    """Minus the Hessian's diagonal. It is worked out from the rest."""
+    """Minus the Hessian's diagonal. It is worked out from the rest, as is the next."""
+    size: Any = None
+    """The size of the terms that make up the value."""
 
     def __post_init__(self) -> None:
         if self.own_curvature is None:
             self.own_curvature = -self.diagonal - self._factored_diagonal()
             if self.chain.shape[1]:
                 self.own_curvature += chain_bend(self.chain, self.point)
+            self.size = abs(self.value) + total(self.point * abs(self.gradient))
 
     def _factored_diagonal(self) -> Any:
         return (self.left * self.right).sum(axis=1) if self.left.shape[1] else 0
@@ -76,8 +79,8 @@ class Model(Rows):
 
     @property
     def magnitude(self) -> Any:
-        """The size of the terms that make up the value, and so of its rounding error."""
-        return abs(self.value) + total(self.point * abs(self.gradient)) + self.baseline
+        """The size to which the value's rounding error is relative."""
+        return self.size + self.baseline
 
     def hessian(self, numbers: Floats) -> Any:
         """Return the Hessian in full."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,14 @@ _BLOCK = 1 << 16
 _WIDE_RANGE = 1e3
 
 
-def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) -> Solution:
+def maximise(
+    oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None, *, is_near: bool = False
+) -> Solution:
     """Maximise ``objective(q) / <cost, q>`` over the closed simplex, for each row of ``cost``.
 
     Costs are positive floats or mpmath numbers. Unless a row's are equal, its objective is not
     negative. A row is ``certified`` when its bracket has closed; at a higher precision, more are.
+    The ``start`` ``is_near`` if it is the solution at a lower precision.
     """
     numbers = arithmetic_of(cost)
     n = cost.shape[1]
@@ -38,7 +42,7 @@ def maximise(oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None) 
         start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
         found = Solution.unknown(start, numbers)
         # The path gains digits only at a steady rate, so it is for floats.
-        smooth = (climb, follow_path) if cost.dtype == float else (climb,)
+        smooth = (climb, follow_path) if cost.dtype == float else (partial(climb, is_near=is_near),)
         sizes = {**dict.fromkeys(smooth, _BLOCK // n), climb_kinks: 4 * _BLOCK // n**2}
         for method, size in sizes.items():
             pending = np.flatnonzero(~found.certified)

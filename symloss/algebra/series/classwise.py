@@ -99,7 +99,10 @@ class Classwise(Expansion):
         except UnknownSignError:
             limits = self._limits(entries)
             return [
-                constant(Lead(own, *limits[:k], *limits[k + 1 :])) for k, own in enumerate(limits)
+                Series()
+                if any(self.using.signs.of(rival - own) == 1 for rival in limits)
+                else constant(Lead(own, *limits[:k], *limits[k + 1 :]))
+                for k, own in enumerate(limits)
             ]
         share, nothing = constant(Rational(1, sum(tied))), Series()
         return [share if is_tied else nothing for is_tied in tied]

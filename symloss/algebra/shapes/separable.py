@@ -9,9 +9,10 @@ from sympy import Add, Expr, Mul, Poly, S, default_sort_key
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.shapes.polynomials import degree_bound, on_simplex
-from symloss.algebra.shapes.spelling import affine_row, in_any_spelling
+from symloss.algebra.shapes.spelling import affine_row, in_any_spelling, opened, ratio_of_terms
 from symloss.algebra.shapes.terms import Terms, is_entrywise, terms_of, total
 from symloss.algebra.terms import coordinates_in
+from symloss.algebra.tidy import cleaned
 from symloss.nodes import P, Stack, SumOver, Within, depends_on, substitute, symbols_of
 
 
@@ -66,6 +67,15 @@ def match_linear(expr: Expr, given: Given) -> Expr | None:
     """Return the v of ``<v, p>``. It is a scalar for a constant risk."""
     shape = match_separable(expr, given)
     return None if shape is None or shape.curved else shape.linear
+
+
+def match_affine(expr: Expr, other: Expr, given: Given) -> tuple[Expr, Expr] | None:
+    """Return the c and the v for which ``expr`` is ``c * other + <v, p>``."""
+    (linear, terms), (own, others) = (
+        split_linear(given.sized(opened(e)), given) for e in (expr, other)
+    )
+    scale = ratio_of_terms(terms, others)
+    return None if scale is None else (scale, cleaned(linear - scale * own, given))
 
 
 def split_separable(terms: Terms, given: Given) -> tuple[Separable, Terms]:

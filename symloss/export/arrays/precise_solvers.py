@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import mpmath
@@ -20,7 +20,7 @@ from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.balls import Balls, balls, each, flint
 from symloss.nodes import Stack, evaluate
-from symloss.nodes.solving.batch import Batch
+from symloss.nodes.solving.batch import Batch, kept_guesses
 from symloss.nodes.solving.listing import unlisted
 from symloss.nodes.solving.programs import solve_programs
 from symloss.numeric.arithmetic import PRECISION_LOCK, Midpoints, to_mpf
@@ -28,19 +28,8 @@ from symloss.numeric.roots import find_roots
 
 Kernel = Callable[..., Any]
 
-_GUESSES: ContextVar[dict[Any, Any]] = ContextVar("guesses")
 _SPARE_BITS = 16
 _EXACT_BITS = 256
-
-
-@contextmanager
-def kept_guesses() -> Iterator[dict[Any, Any]]:
-    """Keep the last inner roots while an outer one is sought: they are the next ones' start."""
-    token = _GUESSES.set(_GUESSES.get({}))
-    try:
-        yield _GUESSES.get()
-    finally:
-        _GUESSES.reset(token)
 
 
 def precise_root(xp: Any, kernels: list[Kernel], index: Balls, *inputs: Balls) -> Balls:
@@ -107,9 +96,11 @@ def exact_rows(
     out = np.full((len(inputs[0]), n if general.per_class else 1), math.nan)
     parameters = dict(zip(template.symbols[count:], inputs[count:], strict=True))
     values = {s: Stack(*_exactly(v)) if np.ndim(v) else _exactly(v) for s, v in parameters.items()}
-    with PRECISION_LOCK, mpmath.workprec(_EXACT_BITS), suppress(SymlossError):
-        expr = bound_expr(general.expr, general.given, values)
-        definition = replace(general, expr=expr, on_face=on_face)
+    # Where the parameters make the formula singular, only the other way is left.
+    definition = replace(general, expr=S.NaN, on_face=on_face and partial(on_face, values=values))
+    with PRECISION_LOCK, mpmath.workprec(_EXACT_BITS):
+        with suppress(SymlossError):
+            definition = replace(definition, expr=bound_expr(general.expr, general.given, values))
         for row, *points in zip(out, *inputs[:count], strict=True):
             with suppress(SymlossError):
                 exact = exact_value(definition, [_exactly(point.squeeze()) for point in points])

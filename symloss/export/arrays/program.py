@@ -96,6 +96,16 @@ class Program:
         return None if find is None or self.singularities.is_nearly_singular else find()
 
     @cached_property
+    def is_hard_at_zeros(self) -> bool:
+        """Whether the exact value at a zero is found sooner than a solver would come near it."""
+        return self.definition.is_hard and set(self.domains) <= {Domain.SIMPLEX, Domain.ORTHANT}
+
+    @property
+    def skips_zeros(self) -> bool:
+        """Whether the rows with a zero go straight to a later stage."""
+        return self.is_hard_at_zeros or self.at_zeros is not None
+
+    @cached_property
     def condition(self) -> And:
         """The part of the condition that concerns only the formula's own parameters."""
         own = set(self.definition.parameters)
@@ -138,6 +148,7 @@ class Program:
             return (
                 *wide,
                 *["at_zeros"] * (self.at_zeros is not None),
+                *["exact_at_zeros"] * self.is_hard_at_zeros,
                 "precise" if self.singularities.is_nearly_singular else "trending",
                 "exact",
             )

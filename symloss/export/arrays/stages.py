@@ -96,8 +96,10 @@ class Stages:
             # The size of the error, which follows the flags, is never differentiated.
             count = 2 if name == "careful" else 3
             results = (*sealed(Term("bundle", *results[:count])).args, *results[count:])
-        elif "at_zeros" in self.names and name.startswith(("quick", "careful")):
-            results = _skipping_zeros(results, points[0], 1 if name == "careful" else 2)
+        # A derivative at a zero is the careful kernel's.
+        is_skipping = name.startswith("quick") or (name == "careful" and not self.is_differentiable)
+        for point in points if is_skipping and self.program.skips_zeros else ():
+            results = _skipping_zeros(results, point, 1 if name == "careful" else 2)
         return Kernel(name, (*inputs, *self.program.parameters), results)
 
     def _quick(self, label: Term | None = None) -> list[Term]:

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 
 from sympy import Expr, S
 
-from symloss.algebra.shapes.separable import split_linear
-from symloss.algebra.shapes.spelling import opened, ratio_of_terms
-from symloss.algebra.tidy import cleaned
+from symloss.algebra.shapes.separable import match_affine
 from symloss.geometry.derive import homogenised_of, loss_of, with_classes
 from symloss.geometry.link.parts import ENTRY, Conjugate, as_threshold, from_top
 from symloss.geometry.risk import Risk
@@ -34,14 +32,10 @@ def of_known_antipolar(risk: Risk) -> Conjugate | None:
 
     The definition would put the program for L inside another.
     """
-    given = risk.given
-    linear, terms = split_linear(given.sized(opened(risk.expr)), given)
     for base, dual in _with_antipolars(risk):
-        own_linear, own_terms = split_linear(given.sized(opened(base.expr)), given)
-        scale = ratio_of_terms(terms, own_terms)
-        if scale is not None and depth_of(dual.expr, P) <= depth_of(base.expr, P):
-            lift = cleaned(linear - scale * own_linear, given)
-            return _on_boundary(with_classes(dual, risk.n), scale, lift)
+        found = match_affine(risk.expr, base.expr, risk.given)
+        if found is not None and depth_of(dual.expr, P) <= depth_of(base.expr, P):
+            return _on_boundary(with_classes(dual, risk.n), *found)
     return None
 
 

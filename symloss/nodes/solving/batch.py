@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import chain
@@ -21,6 +23,7 @@ from symloss.nodes.symbols import INDEX, N, Vector
 
 _MOST_REMEMBERED_INPUTS = 4096
 _WIDEST_SPREAD = 2200
+_GUESSES: ContextVar[dict[Any, Any]] = ContextVar("guesses")
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,16 @@ def _by_cases(node: Stack | Within) -> Expr:
         return Piecewise(*((entry, Eq(INDEX, k)) for k, entry in enumerate(node.args, start=1)))
     body, first, last = node.args
     return Piecewise((body, (first <= INDEX) & (last >= INDEX)), (0, True))
+
+
+@contextmanager
+def kept_guesses() -> Iterator[dict[Any, Any]]:
+    """Keep the solutions that are found within this block: they are the next ones' start."""
+    token = _GUESSES.set(_GUESSES.get({}))
+    try:
+        yield _GUESSES.get()
+    finally:
+        _GUESSES.reset(token)
 
 
 def spread_of(expr: Basic, *inputs: Iterable[Any]) -> int:

@@ -26,8 +26,10 @@ from symloss.nodes.kinks import Extremum
 from symloss.nodes.solving.batch import Batch
 from symloss.nodes.substitution import Binder, fresh
 from symloss.nodes.symbols import INDEX, Coordinate, V, Vector
-from symloss.numeric.arithmetic import Floats, arithmetic_of
+from symloss.numeric.arithmetic import Floats, Precise, arithmetic_of, is_finite
 from symloss.numeric.concave import Model, largest
+
+_LEAST_ROUGH = 1e-4
 
 
 @dataclass(frozen=True)
@@ -166,13 +168,26 @@ def _columns(
     if parts.change is not None:
         axes = numbers.array(np.eye(n))[:, None]
         columns = batch.at(rows, {point: points, V: axes})(parts.change)
-    else:
+    elif (columns := _rough_differences(batch, parts, points, rows)) is None:
         columns, jumps = _differences(batch, parts, points, rows, slope, numbers.eps**0.5)
         if jumps.any():
             # A step has crossed a kink. If one the other way does too, the planes must suffice.
             others, both = _differences(batch, parts, points, rows, slope, -(numbers.eps**0.5))
             columns = np.where((jumps & both).any(axis=0), 0, np.where(jumps, others, columns))
     return np.broadcast_to(columns, (n, count, n)).transpose(1, 0, 2).copy()
+
+
+def _rough_differences(batch: Batch, parts: Derivatives, points: Any, rows: Any) -> Any:
+    """Take the differences in floats for a precise model, unless it is near a kink or a face.
+
+    Each needs the inner programs solved. Steps then gain a fixed number of digits, but cost less.
+    """
+    if not batch.precise or ((points < _LEAST_ROUGH) & (points > Precise().floor)).any():
+        return None
+    rough, near = batch.converted(precise=False), np.maximum(Floats().array(points), Floats.floor)
+    slope = rough.at(rows, {batch.template.problem.bound: near})(parts.gradient)
+    columns, jumps = _differences(rough, parts, near, rows, slope, Floats.eps**0.5)
+    return None if jumps.any() or not is_finite(columns).all() else Precise().array(columns)
 
 
 def _differences(

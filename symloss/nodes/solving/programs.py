@@ -10,7 +10,7 @@ import numpy as np
 
 from symloss.errors import SymlossError
 from symloss.nodes.base import contains
-from symloss.nodes.solving.batch import Batch
+from symloss.nodes.solving.batch import Batch, kept_guesses
 from symloss.nodes.solving.curvature import loss_at, model_of
 from symloss.nodes.substitution import Binder
 from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
@@ -23,32 +23,27 @@ _MOST_STAND_INS = 4
 _MASK, _FAR_BEHIND = -1e100, -1e30
 
 
-def solve_programs(batch: Batch) -> Solution:
-    """Return each program's optimum and its point, or nan where an input is not valid."""
+def solve_nested_programs(batch: Batch) -> Solution:
+    """Solve programs inside another problem, whose own check allows for their last digits."""
+    return solve_programs(batch, certified=1 if batch.precise else CERTIFIED)
+
+
+def solve_programs(batch: Batch, certified: float = CERTIFIED) -> Solution:
+    """Return each program's optimum and its point, or nan where an input is not valid.
+
+    Beyond floats, the digits that are asked for are the share ``certified`` of those it works to.
+    """
     numbers = Precise() if batch.precise else Floats()
     batch, masked = _unmasked(batch)
     cost = cost_of(batch)
-    valid = _is_valid(batch, cost)
-    found = Solution.unknown(numbers.full(cost.shape, np.nan), numbers)
-
-    rough = batch.converted(precise=False) if batch.precise else batch
-    prices = cost_of(rough)
-    rows = np.flatnonzero(valid & ((prices > 0) & is_finite(prices)).all(axis=1))
-    behind = _scores(rough)[rows] <= _FAR_BEHIND
-    start = np.where(behind, 0, 1 / prices[rows]) if behind.any() else None
-    guess = maximise(partial(model_of, rough.converted(False, rows)), prices[rows], start)
-    spread = np.ptp(np.log2(prices[rows]), axis=1)
-    if contains(batch.template.problem.objective, Binder):
-        # Near a vertex a solver within the objective loses digits, which the bracket cannot see.
-        guess.certified &= spread < Floats.bits / 2
-    if not batch.precise:
-        found[rows] = guess
-    # Floats that have failed are still a good start, unless the costs were far beyond them.
-    usable = guess.certified | (spread < Floats.bits)
-    starts = np.full(cost.shape, np.nan)
-    # An entry that they left at 0 without proof may only be too small for them.
-    least = np.where(guess.certified, 0, Floats.floor)[:, None]
-    starts[rows[usable]] = np.maximum(guess.point, least)[usable]
+    if batch.precise:
+        guess = batch.converted(precise=False).solved(_in_floats)
+        found = Solution.unknown(numbers.full(cost.shape, np.nan), numbers)
+    else:
+        found = guess = _in_floats(batch)
+    valid = guess.certified.copy()
+    if len(rows := np.flatnonzero(~valid)):
+        valid[rows] = _is_valid(batch.converted(batch.precise, rows), cost[rows])
 
     if len(lone := np.flatnonzero(valid & (masked.sum(axis=1) == batch.n - 1))):
         # There is nothing to choose, and the slopes at the vertex need not exist.
@@ -58,10 +53,30 @@ def solve_programs(batch: Batch) -> Solution:
         found[lone] = Solution(value, vertex, is_finite(value), is_finite(value))
     for row in np.flatnonzero(valid & ~(found.certified & found.sharp)):
         with PRECISION_LOCK, mpmath.workprec(numbers.bits):
-            exact = _solve_precisely(batch.converted(True, [row]), starts[[row]])
+            exact = _solve_precisely(batch.converted(True, [row]), guess[[row]], certified)
         found.value[row], found.point[row] = exact.value[0], exact.point[0]
         found.certified[row] = True
     found.point[masked] *= 0
+    return found
+
+
+def _in_floats(batch: Batch) -> Solution:
+    """Solve what floats can. Where they cannot, the point is a start for more digits, or nan."""
+    cost = cost_of(batch)
+    found = Solution.unknown(np.full(cost.shape, np.nan), Floats())
+    rows = np.flatnonzero(_is_valid(batch, cost) & ((cost > 0) & is_finite(cost)).all(axis=1))
+    behind = _scores(batch)[rows] <= _FAR_BEHIND
+    start = np.where(behind, 0, 1 / cost[rows]) if behind.any() else None
+    guess = maximise(partial(model_of, batch.converted(False, rows)), cost[rows], start)
+    spread = np.ptp(np.log2(cost[rows]), axis=1)
+    if contains(batch.template.problem.objective, Binder):
+        # Near a vertex a solver within the objective loses digits, which the bracket cannot see.
+        guess.certified &= spread < Floats.bits / 2
+    # An entry that they left at 0 without proof may only be too small for them.
+    doubted = np.flatnonzero(~guess.certified)
+    guess.point[doubted] = np.maximum(guess.point[doubted], Floats.floor)
+    guess.point[doubted[spread[doubted] >= Floats.bits]] = np.nan
+    found[rows] = guess
     return found
 
 
@@ -96,18 +111,22 @@ def cost_of(batch: Batch) -> Any:
     return np.broadcast_to(cost, (batch.count, batch.n))
 
 
-def _solve_precisely(batch: Batch, start: Any) -> Solution:
+def _solve_precisely(batch: Batch, guess: Solution, certified: float) -> Solution:
     """Solve one program in mpmath numbers. A cost of 0 or inf is the limit of stand-ins for it."""
     numbers, cost = Precise(), cost_of(batch)
     proper = (cost > 0) & is_finite(cost)
     if proper.all():
-        return _certified(batch, cost, start)
+        # Inputs that agree in floats, as at the next precision, have nearly the same solution.
+        key = batch.template, *(tuple(map(float, part.flat)) for part in batch.inputs)
+        with kept_guesses() as guesses:
+            guesses[key] = _certified(batch, cost, guesses.get(key, guess), certified)
+            return guesses[key]
     sizes = cost[proper] if proper.any() else numbers.array([1])
     previous = None
     for attempt in range(_MOST_STAND_INS):
         small = numbers.eps ** (2 + attempt**2)
         stand_in = np.where(cost == 0, sizes.min() * small, sizes.max() / small)
-        found = _certified(batch, np.where(proper, cost, stand_in), start)
+        found = _certified(batch, np.where(proper, cost, stand_in), guess, CERTIFIED)
         found.point[found.point < numbers.eps**0.75] *= 0
         if previous is not None:
             if abs(found.value[0] - previous) <= abs(previous) * numbers.eps * 256:
@@ -122,14 +141,16 @@ def _solve_precisely(batch: Batch, start: Any) -> Solution:
     )
 
 
-def _certified(batch: Batch, cost: Any, start: Any) -> Solution:
+def _certified(batch: Batch, cost: Any, guess: Solution, certified: float) -> Solution:
     # Costs or scores that span many magnitudes put the optimum where the objective's terms cancel.
     spread = int(mpmath.mag(largest(cost)[0, 0] / cost.min()))
-    bits = int((mpmath.mp.prec + _SPARE_BITS) / CERTIFIED + spread / (1 - CERTIFIED))
+    bits = int((mpmath.mp.prec + _SPARE_BITS) / certified + spread / (1 - CERTIFIED))
     for attempt in (1, 3):
         with mpmath.workprec(attempt * bits + (attempt - 1) * batch.spread):
-            guess = Precise().array(start) if attempt == 1 and is_finite(start).all() else None
-            found = maximise(partial(model_of, batch), cost, guess)
+            is_warm = attempt == 1 and is_finite(guess.point).all()
+            start = Precise().array(guess.point) if is_warm else None
+            is_near = is_warm and (guess.certified & guess.sharp).all()
+            found = maximise(partial(model_of, batch), cost, start, is_near=is_near)
         if found.certified.all() and (found.sharp.all() or attempt > 1):
             return found
     wanted = mpmath.mp.prec + spread

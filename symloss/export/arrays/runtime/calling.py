@@ -27,6 +27,7 @@ from symloss.export.arrays.runtime.operations import pick
 from symloss.export.arrays.runtime.precise import (
     closed_values,
     exact_values,
+    exact_values_at_zeros,
     precise_values,
     trending_values,
 )
@@ -36,6 +37,7 @@ Kernels = Mapping[str, Callable[..., Any]]
 _LAST_STAGES = {
     "wide": limit_values,
     "at_zeros": closed_values,
+    "exact_at_zeros": exact_values_at_zeros,
     "precise": precise_values,
     "trending": trending_values,
     "exact": exact_values,

@@ -105,6 +105,17 @@ def exact_values(
     return _unless_nan(kernels["exact"], points, parameters)
 
 
+def exact_values_at_zeros(
+    signature: Signature, kernels: Mapping[str, Any], points: list[Any], parameters: list[Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Do the same for the rows with a zero alone."""
+    has_zero = (np.hstack(points) == 0).any(axis=1)
+    found, _ = exact_values(signature, kernels, [point[has_zero] for point in points], parameters)
+    out = np.full((len(has_zero), found.shape[1]), math.nan)
+    out[has_zero] = found
+    return out, np.isnan(out).any(axis=1)
+
+
 def closed_values(
     signature: Signature, kernels: Mapping[str, Any], points: list[Any], parameters: list[Any]
 ) -> tuple[np.ndarray, np.ndarray]:

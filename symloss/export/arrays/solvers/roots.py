@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from symloss.export.arrays.precise_solvers import kept_guesses, precise_root
+from symloss.export.arrays.precise_solvers import precise_root
 from symloss.export.arrays.runtime.balls import BallArrays, balls
 from symloss.export.arrays.runtime.precise import pinned, spread_of
 from symloss.export.arrays.runtime.special import frozen
@@ -26,7 +26,7 @@ from symloss.export.arrays.solvers.problems import (
     columns_at,
     result_at,
 )
-from symloss.nodes.solving.batch import Template
+from symloss.nodes.solving.batch import Template, kept_guesses
 from symloss.nodes.solving.listing import unlisted
 from symloss.nodes.solving.roots import is_smooth
 from symloss.numeric.roots import find_roots
