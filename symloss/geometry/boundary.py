@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
+from typing import Any
 
 from sympy import Add, Expr, ImmutableMatrix, S, Symbol
 
@@ -19,7 +20,7 @@ from symloss.algebra.shapes import match_linear, match_separable
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar
-from symloss.geometry.derive import homogenised_of, loss_definition, loss_of, with_classes
+from symloss.geometry.derive import loss_definition, loss_of, with_classes
 from symloss.geometry.peak import maximum
 from symloss.geometry.restriction import (
     Restriction,
@@ -33,13 +34,17 @@ from symloss.geometry.risk import Origin, Risk
 from symloss.geometry.substitution import substituted
 from symloss.nodes import (
     CHOICES,
+    Argmax,
     Binder,
+    Entry,
     Indicator,
     Maximum,
     MaxOver,
     MinOver,
     N,
+    Optimum,
     P,
+    Q,
     Root,
     Share,
     Stack,
@@ -172,9 +177,11 @@ def _completing_loss(primal: Risk, is_paid: Sequence[bool], paid: Point) -> list
         raise NoLimitError(_UNKNOWN)
     if all(entry is S.Infinity for entry in off_face):
         return off_face
-    face = _as_program(face)
-    level, minimiser = value_of(face, paid), dict(zip(report, _loss(face, paid), strict=True))
-    return [level * substitute(entry, minimiser) for entry in off_face]
+    shares = [S.One]
+    if isinstance(face, Risk):
+        shares = [Entry(Argmax(*_program(face, paid)), k) for k in range(1, len(paid) + 1)]
+    minimiser = dict(zip(report, shares, strict=True))
+    return [_height(face, paid) * substitute(entry, minimiser) for entry in off_face]
 
 
 def _needs_of_parts(
@@ -191,26 +198,26 @@ def _needs_of_parts(
     needs = []
     for level, part in zip(write_entries(levels, len(parts)), parts, strict=True):
         part = with_classes(part, len(is_paid))
-        most = value_of(_as_program(restricted(part, is_paid, S.Infinity)), paid)
+        most = _height(restricted(part, is_paid, S.Infinity), paid)
         if most is not S.Infinity and SignOracle(part.given).vanishes(most - level):
             needs.append(_saturating(part, is_paid, paid))
         else:
-            needs.append(_alike(_reaching(level, part, is_paid, paid), is_paid, *parts))
+            height = _height(part, _merged(is_paid, paid, repeat(_STEP)))
+            needs.append(_alike(Root(_STEP, height - level, 0, S.Infinity), is_paid, *parts))
     return needs
 
 
-def _reaching(level: Expr, risk: Risk, is_paid: Sequence[bool], paid: Point) -> Expr:
-    """Return the least entry, for all the other classes, at which ``risk`` reaches ``level``."""
-    height = write_out(homogenised_of(_as_program(risk)), len(is_paid))
-    point = Stack(*_merged(is_paid, paid, repeat(_STEP)))
-    return Root(_STEP, substitute(height, {X: point}) - level, 0, S.Infinity)
-
-
-def _as_program(risk: Restriction) -> Restriction:
-    """Restate an antipolar as its program. At solved numbers a closed form would be very long."""
+def _height(risk: Restriction, x: Point) -> Expr:
+    """Return the value at solved numbers, at which an antipolar's closed form is very long."""
     if isinstance(risk, Risk) and risk.is_antipolar:
-        return antipolar(antipolar(risk), tries_rules=False)
-    return risk
+        return 1 / Optimum(*_program(risk, x))
+    return value_of(risk, x)
+
+
+def _program(dual: Risk, x: Point) -> tuple[Any, ...]:
+    """Return the program that defines an antipolar at x."""
+    primal = antipolar(dual)
+    return Q, substitute(primal.given.sized(primal.expr), {P: Q}), Stack.listing(x), len(x)
 
 
 def _alike(entry: Expr, is_paid: Sequence[bool], *risks: Risk) -> list[Expr]:
