@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.expansion import Expansion, TangentExpander
+from symloss.export.arrays.rewrites.watching import loss_of_range
 from symloss.export.arrays.terms import Term, apply, where
 
 _CLOSE = Fraction(1, 2)
@@ -18,7 +19,7 @@ def are_close(truth: Term, report: Term) -> Term:
 
 
 def regret(risk: Term, truth: Term, report: Term) -> Term:
-    """Return the regret, or nan across a kink. ``risk`` is in the normalised truth."""
+    """Return the regret, or nan across a kink or out of range. ``risk`` is in the normalised truth."""
     p, q = Term("normalised", truth), Term("normalised", report)
     # Normalising rounds, so subtract first.
     gap, scale = truth - report, apply("total", truth)
@@ -35,4 +36,5 @@ def regret(risk: Term, truth: Term, report: Term) -> Term:
         return pivot if term.op == "pivot" else p / pivot
 
     expand = TangentExpander({p: Expansion(p, q, step)}.get)
-    return -expand(terms.rewritten(risk, with_fixed_pivot)).rest
+    pivoted = terms.rewritten(risk, with_fixed_pivot)
+    return where(loss_of_range(pivoted), terms.NAN, -expand(pivoted).rest)

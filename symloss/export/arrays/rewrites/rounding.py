@@ -30,7 +30,7 @@ _STRAIGHT = LINEAR | CHOICES | {"add", "neg", "abs", "spread", "stack", "normali
 _SLACK = 3
 """A power this steep counts as plain rounding, for which the test of a size leaves room."""
 
-_TOLERATED = 3
+_TOLERATED = 2
 """The careful kernel's size is divided by this: its many errors seldom all add up."""
 
 _ASIDE = 0.013

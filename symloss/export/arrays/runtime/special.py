@@ -12,11 +12,11 @@ NOISE_ULPS = 64
 
 
 def erf(xp: Any, z: Any) -> Any:
-    return _special(xp).erf(z)
+    return _special(xp).erf(xp.asarray(z))
 
 
 def erfc(xp: Any, z: Any) -> Any:
-    return _special(xp).erfc(z)
+    return _special(xp).erfc(xp.asarray(z))
 
 
 def _special(xp: Any) -> Any:
