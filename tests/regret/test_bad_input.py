@@ -115,6 +115,12 @@ def test_a_catalogue_entry_too_long_to_read_is_refused(make):
         make(200)
 
 
+def test_a_search_for_the_best_link_that_is_too_wide_is_not_begun(monkeypatch):
+    monkeypatch.setattr(search, "MAX_CASES", 100)
+    with pytest.raises(sl.SymlossError, match="cases at one step"):
+        sl.best_link(targets.ordinal(10), surrogates.absolute(10))
+
+
 def test_many_short_searches_are_refused_too(monkeypatch):
     monkeypatch.setattr(search, "MAX_TOTAL_CASES", 100)
     monkeypatch.setattr(search, "TRIAL_CASES", 50)

@@ -59,10 +59,13 @@ def _uncovered(cells: list[Condition], centres: Sequence[Point], dimension: int)
 
 
 def _needed(atoms: list[Atom], dimension: int) -> list[Atom]:
-    """Drop each inequality that the others imply."""
+    """Drop each inequality that the others imply, until too many have turned out to be needed."""
     kept = list({atom.inequalities: atom for atom in atoms}.values())
+    needed = 0
     for atom in kept[::-1]:
         others = [other for other in kept if other is not atom]
         if find_point(AllOf([*others, atom.negation]), dimension) is None:
             kept = others
+        elif (needed := needed + 1) > _MOST_FACES:
+            break
     return kept

@@ -136,6 +136,8 @@ class _Tree:
             return
         report = np.lexsort((is_met, sizes))[0]
         own, choices = choices[report], np.delete(choices, report, axis=0)
+        if depth == 1:
+            self._require_room(int(sizes[report]))
         children = {v: self._within(tableau, v, int(own[v])) for v in np.flatnonzero(own).tolist()}
         # The tightest cases are the quickest, and each one done shortens the rest.
         done, part = self._done, share / len(children)
@@ -171,6 +173,15 @@ class _Tree:
             if not kept[report].any():
                 break
         return kept
+
+    def _require_room(self, branches: int) -> None:
+        """Raise before making branches that would pass the limit at one program a label each."""
+        if (cases := branches * len(self._contest.surrogate.losses)) > search.MAX_CASES:
+            raise TooLargeError(
+                f"The search for the best link would take about {cases} cases at one step, and "
+                f"the limit for the whole is {search.MAX_CASES}. Give a link or use fewer labels, "
+                "or raise MAX_CASES in symloss.regret.piecewise.search."
+            )
 
     def _count_case(self) -> None:
         """Raise if the part of the tree that is done has cost more than its share of the limit."""
