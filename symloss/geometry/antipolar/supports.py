@@ -14,7 +14,7 @@ from symloss.algebra.shapes import match_quadric
 from symloss.geometry.antipolar.collecting import nonnegative
 from symloss.geometry.antipolar.dual import Dual
 from symloss.geometry.antipolar.faces import Face, Stationary, UnprovedError, label_of, stationary
-from symloss.nodes import Indicator, Lead, Minimum, Named, Stack, X, piecewise
+from symloss.nodes import Indicator, Lead, Maximum, Minimum, Named, Stack, X, piecewise
 from symloss.nodes.restated import Restated, paraphrased
 
 MOST_CLASSES = 6
@@ -73,7 +73,7 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
     ]
     values = [case.value for case in cases]
     least = Named("lambda", Minimum(*values))
-    ties = [Indicator(least - value) for value in values]
+    ties = _ties(cases, least)
     mean = Add(*(tie * case.loss(n) for tie, case in zip(ties, cases, strict=True))) / Add(*ties)
     leads = (Lead(-value, *(-other for other in values if other != value)) for value in values)
     shown = Add(*(lead * case.loss(n) for lead, case in zip(leads, cases, strict=True)))
@@ -84,6 +84,21 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
         "On each face the stationary ratio solves a quadratic; take the least that lies in one."
     )
     return Dual(least, paraphrased(mean, shown), (reason,))
+
+
+def _ties(cases: list[_Case], least: Expr) -> list[Expr]:
+    """Mark the cases that attain the least ratio, but for a side of a curved face that does.
+
+    Beside their border the two ratios agree to second order, so floats cannot tell them apart.
+    """
+    attains = {case.face: Indicator(least - case.value) for case in cases}
+    curved = [case.face for case in cases if case.point.thresholds is not None]
+
+    def is_a_side(face: Face) -> Expr:
+        wider = (other for other in curved if len(other) == len(face) + 1)
+        return Maximum(0, *(attains[other] for other in wider if set(other).issuperset(face)))
+
+    return [attains[case.face] * (1 - is_a_side(case.face)) for case in cases]
 
 
 def _inside(point: Stationary, given: Given) -> Boolean:
