@@ -46,6 +46,9 @@ SUMMARIES = {
 _MODERATE_SUMS = {False: 2.0**30, True: 2.0**11}
 """The limit is lower for the differentiable back ends, which may be working in float32."""
 
+_GAIN_OF_REGRET = 16
+"""A regret cancels even among tiny entries, whose powers magnify the rounding of an exponent."""
+
 _POLE_TOLERANCE = 16
 _CONFIDENT = 31 / 32
 
@@ -106,7 +109,8 @@ class Stages:
         program = self.program
         term = rewritten(program.term, scaling.as_given, without_refining)
         term = term if label is None else observed(term, label)
-        term, cancels = quickly_watched(term, program.points[-1], is_scores=self.is_scores)
+        gain = _GAIN_OF_REGRET if self.is_regret else 1
+        term, cancels = quickly_watched(term, program.points[-1], gain, is_scores=self.is_scores)
         inexact = [cancels]
         inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in self.poles]
         if self.has_binder and is_steep(term):

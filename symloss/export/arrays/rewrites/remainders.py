@@ -19,7 +19,7 @@ def are_close(truth: Term, report: Term) -> Term:
 
 
 def regret(risk: Term, truth: Term, report: Term) -> Term:
-    """Return the regret, or nan across a kink or out of range. ``risk`` is in the normalised truth."""
+    """Return the regret, from the ``risk`` of the truth; or nan across a kink or out of range."""
     p, q = Term("normalised", truth), Term("normalised", report)
     # Normalising rounds, so subtract first.
     gap, scale = truth - report, apply("total", truth)

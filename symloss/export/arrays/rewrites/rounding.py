@@ -43,16 +43,17 @@ _SINGLE_OUT = (terms.ARRANGEMENTS - _ORDINARY) | {"entry", "smallest", "call", "
 """After these the classes are not alike, so the leader is not the only one that may cancel."""
 
 
-def quickly_watched(result: Term, point: Term, *, is_scores: bool) -> tuple[Term, Term]:
+def quickly_watched(result: Term, point: Term, gain: int, *, is_scores: bool) -> tuple[Term, Term]:
     """Return ``result``, and a test for the rows in which it has lost digits that is quick to run.
 
-    The edge of a sparse function's support is a change of sign, and is not watched.
+    ``gain`` is the rounding to allow for in each term. The edge of a sparse function's support is a
+    change of sign, and is not watched.
     """
     errors = _Errors(result, point, is_scores=is_scores, follows_clips=not is_scores)
     may_vanish = is_scores and _has_no_tail(result)
     swaps, tests = {}, []
     for term in errors.last_to_cancel(result):
-        size = errors.sizes[term]
+        size = gain * errors.sizes[term]
         if may_vanish:
             swaps[term], size = _without_noise(term, size)
         has_leader = term.vector and (is_scores or not any(map(_singles_out, terms.in_order(term))))
