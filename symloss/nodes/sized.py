@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import count
@@ -21,8 +22,11 @@ from sympy import (
     Min,
     Piecewise,
     S,
+    Subs,
     Symbol,
     Tuple,
+    numbered_symbols,
+    preorder_traversal,
 )
 
 from symloss.errors import SymlossError
@@ -172,7 +176,7 @@ class Sized(Expr):
         return self
 
     def _sympystr(self, printer: Any) -> Any:
-        shown = _shown(self.body)
+        shown = _with_roots_once(_shown(self.body))
         # Sympy takes this node for an atom, so inside another it supplies its own brackets.
         if printer._print_level > 1 and not isinstance(shown, Function):
             shown = Function("")(shown)
@@ -309,6 +313,18 @@ def _stock(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
         return rebuilt(node, lambda arg: visit(arg, in_condition or node.is_Relational))
 
     return visit(expr, False)
+
+
+def _with_roots_once(shown: Expr) -> Expr:
+    """Write a root that recurs as a letter, and say once what it is."""
+    walk, roots = preorder_traversal(shown), Counter[Expr]()
+    for node in walk:
+        if isinstance(node, Lambda) or type(node).__name__ == "Root":
+            roots[node] += not isinstance(node, Lambda)
+            walk.skip()
+    letters = numbered_symbols("r", start=1, exclude=shown.free_symbols)
+    names = {root: next(letters) for root, uses in roots.items() if uses > 1}
+    return Subs(shown.xreplace(names), [*names.values()], [*names]) if names else shown
 
 
 def _shown(body: Expr) -> Expr:

@@ -63,9 +63,11 @@ def of_ball(expr: Expr, given: Given) -> Dual | None:
     radius = shape.scale * SumOver(shape.weights) ** lowest_terms(1 / shape.exponent)
     upper = SumOver(X) / tidy(settled(SumOver(shape.linear) + radius, given), given)
     touches = shape.weights == 1 and vanishing
-    lower = MinOver(X / shape.linear)
-    lower = paraphrased(second_least() / shape.linear, lower) if touches else lower
-    level = named_root(residual, lower, upper)
+    lower = second_least() / shape.linear if touches else MinOver(X / shape.linear)
+    # The root is the only positive one, so a reader needs no bracket.
+    level = paraphrased(
+        *(named_root(residual, *ends) for ends in ((lower, upper), (0, S.Infinity)))
+    )
     direction = weights * shortfall**power
     if not is_positive(power, given):  # A power of 0 would bring back the classes left out.
         direction *= Indicator(LEVEL * shape.linear - X)
