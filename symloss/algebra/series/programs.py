@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import chain
 
 from sympy import Add, Expr, Rational, S
 
 from symloss.algebra.kinks import NOT_SMOOTH
 from symloss.algebra.series.moving import Moving, leading, term
-from symloss.algebra.series.terms import SLOW, SMALL, UNIT, NoLimitError, Scale, Series, constant
+from symloss.algebra.series.terms import (
+    SLOW,
+    SMALL,
+    UNIT,
+    CancelledError,
+    NoLimitError,
+    Scale,
+    Series,
+    constant,
+)
 from symloss.nodes import (
     Argmax,
     Binder,
@@ -19,8 +29,11 @@ from symloss.nodes import (
     Stack,
     SumOver,
     Vector,
+    Within,
     contains,
     fresh,
+    substitute,
+    write_out,
 )
 
 Solution = tuple[Series, list[Series] | None]
@@ -82,10 +95,11 @@ def _on_face(at: Moving, program: Program, costs: Mapping[int, Expr], scale: Sca
     return leading(value, scale), entries
 
 
-def _at_vertex(
-    at: Moving, program: Program, costs: Mapping[int, Expr], step: Series
-) -> tuple[Series, list[Series]]:
-    """Solve where objective and cost both vanish. By concavity the ratio peaks at that vertex."""
+def _at_vertex(at: Moving, program: Program, costs: Mapping[int, Expr], step: Series) -> Solution:
+    """Solve where objective and cost both vanish. By concavity the ratio peaks at that vertex.
+
+    The solution tends there only if the objective bends on the way. If not, it stays further off.
+    """
 
     def leaving(direction: Mapping[int, Expr], by: Series) -> list[Series]:
         rest = at.using.sum([constant(1), -by])
@@ -93,8 +107,21 @@ def _at_vertex(
 
     q = fresh(P)
     there = at.binding(program.bound, leaving(_shares(q, costs), term(S.One, SMALL)))
-    value, direction = _solved(q, at.limit_in_units(there.at(program.objective), SMALL), costs)
-    return leading(value, UNIT), leaving(direction, step)
+    height = there.at(program.objective)
+    slope = at.limit_in_units(height, SMALL)
+    value, direction = _solved(q, slope, costs)
+    bend = at.using.trimmed(at.using.sum([height, term(-slope, SMALL)]))
+    if not bend.terms and bend.error:
+        raise CancelledError
+    # Where classes tie, the way to any one of them is as good as the solver's.
+    shares = list(direction.values())
+    edges = (Within(1, k, k) for k, share in enumerate(shares, 1) if at.using.decided(share))
+    bends = (
+        write_out(substitute(bend.terms[0][1], {q: way}), len(shares))
+        for way in chain([Stack(*shares)], edges)
+    )
+    is_bent = bend.terms and all(at.using.signs.of(entry) == -1 for entry in bends)
+    return leading(value, UNIT), leaving(direction, step) if is_bent else None
 
 
 def _shares(q: Vector, classes: Mapping[int, Expr]) -> dict[int, Expr]:
