@@ -63,7 +63,7 @@ def exact_value(definition: Definition, points: Sequence[Any]) -> Expr | Immutab
         return ImmutableMatrix(values) if is_column else values[0]
 
     ways = [by_series]
-    if definition.on_face is not None and Path(checked, n).is_on_boundary:
+    if definition.on_face is not None and Path(checked, n).is_on_face:
         # A series through a program or nested roots is slow, and seldom gets there.
         ways.insert(not definition.is_hard, partial(definition.on_face, list(checked.values())))
     reasons = {}
@@ -138,6 +138,11 @@ class Path:
     @cached_property
     def is_on_boundary(self) -> bool:
         return any(S.Zero in p for a, p in self.points.items() if a.domain in _NON_NEGATIVE)
+
+    @property
+    def is_on_face(self) -> bool:
+        """Whether some class has no weight, or is masked."""
+        return self.is_on_boundary or any(S.NegativeInfinity in p for p in self.points.values())
 
     def expansion(self, using: Arithmetic, rates: Rates) -> WithProblems:
         vectors: dict[Symbol, list[Series]] = {}

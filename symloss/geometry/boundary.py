@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 from sympy import Add, Expr, ImmutableMatrix, S, Symbol
 
 from symloss.algebra.binding import Values
-from symloss.algebra.definition import Definition
-from symloss.algebra.given import parameters_of
+from symloss.algebra.definition import Argument, Definition, Domain
+from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError
@@ -21,6 +21,7 @@ from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.derive import loss_definition, loss_of, with_classes
+from symloss.geometry.link import conjugate
 from symloss.geometry.peak import maximum
 from symloss.geometry.restriction import (
     Restriction,
@@ -49,6 +50,7 @@ from symloss.nodes import (
     Share,
     Stack,
     SumOver,
+    V,
     X,
     contains,
     depth_of,
@@ -66,12 +68,13 @@ Point = Sequence[Expr]
 
 _STEP = Symbol("step_", positive=True)
 _OF_LOSS_AND_RISK = ("loss", "link", "risk", "homogenised", "regret")
+_OF_SCORES = ("inverse_link", "fenchel_young")
 _UNKNOWN = "the solution of its convex program has no known limit there"
 
 
 def with_faces(definition: Definition, risk: Risk) -> Definition:
     """Give one of a risk's formulas the other ways to its values that the risk's origin allows."""
-    if definition.name not in _OF_LOSS_AND_RISK or not depth_of(risk.expr, P):
+    if definition.name not in _OF_LOSS_AND_RISK + _OF_SCORES or not depth_of(risk.expr, P):
         return definition
     definition = replace(definition, on_face=partial(_on_face, definition.name, risk))
     match risk.origin, definition.name:
@@ -86,6 +89,8 @@ def _on_face(
 ) -> Expr | ImmutableMatrix:
     x, report = points[0], points[-1]
     risk = substituted(risk, len(x), values) if values else with_classes(risk, len(x))
+    if name in _OF_SCORES:
+        return ImmutableMatrix(_masked(risk, x, is_loss=name == "fenchel_young"))
     if name in ("loss", "link"):
         return ImmutableMatrix(_loss(risk, x)) * (1 if name == "loss" else -1)
     if name != "regret":
@@ -94,6 +99,24 @@ def _on_face(
         return S.Zero
     pairs = zip(x, _loss(risk, report), strict=True)
     return Add(*(p * loss for p, loss in pairs if p != 0)) - _value(risk, x)
+
+
+def _masked(risk: Risk, v: Point, *, is_loss: bool) -> list[Expr]:
+    """Return the inverse link or its loss, which is that of the risk of the unmasked classes."""
+    is_kept = [score is not S.NegativeInfinity for score in v]
+    face, scores = restricted(risk, is_kept, S.Zero), tuple(compress(v, is_kept))
+    if len(scores) == 1:
+        kept = [face if is_loss else S.One]
+    else:
+        given = Given(len(scores), risk.given.condition)
+        phi = conjugate(face if isinstance(face, Risk) else Risk(face, given, risk.properness))
+        expr, argument = (
+            given.sized(phi.loss if is_loss else phi.point),
+            Argument(V, Domain.SCORES, "v"),
+        )
+        found = exact_value(Definition("link", expr, (argument,), given, True), [scores])
+        kept = [write_out(entry, len(scores)) for entry in found]
+    return _merged(is_kept, kept, repeat(S.Infinity if is_loss else S.Zero))
 
 
 def _value(risk: Risk, x: Point) -> Expr:

@@ -37,6 +37,26 @@ def test_a_dual_m_sum_of_equal_parts_is_their_multiple_on_every_face():
     assert_allclose(*regrets, rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("make", "want"),
+    [
+        (lambda: sl.from_risk("sqrt(-sum(p log p) prod(p)^(1/n))"), [1, 0, 0]),
+        (lambda: sl.dual_m_sum("min(p1, p2)", [2 * LOG, 2 * LOG]), [0.75, 0, 0.25]),
+    ],
+)
+def test_a_masked_class_is_dropped_from_the_program(make, want, monkeypatch):
+    monkeypatch.delattr(precise, "pinned")
+    loss, scores = make(), np.array([np.log(3), -np.inf, 0])
+    assert_allclose(loss.inverse_link.to_numpy()(scores), want, atol=1e-14)
+    assert loss.fenchel_young.to_numpy()(scores, 1) == np.inf
+
+
+def test_a_free_class_has_no_infinite_loss_if_the_best_edge_is_straight():
+    dual = sl.from_risk("p2 + 2 p3 + p4 - p3^2 - (p3 + p4)^4/3").antipolar()
+    assert_allclose(dual.to_numpy()([0, 1, 9, 9]), [0, 1, 0, 0])
+    assert dual([0, 9, 1, 9])[0].is_infinite
+
+
 def test_a_parameter_has_its_value_before_the_limit_is_taken():
     loss = sl.dual_m_sum("min(p1, p2)", [sl.tsallis(), sl.tsallis()]).to_numpy()
     assert_allclose(loss([0, 1, 3], a=1), LOG.to_numpy()([0, 1, 3]) / 2, rtol=1e-12)

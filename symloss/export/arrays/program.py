@@ -96,14 +96,21 @@ class Program:
         return None if find is None or self.singularities.is_nearly_singular else find()
 
     @cached_property
-    def is_hard_at_zeros(self) -> bool:
-        """Whether the exact value at a zero is found sooner than a solver would come near it."""
-        return self.definition.is_hard and set(self.domains) <= {Domain.SIMPLEX, Domain.ORTHANT}
+    def is_hard_on_faces(self) -> bool:
+        """Whether the exact value at a zero or a mask is found sooner than a solver nears it."""
+        definition = self.definition
+        has_way = definition.on_face is not None or nodes.contains(definition.expr, nodes.Program)
+        return definition.is_hard and has_way
 
     @property
-    def skips_zeros(self) -> bool:
-        """Whether the rows with a zero go straight to a later stage."""
-        return self.is_hard_at_zeros or self.at_zeros is not None
+    def skips_faces(self) -> bool:
+        """Whether rows with a zero or a mask go straight to a later stage.
+
+        Floats take a mask in their stride, unless the risk needs a solver too.
+        """
+        if Domain.SCORES in self.domains and self.definition.on_face is None:
+            return False
+        return self.is_hard_on_faces or self.at_zeros is not None
 
     @cached_property
     def condition(self) -> And:
@@ -144,11 +151,11 @@ class Program:
         """Return, the quickest first, the stages for the rows that floats cannot vouch for."""
         if nodes.contains(self.definition.expr, nodes.Binder):
             # A solver would hide from wide numbers how its answer moves with a vanishing entry.
-            wide = ("wide",) if self.domains[-1] is Domain.SCORES else ()
+            wide = ("wide",) if self.domains[-1] is Domain.SCORES and not self.skips_faces else ()
             return (
                 *wide,
                 *["at_zeros"] * (self.at_zeros is not None),
-                *["exact_at_zeros"] * self.is_hard_at_zeros,
+                *["exact_on_faces"] * self.is_hard_on_faces,
                 "precise" if self.singularities.is_nearly_singular else "trending",
                 "exact",
             )

@@ -99,10 +99,11 @@ class Stages:
             # The size of the error, which follows the flags, is never differentiated.
             count = 2 if name == "careful" else 3
             results = (*sealed(Term("bundle", *results[:count])).args, *results[count:])
-        # A derivative at a zero is the careful kernel's.
+        # A derivative on a face is the careful kernel's.
         is_skipping = name.startswith("quick") or (name == "careful" and not self.is_differentiable)
-        for point in points if is_skipping and self.program.skips_zeros else ():
-            results = _skipping_zeros(results, point, 1 if name == "careful" else 2)
+        for point in points if is_skipping and self.program.skips_faces else ():
+            on_face = apply("not_finite" if self.is_scores else "not_positive", point)
+            results = _skipping(results, point, on_face, 1 if name == "careful" else 2)
         return Kernel(name, (*inputs, *self.program.parameters), results)
 
     def _quick(self, label: Term | None = None) -> list[Term]:
@@ -313,12 +314,11 @@ class Stages:
         return watching.any_of(tests)
 
 
-def _skipping_zeros(outputs: tuple[Term, ...], point: Term, unsafe: int) -> tuple[Term, ...]:
-    """Spare a solver the rows with a zero, where its search is long, and flag them in an output."""
-    has_zero = apply("not_positive", point)
-    stand_in = terms.where(has_zero, ONE, point)
+def _skipping(outputs: tuple[Term, ...], point: Term, rows: Term, unsafe: int) -> tuple[Term, ...]:
+    """Spare a solver some rows, where its search is long, and flag them in an output."""
+    stand_in = terms.where(rows, ONE, point)
     skipping = terms.replaced(Term("bundle", *outputs), {point: stand_in}).args
-    return tuple(term | has_zero if k == unsafe else term for k, term in enumerate(skipping))
+    return tuple(term | rows if k == unsafe else term for k, term in enumerate(skipping))
 
 
 def _unsolved(result: Term) -> Term:

@@ -31,9 +31,11 @@ def solve_nested_programs(batch: Batch) -> Solution:
 def solve_programs(batch: Batch, certified: float = CERTIFIED) -> Solution:
     """Return each program's optimum and its point, or nan where an input is not valid.
 
+    In floats, a row with a score of -inf is left as they find it: not ``sharp``, or else nan.
     Beyond floats, the digits that are asked for are the share ``certified`` of those it works to.
     """
     numbers = Precise() if batch.precise else Floats()
+    is_limit = (_scores(batch) == -np.inf).any(axis=1) & (not batch.precise)
     batch, masked = _unmasked(batch)
     cost = cost_of(batch)
     if batch.precise:
@@ -51,11 +53,13 @@ def solve_programs(batch: Batch, certified: float = CERTIFIED) -> Solution:
         with np.errstate(all="ignore"):
             value = model_of(batch, vertex, lone).value[:, 0] / total(cost[lone] * vertex)[:, 0]
         found[lone] = Solution(value, vertex, is_finite(value), is_finite(value))
-    for row in np.flatnonzero(valid & ~(found.certified & found.sharp)):
+    # More digits of a stand-in for -inf are slow to find, and the limit is known exactly.
+    found.point[is_limit & ~found.certified] = found.value[is_limit & ~found.certified] = np.nan
+    for row in np.flatnonzero(valid & ~is_limit & ~(found.certified & found.sharp)):
         with PRECISION_LOCK, mpmath.workprec(numbers.bits):
             exact = _solve_precisely(batch.converted(True, [row]), guess[[row]], certified)
         found.value[row], found.point[row] = exact.value[0], exact.point[0]
-        found.certified[row] = True
+        found.certified[row] = found.sharp[row] = True
     found.point[masked] *= 0
     return found
 

@@ -27,7 +27,7 @@ from symloss.export.arrays.runtime.operations import pick
 from symloss.export.arrays.runtime.precise import (
     closed_values,
     exact_values,
-    exact_values_at_zeros,
+    exact_values_on_faces,
     precise_values,
     trending_values,
 )
@@ -37,7 +37,7 @@ Kernels = Mapping[str, Callable[..., Any]]
 _LAST_STAGES = {
     "wide": limit_values,
     "at_zeros": closed_values,
-    "exact_at_zeros": exact_values_at_zeros,
+    "exact_on_faces": exact_values_on_faces,
     "precise": precise_values,
     "trending": trending_values,
     "exact": exact_values,

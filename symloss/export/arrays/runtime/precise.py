@@ -105,14 +105,14 @@ def exact_values(
     return _unless_nan(kernels["exact"], points, parameters)
 
 
-def exact_values_at_zeros(
+def exact_values_on_faces(
     signature: Signature, kernels: Mapping[str, Any], points: list[Any], parameters: list[Any]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Do the same for the rows with a zero alone."""
-    has_zero = (np.hstack(points) == 0).any(axis=1)
-    found, _ = exact_values(signature, kernels, [point[has_zero] for point in points], parameters)
-    out = np.full((len(has_zero), found.shape[1]), math.nan)
-    out[has_zero] = found
+    """Do the same, for the rows with a zero or a mask alone."""
+    is_edge = np.any(list(map(_is_edge, signature.domains, points)), axis=0)
+    found, _ = exact_values(signature, kernels, [point[is_edge] for point in points], parameters)
+    out = np.full((len(is_edge), found.shape[1]), math.nan)
+    out[is_edge] = found
     return out, np.isnan(out).any(axis=1)
 
 

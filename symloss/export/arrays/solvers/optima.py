@@ -38,7 +38,8 @@ def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs
     n = template.problem.size or index.shape[-1]
     if xp is np or not inputs:
         batch = batch_of(template, n, inputs)
-        found = batch.shaped(solve_programs(batch).packed())
+        solved = batch.solved(solve_programs)
+        found = batch.shaped(np.where(solved.sharp[:, None], solved.packed(), np.nan))
         return found if xp is np else xp.asarray(np.insert(found, 1 + n, 0, axis=-1))
     shape, inputs = as_rows(xp, inputs, index, entrywise=False)
     pieces = n if has_kinks(template.problem.objective) else 1
