@@ -63,6 +63,7 @@ def program_series(at: Moving, program: Program) -> Solution:
         slopes = {k: at.limit_in_units(at.at(program.cost, k), SMALL) for k in free}
         return _on_face(at, program, slopes, SMALL**-1)
     step = at.rates.between(SLOW, SMALL * SLOW**-1)
+    point: list[Series] | None
     if at.limit_in_units(height, SMALL) is S.Infinity:
         point = _near(at, centre, step)
         there = at.binding(program.bound, point)
