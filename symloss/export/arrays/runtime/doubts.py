@@ -79,7 +79,9 @@ def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:
     least = result.min() if xp is np else -math.inf
     if xp is np and least >= ratio * np.max(size):
         return np.False_
-    flags = (result if least >= 0 else abs(result)) < ratio * size
+    if least >= 0:  # Nothing changes sign.
+        return _in_any_class(xp, result < ratio * size)
+    flags = abs(result) < ratio * size
     if xp is np and not flags.any():
         return np.False_
     if weights is not None:
