@@ -178,8 +178,8 @@ def _saturating(risk: Risk, is_paid: Sequence[bool], paid: Point) -> list[Expr]:
         case Origin(antipolar=Risk() as primal):
             return _completing_loss(primal, is_paid, paid)
         case Origin("m_sum", (outer, *parts)):
-            needs = _needs_of_parts(outer, parts, is_paid, paid)
-            return [Maximum(*column) for column in zip(*needs, strict=True)]
+            parts = [with_classes(part, len(is_paid)) for part in parts]
+            return _saturating_m_sum(with_classes(outer, len(parts)), parts, is_paid, paid)
     if risk.properness.strict:
         return _alike(S.Infinity, is_paid, risk)
     raise NoLimitError(_UNKNOWN)
@@ -207,27 +207,35 @@ def _completing_loss(primal: Risk, is_paid: Sequence[bool], paid: Point) -> list
     return [_height(face, paid) * substitute(entry, minimiser) for entry in off_face]
 
 
-def _needs_of_parts(
+def _saturating_m_sum(
     outer: Risk, parts: Sequence[Risk], is_paid: Sequence[bool], paid: Point
-) -> list[list[Expr]]:
-    """A smooth M needs every part to saturate, and a minimum needs each only to reach it."""
-    outer = with_classes(outer, len(parts))
+) -> list[Expr]:
+    """A smooth M needs every part to saturate, and a minimum needs each only to reach its level."""
     if not has_kinks(outer.expr):
         slopes = write_entries(loss_of(outer), len(parts))
-        used = (part for part, slope in zip(parts, slopes, strict=True) if slope != 0)
-        return [_saturating(part, is_paid, paid) for part in used]
+        return _saturating_all(compress(parts, [slope != 0 for slope in slopes]), is_paid, paid)
     if (levels := match_linear(antipolar(outer).expr, outer.given)) is None:
         raise NoLimitError(_UNKNOWN)
-    needs = []
+    signs, tight, slack = SignOracle(parts[0].given), [], []
     for level, part in zip(write_entries(levels, len(parts)), parts, strict=True):
-        part = with_classes(part, len(is_paid))
         most = _height(restricted(part, is_paid, S.Infinity), paid)
-        if most is not S.Infinity and SignOracle(part.given).vanishes(most - level):
-            needs.append(_saturating(part, is_paid, paid))
+        if most is not S.Infinity and signs.vanishes(most - level):
+            tight.append(part)
         else:
-            height = _height(part, _merged(is_paid, paid, repeat(_STEP)))
-            needs.append(_alike(Root(_STEP, height - level, 0, S.Infinity), is_paid, *parts))
-    return needs
+            slack.append((level, part))
+    free = _saturating_all(tight, is_paid, paid)
+    for level, part in slack if set(free) != {S.Infinity} else ():
+        if S.Infinity in free:
+            raise NoLimitError(_UNKNOWN)
+        if signs.of(_height(part, _merged(is_paid, paid, free)) - level) not in (0, 1):
+            excess = _height(part, _merged(is_paid, paid, repeat(_STEP))) - level
+            free = _alike(Root(_STEP, excess, free[0], S.Infinity), is_paid, *parts)
+    return free
+
+
+def _saturating_all(risks: Iterable[Risk], is_paid: Sequence[bool], paid: Point) -> list[Expr]:
+    needs = (_saturating(risk, is_paid, paid) for risk in risks)
+    return [Maximum(*column) for column in zip(*needs, strict=True)]
 
 
 def _height(risk: Restriction, x: Point) -> Expr:

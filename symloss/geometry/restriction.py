@@ -16,6 +16,7 @@ from sympy import Add, Expr, S, Symbol
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_from_above
+from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError
 from symloss.algebra.shapes.separable import match_affine
 from symloss.algebra.values import exact_value
@@ -127,6 +128,8 @@ def _by_series(risk: Risk, is_kept: Sequence[bool], others: Expr) -> Restriction
     limit = limit_from_above(near, _STEP, given)
     if limit.has(S.Infinity) and limit is not S.Infinity:
         raise NoLimitError("its limit depends on the parameters")
-    if size == 1 or limit == others:
+    if limit is not S.Infinity and SignOracle(given).vanishes(limit):
+        return S.Zero
+    if size == 1 or limit is S.Infinity:
         return limit
     return Risk(standard_form(limit, given), given, replace(risk.properness, strict=None))

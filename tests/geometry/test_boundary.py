@@ -12,6 +12,7 @@ LOSSES = {
     "an infinite slope": lambda: sl.dual_m_sum("sqrt(p1 p2)", [LOG, BRIER]),
     "a kinked part": lambda: sl.dual_m_sum("min(p1, p2)", [sl.zero_one(), BRIER]),
     "a part with room to spare": lambda: sl.dual_m_sum("p1 + p2", [PRODUCT, BRIER]),
+    "a part that vanishes": lambda: sl.dual_m_sum("p1 + p2", [sl.from_risk("min(p)"), BRIER]),
     "a multiple": lambda: 2 * sl.dual_m_sum("min(p1, p2)", [sl.spherical(), BRIER]) + 1,
     "a kinked antipolar": lambda: sl.from_risk("2 - max(p) - norm(p, 2)").antipolar(),
     "nested roots": lambda: sl.from_risk("sum(sin(pi p))").antipolar(),
