@@ -142,8 +142,6 @@ class Stages:
             value, unsafe, size = self._from_forecast(program.term_of(program.forecast))
         if self.is_differentiable and self.has_binder:
             value, unsafe = self._off_poles(value, unsafe)
-        if self.is_regret:
-            unsafe |= apply("not_positive", point)
         value = terms.where(_unsolved(value), terms.NAN, value)
         infinite = apply("not_finite", value)
         if self.is_scores:
@@ -153,14 +151,17 @@ class Stages:
             value, unsafe, infinite, size = (
                 rewritten(output, _solved_on_limits) for output in (value, unsafe, infinite, size)
             )
-        if program.domains == (Domain.SIMPLEX,):
+        if set(program.domains) == {Domain.SIMPLEX}:
             # An infinity that comes from a zero is the limit. Any other may be an overflow.
             infinite &= ~apply("not_positive", point)
         # An error that cannot be told is a matter of range too.
         is_nan = apply("below", terms.where(abs(value) < math.inf, size, value), -math.inf)
         tests = [unsafe, infinite, is_nan, self._doubtful_points()]
         tests += [apply("extreme", total) for total in self._totals()]
-        outputs = with_known_signs([value, watching.any_of(tests), size], is_scores=self.is_scores)
+        outputs = [value, watching.any_of(tests), size]
+        if self.is_regret and not self.is_differentiable:
+            outputs = remainders.unless_equal(outputs, *program.points)
+        outputs = with_known_signs(outputs, is_scores=self.is_scores)
         return outputs if self.is_differentiable else economised_safely(outputs)
 
     def _expanded(self, term: Term, point: Term, domain: Domain) -> list[Term]:
@@ -168,7 +169,8 @@ class Stages:
         plain = rewritten(term, scaling.with_pivot)
         # A nan would leave no derivative, whereas a doubted value is worked out again by numpy.
         zeros = partial(edges.zero_log_zero, is_any=self.is_differentiable)
-        regular = self._regular(rewritten(plain, zeros, edges.arcs_from_ends, edges.exp_of_lambert))
+        plain = rewritten(plain, zeros)
+        regular = self._regular(rewritten(plain, edges.arcs_from_ends, edges.exp_of_lambert))
         outputs = [
             self._from_risk(regular) if self.is_regret else regular,
             watching.loss_of_range(plain),

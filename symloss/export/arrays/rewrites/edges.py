@@ -5,20 +5,25 @@ from __future__ import annotations
 import math
 from itertools import permutations
 
-from symloss.export.arrays.terms import HALF, ONE, Term, add, apply, like_terms, where
+from symloss.export.arrays.terms import HALF, ONE, Term, add, apply, like_terms, replaced, where
 
 _LARGE_LAMBERT = 100
 
 
 def zero_log_zero(term: Term, *, is_any: bool = False) -> Term:
-    """Take ``u * log(u)`` as 0 at 0, which spares the commonest zeros the slow wide numbers.
+    """Take ``u * log(u)`` and ``u * log(u / q)`` as 0 at 0, to spare them the slow last stages.
 
     It is for an entry of the point, unless ``is_any``: any other u may only have rounded to 0.
     """
     factors = [arg for arg in term.args if arg.varies] if term.op == "mul" else []
     for factor, other in permutations(factors) if len(factors) == 2 else ():
-        if other.op == "log" and other.args[0] is factor and (is_any or factor.op == "normalised"):
-            return where(apply("==", factor, 0), 0, term)
+        if other.op != "log" or not (is_any or factor.op == "normalised"):
+            continue
+        (inner,), is_zero = other.args, apply("==", factor, 0)
+        if inner is factor:
+            return where(is_zero, 0, term)
+        if inner.op == "div" and inner.args[0] is factor and inner.args[1].op == "normalised":
+            return replaced(term, {inner: where(is_zero, ONE, inner)})
     return term
 
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.expansion import Expansion, TangentExpander
-from symloss.export.arrays.rewrites.watching import loss_of_range
+from symloss.export.arrays.rewrites.watching import is_bounded, loss_of_range
 from symloss.export.arrays.terms import Term, apply, where
 
 _CLOSE = Fraction(1, 2)
@@ -37,4 +37,14 @@ def regret(risk: Term, truth: Term, report: Term) -> Term:
 
     expand = TangentExpander({p: Expansion(p, q, step)}.get)
     pivoted = terms.rewritten(risk, with_fixed_pivot)
-    return where(loss_of_range(pivoted), terms.NAN, -expand(pivoted).rest)
+    is_lost = loss_of_range(pivoted)
+    if not is_bounded(risk):  # The expansion takes a slope at 0 to be 0.
+        is_lost |= apply("not_positive", report)
+    return where(is_lost, terms.NAN, -expand(pivoted).rest)
+
+
+def unless_equal(outputs: list[Term], truth: Term, report: Term) -> list[Term]:
+    """Give the careful kernel's outputs for a regret of 0 where the two points are the same."""
+    differ = apply("above", abs(truth - report), 0)
+    value, unsafe, size = outputs
+    return [where(differ, value, 0), unsafe & differ, where(differ, size, 0)]

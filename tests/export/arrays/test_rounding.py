@@ -1,0 +1,141 @@
+"""Rows of every spread keep twelve digits, or as many as rounding the input leaves."""
+
+import numpy as np
+import pytest
+import sympy
+
+import symloss as sl
+from symloss.export.arrays.runtime.calling import Call
+from tests.export.arrays.examples import assert_digits, exported, precise
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+_NUDGE = 2.0**-30
+
+
+def spread_rows(n, count):
+    generator = np.random.default_rng(1)
+    rows = 10 ** (
+        -generator.choice([1, 2, 3, 4, 6, 9, 14], (count, 1)) * generator.random((count, n))
+    )
+    rows[np.arange(count), generator.integers(n, size=count)] = 1
+    return rows
+
+
+def assert_as_accurate_as_the_input(formula, *points):
+    want = precise(formula, *points, digits=90)
+    response = 0
+    for pattern in np.eye(points[-1].shape[-1]):
+        moved = precise(formula, *points[:-1], points[-1] * (1 + _NUDGE * pattern), digits=90)
+        response += abs(moved - want) / _NUDGE
+    error = abs(formula.to_numpy()(*points) - want)
+    assert (error <= np.maximum(1e-12 * abs(want), 1e-14 * response) + 1e-80).all()
+
+
+@pytest.mark.parametrize(
+    ("risk", "n"),
+    [
+        ("log(2 - sum(p^2))", 3),
+        ("tanh(1 - sum(p^2))", 3),
+        ("log(exp(3) + n - 1) - log(sum(exp(3 p)))", 3),
+        ("-sum(p log p) + (p1 + p2) log(p1 + p2)", 3),
+        ("1/sum(1/p) + 1 - norm(p, 2)", 3),
+        ("sum(sin(pi cumsum(p)))", 4),
+        ("asin(sqrt(p)) acos(sqrt(p))", 2),
+        ("p log(1/p) + p (1 - p)", 2),
+    ],
+)
+def test_two_losses_of_digits_do_not_compound(risk, n):
+    assert_as_accurate_as_the_input(sl.from_risk(risk, n).formula, spread_rows(n, 80))
+
+
+@pytest.mark.parametrize(
+    ("risk", "n"),
+    [("(p (1 - p))^(1/3)", 2), ("sum(sqrt(p))^2 + p3/2", 3), ("-p log p + (1 - p)/3", 2)],
+)
+def test_a_sum_too_small_to_show_is_not_taken_for_zero(risk, n):
+    assert_as_accurate_as_the_input(sl.from_risk(risk, n).antipolar().formula, spread_rows(n, 60))
+
+
+@pytest.mark.parametrize(
+    "risk", ["sqrt(p1 min(p2, 2 p3))", "sum(p^-200)^(-1/200)", "p3^(1/5) (p1 p2/(p1 + 3 p2))^(4/5)"]
+)
+def test_a_regret_holds_across_kinks_and_among_tiny_entries(risk):
+    reports, generator = spread_rows(3, 60), np.random.default_rng(2)
+    truths = reports * np.exp(generator.normal(size=(60, 3)) * np.geomspace(1e-3, 3, 60)[:, None])
+    assert_as_accurate_as_the_input(sl.from_risk(risk, 3).regret, truths, reports)
+
+
+def test_a_divergence_with_zeros_stays_in_floats(monkeypatch):
+    monkeypatch.delattr(Call, "_mended")
+    truths = [(0, 1, 0), (0, 0.5, 0.5), (0.5, 0.5, 0), (0, 0.4, 0.6)]
+    reports = [(0.25, 0.5, 0.25), (0, 0.25, 0.75), (0, 0.5, 0.5), (0, 0.4, 0.6)]
+    want = np.array([np.log(2), np.log(4 / 3) / 2, np.inf, 0])
+    assert_digits(sl.log_loss().regret.to_numpy()(truths, reports), want)
+
+
+def test_beside_the_border_of_a_face_a_quadric_has_that_face_s_loss():
+    dual = sl.ranked_probability(3).antipolar()
+    x = [1 + 1e-7, 1 - 2e-8, 1 + 3e-8]
+    exact = np.array(sympy.N(dual([sympy.Rational(price) for price in x]), 20), float)[:, 0]
+    np.testing.assert_allclose(dual.to_numpy()(x), exact, rtol=1e-12, atol=1e-15)
+
+
+@pytest.mark.parametrize("risk", ["1 - p^(7/2)", "tanh(4 p) - p tanh(4)", "sin(pi p) + p/2"])
+def test_a_saturated_link_is_exactly_a_vertex(risk):
+    assert sl.from_risk(risk).inverse_link.to_numpy()([[60, 0], [0, 60]]).tolist() == [
+        [1, 0],
+        [0, 1],
+    ]
+
+
+def test_a_leader_that_takes_all_has_exactly_no_loss():
+    loss = sl.from_risk("(1 - sum(p^2))/7 + p4/9", 4).fenchel_young
+    assert loss.to_numpy()([0.52, 1.23, 0.5, -1.95], 1) == 0
+
+
+@pytest.mark.parametrize(
+    ("risk", "what", "row"),
+    [
+        ("1/sum(1/p) - sum(p log p)/2", "fenchel_young", (22.86, -12, -4.08)),
+        ("7 log(sum(p^(6/7)))", "fenchel_young", (4.35, 43.15, -22.66)),
+        ("sqrt(-sum(p log p) (1 - sum(p^2)))", "inverse_link", (-14.77, -3.27, -9.67)),
+        ("sum(sin(pi p))", "inverse_link", (6.39, 15.2, 6.11)),
+    ],
+)
+def test_a_tail_through_a_solver_keeps_its_digits(risk, what, row):
+    formula = getattr(sl.from_risk(risk, 3), what)
+    assert_digits(formula.to_numpy()(row), precise(formula, row, digits=60))
+
+
+@pytest.mark.parametrize(
+    ("risk", "x"),
+    [
+        ("1 - sum(p^(13/4)) + p2/6", (8.84e-10, 5.28e-3, 0.816, 0.179)),
+        ("n - 1 + e - sum(exp(p))", (1, 5e-9, 2.28e-4)),
+    ],
+)
+def test_the_error_of_a_root_is_not_magnified(risk, x):
+    dual = sl.from_risk(risk, len(x)).antipolar().formula
+    assert_digits(dual.to_numpy()(x), precise(dual, x, digits=50))
+
+
+@pytest.mark.parametrize(
+    ("risk", "row"),
+    [
+        ("(sqrt(min(p1, 2 p2)) + (p3 p4)^(1/4))^2", (10.6, -12.6, 58.3, 78.4)),
+        ("2 p1 p2/(p1 + p2) + min(p3, 4 p4)", (0.55, -0.4, -0.2, 0.28)),
+        ("((1 - sum(p^2))^2 (1 - sum(p^3)))^(1/3)", (12.8, -14.4, -76)),
+    ],
+)
+def test_the_slope_of_an_optimum_is_its_point_on_any_face(risk, row):
+    torch = pytest.importorskip("torch")
+    loss, scores = sl.from_risk(risk, len(row)), torch.tensor(row, dtype=float, requires_grad=True)
+    loss.fenchel_young.to_torch()(scores, 0).backward()
+    want = loss.inverse_link.to_numpy()(row) - np.eye(len(row))[0]
+    np.testing.assert_allclose(scores.grad, want, atol=1e-9)
+
+
+def test_torch_takes_a_special_function_of_a_constant():
+    formula = sl.from_risk("sum(erf(p)) - erf(1)").formula
+    assert_digits(exported(formula, "torch")([0.25, 0.75]), precise(formula, [0.25, 0.75]))
