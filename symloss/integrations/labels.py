@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,26 +14,48 @@ MISSING = -1
 """The column number of an outcome that is not known."""
 
 
-def as_outcomes(y: Any) -> np.ndarray:
-    """Return outcomes as an array in which a missing one is nan, or ``None`` among objects."""
-    if hasattr(y, "isna"):  # pandas, whose NA cannot be compared.
-        missing = np.asarray(y.isna())
-        values = np.asarray(y)
-    elif isinstance(y, np.ma.MaskedArray):
-        missing, values = np.ma.getmaskarray(y), y.data
-    else:
-        values = np.asarray(y)
+def as_array(given: Any, name: str) -> np.ndarray:
+    """Return a plain array, in which a missing entry is nan, or ``None`` among objects."""
+    try:
+        values = np.asarray(given)
         # Among strings, numpy would turn a nan into the label "nan".
-        if values.dtype.kind == "U" and not isinstance(y, np.ndarray):
-            values = np.asarray(y, dtype=object)
-        missing = np.asarray(values != values) if values.dtype == object else np.zeros(1, bool)
-    if missing.any() and values.dtype.kind != "f":
-        values = np.where(missing, np.array(None), values.astype(object))
-    elif missing.any():
-        values = np.where(missing, np.nan, values)
-    if values.dtype == object and all(isinstance(v, _NUMBERS) or v is None for v in values.flat):
+        if values.dtype.kind == "U" and not isinstance(given, np.ndarray):
+            values = np.asarray(given, dtype=object)
+        missing = np.ma.getmask(given) if np.ma.isMA(given) else False
+        if values.dtype.kind in "OmM":
+            # pandas' NA cannot be compared, and occurs only once pandas is loaded.
+            pandas = sys.modules.get("pandas")
+            missing = missing | (pandas.isna(values) if pandas else values != values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise SymlossError(f"{name} must be an array, with rows of equal length. {error}") from None
+    if not np.any(missing):
+        return values
+    if values.dtype.kind == "f":
+        return np.where(missing, np.nan, values)
+    return np.where(missing, np.array(None), values.astype(object))
+
+
+def as_outcomes(y: Any) -> np.ndarray:
+    """Return outcomes as such an array, of floats if they are all numbers."""
+    values = as_array(y, "y_true")
+    if values.dtype != object:
+        return values
+    kinds = set(map(type, values.flat))
+    if all(issubclass(kind, _NUMBERS | None) for kind in kinds):
         return values.astype(float)
+    if unfit := sorted(kind.__name__ for kind in kinds if not issubclass(kind, Hashable)):
+        raise SymlossError(f"y_true must hold labels or numbers, and not a {unfit[0]}.")
     return values
+
+
+def as_labels(labels: Any) -> list[Any]:
+    """Return the labels of the columns, as Python's own objects."""
+    if isinstance(labels, Iterable) and not isinstance(labels, str | set | frozenset):
+        listed = np.asarray(labels, dtype=object).tolist()
+        listed = listed if isinstance(listed, list) else list(labels)
+        if all(isinstance(label, Hashable) for label in listed):
+            return listed
+    raise SymlossError(f"labels must be a list, in the order of the columns, not {labels!r}.")
 
 
 _SAMPLE = 1000
@@ -71,7 +94,7 @@ def default_labels(outcomes: np.ndarray, n: int, known: Sequence[Any] = ()) -> S
     try:
         return sorted(found)
     except TypeError:
-        raise SymlossError("Labels of mixed types have no order. Pass labels=[...].") from None
+        raise SymlossError("These labels have no order. Pass labels=[...].") from None
 
 
 def columns_of(

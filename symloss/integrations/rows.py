@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.integrations.labels import MISSING, columns_of
+from symloss.integrations.labels import MISSING, as_array, columns_of
 
 SUM_TOLERANCE = 1e-5
 """How far a row's sum may be from 1: enough for float32 rounding, even after a cast to float64."""
@@ -50,23 +51,19 @@ def checked_weights(weights: np.ndarray, first_row: int = 0) -> np.ndarray:
         raise SymlossError(
             f"The weight of row {first_row + row} is {weights[row]}. Weights are finite and >= 0."
         )
-    return weights
+    # Sums of half-precision weights would soon overflow.
+    return weights.astype(np.result_type(weights, np.float32), copy=False)
 
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
     """Return an array of floats, with nan for what is missing. Floats keep their precision."""
-    try:
-        if hasattr(values, "isna") and np.asarray(values).dtype == object:
-            return values.to_numpy(dtype=float, na_value=np.nan)
-        array = np.asanyarray(values)
-        array = array if array.dtype.kind == "f" else array.astype(float, casting=_casting(array))
-    except (TypeError, ValueError):
-        raise SymlossError(f"{name} must hold real numbers, in rows of equal length.") from None
-    return np.ma.filled(array, np.nan)
-
-
-def _casting(array: np.ndarray) -> Any:
-    return "same_kind" if array.dtype.kind == "c" else "unsafe"
+    array = as_array(values, name)
+    if array.dtype.kind == "f":
+        return array
+    if array.dtype.kind != "c":
+        with suppress(TypeError, ValueError, OverflowError):
+            return array.astype(float)
+    raise SymlossError(f"{name} must hold real numbers, in rows of equal length.")
 
 
 def _is_fractional(outcomes: np.ndarray) -> bool:

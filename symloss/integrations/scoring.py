@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.integrations.labels import as_outcomes, default_labels, distinct
+from symloss.integrations.labels import as_labels, as_outcomes, default_labels, distinct
 from symloss.integrations.rows import as_numbers, checked_weights, row_losses, weighted
 from symloss.optional import require
 
@@ -27,17 +27,22 @@ def score(
     """Return the reduced loss of the forecasts; a dask array if any input is lazy."""
     if reduction not in REDUCTIONS:
         raise SymlossError(f"reduction is {reduction!r}. It may be one of {REDUCTIONS}.")
-    y_true, y_prob, sample_weight, names = _unlabelled(y_true, y_prob, sample_weight)
+    y_prob, sample_weight = _lined_up(y_true, y_prob, sample_weight)
+    names, true_names = _column_names(y_prob), _column_names(y_true)
     lazy = any(map(_is_lazy, (y_true, y_prob, sample_weight)))
     outcomes = _array(y_true, as_outcomes)
     forecasts = _array(y_prob, lambda values: as_numbers(values, "y_prob"))
     outcomes, forecasts, shape = _tabulated(outcomes, forecasts)
     weights = _flat_weights(sample_weight, shape)
 
+    if set(true_names) == set(names):
+        outcomes, true_names = _reordered(outcomes, true_names, names), names
     if labels is not None:
-        labels = np.asarray(labels, dtype=object).tolist()
-        if names != labels and set(names) == set(labels) and names != list(range(len(names))):
-            forecasts = forecasts[:, [names.index(label) for label in labels]]
+        labels = as_labels(labels)
+        outcomes, forecasts = (
+            _reordered(table, own, labels) if _are_chosen(own) else table
+            for table, own in ((outcomes, true_names), (forecasts, names))
+        )
     elif outcomes.ndim == 1:
         labels = _labels(outcomes, forecasts, names, getattr(y_true, "dtype", None))
 
@@ -54,28 +59,48 @@ def _is_lazy(values: Any) -> bool:
 
 
 def _array(values: Any, convert: Callable[[Any], np.ndarray]) -> Any:
+    values = values.data if _is_xarray(values) else values
     if not _is_lazy(values):
         return convert(values)
-    return values.to_dask_array(lengths=True) if hasattr(values, "to_dask_array") else values
+    if hasattr(values, "to_dask_array"):
+        return values.to_dask_array(lengths=True)
+    # After a filter dask does not know how many rows there are, and they must pair up.
+    return values.copy().compute_chunk_sizes() if np.isnan(values.shape).any() else values
 
 
-def _unlabelled(y_true: Any, y_prob: Any, weights: Any) -> tuple[Any, Any, Any, list[Any]]:
-    """Line up xarray's dimensions by name, and return the names of the columns as well."""
-    names = list(getattr(y_prob, "columns", ()))
-    if hasattr(y_prob, "dims"):
-        if hasattr(y_true, "dims") and set(y_true.dims) <= set(y_prob.dims):
-            y_prob = y_prob.transpose(*y_true.dims, ...)
-        names = y_prob[y_prob.dims[-1]].values.tolist() if y_prob.ndim > 1 else []
-    if hasattr(weights, "dims") and set(weights.dims) <= set(getattr(y_true, "dims", ())):
+def _is_xarray(values: Any) -> bool:
+    return hasattr(values, "dims") and hasattr(values, "ndim")
+
+
+def _column_names(values: Any) -> list[Any]:
+    if _is_xarray(values):
+        return values[values.dims[-1]].values.tolist() if values.ndim > 1 else []
+    return list(getattr(values, "columns", ()))
+
+
+def _are_chosen(names: list[Any]) -> bool:
+    """Say whether columns have names other than their positions, which are the default."""
+    return names != list(range(len(names)))
+
+
+def _reordered(table: Any, names: list[Any], order: list[Any]) -> Any:
+    """Put a table's columns in this order, if it holds their names."""
+    if table.ndim < 2 or names == order or set(names) != set(order):
+        return table
+    return table[:, [names.index(name) for name in order]]
+
+
+def _lined_up(y_true: Any, y_prob: Any, weights: Any) -> tuple[Any, Any]:
+    """Return the forecasts and the weights, with xarray's dimensions in the outcomes' order."""
+    if not _is_xarray(y_true):
+        return y_prob, weights
+    if _is_xarray(y_prob) and set(y_true.dims) <= set(y_prob.dims):
+        y_prob = y_prob.transpose(*y_true.dims, ...)
+    if _is_xarray(weights) and set(weights.dims) <= set(y_true.dims):
         kept = [dim for dim in y_true.dims if dim in weights.dims or y_true.ndim < np.ndim(y_prob)]
         absent = {dim: y_true.sizes[dim] for dim in kept if dim not in weights.dims}
         weights = weights.expand_dims(absent).transpose(*kept)
-    if names and set(getattr(y_true, "columns", ())) == set(names):
-        y_true = y_true[names]
-    y_true, y_prob, weights = (
-        v.data if hasattr(v, "dims") else v for v in (y_true, y_prob, weights)
-    )
-    return y_true, y_prob, weights, names
+    return y_prob, weights
 
 
 def _tabulated(outcomes: Any, forecasts: Any) -> tuple[Any, Any, tuple[int, ...]]:
@@ -86,7 +111,8 @@ def _tabulated(outcomes: Any, forecasts: Any) -> tuple[Any, Any, tuple[int, ...]
         outcomes = outcomes[:, 0]
     if forecasts.ndim <= 1 and outcomes.shape == forecasts.shape:
         return outcomes.reshape(-1), forecasts.reshape(-1), outcomes.shape
-    if forecasts.ndim == 0 or outcomes.shape not in (forecasts.shape, forecasts.shape[:-1]):
+    has_classes = forecasts.ndim > 0 and forecasts.shape[-1] > 0
+    if not has_classes or outcomes.shape not in (forecasts.shape, forecasts.shape[:-1]):
         raise SymlossError(
             f"y_true has shape {outcomes.shape} and y_prob {forecasts.shape}. "
             "Give one outcome for each row of probabilities."
@@ -108,7 +134,7 @@ def _flat_weights(sample_weight: Any, shape: tuple[int, ...]) -> Any:
 def _labels(outcomes: Any, forecasts: Any, names: list[Any], dtype: Any) -> Sequence[Any] | None:
     """Return the columns' names if they name the outcomes, and the default labels if not."""
     n = forecasts.shape[1] if forecasts.ndim == 2 else 2
-    named = len(names) == n and names != list(range(n))
+    named = len(names) == n and _are_chosen(names)
     numeric = outcomes.dtype.kind in "biuf"
     if not _is_lazy(outcomes):
         if named and distinct(outcomes) <= set(names):
@@ -167,14 +193,18 @@ def _reduced(
         losses = weighted(losses, weights)
     if reduction == "none":
         return losses.reshape(shape)
-    count = len(losses) if weights is None else weights.sum()
+    count = len(losses) if weights is None else weights.sum(dtype=float)
     if skip_nan:
         known = ~np.isnan(losses)
-        count = (known if weights is None else np.where(known, weights, 0)).sum()
+        count = (known if weights is None else np.where(known, weights, 0)).sum(dtype=float)
         losses = np.where(known, losses, 0)
     total = losses.sum(dtype=float)
     if _is_lazy(total):
-        return total if reduction == "sum" else total / count
-    if reduction == "mean" and count == 0:
+        return total if reduction == "sum" else total.map_blocks(_mean, count, meta=np.empty(()))
+    return float(total if reduction == "sum" else _mean(total, count))
+
+
+def _mean(total: Any, count: Any) -> Any:
+    if count == 0:
         raise SymlossError("There is no row with a known loss and a positive weight to average.")
-    return float(total if reduction == "sum" else total / count)
+    return total / count

@@ -86,6 +86,11 @@ def test_soft_labels_give_the_expected_loss():
         ([0], [0.5], {"sample_weight": [-1]}, "weight of row 0"),
         ([0], [0.5], {"reduction": "median"}, "reduction"),
         ([0, 0], [[1], [0.5, 0.5]], {}, "equal length"),
+        ([[0, 1], [1]], [0.5, 0.5], {}, "equal length"),
+        ([{}], [0.5], {}, "not a dict"),
+        ([0], np.zeros((1, 0)), {}, "shape"),
+        ([0], [0.5], {"labels": 2}, "must be a list"),
+        (["a"], [0.5], {"labels": {"a", "b"}}, "order of the columns"),
         ([], [], {}, "no row"),
     ],
 )
@@ -132,3 +137,31 @@ def test_dask_stays_lazy_and_runs_on_a_cluster():
         assert_allclose(LOG.score(y, rows, reduction="none").compute(), BY_ROW)
         with pytest.raises(sl.SymlossError, match="row 59"):
             broken.compute()
+
+
+def test_soft_labels_pair_up_with_forecasts_by_the_names_of_their_columns():
+    pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+    hot, backwards = pd.get_dummies(NAMES[Y]), pd.DataFrame(P[:, ::-1], columns=NAMES[::-1])
+    assert_allclose(LOG.score(hot, backwards, labels=NAMES), BY_ROW.mean())
+    assert_allclose(LOG.score(hot, P[:, ::-1], labels=NAMES[::-1]), BY_ROW.mean())
+    arrays = (xr.DataArray(frame, dims=("row", "class")) for frame in (hot, backwards))
+    assert_allclose(LOG.score(*arrays), BY_ROW.mean())
+
+
+def test_pandas_na_is_missing_in_a_plain_list_too():
+    missing = pytest.importorskip("pandas").NA
+    found = LOG.score([missing, "a", "b"], [0.5, missing, 0.25], reduction="none")
+    assert_allclose(found, [math.nan, math.nan, math.log(4)])
+
+
+def test_half_precision_weights_do_not_overflow():
+    assert_allclose(LOG.score(Y, P, sample_weight=np.full(60, 6e4, np.float16)), BY_ROW.mean())
+
+
+def test_filtered_dask_arrays_are_scored():
+    da = pytest.importorskip("dask.array")
+    y, rows, weights = (da.from_array(array, 25) for array in (Y, P, W))
+    kept = weights > 0.5
+    assert_allclose(LOG.score(y[kept], rows[kept]).compute(), BY_ROW[W > 0.5].mean())
+    with pytest.raises(sl.SymlossError, match="no row"):
+        LOG.score(y, rows, sample_weight=0 * weights).compute()
