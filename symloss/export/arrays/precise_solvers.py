@@ -51,14 +51,17 @@ def precise_root(xp: Any, kernels: list[Kernel], index: Balls, *inputs: Balls) -
 
     rows = np.arange(batch.count)
     lower, upper = run(bracket, numbers.full(batch.count, 1), rows)
-    top = upper
-    if batch.template.entrywise:
-        # Most classes rest at the lower end, which a search is slow to reach.
+    # A search is slow to reach an end, where most classes rest, and the forecast of a masked score.
+    bottom, top, root = lower, upper, batch.template.problem
+    has_fixed_ends = all(end.is_Rational for end in (root.lower, root.upper))
+    if batch.template.entrywise or has_fixed_ends:
         top = xp.where(run(residual, lower.entries, rows)[0] > 0.0, lower, upper)
+    if has_fixed_ends:
+        bottom = xp.where(run(residual, upper.entries, rows)[0] < 0.0, upper, lower)
     with kept_guesses() as guesses:
         key, roots = (residual, batch.count), numbers.full(batch.count, math.nan)
         with suppress(SymlossError):  # The search does not converge, which more bits may mend.
-            roots = find_roots(middles, lower.middles(), top.middles(), guesses.get(key))[0]
+            roots = find_roots(middles, bottom.middles(), top.middles(), guesses.get(key))[0]
         guesses[key] = roots = Balls(numbers.array(roots)).middles()
     found = Balls(roots + flint().arb(0, 4) * (radii + abs(roots) * numbers.eps))
     for end in (lower, upper):

@@ -132,3 +132,8 @@ def test_a_root_that_cancels_in_floats_keeps_its_digits():
     x = [1e-12, 1, 1.5]
     assert_allclose(formula.to_numpy()(x), float(sympy.N(formula(x), 20)), rtol=1e-13)
     assert formula.to_numpy()([0, 1, 1.5]) == 0
+
+
+def test_a_masked_score_puts_a_root_at_the_end_of_its_bracket():
+    link = sl.beta_family(0.3, 0.4).inverse_link.to_numpy()
+    assert link([[0, -np.inf], [-np.inf, 0]]).tolist() == [[1, 0], [0, 1]]
