@@ -163,6 +163,8 @@ def constant(value: Operand) -> Term:
     """Return a number as a term. A term is returned as it is."""
     if isinstance(value, Term):
         return value
+    if value != value:
+        return Term("number", detail=math.nan)
     is_exact = not isinstance(value, float) or (abs(value) < 2**53 and value % 1 == 0)
     return Term("number", detail=Fraction(value) if is_exact else float(value))
 
@@ -239,7 +241,8 @@ def multiply(*operands: Operand) -> Term:
             fixed *= term.detail
         else:
             kept.append(term)
-    if fixed == 0 or not kept:
+    # A factor of nan would spoil the others' derivatives, even in a branch that is not taken.
+    if fixed == 0 or fixed != fixed or not kept:
         return constant(fixed)
     kept = ([] if abs(fixed) == 1 else [constant(abs(fixed))]) + _cheapest_first(kept)
     product = Term("mul", *kept) if len(kept) > 1 else kept[0]
@@ -249,7 +252,7 @@ def multiply(*operands: Operand) -> Term:
 def divide(top: Operand, bottom: Operand) -> Term:
     """Return the quotient."""
     top, bottom = constant(top), constant(bottom)
-    if top is ZERO or bottom is ONE:
+    if top is ZERO or top is NAN or bottom is ONE:
         return top
     if bottom.number:
         return multiply(top, 1 / bottom.number)

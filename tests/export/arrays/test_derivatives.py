@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -216,3 +218,27 @@ def test_the_antipolar_of_a_high_power_and_a_linear_term_has_its_loss_as_gradien
     x = torch.ones(3, dtype=torch.float64, requires_grad=True)
     dual.homogenised.to_torch()(x).backward()
     np.testing.assert_allclose(x.grad, np.array(dual([1, 1, 1]).n(), float).ravel(), rtol=1e-8)
+
+
+def differences(f, p, step=1e-6):
+    moves = step * np.eye(len(p))
+    return (f(p + moves) - f(p - moves)) / (2 * step)
+
+
+@pytest.mark.parametrize("p", [(1.0, 1.0, 1.0), (2.0, 2.0, 1.0), (2.0, 1.0, 1.0)])
+def test_a_tie_is_no_kink_for_a_norm_in_the_careful_stage(p, torch):
+    # A parameter at its removable singularity sends every row there.
+    loss = sl.tsallis() + sl.pseudospherical(3) + sl.from_risk("norm(p, -2)")
+    want = differences(lambda at: loss.to_numpy()(at, 1, a=1), np.array(p))
+    f = loss.to_torch()
+    assert_allclose(torch_gradient(torch, lambda at: f(at, 1, a=1), np.array(p)), want, atol=1e-8)
+
+
+def test_a_form_that_is_not_used_puts_no_nan_into_the_gradient_of_a_small_regret(torch):
+    regret = sl.from_risk("sum(w_i p_i^a)^(1/a)", where="(w_i > 0) & (0 < a < 1)").regret
+    f, g = (
+        partial(h, [1.0, 2, 3], a=0.3, w=[1, 2, 0.5])
+        for h in (regret.to_torch(), regret.to_numpy())
+    )
+    report = np.array([0.2, 0.35, 0.45])
+    assert_allclose(torch_gradient(torch, f, report), differences(g, report), atol=1e-8)

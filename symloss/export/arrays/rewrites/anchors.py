@@ -158,7 +158,7 @@ class _Split:
     def leaf(self, term: Term) -> Expansion | None:
         if term.op not in ("top", "others"):
             return None
-        kind, vector = term.detail.op, terms.rewritten(term.detail, spelt_out)
+        kind, vector = term.detail.op, terms.rewritten(term.detail, self._spelt_out)
         value = vector if term.op == "others" else apply("pick", vector, self.label)
         if vector in self._exact:
             return all_rest(value)
@@ -179,6 +179,16 @@ class _Split:
         if term.op == "total" and term.args[0].args[:2] == (self.is_top, ZERO):
             return all_rest(apply("total", self.for_scores(term.args[0]).value))
         return None
+
+    def _spelt_out(self, term: Term) -> Term:
+        """Divide by one entry, as the pivot is one: at a tie, a maximum would share its slope."""
+        if term.op != "ratios":
+            return spelt_out(term)
+        point, exponent = term.args
+        given = point.args[0] if point.op == "div" else point
+        top = self.label if given is self.point else apply("peak", point)
+        ends = (apply("pick", given, label) for label in (apply("peak", -point), top))
+        return given / where(exponent < ZERO, *ends)
 
     def _is_one_at_top(self, vector: Term) -> bool:
         if vector.op != "ratios" or (vector.args[1].number or 0) <= 0:
