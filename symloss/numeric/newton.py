@@ -50,13 +50,13 @@ class _Climb(Rows):
     """To what power the next step's shrinking is raised."""
 
 
-def climb(oracle: Oracle, cost: Any, start: Any, *, is_near: bool = False) -> Solution:
+def climb(oracle: Oracle, cost: Any, start: Any, *, is_hasty: bool = False) -> Solution:
     """Climb from ``start``. A row that stalls is returned uncertified, at its best point.
 
-    From a start that ``is_near`` the optimum, only a kink would shorten the steps.
+    If it ``is_hasty``, it gives up at the second step that must be shortened.
     """
     numbers = arithmetic_of(cost)
-    count, patience = len(cost), 1 if is_near else _MOST_SETBACKS[cost.dtype == float]
+    count, patience = len(cost), 1 if is_hasty else _MOST_SETBACKS[cost.dtype == float]
     rows = np.arange(count)
     found = Solution.unknown(start, numbers)
     here = model_near(oracle, start, rows, numbers)

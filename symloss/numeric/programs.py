@@ -33,7 +33,8 @@ def maximise(
 
     Costs are positive floats or mpmath numbers. Unless a row's are equal, its objective is not
     negative. A row is ``certified`` when its bracket has closed; at a higher precision, more are.
-    The ``start`` ``is_near`` if it is the solution at a lower precision.
+    The ``start`` ``is_near`` if it is the solution at a lower precision: only a kink then shortens
+    a step.
     """
     numbers = arithmetic_of(cost)
     n = cost.shape[1]
@@ -42,7 +43,9 @@ def maximise(
         start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
         found = Solution.unknown(start, numbers)
         # The path gains digits only at a steady rate, so it is for floats.
-        smooth = (climb, follow_path) if cost.dtype == float else (partial(climb, is_near=is_near),)
+        smooth = (
+            (climb, follow_path) if cost.dtype == float else (partial(climb, is_hasty=is_near),)
+        )
         sizes = {**dict.fromkeys(smooth, _BLOCK // n), climb_kinks: 4 * _BLOCK // n**2}
         for method, size in sizes.items():
             pending = np.flatnonzero(~found.certified)

@@ -9,14 +9,16 @@ import mpmath
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.nodes.base import contains
+from symloss.nodes.base import contains, subexpressions
 from symloss.nodes.solving.batch import Batch, kept_guesses
 from symloss.nodes.solving.curvature import loss_at, model_of
 from symloss.nodes.substitution import Binder
+from symloss.nodes.symbols import Vector
 from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
 from symloss.numeric.concave import CERTIFIED, Solution, largest, on_simplex, total
 from symloss.numeric.ellipsoid import maximise_by_cuts
 from symloss.numeric.programs import maximise
+from symloss.numeric.spending import climb_by_spending
 
 _SPARE_BITS = 24
 _MOST_STAND_INS = 4
@@ -69,19 +71,30 @@ def _in_floats(batch: Batch) -> Solution:
     cost = cost_of(batch)
     found = Solution.unknown(np.full(cost.shape, np.nan), Floats())
     rows = np.flatnonzero(_is_valid(batch, cost) & ((cost > 0) & is_finite(cost)).all(axis=1))
-    behind = _scores(batch)[rows] <= _FAR_BEHIND
-    start = np.where(behind, 0, 1 / cost[rows]) if behind.any() else None
-    guess = maximise(partial(model_of, batch.converted(False, rows)), cost[rows], start)
     spread = np.ptp(np.log2(cost[rows]), axis=1)
     if contains(batch.template.problem.objective, Binder):
         # Near a vertex a solver within the objective loses digits, which the bracket cannot see.
-        guess.certified &= spread < Floats.bits / 2
+        is_narrow = spread < _wide_bits(batch)
+        rows, spread = rows[is_narrow], spread[is_narrow]
+    behind = _scores(batch)[rows] <= _FAR_BEHIND
+    start = np.where(behind, 0, 1 / cost[rows]) if behind.any() else None
+    guess = maximise(partial(model_of, batch.converted(False, rows)), cost[rows], start)
     # An entry that they left at 0 without proof may only be too small for them.
     doubted = np.flatnonzero(~guess.certified)
     guess.point[doubted] = np.maximum(guess.point[doubted], Floats.floor)
     guess.point[doubted[spread[doubted] >= Floats.bits]] = np.nan
     found[rows] = guess
     return found
+
+
+def _wide_bits(batch: Batch) -> int:
+    """Return the spread of costs that counts as wide. An inner program may see its square."""
+    inner = (
+        node
+        for node in subexpressions(batch.template.problem.objective)
+        if isinstance(node, Binder)
+    )
+    return Floats.bits // (3 if any(isinstance(node.bound, Vector) for node in inner) else 2)
 
 
 def _is_valid(batch: Batch, cost: Any) -> Any:
@@ -149,12 +162,18 @@ def _certified(batch: Batch, cost: Any, guess: Solution, certified: float) -> So
     # Costs or scores that span many magnitudes put the optimum where the objective's terms cancel.
     spread = int(mpmath.mag(largest(cost)[0, 0] / cost.min()))
     bits = int((mpmath.mp.prec + _SPARE_BITS) / certified + spread / (1 - CERTIFIED))
+    is_near = (guess.certified & guess.sharp).all()
+    if spread >= _wide_bits(batch):
+        with mpmath.workprec(bits):
+            start = Precise().array(guess.point) if is_near else None
+            found = climb_by_spending(partial(model_of, batch), cost, start, 3 * spread)
+        if (found.certified & found.sharp).all():
+            return found
     for attempt in (1, 3):
         with mpmath.workprec(attempt * bits + (attempt - 1) * batch.spread):
             is_warm = attempt == 1 and is_finite(guess.point).all()
             start = Precise().array(guess.point) if is_warm else None
-            is_near = is_warm and (guess.certified & guess.sharp).all()
-            found = maximise(partial(model_of, batch), cost, start, is_near=is_near)
+            found = maximise(partial(model_of, batch), cost, start, is_near=is_near and is_warm)
         if found.certified.all() and (found.sharp.all() or attempt > 1):
             return found
     wanted = mpmath.mp.prec + spread
