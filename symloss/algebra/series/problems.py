@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Expr
+from sympy import Add, Basic, Expr
+from sympy.utilities.iterables import sift
 
 from symloss.algebra.series.moving import Moving
 from symloss.algebra.series.programs import program_series
@@ -36,9 +37,17 @@ from symloss.nodes import (
 from symloss.nodes.base import rebuilt
 
 
+def _is_plain(node: Basic) -> bool:
+    return isinstance(node, Expr) and not symbols_of(node) and not contains(node, Binder)
+
+
 def _worked_out(node: Expr, n: int) -> Expr:
     """Work out the parts of a problem that hold no symbol, such as its least price."""
-    if symbols_of(node) or contains(node, Binder) or not isinstance(node, Expr):
+    if node.is_Add and symbols_of(node):
+        # Huge numbers cancel before the unknown is added to them, which they would swamp.
+        fixed, moving = sift(node.args, _is_plain, binary=True)
+        return Add(_worked_out(Add(*fixed), n), *(_worked_out(term, n) for term in moving))
+    if not _is_plain(node):
         return rebuilt(node, lambda arg: _worked_out(arg, n))
     return Stack.listing(write_entries(node, n)) if is_vector(node) else write_out(node, n)
 
