@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from sympy import Basic, Expr, Mul, Piecewise, S, Symbol, sympify
+from sympy import Abs, Basic, Expr, Mul, Piecewise, S, Symbol, sympify
 from sympy.functions.elementary.piecewise import ExprCondPair
 from sympy.utilities.iterables import sift
 
@@ -17,7 +17,19 @@ from symloss.nodes.symbols import Coordinate, Vector
 Tangent = Callable[[Expr], Expr]
 Writer = Callable[[Expr, int], Expr]
 
-_MAY_NEST = {Piecewise: NestedPiecewise, ExprCondPair: NestedPair}
+
+def absolute(z: Expr) -> Expr:
+    """Return ``Abs(z)``. Sympy takes milliseconds to learn that ``p - c`` may have either sign."""
+    constant, rest = z.as_coeff_Add()
+    slope, varying = rest.as_coeff_Mul()
+    base, power = varying.as_base_exp()
+    is_unbounded = base.is_Symbol and power.is_Rational and power > 0 and not base.is_integer
+    if is_unbounded and varying.is_positive and (constant * slope).is_negative:
+        return Abs(-z if slope.is_negative else z, evaluate=False)
+    return Abs(z)
+
+
+_BUILDERS: dict[type, Any] = {Piecewise: NestedPiecewise, ExprCondPair: NestedPair, Abs: absolute}
 
 
 class Node(Expr):
@@ -137,7 +149,7 @@ def rebuilt(expr: Basic, change: Callable[[Any], Any]) -> Any:
     if args == expr.args:
         return expr
     try:
-        return _MAY_NEST.get(expr.func, expr.func)(*args)
+        return _BUILDERS.get(expr.func, expr.func)(*args)
     except TypeError:
         # Sympy can neither compare nor sort what is not real.
         if not (expr.is_Relational or any(S.NaN in subexpressions(arg) for arg in args)):

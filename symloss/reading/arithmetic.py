@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal, InvalidOperation
+from fractions import Fraction
 
 from sympy import Add, Expr, Mul, Pow, Rational, S, exp, factorint, log
 
@@ -55,7 +56,7 @@ def power(base: Expr, exponent: Expr) -> Expr:
         return exponential(exponent)
     constant = exponent.as_coeff_Add()[0] if not exponent.is_number else exponent
     if constant.is_finite:
-        size = abs(constant if constant.is_Rational else constant.evalf(5))
+        size = abs(Fraction(constant.p, constant.q) if constant.is_Rational else constant.evalf(5))
         if size > MAX_EXPONENT:
             raise _large_exponent()
         if size * _digits(base) > MAX_DIGITS:

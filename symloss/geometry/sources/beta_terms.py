@@ -14,18 +14,18 @@ from symloss.nodes import IncompleteBeta, P
 
 def without_beta_terms(weight: Expr, inside: Given) -> tuple[Expr, tuple[Expr, Expr]]:
     """Return the rest of a weight, and the two partial losses of those terms."""
-    rest, first, second = S.Zero, S.Zero, S.Zero
+    rest, first, second = [], S.Zero, S.Zero
     p1, p2 = P.coordinates(2)
     for term in Add.make_args(weight):
         found = list(_multiplied_out(term))
         is_covered = found and all(a > -1 and b > -1 for _, a, b in found)
         if not is_covered or antiderivative(term, LONE, inside) is not None:
-            rest += term
+            rest.append(term)
             continue
         for scale, a, b in found:
             first += scale * IncompleteBeta(p2, b + 1, a)
             second += scale * IncompleteBeta(p1, a + 1, b)
-    return rest, (first, second)
+    return Add(*rest), (first, second)
 
 
 def _multiplied_out(term: Expr) -> Iterator[tuple[Expr, Expr, Expr]]:

@@ -24,6 +24,7 @@ from symloss.nodes import (
     mapped,
     subexpressions,
 )
+from symloss.nodes.base import absolute
 from symloss.reading.arithmetic import add, exponential, factors_of, multiply, power
 from symloss.reading.faults import Fault
 from symloss.reading.syntax.spelling import RELATIONS, TRIGONOMETRIC
@@ -42,7 +43,7 @@ class Function(NamedTuple):
 
 def _absolute(z: Expr) -> Expr:
     # Sympy would split what it cannot see to be real into real and imaginary parts.
-    return Abs(z) if z.is_extended_real else Abs(z, evaluate=False)
+    return absolute(z) if z.is_extended_real else Abs(z, evaluate=False)
 
 
 def _divide(top: Expr, bottom: Expr) -> Expr:

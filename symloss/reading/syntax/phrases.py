@@ -290,7 +290,7 @@ def _refuse_unclear_power(sign: Token, body: Phrase) -> None:
 def _with_inner_products(product: Term, *marks: str) -> Term:
     """Read ``w^T p``, where one of ``marks`` stands for the T."""
     for k, factor in enumerate(product.parts[:-1] if product.is_call("*") else ()):
-        if not factor.is_call("^"):
+        if not factor.is_call("^") or factor.parts[1].kind == "number":
             continue
         base, mark = factor.parts
         if mark.value in marks or (mark.value in ("T", "t") and base == product.parts[k + 1]):
