@@ -177,12 +177,13 @@ def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given) -> bool:
 
 
 def _numeric(landscape: Landscape, rough: Summit) -> Expr:
-    summit = summit_of(landscape, polished=True)
+    # A search that moves only some of the classes can show no more than a bound, or a blow-up.
+    complete = landscape.dimension == len(landscape.sizes) - 1
+    summit = summit_of(landscape, polished=True) if complete else rough
     first, previous, last = beyond_floor(landscape, summit)
     if last > _GROWTH * previous > _GROWTH**2 * first > _GROWTH**3 * summit.sharpness > 0:
         return oo
     settled = isclose(previous, last, rel_tol=0.1**DIGITS / 10) and last > 0
-    complete = landscape.dimension == len(landscape.sizes) - 1
     # A summit that rises as it is polished may be a singular point, as at the tip of a cone.
     steady = all(isclose(found.sharpness, last, rel_tol=1e-2) for found in (rough, summit))
     if settled and complete and steady:
