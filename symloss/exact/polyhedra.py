@@ -93,7 +93,7 @@ class Cone:
         edges = []
         for outer in below:
             edges += [(inner, outer) for inner in self._neighbours(outer) if height[inner] > 0]
-            self._check_size(len(self.rays) - len(below) + len(edges))
+            require_few_vertices(len(self.rays) - len(below) + len(edges), self._subject)
         new_row = 1 << len(self._rays_on)
         crossings = [
             (
@@ -142,13 +142,14 @@ class Cone:
         for row in _members(tight_rows):
             self._rays_on[row] |= 1 << number
 
-    def _check_size(self, size: int) -> None:
-        if size > MAX_VERTICES:
-            raise TooLargeError(
-                f"Listing the vertices of {self._subject} reached {size} of them, and the limit is "
-                f"{MAX_VERTICES}. Use a smaller problem, or raise "
-                "symloss.exact.polyhedra.MAX_VERTICES."
-            )
+
+def require_few_vertices(size: int, subject: str) -> None:
+    """Raise if ``subject`` has turned out to have too many vertices."""
+    if size > MAX_VERTICES:
+        raise TooLargeError(
+            f"Listing the vertices of {subject} reached {size} of them, and the limit is "
+            f"{MAX_VERTICES}. Use a smaller problem, or raise symloss.exact.polyhedra.MAX_VERTICES."
+        )
 
 
 def unit(position: int, dimension: int) -> Integers:

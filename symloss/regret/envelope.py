@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from math import gcd, inf
+from itertools import accumulate
+from math import comb, gcd, inf
 from typing import NamedTuple
 
+import numpy as np
+from flint import fmpz_mat
 from sympy import Expr
 
 from symloss.exact.conversions import to_rational
@@ -22,8 +25,10 @@ from symloss.exact.integers import (
     integer_array,
     product,
 )
-from symloss.exact.polyhedra import Cone, unit
+from symloss.exact.polyhedra import Cone, require_few_vertices, unit
 from symloss.progress import tracked
+
+_SUBJECT = "the Bayes risk's level sets"
 
 
 @dataclass(frozen=True, order=True)
@@ -66,7 +71,7 @@ def find_envelope(
     if none has a weighted sum below ``level``.
     """
     orthant = [unit(k, labels + 1) for k in range(1, labels + 1)]
-    cone = Cone(labels + 1, "the Bayes risk's level sets", orthant)
+    cone = Cone(labels + 1, _SUBJECT, orthant)
     losses: list[Point] = []
 
     def unchecked() -> Iterator[tuple[Integers, Fraction | float]]:
@@ -95,12 +100,25 @@ def find_envelope(
 def envelope_of(losses: Sequence[Point]) -> Envelope:
     """Return the envelope of the given loss vectors."""
     matrix, _ = as_integers(losses)
+    for found in accumulate(_symmetric_vertices(matrix)):
+        require_few_vertices(found, _SUBJECT)
 
     def best_loss(weights: Integers, level: Fraction | float) -> Point | None:
         best = losses[int(product(matrix, integer_array(weights)).argmin())]
         return best if dot(weights, best) < level else None
 
     return find_envelope(len(losses[0]), best_loss)
+
+
+def _symmetric_vertices(matrix: np.ndarray) -> Iterator[int]:
+    """Count, a size of support at a time, the uniform vertices of a table that favours no label."""
+    rows, labels = set(map(tuple, matrix.tolist())), matrix.shape[1]
+    # A swap and a rotation make every order of the labels.
+    if all({row[1::-1] + row[2:], row[1:] + row[:1]} <= rows for row in rows):
+        for size, risks in enumerate(matrix.cumsum(axis=1).T, 1):
+            tied = matrix[risks == risks.min(), :size]
+            if fmpz_mat((tied - tied[0]).tolist()).rank() == size - 1:
+                yield comb(labels, size)
 
 
 def _to_vertex(ray: Integers) -> Vertex:

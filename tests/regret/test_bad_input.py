@@ -6,6 +6,7 @@ import symloss as sl
 from symloss import links, progress, surrogates, targets
 from symloss.exact import polyhedra
 from symloss.regret.piecewise import search
+from symloss.regret.polyhedral import hardest
 
 HINGE = ["max(0, 1 + u1)", "max(0, 1 - u1)"]
 
@@ -95,14 +96,23 @@ def test_too_many_vertices_are_refused_with_the_size(monkeypatch):
         _ = surrogates.weston_watkins(4).vertices
 
 
+@pytest.mark.parametrize("target", [targets.top_k(6, 3), targets.zero_one(5), targets.abstain(6)])
+def test_vertices_counted_by_symmetry_are_those_that_are_listed(target, monkeypatch):
+    listed = len(target.vertices)
+    monkeypatch.setattr(polyhedra, "MAX_VERTICES", listed - 1)
+    monkeypatch.delattr(polyhedra.Cone, "cut")
+    with pytest.raises(sl.SymlossError, match=f"reached {listed} of them"):
+        _ = sl.Target(target.matrix).vertices
+
+
 def test_too_many_cases_are_refused_with_the_size(monkeypatch):
     monkeypatch.setattr(search, "MAX_CASES", 20)
     with pytest.raises(sl.SymlossError, match="reached 21 cases"):
-        sl.regret_bound(targets.ordinal(6), surrogates.all_threshold(6), sl.links.all_threshold(6))
+        sl.regret_bound(targets.abstain(8), surrogates.one_vs_all(8), sl.links.one_vs_all(8))
 
 
 def test_a_search_for_the_best_link_that_is_far_behind_is_refused_early(monkeypatch):
-    monkeypatch.setattr(search, "TRIAL_CASES", 500)
+    monkeypatch.setattr(hardest, "TRIAL_CASES", 500)
     with pytest.raises(sl.SymlossError, match=r"reached \d{3,4} cases when"):
         sl.best_link(targets.ordinal(24), surrogates.all_threshold(24))
 
@@ -124,8 +134,10 @@ def test_a_search_for_the_best_link_that_is_too_wide_is_not_begun(monkeypatch):
 def test_many_short_searches_are_refused_too(monkeypatch):
     monkeypatch.setattr(search, "MAX_TOTAL_CASES", 100)
     monkeypatch.setattr(search, "TRIAL_CASES", 50)
+    count = " + ".join(f"[u1 > {y} + 1/2]" for y in range(1, 6))
+    link = sl.Link([*((y, f"{count} < {y}") for y in range(1, 6)), (6, "True")])
     with pytest.raises(sl.SymlossError, match="over 100 cases in all"):
-        sl.regret_bound(targets.ordinal(6), surrogates.all_threshold(6), sl.links.all_threshold(6))
+        sl.regret_bound(targets.ordinal(6), surrogates.absolute(6), link)
 
 
 def test_only_slow_work_shows_progress(monkeypatch, capsys):

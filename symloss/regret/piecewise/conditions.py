@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from math import prod
 
@@ -76,10 +76,10 @@ class Atom(Condition):
     def inequalities(self) -> tuple[Inequality, ...]:
         return () if self.form.terms else (Inequality(primitive(self.form.linear), self.strict),)
 
-    @property
-    def combinations(self) -> int:
-        """The number of ways to set its switches, which a search must try one by one."""
-        return prod(len(term.pieces) for term in self.form.terms if isinstance(term, Choice))
+    def combinations(self, kind: type[Term] = Term) -> int:
+        """Return how many ways a search may have to try, to pick a piece of each such term."""
+        split = (term for term in self.form.terms if not self._bounds_every_piece(term))
+        return prod(len(term.pieces) for term in split if isinstance(term, kind))
 
     def atoms(self) -> Iterator[Atom]:
         yield self
@@ -163,6 +163,8 @@ class Choice(Term):
 
     def __init__(self, pieces: Iterable[Form], conditions: Iterable[Condition]) -> None:
         self.pieces, self.conditions = tuple(pieces), tuple(conditions)
+        spelt = zip(self.pieces, map(_spelling, self.conditions), strict=True)
+        self._key = frozenset(enumerate(spelt))
 
     def at(self, probe: Probe) -> Jet:
         pairs = zip(self.pieces, self.conditions, strict=True)
@@ -177,6 +179,12 @@ def compared(form: Form, strict: bool = False) -> Condition:
             parts = (compared(form.with_piece(term, piece), strict) for piece in term.pieces)
             return AnyOf(parts) if weight > 0 else AllOf(parts)
     return Atom(form, strict)
+
+
+def _spelling(condition: Condition) -> Hashable:
+    if isinstance(condition, Junction):
+        return isinstance(condition, AllOf), *map(_spelling, condition.parts)
+    return tuple((atom.form, atom.strict) for atom in condition.atoms())
 
 
 @lru_cache(maxsize=256)

@@ -32,8 +32,9 @@ from symloss.regret.piecewise.conditions import (
     Junction,
     compared,
 )
+from symloss.regret.piecewise.counts import is_plainly_empty
 from symloss.regret.piecewise.forms import Form, largest, weighted_sum
-from symloss.regret.piecewise.search import find_point, settled
+from symloss.regret.piecewise.search import case_tally, expected_cases, find_point, settled
 
 MAX_DIMENSION = 1000
 """The largest number that a coordinate of the report may have."""
@@ -170,12 +171,12 @@ def from_condition(condition: Condition) -> Boolean:
 def require_cover(conditions: Iterable[Condition], dimension: int, fault: str) -> None:
     """Raise unless some condition holds at every point. ``fault`` has a place for a bare one."""
     # The last is tried first, as it is usually True, which ends the search.
-    covered = AnyOf(reversed(list(conditions)))
-    atoms = {(part.form, part.strict) for part in covered.parts if isinstance(part, Atom)}
-    if any((-form, not strict) in atoms for form, strict in atoms):
+    uncovered = AnyOf(reversed(list(conditions))).negation
+    if is_plainly_empty(uncovered):
         return
-    uncovered = covered.negation
-    if probe := find_point(uncovered, dimension):
+    # However many the kinks, m of them cut a space of d dimensions into only about m**d cells.
+    expected = min(full := expected_cases(uncovered), full.bit_length() ** dimension)
+    if probe := find_point(uncovered, dimension, case_tally([expected])):
         point = settled(probe, dimension, uncovered)
         raise WitnessedError(fault.format(show(point)), to_numbers(point))
 

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import zip_longest
 from operator import mul
 
-from symloss.exact.integers import Point, Rational, dot, primitive
+from symloss.exact.integers import (
+    Integers,
+    Point,
+    Rational,
+    common_denominator,
+    dot,
+    primitive,
+    scaled,
+)
 from symloss.exact.polyhedra import unit
 
 Jet = tuple[Rational, ...]
@@ -20,10 +28,17 @@ class Term(ABC):
     """A non-linear summand, which equals one of its ``pieces`` at each point."""
 
     pieces: tuple[Form, ...]
+    _key: Hashable
 
     @abstractmethod
     def at(self, probe: Probe) -> Jet:
         """Return the value of the piece in force."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Term) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
 
 
 class Kink(Term):
@@ -35,12 +50,6 @@ class Kink(Term):
 
     def at(self, probe: Probe) -> Jet:
         return max(map(probe.value, self.pieces))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Kink) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
 
 
 class Form:
@@ -59,6 +68,12 @@ class Form:
     @property
     def is_constant(self) -> bool:
         return len(self.linear) == 1 and not self.terms
+
+    @cached_property
+    def whole_linear(self) -> tuple[Integers, int]:
+        """The linear part over one denominator, as sums of fractions are slow."""
+        scale = common_denominator(self.linear)
+        return scaled(self.linear, scale), scale
 
     @cached_property
     def is_plainly_convex(self) -> bool:
@@ -117,7 +132,10 @@ class Probe:
 
     def value(self, form: Form) -> Jet:
         """Return the value of ``form``, and its slope along each direction."""
-        jet = [sum(map(mul, form.linear, layer)) for layer in self.layers]
+        whole, scale = form.whole_linear
+        jet = [sum(map(mul, whole, layer)) for layer in self.layers]
+        if scale != 1:
+            jet = [Fraction(value, scale) for value in jet]
         if form.terms:
             known = self._terms
             jets = [known.get(term) or known.setdefault(term, term.at(self)) for term in form.terms]

@@ -7,7 +7,7 @@ of its level sets. So a bound that holds at the vertices of those sets holds eve
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from math import inf
 from typing import NamedTuple
@@ -18,7 +18,9 @@ from symloss.regret.envelope import Vertex, envelope_of
 from symloss.regret.link import RuleList
 from symloss.regret.piecewise.conditions import AllOf, Atom, Condition
 from symloss.regret.piecewise.forms import Form, Probe, values_at
+from symloss.regret.piecewise.lift import Lift
 from symloss.regret.piecewise.proofs import Lemma, Proof, proved_floor
+from symloss.regret.polyhedral.separable import Separable, Subproblem, separable
 from symloss.regret.surrogate import Embedding, Polyhedral
 from symloss.regret.target import LossTable
 
@@ -59,6 +61,8 @@ class Certificate:
     worst_case: WorstCase | None
     embedding: Embedding
     rules: tuple[RuleProof, ...]
+    blocks: Mapping[Subproblem, Proof] = field(default_factory=dict)
+    """If the problem separates, these take the place of ``rules``."""
 
 
 class Floors:
@@ -116,6 +120,9 @@ def check_certificate(problem: Problem, certificate: Certificate) -> None:
     _check_worst_case(problem, certificate, regrets)
     if certificate.constant is None:
         return
+    if certificate.blocks and (split := separable(surrogate, link)):
+        _check_blocks(split, surrogate.dimension, certificate, regrets)
+        return
     require(len(certificate.rules) == len(link.rules), "a rule of the link is missing")
     for rule, region, proof in zip(link.rules, link.regions, certificate.rules, strict=True):
         require(proof.bounds.keys() <= certificate.embedding.vertices.keys(), "a vertex is unknown")
@@ -123,6 +130,30 @@ def check_certificate(problem: Problem, certificate: Certificate) -> None:
         for vertex, regret in regrets[rule.report].items():
             needed = needed_loss(vertex, regret, certificate.constant)
             require(floors.at(vertex).value >= needed, "the bound is not proved at a vertex")
+
+
+def _check_blocks(
+    split: Separable,
+    dimension: int,
+    certificate: Certificate,
+    regrets: dict[str, dict[Vertex, Rational]],
+) -> None:
+    found = {}
+    for part, proof in certificate.blocks.items():
+        lift, region = Lift([part.loss], dimension), part.region
+        known = frozenset([*lift.inequalities, *region.inequalities])
+        found[part] = proved_floor(proof, lift.cost([1]), [region], known)
+
+    def proved(part: Subproblem) -> Floor:
+        require(part in found, "a block is missing")
+        return found[part]
+
+    vertices = list(certificate.embedding.vertices)
+    for report, floors in split.floors([vertex.weights for vertex in vertices], proved).items():
+        for vertex, floor in zip(vertices, floors, strict=True):
+            if regret := regrets[report].get(vertex):
+                needed = needed_loss(vertex, regret, certificate.constant or 0)
+                require(floor.value >= needed, "the bound is not proved at a vertex")
 
 
 def _check_embedding(surrogate: Polyhedral, embedding: Embedding) -> None:

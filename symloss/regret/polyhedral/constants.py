@@ -27,6 +27,7 @@ from symloss.regret.piecewise.forms import Probe
 from symloss.regret.piecewise.lift import Lift
 from symloss.regret.piecewise.search import search
 from symloss.regret.polyhedral.certificate import Certificate, Problem, proved_floors
+from symloss.regret.polyhedral.separable import Subproblem, separable
 from symloss.regret.surrogate import Polyhedral, generators_of
 
 
@@ -58,9 +59,15 @@ def separation(problem: Problem, certificate: Certificate) -> Rational | float:
     target, surrogate, link = problem
     if certificate.constant is None:
         return 0
-    distances = _Distances(surrogate.lift, surrogate.lift.inequalities)
     vertices = list(surrogate.embedding.vertices)
     regrets = target.regrets(vertices)
+    if split := separable(surrogate, link):
+        # An optimal set is a product over the blocks, so the distance is the greatest of theirs.
+        solve = cache(partial(_distance_in_block, surrogate.dimension))
+        found = split.floors([vertex.weights for vertex in vertices], solve, np.maximum)
+        pairs = ((report, zip(vertices, floors, strict=True)) for report, floors in found.items())
+        return min((f.value for r, own in pairs for v, f in own if v in regrets[r]), default=inf)
+    distances = _Distances(surrogate.lift, surrogate.lift.inequalities)
     steepness = {vertex: surrogate.expected(vertex.weights).steepness for vertex in vertices}
 
     @cache
@@ -83,6 +90,13 @@ def separation(problem: Problem, certificate: Certificate) -> Rational | float:
         nearest = distances.to_optimal_set(program(rule), vertex.weights)
         least = min(least, search(nearest, link.regions[rule], Floor(least)).floor.value)
     return least
+
+
+def _distance_in_block(dimension: int, part: Subproblem) -> Floor:
+    lift, region = Lift([part.loss], dimension), part.region
+    distances = _Distances(lift, lift.inequalities)
+    nearest = distances.to_optimal_set(distances.restricted(region.inequalities), (1,))
+    return search(nearest, region).floor
 
 
 def hoffman_constant(surrogate: Polyhedral, weights: list[Integers]) -> Fraction:

@@ -35,6 +35,11 @@ from symloss.regret.envelope import Vertex
 from symloss.regret.piecewise import search
 from symloss.regret.surrogate import Polyhedral
 
+TRIAL_CASES = 15_000
+"""The cases that a search is given to get under way. It earns more in step with its progress."""
+_EFFORT_OF_A_CASE = 20_000
+"""Against that allowance, a large program counts as a case for each so many entries rewritten."""
+
 Costly = dict[Vertex, Rational]
 """A target report's regret at each vertex where it has some."""
 
@@ -109,6 +114,7 @@ class _Tree:
         self._contest, self._lift = contest, contest.surrogate.lift
         self._costs = cache(self._lift.cost)
         self._cases, self._done = tracked(count(1), "Cases"), 0.0
+        self._has_branched, self._spent = False, 0.0
 
     def explore(self, tableau: Tableau, choices: np.ndarray, share: float, depth: int) -> None:
         """Lower the cutoff as far as one more vertex from each row of ``choices`` allows.
@@ -138,6 +144,7 @@ class _Tree:
         own, choices = choices[report], np.delete(choices, report, axis=0)
         if depth == 1:
             self._require_room(int(sizes[report]))
+            self._has_branched = True
         children = {v: self._within(tableau, v, int(own[v])) for v in np.flatnonzero(own).tolist()}
         # The tightest cases are the quickest, and each one done shortens the rest.
         done, part = self._done, share / len(children)
@@ -157,8 +164,7 @@ class _Tree:
         room = tableau.within([Inequality(primitive((cutoff, *[0] * self._lift.size, -1)))])
 
         def least_loss(vertex: Vertex) -> Fraction:
-            self._count_case()
-            return Fraction(room.minimise(self._costs(vertex.weights)).floor.value)
+            return Fraction(self._counted(room.minimise(self._costs(vertex.weights))).floor.value)
 
         # The least of a sum is at least the sum of the least, which is often enough.
         least = contest.excess([least_loss(v) for v in contest.vertices if v.is_corner])
@@ -183,20 +189,23 @@ class _Tree:
                 "or raise MAX_CASES in symloss.regret.piecewise.search."
             )
 
-    def _count_case(self) -> None:
+    def _counted(self, solved: Tableau) -> Tableau:
         """Raise if the part of the tree that is done has cost more than its share of the limit."""
         number, limit = next(self._cases), search.MAX_CASES
-        if number > min(search.TRIAL_CASES + limit * self._done, limit):
+        if self._has_branched:
+            self._spent += max(1, solved.effort / _EFFORT_OF_A_CASE)
+        if number > limit or self._spent > TRIAL_CASES + limit * self._done:
             raise TooLargeError(
                 f"The search for the best link reached {number} cases when {self._done:.0%} done, "
                 f"and the limit for the whole is {limit}. Give a link or use fewer labels, or "
-                "raise TRIAL_CASES and MAX_CASES in symloss.regret.piecewise.search."
+                "raise MAX_CASES in symloss.regret.piecewise.search and TRIAL_CASES in "
+                "symloss.regret.polyhedral.hardest."
             )
+        return solved
 
     def _within(self, tableau: Tableau, v: int, regret: int) -> Tableau:
-        self._count_case()
         vertex = self._contest.vertices[v]
         constant, *slopes = self._costs(vertex.weights)
         falls = (-slope for slope in slopes)
         row = (vertex.risk - constant, *falls, Fraction(regret, self._contest.scale))
-        return tableau.within([Inequality(primitive(row))])
+        return self._counted(tableau.within([Inequality(primitive(row))]))

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 from math import inf
+
+import numpy as np
 
 from symloss.exact.duality import EMPTY, Floor
 from symloss.exact.integers import Point, Rational, divided, dot
 from symloss.progress import tracked
 from symloss.regret.envelope import Vertex
-from symloss.regret.link import Rule
-from symloss.regret.piecewise.conditions import Condition
+from symloss.regret.piecewise.conditions import AllOf, Choice, Condition
 from symloss.regret.piecewise.forms import Probe, values_at
+from symloss.regret.piecewise.lift import Lift
 from symloss.regret.piecewise.proofs import Proof
-from symloss.regret.piecewise.search import case_tally, find_lemmas, search, settled
+from symloss.regret.piecewise.search import (
+    Outcome,
+    case_tally,
+    expected_cases,
+    find_lemmas,
+    search,
+    settled,
+)
 from symloss.regret.polyhedral.certificate import (
     Certificate,
     Floors,
@@ -22,6 +32,7 @@ from symloss.regret.polyhedral.certificate import (
     WorstCase,
     needed_loss,
 )
+from symloss.regret.polyhedral.separable import Separable, Subproblem, separable
 
 
 def find_certificate(problem: Problem) -> Certificate:
@@ -33,27 +44,68 @@ def find_certificate(problem: Problem) -> Certificate:
     for u in link.hard_points:
         if len(u) == surrogate.dimension:
             worst.try_point(u)
-    rules = tracked(list(zip(link.rules, link.regions, strict=True)), "Link rules")
-    proofs = tuple(worst.try_region(rule.report, region) for rule, region in rules)
+    proofs: tuple[RuleProof, ...] = ()
+    blocks = _Blocks(surrogate.dimension)
+    if split := separable(surrogate, link):
+        worst.try_blocks(split, blocks)
+    else:
+        rules = tracked(list(zip(link.rules, link.regions, strict=True)), "Link rules")
+        proofs = tuple(worst.try_region(rule.report, region) for rule, region in rules)
     if worst.ratio == inf:
         return Certificate(None, worst.case, surrogate.embedding, ())
-    return Certificate(Fraction(worst.ratio), worst.case, surrogate.embedding, proofs)
+    return Certificate(
+        Fraction(worst.ratio), worst.case, surrogate.embedding, proofs, blocks.proofs
+    )
 
 
 def ratio_at(problem: Problem, weights: Point) -> Rational | float:
     """Return the greatest ratio of target regret to surrogate regret at one distribution."""
     target, surrogate, link = problem
-    risk, cost = surrogate.bayes_risk(weights), surrogate.lift.cost(weights)
-    greatest: Rational | float = 0
-    for rule, region in zip(link.rules, link.regions, strict=True):
-        if regret := target.regret(rule.report, weights):
-            tableau = surrogate.lift.tableau().add(region.inequalities).minimise(cost)
-            floor = search(tableau, region).floor
-            if floor != EMPTY:
-                greatest = max(
-                    greatest, regret / (floor.value - risk) if floor.value > risk else inf
-                )
-    return greatest
+    risk = surrogate.bayes_risk(weights)
+    regrets = {report: target.regret(report, weights) for report, _ in link.rules}
+    if split := separable(surrogate, link):
+        found = split.floors([weights], _Blocks(surrogate.dimension).floor)
+        floors = [(report, floor) for report, (floor,) in found.items() if regrets[report]]
+    else:
+        regions = zip(link.rules, link.regions, strict=True)
+        floors = [
+            (report, _least(surrogate.lift, weights, region).floor)
+            for (report, _), region in regions
+            if regrets[report]
+        ]
+    gaps = [(regrets[report], floor.value - risk) for report, floor in floors if floor != EMPTY]
+    return max((regret / gap if gap else inf for regret, gap in gaps), default=0)
+
+
+def _least(lift: Lift, weights: Sequence[Rational], region: Condition) -> Outcome:
+    tableau = lift.tableau().add(region.inequalities).minimise(lift.cost(weights))
+    return search(tableau, region, tally=case_tally([expected_cases(region, Choice)]))
+
+
+class _Blocks:
+    """The searches of a separable problem's blocks, each made once."""
+
+    def __init__(self, dimension: int) -> None:
+        self._dimension = dimension
+        self._outcomes: dict[Subproblem, Outcome] = {}
+
+    @property
+    def proofs(self) -> dict[Subproblem, Proof]:
+        return {part: outcome.proof for part, outcome in self._outcomes.items()}
+
+    def floor(self, part: Subproblem) -> Floor:
+        if part not in self._outcomes:
+            self._outcomes[part] = _least(Lift([part.loss], self._dimension), [1], part.region)
+        return self._outcomes[part].floor
+
+    def best(self, parts: list[Subproblem]) -> Probe:
+        """Return the sum of their best points, each of which is 0 outside its block."""
+        total = np.zeros((2, self._dimension), dtype=object)
+        for part in parts:
+            if best := self._outcomes[part].best:
+                scale = best.layers[0][0]
+                total += [divided(layer[1 : self._dimension + 1], scale) for layer in best.layers]
+        return Probe((1, *total[0]), (0, *total[1]))
 
 
 class _WorstRatio:
@@ -66,7 +118,11 @@ class _WorstRatio:
         self._surrogate, self._link = problem.surrogate, problem.link
         self._regrets = problem.target.regrets(list(self._surrogate.embedding.vertices))
         self._whole_space = self._surrogate.lift.tableau()
-        self._tally = case_tally(sum(map(self._expected_cases, self._link.rules)))
+        sizes = [
+            (expected_cases(condition, Choice), len(self._regrets[report]))
+            for report, condition in self._link.rules
+        ]
+        self._tally = case_tally([cases for cases, searches in sizes for _ in range(searches)])
 
     def try_point(self, u: Point) -> None:
         report, losses = self._link.report_at(Probe((1, *u))), values_at(self._surrogate.losses, u)
@@ -100,10 +156,18 @@ class _WorstRatio:
                 break
         return RuleProof(lemmas, bounds)
 
-    def _expected_cases(self, rule: Rule) -> int:
-        """Return the size of a full tree of the rule's switches at each vertex that is searched."""
-        leaves = max((atom.combinations for atom in rule.condition.atoms()), default=1)
-        return 2 * (leaves - 1) * len(self._regrets[rule.report])
+    def try_blocks(self, split: Separable, blocks: _Blocks) -> None:
+        """Take the least expected loss of every report at every vertex from its blocks."""
+        vertices = list(self._surrogate.embedding.vertices)
+        found = split.floors([vertex.weights for vertex in vertices], blocks.floor)
+        for report, floors in tracked(found.items(), "Link rules"):
+            for vertex, floor in zip(vertices, floors, strict=True):
+                regret = self._regrets[report].get(vertex)
+                if regret and floor < self._cutoff(vertex, regret):
+                    parts = split.cheapest(vertex.weights, report, blocks.floor)
+                    region = AllOf(part.region for part in parts)
+                    u, inside = self._points(blocks.best(parts), region, vertex, floor)
+                    self._improve(WorstCase(vertex, report, u, inside), regret, floor)
 
     def _cutoff(self, vertex: Vertex, regret: Rational) -> Floor:
         return Floor(needed_loss(vertex, regret, self.ratio), not self._attained)

@@ -1,6 +1,6 @@
 """The definitions of the regret constants, put to z3. It shares no code with symloss.
 
-Formulas are the tests' own text, in the part of the syntax that is also Python.
+Formulas are the tests' own text, in the part of the syntax that is also Python, and ``[test]``.
 """
 
 import re
@@ -26,7 +26,8 @@ def term(text, u):
     names["min"] = lambda *args: reduce(lambda a, b: z3.If(a <= b, a, b), args)
     names["abs"] = lambda a: z3.If(a >= 0, a, -a)
     names |= {"number": number, "Eq": lambda a, b: a == b, "Ne": lambda a, b: a != b}
-    source = re.sub(r"\b(\d+)\b", r"number(\1)", text)
+    names["If"] = z3.If
+    source = re.sub(r"\b(\d+)\b", r"number(\1)", text.replace("[", "If(").replace("]", ", 1, 0)"))
     return z3.BoolVal(True) if text == "True" else eval(source, names)
 
 
