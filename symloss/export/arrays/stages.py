@@ -122,6 +122,7 @@ class Stages:
         inexact += [terms.TRUE] * self.is_nearly_singular
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
         unsafe += [_unsolved(term)]
+        unsafe += [self._tiny_entries()] if self.is_regret else []
         # Powers are taken before the point is normalised, so its sum must be moderate.
         limit = _MODERATE_SUMS[self.is_differentiable]
         for total in self._totals():
@@ -158,6 +159,9 @@ class Stages:
         is_nan = apply("below", terms.where(abs(value) < math.inf, size, value), -math.inf)
         tests = [unsafe, infinite, is_nan, self._doubtful_points()]
         tests += [apply("extreme", total) for total in self._totals()]
+        if "on_face" in self.names and program.used[-1].op == "normalised":
+            # A square in the expansion may underflow, and then be divided by a difference.
+            tests += [rewritten(self._tiny_entries(), scaling.spelt_out)]
         outputs = [value, watching.any_of(tests), size]
         if self.is_regret and not self.is_differentiable:
             outputs = remainders.unless_equal(outputs, *program.points)
@@ -288,6 +292,10 @@ class Stages:
     def _totals(self) -> list[Term]:
         """Return the sum of each point that is normalised."""
         return [apply("total", *used.args) for used in self.program.used if used.args]
+
+    def _tiny_entries(self) -> Term:
+        shares = self.program.used[-1]
+        return apply("extreme", terms.where(shares > terms.ZERO, shares, ONE))
 
     def _doubtful_points(self) -> Term:
         """Find the points whose zeros floats may misjudge."""

@@ -139,3 +139,24 @@ def test_the_slope_of_an_optimum_is_its_point_on_any_face(risk, row):
 def test_torch_takes_a_special_function_of_a_constant():
     formula = sl.from_risk("sum(erf(p)) - erf(1)").formula
     assert_digits(exported(formula, "torch")([0.25, 0.75]), precise(formula, [0.25, 0.75]))
+
+
+@pytest.mark.parametrize(
+    ("make", "points"),
+    [
+        (lambda: sl.from_risk("1 - max(p1 + p3, p2)").antipolar().formula, [(1e-32, 1, 1e-22)]),
+        (lambda: sl.from_risk("-p log p + (1 - p)/3").antipolar().formula, [(1, 4e-271)]),
+        (lambda: sl.from_risk("-sum(p log p + (1 - p) log(1 - p))").formula, [(1, 1e-199, 1e-208)]),
+        (
+            lambda: sl.from_risk("3 (p1^3 p2 p3^2)^(1/6) + p1").regret,
+            [(1, 1.1e-148, 1.3e-256), (1, 1.2e-148, 1.4e-256)],
+        ),
+    ],
+)
+def test_entries_hundreds_of_orders_apart_keep_their_digits(make, points):
+    assert_digits(make().to_numpy()(*points), precise(make(), *points, digits=900))
+
+
+def test_parameters_that_cancel_among_themselves_are_watched():
+    formula, row = sl.from_risk("n - 1 + exp(a) - sum(exp(a p))").formula, (0.45, 0.02, 0.53)
+    assert_digits(formula.to_numpy()(row, a=2**-10), precise(formula, row, a=2**-10))

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any
 
 import sympy
-from sympy import And, Basic, Expr, Not, Or, Piecewise, S, Symbol
+from sympy import Add, And, Basic, Expr, Not, Or, Piecewise, S, Symbol
 from sympy.core.relational import Relational
 
 from symloss import nodes
@@ -29,6 +29,7 @@ _RECIPROCALS = {"csc": "sin", "sec": "cos", "cot": "tan"}
 _RECIPROCALS |= {f"{name}h": f"{other}h" for name, other in _RECIPROCALS.items()}
 _AGGREGATES = {"sum": "total", "prod": "product", "max": "largest", "min": "smallest"}
 _LARGEST_BITS = 1000
+_MOST_PAIRED = 8
 
 
 class Lowering:
@@ -144,14 +145,32 @@ class Lowering:
             case nodes.Indicator():
                 return where(_is_on(args[0]), ONE, ZERO)
             case nodes.Share():
-                tied = _tied(args[0], aggregate("largest", args[0]))
+                # What every class has would only round their differences away.
+                body = self(Add(*filter(nodes.is_vector, Add.make_args(node.args[0]))))
+                body = terms.spread(body)
+                tied = _tied(body, aggregate("largest", body))
                 return tied / aggregate("total", tied)
             case nodes.Lead():
-                # One order for the pieces lets all their leads share the work.
-                pieces = list(map(self, sorted(node.args, key=sympy.default_sort_key)))
-                top = extremum(1, pieces)
-                return _tied(args[0], top) / terms.add(*(_tied(piece, top) for piece in pieces))
+                return self._lead(node)
         raise SymlossError(f"{type(node).__name__} cannot be exported.")
+
+    def _lead(self, node: nodes.Lead) -> Term:
+        # One order for the pieces lets all their leads share the work.
+        pieces = sorted(node.args, key=sympy.default_sort_key)
+        parts = [part for piece in pieces for part in Add.make_args(piece)]
+        if len(set(parts)) < len(parts) and len(pieces) <= _MOST_PAIRED:
+            ties = {a: terms.multiply(*(self._keeps_up(a, b) for b in pieces)) for a in pieces}
+        else:
+            top = extremum(1, list(map(self, pieces)))
+            ties = {piece: _tied(self(piece), top) for piece in pieces}
+        return ties[node.args[0]] / terms.add(*(ties[piece] for piece in pieces))
+
+    def _keeps_up(self, piece: Expr, rival: Expr) -> Term:
+        """Compare two pieces without their common terms, which could round the others away."""
+        if piece == rival:
+            return ONE
+        common = Add(*set(Add.make_args(piece)).intersection(Add.make_args(rival)))
+        return _tied(self(piece - common), self(rival - common))
 
 
 class ExactLowering(Lowering):

@@ -7,6 +7,7 @@ bring to light, so a program with no cancellation has a size of zero, and costs 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import reduce
 
@@ -15,7 +16,12 @@ from symloss.export.arrays.lowering.solving import is_root, size_of_root
 from symloss.export.arrays.rewrites.expansion import LINEAR
 from symloss.export.arrays.rewrites.local import flushed, slope_at
 from symloss.export.arrays.rewrites.signs import is_probability, magnitude, signs_of
-from symloss.export.arrays.rewrites.watching import may_be_undefined, smooth_terms, where_used
+from symloss.export.arrays.rewrites.watching import (
+    is_point,
+    may_be_undefined,
+    smooth_terms,
+    where_used,
+)
 from symloss.export.arrays.runtime.doubts import WORST_CANCELLATION
 from symloss.export.arrays.runtime.special import NOISE_ULPS
 from symloss.export.arrays.solvers import stretch_of
@@ -110,14 +116,17 @@ def _is_piecewise_linear(formula: Term) -> bool:
     moving = {term for term in smooth if term.op != "pivot"}
     return all(
         term.op in _STRAIGHT
-        or (term.op == "mul" and sum(arg in moving or _is_point(arg) for arg in term.args) < 2)
-        or (term.op == "div" and term.args[1] not in moving and not _is_point(term.args[1]))
+        or (term.op == "mul" and sum(arg in moving or is_point(arg) for arg in term.args) < 2)
+        or (term.op == "div" and term.args[1] not in moving and not is_point(term.args[1]))
         for term in moving
     )
 
 
-def _is_point(term: Term) -> bool:
-    return term.op == "input" and term.varies
+def _is_any_real(term: Term) -> bool:
+    """Say whether the term is a point, a parameter or a constant with no exact float."""
+    if term.op == "number":
+        return isinstance(term.number, float) and math.isfinite(term.number)
+    return term.op == "input" and term not in (terms.SIZE, CLASSES, terms.LABEL)
 
 
 class _Errors:
@@ -128,7 +137,7 @@ class _Errors:
         self.signs = signs_of(result, is_scores=is_scores)
         self.gains: dict[Term, Term] = {}
         self.sizes: dict[Term, Term] = {}
-        for term in smooth_terms(result):
+        for term in smooth_terms(result, _is_any_real):
             self.gains[term] = self._gain(term)
             self.sizes[term] = self._size(term, [self.sizes.get(arg, ZERO) for arg in term.args])
 
@@ -174,6 +183,12 @@ class _Errors:
             return abs(slope) * (sizes[0] + self._rounding(args[0]) * self._abs(args[0]))
         if op == "log":
             return _relative(args[0], sizes[0]) + self._rounding(args[0])
+        if op in ("lambert", "lambert_lower"):
+            # A negative argument may be near the branch point, where the slope is infinite.
+            own = ZERO if self.signs[args[0]] == 1 else self._rounding(args[0])
+            return abs(term / (term + ONE)) * terms.add(
+                own, _relative(args[0], sizes[0]), *sizes[1:]
+            )
         if is_root(term) and not term.vector:
             return size_of_root(term)
         if all(size is ZERO for size in sizes) or (_is_clip(term) and not self.follows_clips):
@@ -206,14 +221,12 @@ class _Errors:
                 return sizes[0] * (term if op == "exp" else term + ONE)
             case "log1p":
                 return sizes[0] / (ONE + args[0])
-            case "lambert" | "lambert_lower":
-                return abs(term / (term + ONE)) * terms.add(
-                    _relative(args[0], sizes[0]), *sizes[1:]
-                )
         return sizes[0] if op in _PASSED_ON else ZERO
 
     def _vanishes_identically(self, term: Term) -> Term:
         """Tell parts that cancel exactly from a sum that is only too small to show."""
+        if not smooth_terms(term):
+            return apply("==", term, ZERO)
         if self.is_scores:
             return terms.FALSE
         leader = apply("peak", self.point)

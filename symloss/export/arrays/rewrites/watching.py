@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 
 from symloss.export.arrays import terms
@@ -59,13 +59,19 @@ def loss_of_range(result: Term) -> Term:
             is_whole = exponent is not None and exponent >= 1 and exponent % 1 == 0
             # A whole power hides nothing, unless it is a steep root's, which is undone later.
             may_hide = not is_whole or term.args[0].op == "call"
-            if may_hide and not term.vector and (exponent is None or abs(exponent) > 3):
+            if may_hide and not term.vector and (exponent is None or not 0 <= exponent <= 3):
                 watched.append((term, apply("extreme", term)))
             if is_whole:
                 continue
             if term.vector and term.args[0].is_clipped and not term.args[1].vector:
                 may_matter = term.args[1] < ONE  # Zeros are the rule here.
-        if operand is not None and operand.varies and _may_leave_range(operand):
+        # A tiny entry may divide a product that has underflowed.
+        is_lone_divisor = term.op == "div" and not term.vector
+        if (
+            operand is not None
+            and operand.varies
+            and (is_lone_divisor or _may_leave_range(operand))
+        ):
             watched.append((operand, apply("extreme", operand) & may_matter))
     return where_used(result, watched)
 
@@ -176,13 +182,17 @@ def depends_on_step(result: Term) -> bool:
     return False
 
 
-def smooth_terms(result: Term) -> list[Term]:
-    """Return the terms that vary smoothly with the point, and through which the result does."""
+def is_point(term: Term) -> bool:
+    """Say whether the term is an array that the formula is a function of."""
+    return term.op == "input" and term.varies and term is not terms.LABEL
+
+
+def smooth_terms(result: Term, is_source: Callable[[Term], bool] = is_point) -> list[Term]:
+    """Return the terms that vary smoothly with a source, and through which the result does."""
     ordered = terms.in_order(result)
     moving = set()
     for term in ordered:
-        is_point = term.op == "input" and term.varies and term is not terms.LABEL
-        if is_point or (term.op not in _STEPS and any(arg in moving for arg in term.args)):
+        if is_source(term) or (term.op not in _STEPS and any(arg in moving for arg in term.args)):
             moving.add(term)
     needed = {result}
     for term in reversed(ordered):
