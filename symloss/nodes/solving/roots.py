@@ -75,14 +75,14 @@ def solve_roots(batch: Batch) -> np.ndarray:
         return _searched(batch, None)
     rough = batch.converted(precise=False).solved(solve_roots)
     margin = mpmath.ldexp(1, -mpmath.mp.prec)
-    bits = mpmath.mp.prec + _SPARE_BITS + batch.spread
+    bits = mpmath.mp.prec + _SPARE_BITS + 2 * batch.spread
     roots, is_exact = _simple_fractions(batch, rough, margin, bits)
     rows = np.flatnonzero(~is_exact)
     for attempt in range(_MOST_DOUBLINGS):
         if not len(rows):
             return roots
         part, former = batch.converted(True, rows), roots[rows]
-        found = roots[rows] = _searched(part, former, bits)
+        found = roots[rows] = _searched(part, former, bits, is_retry=attempt > 0)
         # Rounding may have hidden a term, so look for the change of sign with more digits.
         with mpmath.workprec(bits := 2 * bits):
             unsettled = ~_is_crossed(part, found, abs(found) * margin)
@@ -125,11 +125,11 @@ def _values(batch: Batch, exprs: tuple[Expr, ...], t: Any, rows: Any) -> list[An
     return [np.broadcast_to(at(expr)[..., 0], len(rows)) for expr in exprs]
 
 
-def _searched(batch: Batch, start: Any, bits: int | None = None) -> Any:
+def _searched(batch: Batch, start: Any, bits: int = 0, *, is_retry: bool = False) -> Any:
     """Search at a little over the working precision, with the residual worked out to ``bits``."""
     root, needed = batch.template.problem, mpmath.mp.prec + _SPARE_BITS
     # At a multiple root Newton's method stops short, so a second try asks for more.
-    wanted = max(needed, min(3 * (bits or 0) // 4, 2 * needed))
+    wanted = min(3 * bits // 4, 2 * needed) if is_retry else needed
     values = partial(_values, batch)
     if batch.precise:
         values = mpmath.workprec(bits or wanted)(values)
