@@ -8,6 +8,7 @@ from typing import Any
 
 from symloss.errors import SymlossError
 from symloss.integrations.scoring import score
+from symloss.optional import require
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,14 @@ class Scorer:
             raise SymlossError(f"{type(estimator).__name__} has no predict_proba to score.")
         forecasts = estimator.predict_proba(X)
         return -score(self.loss, y, forecasts, estimator.classes_, sample_weight, "mean", False)
+
+    def get_metadata_routing(self) -> Any:
+        """Ask for the weights, where scikit-learn routes them."""
+        routing = require("sklearn.utils.metadata_routing", "sklearn")
+        request = routing.MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        # A search with several metrics asks this of each, whoever made it.
+        return True
