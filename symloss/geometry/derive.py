@@ -176,8 +176,10 @@ def _by_active_pieces(loss: Expr) -> Expr:
     def opened(node: Expr) -> Expr:
         if isinstance(node, Abs):
             return node.args[0] * sign(node.args[0])
-        return node.tangent(S) if isinstance(node, Extremum) else node
+        # A power of a piece need not be defined where the piece is not taken.
+        return node.tangent(S) if isinstance(node, Extremum) and node not in bases else node
 
+    bases = {node.base for node in subexpressions(loss) if node.is_Pow}
     kinks = (n for n in subexpressions(loss) if is_vector(n) and depends_on(n, P))
     return loss.xreplace({kink: new for kink in kinks if (new := opened(kink)) is not kink})
 

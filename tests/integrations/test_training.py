@@ -96,3 +96,50 @@ def test_a_derived_loss_trains(data):
     loss = sl.m_sum("sqrt(p1 p2)", [LOG, sl.brier()])
     model = xgboost.XGBClassifier(objective=loss.to_xgboost(), n_estimators=20, n_jobs=1)
     assert (model.fit(X[::2], y[::2]).predict(X[1::2]) == y[1::2]).mean() > 0.88
+
+
+@pytest.mark.parametrize("power", ["3/2", "a"])
+def test_a_root_of_a_clipped_probability_has_a_gradient_and_a_weight(power):
+    loss = sl.from_risk(f"a - sum(max(0, p - 1/4)^({power}))", where="a > 1").subs(a=1.5)
+    objective, f, scores = loss.to_xgboost(), loss.to_numpy(), np.array([[-3.0, 0, 1]])
+    moved = [f(objective.probabilities(scores + s * np.eye(3)), 0) for s in (1e-6, -1e-6)]
+    assert_allclose(objective([0], scores)[0][0], np.subtract(*moved) / 2e-6, atol=1e-7)
+    assert_allclose(loss.weight.to_numpy()(0.1), 0.75 / np.sqrt(0.65))
+    assert "]^" not in str(loss.formula)
+
+
+def test_a_saturated_softmax_has_a_gradient():
+    found = sl.from_risk("sum(sqrt(p))^2").to_xgboost()([1, 0], [[-800.0, 0, 800]] * 2)
+    assert np.isfinite(found).all()
+    assert_allclose(LOG.to_xgboost().probabilities([np.inf, -np.inf]), [[0, 1], [1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("y", "weights", "message"),
+    [
+        ([0, 1e12], None, "label in row 1"),
+        ([0, np.nan], None, "label in row 1"),
+        ([0, 1], [1, 2, 3], "shape"),
+        ([0, 1], [1, np.nan], "weight of row 1"),
+    ],
+)
+def test_a_booster_refuses_bad_labels_and_weights(y, weights, message):
+    with pytest.raises(sl.SymlossError, match=message):
+        LOG.to_xgboost().start_score(y, weights)
+    with pytest.raises(sl.SymlossError, match=message):
+        LOG.to_xgboost()(y, [0.0, 0.0], weights)
+
+
+def test_the_scorer_is_given_weights_by_a_search_and_by_routing(data):
+    import sklearn
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.naive_bayes import GaussianNB
+
+    X, y, weights, _ = data
+    X, grid, scorers = X / X.std(axis=0), {"var_smoothing": [9]}, {"ours": LOG.to_sklearn()}
+    want = GridSearchCV(GaussianNB(), grid, scoring="neg_log_loss").fit(X, y, sample_weight=weights)
+    for is_routed in (False, True):
+        with sklearn.config_context(enable_metadata_routing=is_routed):
+            model = GaussianNB().set_fit_request(sample_weight=True) if is_routed else GaussianNB()
+            search = GridSearchCV(model, grid, scoring=scorers, refit="ours")
+            assert_allclose(search.fit(X, y, sample_weight=weights).best_score_, want.best_score_)

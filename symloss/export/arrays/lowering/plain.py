@@ -98,9 +98,13 @@ class Lowering:
         if bottoms[False]:
             tops[False] = [terms.multiply(*tops[False]) / terms.multiply(*bottoms[False])]
         result = terms.multiply(*tops[False], *tops[True]) / terms.multiply(*bottoms[True])
-        # Where an indicator is 0, the other factors need not be defined.
+        # Where an indicator or a share is 0, the other factors need not be defined.
         for switch in switches:
             result = where(_is_on(self(switch.args[0])), result, ZERO)
+        shares = [factor.as_base_exp()[0] for factor in factors if _is_share(factor)]
+        if shares and any(_may_be_undefined(f) for f in factors if not _is_share(f)):
+            for share in shares:
+                result = where(apply("==", self(share), ZERO), ZERO, result)
         return result
 
     def _function(self, expr: Expr) -> Term:
@@ -197,6 +201,24 @@ class ExactLowering(Lowering):
 
 def _is_divisor(factor: Expr) -> bool:
     return factor.is_Pow and factor.exp in (-1, -2, -S.Half)
+
+
+def _is_share(factor: Expr) -> bool:
+    base, power = factor.as_base_exp()
+    return isinstance(base, nodes.Lead | nodes.Share) and bool(power.is_positive)
+
+
+def _may_be_undefined(factor: Expr) -> bool:
+    """Say whether it holds a root, a divisor or a logarithm."""
+    return any(
+        (isinstance(part, sympy.log) or (part.is_Pow and not _is_natural(part.exp)))
+        and not part.is_number
+        for part in nodes.subexpressions(factor)
+    )
+
+
+def _is_natural(power: Expr) -> bool:
+    return bool(power.is_Integer and power.is_positive)
 
 
 def _atom(atom: Basic) -> Term:
