@@ -27,6 +27,7 @@ from symloss.nodes import (
     Binder,
     Entry,
     Extremum,
+    Lead,
     N,
     Named,
     P,
@@ -161,7 +162,8 @@ def _derived_loss(expr: Expr, given: Given) -> Expr:
 
 def _tidy_loss(expr: Expr, given: Given) -> Expr:
     loss = _listed(_loss(expr, given), given.n)
-    loss = min((tidy(form, given) for form in (loss, _by_active_pieces(loss))), key=size)
+    forms = (tidy(form, given) for form in (loss, _by_active_pieces(loss)))
+    loss = min(forms, key=lambda form: (_has_power_of_share(form), size(form)))
     if not _names_classes(loss, given):
         return loss
     entries = Stack(*(tidy(entry, given) for entry in write_entries(loss, given.fixed_n)))
@@ -176,12 +178,15 @@ def _by_active_pieces(loss: Expr) -> Expr:
     def opened(node: Expr) -> Expr:
         if isinstance(node, Abs):
             return node.args[0] * sign(node.args[0])
-        # A power of a piece need not be defined where the piece is not taken.
-        return node.tangent(S) if isinstance(node, Extremum) and node not in bases else node
+        return node.tangent(S) if isinstance(node, Extremum) else node
 
-    bases = {node.base for node in subexpressions(loss) if node.is_Pow}
     kinks = (n for n in subexpressions(loss) if is_vector(n) and depends_on(n, P))
     return loss.xreplace({kink: new for kink in kinks if (new := opened(kink)) is not kink})
+
+
+def _has_power_of_share(loss: Expr) -> bool:
+    """It comes from a power of a kink, which reads better whole."""
+    return any(node.is_Pow and isinstance(node.base, Lead) for node in subexpressions(loss))
 
 
 def _written_if_short(expr: Expr, given: Given) -> Expr:
