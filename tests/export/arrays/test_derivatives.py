@@ -242,3 +242,25 @@ def test_a_form_that_is_not_used_puts_no_nan_into_the_gradient_of_a_small_regret
     )
     report = np.array([0.2, 0.35, 0.45])
     assert_allclose(torch_gradient(torch, f, report), differences(g, report), atol=1e-8)
+
+
+def test_a_bad_row_in_a_trace_has_no_plausible_gradient(jax):
+    rows = np.array([[0.5, -0.1, 0.6], [0.2, 0.3, 0.5], [0.2, 0.3, 0.5]])
+    found = jax_gradient(jax, sl.spherical().to_jax(), rows, np.array([0, 0, 3]))
+    assert np.isnan(found).any(axis=1).tolist() == [True, False, True]
+
+
+def test_a_bad_row_is_named_inside_a_functional_gradient(torch):
+    f = sl.spherical().to_torch()
+    with pytest.raises(sl.SymlossError, match="non-negative"):
+        torch.func.grad(lambda p: f(p, 0))(torch.tensor([0.5, -0.1, 0.6]))
+
+
+@pytest.mark.parametrize("backend", ["torch", "jax"])
+def test_tensors_are_made_from_narrow_labels_and_reversed_rows(backend):
+    pytest.importorskip(backend)
+    f, rows = getattr(sl.log_loss(), f"to_{backend}")(), np.ones((1, 300))[:, ::-1]
+    for kind in (np.int8, np.uint8, np.uint64, np.float16):
+        assert_allclose(f(rows, np.array([127], kind)), np.log(300), rtol=1e-6)
+    with pytest.raises(sl.SymlossError, match="equal length"):
+        f([f([1, 1]), f([1, 1, 1])])

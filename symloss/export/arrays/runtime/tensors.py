@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.calling import Call, Kernels
 from symloss.export.arrays.runtime.checks import (
     Signature,
@@ -34,9 +35,9 @@ class TensorCall:
         self, signature: Signature, kernels: Kernels, points: Any, y: Any, parameters: Any
     ) -> None:
         self.signature, self.kernels = signature, kernels
-        arrays = list(map(self.converted, points, signature.letters))
-        labels = None if y is None else self.converted(y, "y")
-        values = list(map(self.converted, parameters, signature.parameters))
+        arrays = list(map(self._read, points, signature.letters))
+        labels = None if y is None else self._read(y, "y")
+        values = list(map(self._read, parameters, signature.parameters))
         self.given = arrays, labels, values
         self.shape, self.n = layout(signature, arrays, labels)
         check_parameter_shapes(signature, values, self.n)
@@ -54,10 +55,20 @@ class TensorCall:
             xp = self.namespace([*arrays, *values])[0]
             self.is_allowed = xp.all(self.kernel(xp, "allowed", [], list(map(xp.asarray, values))))
         if labels is not None:
-            labels = self._rows(self.xp.placed(labels[..., None] * 1))
+            labels = self._rows(self.xp.widened(labels[..., None]))
             is_class = is_label(labels, self.n)
             self.labels = [self.xp.as_labels(labels, is_class)]
             self.is_allowed = self.is_allowed & is_class
+
+    def _read(self, value: Any, name: str) -> Any:
+        try:
+            return self.converted(value, name)
+        except SymlossError:
+            raise
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise SymlossError(
+                f"{name} must hold numbers, in rows of equal length. {error}"
+            ) from None
 
     def converted(self, value: Any, name: str) -> Any:
         """Return ``value`` as one of the framework's arrays."""
@@ -77,7 +88,7 @@ class TensorCall:
         value = self.values() if math.prod(shape) else self.points[0][:, :1]
         if self.labels or "allowed" in self.kernels:
             self.refuse_if(~self.is_allowed)
-            value = xp.where(self.is_allowed, value, math.nan)
+            value = _nan_unless(xp, self.is_allowed, value)
         value = xp.broadcast_to(value, (math.prod(self.shape), self.width))
         return xp.finished(value.reshape(shape), self.dtype)
 
@@ -128,7 +139,7 @@ class TensorCall:
         # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
         is_lost = xp.any(rare & ~xp.isfinite(value) & xp.isfinite(exact), axis=-1, keepdims=True)
         change = change + without_slope(xp, is_lost, points)
-        return xp.where(valid, xp.where(rare, exact + change, value), math.nan)
+        return _nan_unless(xp, valid, xp.where(rare, exact + change, value))
 
     def _exact_rows(self, flags: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
         """Work out the flagged rows with numpy. A ``vmap`` puts more axes before every array."""
@@ -155,6 +166,11 @@ class TensorCall:
     def _rows(self, array: Any) -> Any:
         width = array.shape[-1]
         return self.xp.broadcast_to(array, (*self.shape, width)).reshape(-1, width)
+
+
+def _nan_unless(xp: Any, is_valid: Any, value: Any) -> Any:
+    """Multiply, and do not choose, so that a bad row's gradient is nan too."""
+    return value * xp.where(is_valid, 1.0, math.nan)
 
 
 def _just_inside(xp: Any, domain: str, point: Any, floor: Any) -> Any:

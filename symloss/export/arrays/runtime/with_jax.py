@@ -67,8 +67,9 @@ class JaxArrays:
     def sizes(self, n: int) -> tuple[Any, Any]:
         return self.dtype.type(n), jnp.arange(1, n + 1, dtype=self.dtype)
 
-    def placed(self, value: Any) -> Any:
-        return value
+    def widened(self, labels: Any) -> Any:
+        """Return labels in a type that holds the number of classes."""
+        return labels.astype(int if labels.dtype.kind in "biu" else float)
 
     def as_labels(self, labels: Any, is_class: Any) -> Any:
         return jnp.where(is_class, labels, 0).astype(jnp.int32)

@@ -102,8 +102,10 @@ class TorchArrays:
         index = torch.arange(1, n + 1, dtype=self.dtype, device=self.device)
         return index[-1], index
 
-    def placed(self, value: Any) -> Any:
-        return value.to(self.device)
+    def widened(self, labels: Any) -> Any:
+        """Return labels on the device, in a type that holds the number of classes."""
+        least = torch.promote_types(labels.dtype, self.dtype) if labels.is_floating_point() else int
+        return labels.to(self.device, least)
 
     def as_labels(self, labels: Any, is_class: Any) -> Any:
         return torch.where(is_class, labels, 0).long()
@@ -128,7 +130,11 @@ class TorchArrays:
     @staticmethod
     def to_host(tensor: Any) -> np.ndarray:
         tensor = tensor.detach().cpu()
-        return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+        tensor = tensor.double() if tensor.is_floating_point() else tensor
+        try:
+            return tensor.numpy()
+        except RuntimeError:  # Inside `torch.func.grad` it has no storage of its own.
+            return np.array(tensor.tolist())
 
     def on_host(self, function: Callable[..., Any], like: Any, *tensors: Any) -> Any:
         """Return a numpy function's result, with the shape of ``like`` and no derivative."""
@@ -146,7 +152,7 @@ class TorchCall(TensorCall):
     def converted(self, value: Any, name: str) -> Any:
         if isinstance(value, list | tuple) and any(map(torch.is_tensor, value)):
             return torch.stack([torch.as_tensor(entry) for entry in value])
-        tensor = value if torch.is_tensor(value) else torch.tensor(real_array(value, name))
+        tensor = value if torch.is_tensor(value) else torch.tensor(real_array(value, name).copy())
         if tensor.is_complex():
             raise SymlossError(f"{name} must hold real numbers, not {tensor.dtype}.")
         return tensor
