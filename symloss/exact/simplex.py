@@ -43,8 +43,6 @@ class Tableau:
         self._left_by = [_LINE] * dimension
         """The inequality that each edge slackens. An edge that none stops is a whole line."""
         self._contradiction: Dual | None = None
-        self.effort = 0
-        """The entries in the table at each pivot of the latest solve, added up."""
         self.add(inequalities)
 
     def within(self, inequalities: Iterable[Inequality] = ()) -> Tableau:
@@ -58,7 +56,7 @@ class Tableau:
 
     def add(self, inequalities: Iterable[Inequality]) -> Tableau:
         """Impose more inequalities, and return to an optimum by the dual simplex method."""
-        added, self.effort = list(inequalities), 0
+        added = list(inequalities)
         if self._contradiction or not added:
             return self
         columns = self._along([inequality.row for inequality in added])
@@ -83,7 +81,6 @@ class Tableau:
         """Make ``cost . (1, x)`` the objective, and walk from the present basis to its optimum."""
         if self._contradiction:
             return self
-        self.effort = 0
         self._cost_scale, *whole = primitive((1, *cost))
         column = self._along([tuple(whole)])[:, 0]
         self._table = self._table.astype(np.result_type(self._table, column), copy=False)
@@ -206,7 +203,6 @@ class Tableau:
         if table.dtype == object or fitted(moved).dtype == object:
             self._table = fitted(table)
         self._left_by[edge] = number
-        self.effort += table.size
 
     def _unbounded(self, edge: int, sign: int) -> UnboundedError:
         direction = sign * self._table[_FIRST_EDGE + edge, 1 : self._objective]

@@ -112,9 +112,9 @@ def test_too_many_cases_are_refused_with_the_size(monkeypatch):
 
 
 def test_a_search_for_the_best_link_that_is_far_behind_is_refused_early(monkeypatch):
-    monkeypatch.setattr(hardest, "TRIAL_CASES", 500)
+    monkeypatch.setattr(hardest, "TRIAL_CASES", 2000)
     with pytest.raises(sl.SymlossError, match=r"reached \d{3,4} cases when"):
-        sl.best_link(targets.ordinal(24), surrogates.all_threshold(24))
+        sl.best_link(targets.ordinal(18), surrogates.all_threshold(18))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_a_catalogue_entry_too_long_to_read_is_refused(make):
 
 
 def test_a_search_for_the_best_link_that_is_too_wide_is_not_begun(monkeypatch):
-    monkeypatch.setattr(search, "MAX_CASES", 100)
+    monkeypatch.setattr(hardest, "TRIAL_CASES", 100)
     with pytest.raises(sl.SymlossError, match="cases at one step"):
         sl.best_link(targets.ordinal(10), surrogates.absolute(10))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from functools import cache
 
 from symloss.errors import TooLargeError, WitnessedError
 from symloss.exact.integers import Point, Rational, divided
@@ -98,9 +99,10 @@ def _link_within(
     constant: Fraction, surrogate: Polyhedral, regrets: Regrets, *hard_points: Point
 ) -> RuleList:
     """Link ``u`` to the first report whose regret is within ``constant`` times that of ``u``."""
+    expected = cache(surrogate.expected)
 
     def within(vertex: Vertex, regret: Rational) -> Atom:
-        return Atom(surrogate.expected(vertex.weights) - Form([vertex.risk + regret / constant]))
+        return Atom(expected(vertex.weights) - Form([vertex.risk + regret / constant]))
 
     rules = tuple(
         Rule(report, AllOf(within(*pair) for pair in costly.items()))

@@ -36,9 +36,7 @@ from symloss.regret.piecewise import search
 from symloss.regret.surrogate import Polyhedral
 
 TRIAL_CASES = 15_000
-"""The cases that a search is given to get under way. It earns more in step with its progress."""
-_EFFORT_OF_A_CASE = 20_000
-"""Against that allowance, a large program counts as a case for each so many entries rewritten."""
+"""The cases that a search starts with. It earns the rest in step with its progress."""
 
 Costly = dict[Vertex, Rational]
 """A target report's regret at each vertex where it has some."""
@@ -114,7 +112,6 @@ class _Tree:
         self._contest, self._lift = contest, contest.surrogate.lift
         self._costs = cache(self._lift.cost)
         self._cases, self._done = tracked(count(1), "Cases"), 0.0
-        self._has_branched, self._spent = False, 0.0
 
     def explore(self, tableau: Tableau, choices: np.ndarray, share: float, depth: int) -> None:
         """Lower the cutoff as far as one more vertex from each row of ``choices`` allows.
@@ -144,11 +141,15 @@ class _Tree:
         own, choices = choices[report], np.delete(choices, report, axis=0)
         if depth == 1:
             self._require_room(int(sizes[report]))
-            self._has_branched = True
         children = {v: self._within(tableau, v, int(own[v])) for v in np.flatnonzero(own).tolist()}
-        # The tightest cases are the quickest, and each one done shortens the rest.
+        # The tightest cases are the quickest, and each one done shortens the rest. Of equally
+        # tight ones, that with the most regret shortens them most.
+        regret = {
+            v: Fraction(int(own[v]), sum(self._contest.vertices[v].weights)) for v in children
+        }
+        order = sorted(children, key=lambda v: (-children[v].floor.value, -regret[v]))
         done, part = self._done, share / len(children)
-        for k, v in enumerate(sorted(children, key=lambda v: -children[v].floor.value)):
+        for k, v in enumerate(order):
             self._done = done + k * part
             self.explore(children.pop(v), choices[choices[:, v] < own[v]], part, depth + 1)
             if t >= self.cutoff:
@@ -164,7 +165,8 @@ class _Tree:
         room = tableau.within([Inequality(primitive((cutoff, *[0] * self._lift.size, -1)))])
 
         def least_loss(vertex: Vertex) -> Fraction:
-            return Fraction(self._counted(room.minimise(self._costs(vertex.weights))).floor.value)
+            self._count_case()
+            return Fraction(room.minimise(self._costs(vertex.weights)).floor.value)
 
         # The least of a sum is at least the sum of the least, which is often enough.
         least = contest.excess([least_loss(v) for v in contest.vertices if v.is_corner])
@@ -181,31 +183,29 @@ class _Tree:
         return kept
 
     def _require_room(self, branches: int) -> None:
-        """Raise before making branches that would pass the limit at one program a label each."""
-        if (cases := branches * len(self._contest.surrogate.losses)) > search.MAX_CASES:
+        """Raise before making branches that would use up the trial at one program a label each."""
+        if (cases := branches * len(self._contest.surrogate.losses)) > TRIAL_CASES:
             raise TooLargeError(
                 f"The search for the best link would take about {cases} cases at one step, and "
-                f"the limit for the whole is {search.MAX_CASES}. Give a link or use fewer labels, "
-                "or raise MAX_CASES in symloss.regret.piecewise.search."
+                f"the limit is {TRIAL_CASES}. Give a link or use fewer labels, or raise "
+                "TRIAL_CASES in symloss.regret.polyhedral.hardest."
             )
 
-    def _counted(self, solved: Tableau) -> Tableau:
+    def _count_case(self) -> None:
         """Raise if the part of the tree that is done has cost more than its share of the limit."""
         number, limit = next(self._cases), search.MAX_CASES
-        if self._has_branched:
-            self._spent += max(1, solved.effort / _EFFORT_OF_A_CASE)
-        if number > limit or self._spent > TRIAL_CASES + limit * self._done:
+        if number > min(TRIAL_CASES + limit * self._done, limit):
             raise TooLargeError(
                 f"The search for the best link reached {number} cases when {self._done:.0%} done, "
                 f"and the limit for the whole is {limit}. Give a link or use fewer labels, or "
                 "raise MAX_CASES in symloss.regret.piecewise.search and TRIAL_CASES in "
                 "symloss.regret.polyhedral.hardest."
             )
-        return solved
 
     def _within(self, tableau: Tableau, v: int, regret: int) -> Tableau:
+        self._count_case()
         vertex = self._contest.vertices[v]
         constant, *slopes = self._costs(vertex.weights)
         falls = (-slope for slope in slopes)
         row = (vertex.risk - constant, *falls, Fraction(regret, self._contest.scale))
-        return self._counted(tableau.within([Inequality(primitive(row))]))
+        return tableau.within([Inequality(primitive(row))])

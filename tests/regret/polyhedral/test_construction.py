@@ -62,3 +62,10 @@ def test_the_best_link_of_a_symmetric_problem_needs_no_search_of_its_orderings()
 @pytest.mark.parametrize("surrogate", [surrogates.bep(16), surrogates.crammer_singer(7)])
 def test_the_best_link_for_many_labels_is_as_good_as_the_published_one(surrogate):
     assert sl.regret_bound(targets.abstain(surrogate.n), surrogate).constant == 1
+
+
+def test_the_best_link_for_many_thresholds_does_as_well_as_counting_them():
+    problem = sl.targets.ordinal(14), sl.surrogates.all_threshold(14)
+    counted = sl.regret_bound(*problem, sl.links.all_threshold(14))
+    best = sl.regret_bound(*problem)
+    assert (best.constant, best.verify()) == (counted.constant, True)
