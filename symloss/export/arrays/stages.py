@@ -155,9 +155,10 @@ class Stages:
         if set(program.domains) == {Domain.SIMPLEX}:
             # An infinity that comes from a zero is the limit. Any other may be an overflow.
             infinite &= ~apply("not_positive", point)
+        size = terms.where(abs(value) < math.inf, size, terms.ZERO)
         # An error that cannot be told is a matter of range too.
-        is_nan = apply("below", terms.where(abs(value) < math.inf, size, value), -math.inf)
-        tests = [unsafe, infinite, is_nan, self._doubtful_points()]
+        are_nan = (apply("below", term, -math.inf) for term in (value, size))
+        tests = [unsafe, infinite, *are_nan, self._doubtful_points()]
         tests += [apply("extreme", total) for total in self._totals()]
         if "on_face" in self.names and program.used[-1].op == "normalised":
             # A square in the expansion may underflow, and then be divided by a difference.

@@ -160,3 +160,22 @@ def test_entries_hundreds_of_orders_apart_keep_their_digits(make, points):
 def test_parameters_that_cancel_among_themselves_are_watched():
     formula, row = sl.from_risk("n - 1 + exp(a) - sum(exp(a p))").formula, (0.45, 0.02, 0.53)
     assert_digits(formula.to_numpy()(row, a=2**-10), precise(formula, row, a=2**-10))
+
+
+@pytest.mark.parametrize(
+    ("risk", "row"),
+    [("log(1 + prod(p)^(1/n))", (2e-12, 1, 2e-33)), ("asin(sqrt(p)) acos(sqrt(p))", (8e-61, 1))],
+)
+def test_a_function_beside_its_zero_sees_what_rounding_hid(risk, row):
+    loss = sl.from_risk(risk, len(row))
+    for formula in (loss.risk, loss.formula):
+        assert_digits(formula.to_numpy()(row), precise(formula, row))
+
+
+@pytest.mark.parametrize("price", [0, 1e-90, 1e-30])
+def test_an_antipolar_rises_steeply_from_a_free_class(price):
+    torch = pytest.importorskip("torch")
+    x = torch.tensor([price, 1, 3], dtype=float, requires_grad=True)
+    (sl.brier() + sl.spherical()).antipolar().homogenised.to_torch()(x).backward()
+    assert x.grad[0] > 1e9
+    np.testing.assert_allclose(x.grad[1:], [1 / 3, 0], atol=1e-5)

@@ -100,7 +100,7 @@ def in_scalar_operations(term: Term) -> Term:
 
 def _doubt(op: str, v: Term, bound: Term = terms.ZERO, weights: Term | None = None) -> Term:
     if op == "cancels":
-        flags = abs(v) < WORST_CANCELLATION * bound
+        flags = ~(abs(v) >= WORST_CANCELLATION * bound)
         if weights is None:
             return flags
         top = apply("largest", weights)

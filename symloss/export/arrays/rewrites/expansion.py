@@ -110,7 +110,8 @@ class Expander:
     def with_leading_base(self, arg: Expansion) -> Expansion:
         """Where the base is zero, let the slope stand for it, so that large logarithms cancel."""
         is_zero = apply("==", arg.base, ZERO)
-        base, slope = where(is_zero, arg.slope, arg.base), where(is_zero, ZERO, arg.slope)
+        # The zero is added all the same, as it may be one that was rounded, and has an error.
+        base, slope = arg.base + where(is_zero, arg.slope, ZERO), where(is_zero, ZERO, arg.slope)
         return arg._replace(base=base, slope=slope)
 
     def as_divisor(self, arg: Expansion) -> Expansion:
@@ -211,7 +212,7 @@ class Expander:
         base = flushed(found.base, abs(local.gain * arg.base))
         # A slope that stands in for a base of zero is rounded, so it is never taken for a zero.
         is_zero = apply("==", base, ZERO) & apply("!=", arg.base, ZERO)
-        value = where(local.is_near & is_zero, local.change, found.value)
+        value = where(local.is_near & is_zero, base + local.change, found.value)
         return found._replace(value=value, base=base)
 
     def linear(self, op: str, arg: Expansion, *others: Term) -> Expansion:

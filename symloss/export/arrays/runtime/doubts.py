@@ -70,7 +70,7 @@ def extreme(xp: Any, v: Any) -> Any:
 
 
 def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:
-    """Find results that are far smaller than the ``size`` of their error.
+    """Find results that are far smaller than the ``size`` of their error, or where that is nan.
 
     With ``weights``, look only at the class that has most, unless it has nearly all. Any other
     small result is a change of sign, where no method could keep the digits.
@@ -80,8 +80,8 @@ def cancels(xp: Any, result: Any, size: Any, weights: Any = None) -> Any:
     if xp is np and least >= ratio * np.max(size):
         return np.False_
     if least >= 0:  # Nothing changes sign.
-        return _in_any_class(xp, result < ratio * size)
-    flags = abs(result) < ratio * size
+        return _in_any_class(xp, ~(result >= ratio * size))
+    flags = ~(abs(result) >= ratio * size)
     if xp is np and not flags.any():
         return np.False_
     if weights is not None:

@@ -151,7 +151,7 @@ def limit_values(
     # Only a division by an exact zero gives this infinity, and the zero may be a rounded one.
     is_blown = np.isinf(wide(value).lead) & (errors != 0)
     has_zero = np.any([(point == 0).any(axis=-1) for point in points], axis=0)
-    is_blown |= np.isnan(errors) & np.isfinite(out) & ~has_zero[:, None]
+    errors[np.isnan(errors) & (has_zero[:, None] | np.isinf(out))] = 0
     rows = has_zero & (points[-1].max(axis=-1) < _NEAR_VERTEX * points[-1].sum(axis=-1))
     if "on_face" in kernels and rows.any():
         value = wide(run("on_face", [*(point[rows] for point in points), xp.vanishing()])).limit()
@@ -159,7 +159,7 @@ def limit_values(
     if signature.has_solver and signature.domains == ("scores",):
         # A solver's rounding may be magnified without limit. Only a mask explains an infinity.
         out[np.isinf(out) & np.isfinite(points[0])] = math.nan
-    return out, (np.isnan(out) | is_blown).any(axis=1) | np.ravel(cancels(np, out, errors))
+    return out, is_blown.any(axis=1) | np.ravel(cancels(np, out, errors))
 
 
 def _moved(domain: str, point: np.ndarray) -> Wide:

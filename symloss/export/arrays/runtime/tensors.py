@@ -24,6 +24,9 @@ from symloss.export.arrays.runtime.special import without_slope
 _FLOORS = {32: 1e-15, 64: 1e-90}
 """By bits: the least ratio of two entries at which the derivatives of a formula stay in range."""
 
+_LEAST_PRICE = 1e-20
+"""Nearer to a zero than this, the slopes of an antipolar through a solver have no digits."""
+
 _MASKED = {32: 1e12, 64: 1e40}
 """By bits: how far behind a masked score is put, for its row's derivatives."""
 
@@ -122,8 +125,7 @@ class TensorCall:
         pairs = list(zip(self.signature.domains, points, strict=True))
         valid = reduce(xp.logical_and, (is_valid(xp, *pair) for pair in pairs))
         self.refuse_if(~valid)
-        floor = _FLOORS[xp.finfo(self.xp.dtype).bits]
-        inside = [xp.where(unsafe, _just_inside(xp, *pair, floor), pair[1]) for pair in pairs]
+        inside = [xp.where(unsafe, self._inside(xp, *pair), pair[1]) for pair in pairs]
         value, rare, size = self.kernel(xp, "careful", inside, parameters)
         value = xp.broadcast_to(xp.asarray(value), (len(unsafe), self.n if labels else self.width))
         rare = rare | cancels(xp, value, size)
@@ -140,6 +142,13 @@ class TensorCall:
         is_lost = xp.any(rare & ~xp.isfinite(value) & xp.isfinite(exact), axis=-1, keepdims=True)
         change = change + without_slope(xp, is_lost, points)
         return _nan_unless(xp, valid, xp.where(rare, exact + change, value))
+
+    def _inside(self, xp: Any, domain: str, point: Any) -> Any:
+        floor = _FLOORS[xp.finfo(self.xp.dtype).bits]
+        if domain == "orthant" and "exact" in self.kernels:
+            least = max(floor, _LEAST_PRICE) * largest(xp, xp.frozen(point))
+            point = point + xp.where(point < least, least, 0.0)
+        return _just_inside(xp, domain, point, floor)
 
     def _exact_rows(self, flags: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
         """Work out the flagged rows with numpy. A ``vmap`` puts more axes before every array."""
