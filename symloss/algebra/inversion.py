@@ -302,4 +302,6 @@ def _by_lambert(plain: Powers, logarithmic: Powers, change: _Change) -> Expr | N
         return None
     w = LambertW(-k * c * exp(k * b), 0 if side > 0 else -1)
     # The first form is shorter, but would be 0/0 where c is 0.
-    return (-k * c / w) ** (1 / k) if c.is_number else exp(w / k - b)
+    if not c.is_number:
+        return exp(w / k - b)
+    return (w / (-k * c)) ** (-1 / k) if k.is_negative else (-k * c / w) ** (1 / k)

@@ -219,3 +219,13 @@ def test_a_slope_may_be_infinite_at_some_classes_only(risk):
     loss = sl.from_risk(risk)
     p = np.arange(1, loss.n + 1) / np.arange(1, loss.n + 1).sum()
     assert_allclose(loss.inverse_link.to_numpy()(loss.link.to_numpy()(p)), p, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "risk", ["sum(sqrt(p (2 - p)))", "sum(sqrt(1 - (1 - p)^2/4))", "sum(p - p^3 - p log(p))"]
+)
+def test_an_inverted_slope_has_one_root_and_no_needless_bars_or_reciprocals(risk):
+    loss, p = sl.from_risk(risk), np.array([0.2, 0.3, 0.5])
+    text = str(loss.inverse_link)
+    assert (text.count("solves"), "abs" in text, "1/LambertW" in text) == (1, False, False)
+    assert_allclose(loss.inverse_link.to_numpy()(loss.link.to_numpy()(p)), p)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import Add, Expr, Mul, S, Symbol, log
+from sympy import Abs, Add, Expr, Mul, S, Symbol, log
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given
@@ -33,11 +33,13 @@ from symloss.nodes import (
     Share,
     SumOver,
     V,
+    contains,
     depends_on,
     derivative,
     is_vector,
     mapped,
     piecewise,
+    subexpressions,
     substitute,
 )
 from symloss.nodes.kinks import is_clip
@@ -97,6 +99,8 @@ def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
     # Multiplied out, a slope may no longer show which function to undo first.
     whole = substitute(tidy(substitute(fall, {ENTRY: P}), given), {P: ENTRY}) - offset
     entry = inverse_of(rise, _RISE, given) or inverse_of(whole, _RISE, given)
+    if entry is not None and last is not S.Infinity:
+        entry = _without_bars(entry, last)
     closed = None if entry is None else _closed_level(entry, scores, given)
     level, point = closed or _level_by_root(entry, rise, last, scores, sparse, given)
     if last is S.Infinity:
@@ -109,6 +113,15 @@ def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
     flat = Add(*(ratio for ratio in ratios if not is_vector(ratio)))
     rest = substitute(tidy(excess - flat * P, given), {P: Named("q", point)})
     return Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
+
+
+def _without_bars(entry: Expr, last: Expr) -> Expr:
+    """Drop each absolute value whose sign is fixed, as the rise goes no further than ``last``."""
+    gap = Symbol("gap_", nonnegative=True)
+    bars = (node for node in subexpressions(entry) if isinstance(node, Abs))
+    forms = {bar: substitute(bar, {_RISE: last - gap}) for bar in bars}
+    plain = {bar: form for bar, form in forms.items() if not contains(form, Abs)}
+    return substitute(entry.xreplace(plain), {gap: last - _RISE})
 
 
 def _expanded(expr: Expr, given: Given) -> Expr:
