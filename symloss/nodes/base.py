@@ -20,12 +20,12 @@ Writer = Callable[[Expr, int], Expr]
 
 def absolute(z: Expr) -> Expr:
     """Return ``Abs(z)``. Sympy takes milliseconds to learn that ``p - c`` may have either sign."""
-    constant, rest = z.as_coeff_Add()
-    slope, varying = rest.as_coeff_Mul()
+    constant, rest = z.as_coeff_Add(rational=True)
+    slope, varying = rest.as_coeff_Mul(rational=True)
     base, power = varying.as_base_exp()
     is_unbounded = base.is_Symbol and power.is_Rational and power > 0 and not base.is_integer
-    if is_unbounded and varying.is_positive and (constant * slope).is_negative:
-        return Abs(-z if slope.is_negative else z, evaluate=False)
+    if is_unbounded and varying.is_positive and constant.p * slope.p < 0:
+        return Abs(-z if slope.p < 0 else z, evaluate=False)
     return Abs(z)
 
 
