@@ -94,13 +94,16 @@ class Ring:
             return total
         if expr.is_Pow:
             return self._power(expr)
-        order = self._roots.get(expr, 1)
-        return raised(self.variables[_root(expr, order)], order), self.one
+        return self._leaf(expr), self.one
+
+    def _leaf(self, leaf: Expr) -> Polynomial:
+        order = self._roots.get(leaf, 1)
+        return raised(self.variables[_root(leaf, order)], order)
 
     def _power(self, expr: Expr) -> Ratio:
         constant, rest = _split_exponent(expr)
         whole, part = divmod(constant.p, constant.q)
-        top = self.one if rest is S.Zero else self.variables[Pow(expr.base, rest, evaluate=False)]
+        top = self.one if rest is S.Zero else self._leaf(Pow(expr.base, rest, evaluate=False))
         if part:
             order = self._roots[expr.base]
             top = top * raised(self.variables[_root(expr.base, order)], part * order // constant.q)
