@@ -145,6 +145,7 @@ def test_torch_takes_a_special_function_of_a_constant():
     ("make", "points"),
     [
         (lambda: sl.from_risk("1 - max(p1 + p3, p2)").antipolar().formula, [(1e-32, 1, 1e-22)]),
+        (lambda: sl.from_risk("(p (1 - p))^(1/3)").antipolar().homogenised, [(2.43e-14, 1)]),
         (lambda: sl.from_risk("-p log p + (1 - p)/3").antipolar().formula, [(1, 4e-271)]),
         (lambda: sl.from_risk("-sum(p log p + (1 - p) log(1 - p))").formula, [(1, 1e-199, 1e-208)]),
         (

@@ -149,9 +149,9 @@ def limit_values(
     value, _, size = run("careful", list(map(_moved, signature.domains, points)))
     out[:], errors[:] = wide(value).limit(), wide(size).limit()
     # Only a division by an exact zero gives this infinity, and the zero may be a rounded one.
-    is_blown = np.isinf(wide(value).lead) & (errors != 0)
+    is_blown = np.broadcast_to(np.isinf(wide(value).lead), out.shape)
     has_zero = np.any([(point == 0).any(axis=-1) for point in points], axis=0)
-    errors[np.isnan(errors) & (has_zero[:, None] | np.isinf(out))] = 0
+    errors[np.isnan(errors) & has_zero[:, None]] = 0
     rows = has_zero & (points[-1].max(axis=-1) < _NEAR_VERTEX * points[-1].sum(axis=-1))
     if "on_face" in kernels and rows.any():
         value = wide(run("on_face", [*(point[rows] for point in points), xp.vanishing()])).limit()
