@@ -27,6 +27,9 @@ _FLOORS = {32: 1e-15, 64: 1e-90}
 _LEAST_PRICE = 1e-20
 """Nearer to a zero than this, the slopes of an antipolar through a solver have no digits."""
 
+_ASTRAY = 1e-3
+"""A value through a solver that is this far out has no derivatives worth passing on."""
+
 _MASKED = {32: 1e12, 64: 1e40}
 """By bits: how far behind a masked score is put, for its row's derivatives."""
 
@@ -131,16 +134,21 @@ class TensorCall:
         rare = rare | cancels(xp, value, size)
         if "exact" in self.kernels:  # A root may have been mended here, but not what led to it.
             rare = rare | unsafe
-        for point, moved in zip(points, inside, strict=True):
-            rare = rare | xp.any(point != moved, axis=-1, keepdims=True)
-        rare = rare & valid
+        moves = (
+            xp.any(a != b, axis=-1, keepdims=True) for a, b in zip(points, inside, strict=True)
+        )
+        is_moved = reduce(xp.logical_or, moves)
+        rare = (rare | is_moved) & valid
         exact = xp.on_host_if(rare, self._exact_rows, value, *points, *self.given[2])
         if labels:
             value, exact = (pick(xp, part, labels[0]) for part in (value, exact))
         change = xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
         # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
-        is_lost = xp.any(rare & ~xp.isfinite(value) & xp.isfinite(exact), axis=-1, keepdims=True)
-        change = change + without_slope(xp, is_lost, points)
+        is_lost = ~xp.isfinite(value)
+        if "exact" in self.kernels and self.signature.domains[-1] == "simplex":
+            is_lost = is_lost | (~is_moved & (abs(value - exact) > _ASTRAY * abs(exact)))
+        is_lost = xp.any(rare & is_lost & xp.isfinite(exact), axis=-1, keepdims=True)
+        change = change + without_slope(xp, is_lost, [*points, *parameters])
         return _nan_unless(xp, valid, xp.where(rare, exact + change, value))
 
     def _inside(self, xp: Any, domain: str, point: Any) -> Any:
