@@ -212,17 +212,26 @@ def _resample(bundle: Bundle, centre: Any, miss: Any, oracle: Oracle, numbers: F
     models = model_near(oracle, points, np.concatenate([bundle.rows, bundle.rows[rows]]), numbers)
     there, around = models[:count], models[count:]
 
-    mixed = numbers.full((count, n, n), 0)
-    np.add.at(mixed, rows, around.hessian(numbers) * bundle.weights[rows, slots, None, None])
+    mixed, hessians = numbers.full((count, n, n), 0), around.hessian(numbers)
+    np.add.at(mixed, rows, hessians * bundle.weights[rows, slots, None, None])
     bundle.here, bundle.curvature = there, _softened(-mixed, there, bundle.radius, numbers)
     owners, first = np.unique(rows, return_index=True)
-    for store, fresh in ((bundle.losses, around.loss), (bundle.sources, around.point)):
+    planes = _carried(around, hessians, centre[rows], numbers)
+    for store, fresh in ((bundle.losses, planes), (bundle.sources, around.point)):
         store[owners] = fresh[first, None]
         store[rows, slots] = fresh
     # The centre's own plane is left out if the others touch there, as it may be a blend of them.
     height = total(bundle.mixture * centre) - there.value
     is_loose = height > there.magnitude * (100 * bundle.radius**2 + 16 * numbers.eps)
     bundle.add(np.flatnonzero(is_loose), there)
+
+
+def _carried(around: Model, hessians: Any, centre: Any, numbers: Floats) -> Any:
+    """Return each piece's plane at ``centre``, if that is very near. Its own would bias the step."""
+    change = (hessians @ (centre - around.point)[..., None])[..., 0]
+    change -= total(change * around.point)
+    is_near = total(abs(change) * around.point) <= around.magnitude * numbers.eps**CERTIFIED
+    return around.loss + np.where(is_near & is_finite(change), change, 0)
 
 
 def _into_pieces(bundle: Bundle, rows: Any, slots: Any) -> Any:

@@ -193,7 +193,8 @@ def _is_blurred(here: Model, cost: Any, is_live: Any, numbers: Floats) -> Any:
     """Say where rounding the large entries, as in ``1 - q``, has cost a small entry its digits."""
     point = here.point
     pull = here.diagonal * point + (here.left * (here.right @ point[:, :, None])).sum(axis=1)
-    noise = abs(pull) + here.magnitude * cost
+    # Terms whose slopes cancel as well as their values still show in the curvature.
+    noise = abs(pull) + np.maximum(here.magnitude, total(abs(here.diagonal) * point**2)) * cost
     if here.chain.shape[1]:
         noise += total(abs(here.chain) * point.cumsum(axis=1)[:, :-1])
     # Rounding the costs does as much as a few last places of the value.

@@ -100,6 +100,7 @@ def test_a_leader_that_takes_all_has_exactly_no_loss():
         ("1/sum(1/p) - sum(p log p)/2", "fenchel_young", (22.86, -12, -4.08)),
         ("7 log(sum(p^(6/7)))", "fenchel_young", (4.35, 43.15, -22.66)),
         ("sqrt(-sum(p log p) (1 - sum(p^2)))", "inverse_link", (-14.77, -3.27, -9.67)),
+        ("sqrt(min(3 p1, p2) p3)", "inverse_link", (-33.11, -5.85, 0.7)),
         ("sum(sin(pi p))", "inverse_link", (6.39, 15.2, 6.11)),
     ],
 )
@@ -112,6 +113,7 @@ def test_a_tail_through_a_solver_keeps_its_digits(risk, what, row):
     ("risk", "x"),
     [
         ("1 - sum(p^(13/4)) + p2/6", (8.84e-10, 5.28e-3, 0.816, 0.179)),
+        ("-sum(p log p) + (p1 + p2) log(p1 + p2)", (0.218, 3.11e-8, 0.782)),
         ("n - 1 + e - sum(exp(p))", (1, 5e-9, 2.28e-4)),
     ],
 )
