@@ -227,7 +227,7 @@ def _resample(bundle: Bundle, centre: Any, miss: Any, oracle: Oracle, numbers: F
 
 
 def _carried(around: Model, hessians: Any, centre: Any, numbers: Floats) -> Any:
-    """Return each piece's plane at ``centre``, if that is very near. Its own would bias the step."""
+    """Return each plane as at ``centre``, if that is very near, so as not to bias a step."""
     change = (hessians @ (centre - around.point)[..., None])[..., 0]
     change -= total(change * around.point)
     is_near = total(abs(change) * around.point) <= around.magnitude * numbers.eps**CERTIFIED
