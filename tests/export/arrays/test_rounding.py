@@ -182,3 +182,21 @@ def test_an_antipolar_rises_steeply_from_a_free_class(price):
     (sl.brier() + sl.spherical()).antipolar().homogenised.to_torch()(x).backward()
     assert x.grad[0] > 1e9
     np.testing.assert_allclose(x.grad[1:], [1 / 3, 0], atol=1e-5)
+
+
+@pytest.mark.parametrize("backend", ["torch", "jax"])
+def test_a_root_that_has_lost_its_digits_still_has_its_slopes(backend):
+    framework, dual = pytest.importorskip(backend), sl.tsallis().antipolar().formula
+    rows, step = np.array([(1, 1e-3, 1e-20), (0.2, 0.3, 0.5)]), 1e-4
+    if backend == "torch":
+        a = framework.tensor(1.5, dtype=float, requires_grad=True)
+        dual.to_torch()(framework.tensor(rows), [1, 1], a=a).sum().backward()
+        slope = a.grad
+    else:
+        framework.config.update("jax_enable_x64", True)
+        slopes = framework.jit(
+            framework.vmap(framework.grad(lambda a, x, f=dual.to_jax(): f(x, 1, a=a)), (None, 0))
+        )
+        slope = slopes(1.5, rows).sum()
+    after, before = (precise(dual, rows, digits=60, a=1.5 + h)[:, 1].sum() for h in (step, -step))
+    assert float(slope) == pytest.approx((after - before) / (2 * step), rel=1e-6)

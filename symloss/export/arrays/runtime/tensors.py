@@ -27,8 +27,12 @@ _FLOORS = {32: 1e-15, 64: 1e-90}
 _LEAST_PRICE = 1e-20
 """Nearer to a zero than this, the slopes of an antipolar through a solver have no digits."""
 
-_ASTRAY = 1e-3
+_ASTRAY = 1e-5
 """A value through a solver that is this far out has no derivatives worth passing on."""
+
+_STEP = 2.0**-17
+_MOST_SLOPES = 1 << 12
+"""Differences are taken only for a Jacobian of at most this many entries a row."""
 
 _MASKED = {32: 1e12, 64: 1e40}
 """By bits: how far behind a masked score is put, for its row's derivatives."""
@@ -140,16 +144,50 @@ class TensorCall:
         is_moved = reduce(xp.logical_or, moves)
         rare = (rare | is_moved) & valid
         exact = xp.on_host_if(rare, self._exact_rows, value, *points, *self.given[2])
-        if labels:
-            value, exact = (pick(xp, part, labels[0]) for part in (value, exact))
         change = xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
-        # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
-        is_lost = ~xp.isfinite(value)
         if "exact" in self.kernels and self.signature.domains[-1] == "simplex":
-            is_lost = is_lost | (~is_moved & (abs(value - exact) > _ASTRAY * abs(exact)))
-        is_lost = xp.any(rare & is_lost & xp.isfinite(exact), axis=-1, keepdims=True)
+            is_far = xp.any(abs(value - exact) > _ASTRAY * abs(exact), axis=-1, keepdims=True)
+            is_far = is_far & rare & ~is_moved
+            found = self._by_differences(xp, is_far, value, points, parameters)
+            change = xp.where(is_far, found, change)
+        if labels:
+            value, exact, change = (pick(xp, part, labels[0]) for part in (value, exact, change))
+        # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
+        is_lost = xp.any(rare & ~xp.isfinite(value) & xp.isfinite(exact), axis=-1, keepdims=True)
         change = change + without_slope(xp, is_lost, [*points, *parameters])
         return _nan_unless(xp, valid, xp.where(rare, exact + change, value))
+
+    def _by_differences(
+        self, xp: Any, rows: Any, value: Any, points: list[Any], parameters: list[Any]
+    ) -> Any:
+        """Return zeros whose first derivatives, in some rows, are those of numpy's values."""
+        spread = (
+            xp.reshape(given, (1, -1)) + 0.0 * xp.frozen(points[0][:, :1]) for given in parameters
+        )
+        inputs = xp.concat([*points, *spread], axis=-1)
+        (count, width), size = value.shape, inputs.shape[-1]
+        if width * size > _MOST_SLOPES:
+            return without_slope(xp, rows, [inputs])
+        like = xp.broadcast_to(value[:, :1], (count, width * size))
+        slopes = xp.on_host_if(rows, self._exact_slopes, like, *points, *self.given[2])
+        moves = xp.where(rows, inputs - xp.frozen(inputs), 0.0)[:, None]
+        change = xp.sum(xp.reshape(slopes, (count, width, size)) * moves, axis=-1)
+        return change + without_slope(xp, rows, [inputs], order=2)
+
+    def _exact_slopes(self, flags: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
+        """Take central differences in each entry of each point and parameter."""
+        slopes, mapped = [], flags.ndim - 2
+        for k, array in enumerate(arrays):
+            for unit in np.eye(array.shape[-1]) if array.ndim > mapped else [1.0]:
+                step = _STEP * unit * np.where(array == 0, 1.0, array)
+                after, before = (
+                    self._exact_rows(flags, *arrays[:k], moved, *arrays[k + 1 :])
+                    for moved in (array + step, array - step)
+                )
+                length = step.sum(axis=-1) if array.ndim > mapped else step
+                length = length.reshape(length.shape + (1,) * (flags.ndim - length.ndim))
+                slopes.append(np.where(flags, (after - before) / (2 * length), 0.0))
+        return np.stack(slopes, axis=-1).reshape(*after.shape[:-1], -1)
 
     def _inside(self, xp: Any, domain: str, point: Any) -> Any:
         floor = _FLOORS[xp.finfo(self.xp.dtype).bits]
