@@ -1,19 +1,18 @@
-"""The order and signs in which a paper would write terms and factors. Nothing here prints."""
+"""A term as a paper would split it: its factors, their signs, and the bar. Nothing here prints."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, Rational, S, Symbol, cancel, exp
+from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, cancel, exp
 
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
+from symloss.export.printing.ordering import IsNamed, Power, factor_key, is_polynomial
 from symloss.export.printing.traits import (
     has_fraction,
     has_operator,
@@ -23,36 +22,21 @@ from symloss.export.printing.traits import (
 )
 from symloss.nodes import (
     INDEX,
-    Aggregate,
-    Coordinate,
-    Entry,
-    Indicator,
-    Lead,
     Named,
     Optimum,
     P,
     Q,
     RunningSum,
-    Share,
     SumOver,
-    V,
     Vector,
     Within,
-    X,
-    is_vector,
     owner,
     symbols_of,
 )
-from symloss.nodes.restated import Gaps
 
 _LARGEST_CLEARED = 60
 _LONGEST_EXPONENTS = 24
 _LONGEST_UNDER_A_SHARED_ROOT = 5
-_SELECTORS = (Indicator, Lead, Share, Within)
-
-IsNamed = Callable[[Basic], bool]
-Power = tuple[Expr, Expr]
-"""A base and its exponent."""
 
 
 class Norm(NamedTuple):
@@ -81,14 +65,6 @@ class Product:
             self.bottom.append((base, -exponent))
         elif exponent is not S.Zero:
             self.top.append((base, exponent))
-
-
-def ordered_terms(total: Expr) -> list[Expr]:
-    """Order a sum from simple to complex, but a polynomial in parameters by falling degree."""
-    terms = Add.make_args(total)
-    if _is_polynomial(total):
-        return sorted(terms, key=lambda term: (-_degree(term), _spelling(term)))
-    return sorted(terms, key=simplicity)
 
 
 def product_of(term: Expr, is_named: IsNamed) -> Product:
@@ -120,7 +96,7 @@ def product_of(term: Expr, is_named: IsNamed) -> Product:
     _gather_surds(product)
     _gather_roots(product)
     for powers in (product.top, product.bottom):
-        powers.sort(key=lambda power: _factor_key(power, is_named))
+        powers.sort(key=lambda power: factor_key(power, is_named))
     return product
 
 
@@ -142,7 +118,7 @@ def settle_signs(product: Product, is_named: IsNamed, given: Given) -> None:
             elif side is None and _may_turn(base, is_below=powers is product.bottom):
                 differences.append((powers, k, base))
     if differences and product.coefficient.p < 0:
-        powers, k, base = min(differences, key=lambda difference: _is_polynomial(difference[2]))
+        powers, k, base = min(differences, key=lambda difference: is_polynomial(difference[2]))
         powers[k], product.coefficient = (-base, S.One), -product.coefficient
 
 
@@ -158,7 +134,7 @@ def under_even_power(total: Expr, given: Given) -> Expr:
 def _may_turn(total: Expr, *, is_below: bool) -> bool:
     """Say whether a sum is a difference that reads as well the other way round."""
     is_difference = any(map(is_negative, total.args)) and not _reads_better_negated(-total)
-    return is_difference and not (is_below and _is_polynomial(total))
+    return is_difference and not (is_below and is_polynomial(total))
 
 
 def over_shared_denominator(total: Expr) -> Expr:
@@ -223,108 +199,6 @@ def _product_of_exponents(first: Expr, second: Expr) -> Expr:
     if first.is_Rational or symbol_count(first) + symbol_count(second) > _LONGEST_EXPONENTS:
         return first * second
     return min(first * second, cancel(first * second), key=symbol_count)
-
-
-def _is_polynomial(total: Expr) -> bool:
-    """Say whether a sum is a polynomial in the parameters alone."""
-    return not varies(total) and all(map(_is_monomial, Add.make_args(total)))
-
-
-def _is_monomial(term: Expr) -> bool:
-    powers = (factor.as_base_exp() for factor in Mul.make_args(term) if not factor.is_Rational)
-    return all(base.is_Symbol and power.is_Integer and power > 0 for base, power in powers)
-
-
-def _degree(term: Expr) -> int:
-    return sum(f.as_base_exp()[1] for f in Mul.make_args(term) if not f.is_Rational)
-
-
-def _spelling(expr: Basic) -> tuple[tuple[str, int], ...]:
-    if isinstance(expr, Named):
-        stem, _, number = expr.label.partition("_")
-        return ((stem, int(number)),) if number.isdigit() else ((expr.label, 0),)
-    return tuple(
-        sorted(
-            (owner(s).name, s.position if isinstance(s, Coordinate) else 0)
-            for s in symbols_of(expr)
-        )
-    )
-
-
-def simplicity(term: Expr) -> tuple[object, ...]:
-    """Return a key that sorts numbers first, then parameters, letters, and sums over classes."""
-    rest = term.as_coeff_Mul()[1]
-    return (
-        not term.is_Number,
-        varies(rest),
-        has_operator(rest),
-        symbol_count(rest),
-        _spelling(rest),
-        rest.exp if rest.is_Pow and rest.exp.is_Rational else 0,
-    )
-
-
-class _Place(IntEnum):
-    """The order of the factors in a term."""
-
-    NUMBER = auto()
-    PARAMETER = auto()
-    WEIGHT = auto()
-    ARGUMENT = auto()
-    BRACKET = auto()
-    ROOT = auto()
-    INDICATOR = auto()
-    FUNCTION = auto()
-    OPERATOR = auto()
-
-
-def _factor_key(power: Power, is_named: IsNamed) -> tuple[object, ...]:
-    base, exponent = power
-    place = _place(base, exponent, is_named)
-    return (
-        place,
-        isinstance(base, Named) and varies(base.body),
-        not base.is_Atom,
-        _spelling(base),
-        symbol_count(base),
-    )
-
-
-def _place(base: Expr, exponent: Expr, is_named: IsNamed) -> _Place:
-    if is_selector(base):
-        return _Place.INDICATOR
-    if base.is_NumberSymbol or (base.is_Number and not varies(exponent)):
-        return _Place.NUMBER
-    if base == INDEX:
-        return _Place.PARAMETER
-    if isinstance(base, Entry) and base.args[0].is_Symbol:
-        return _Place.ARGUMENT
-    if base.is_Symbol and varies(base):
-        is_argument = owner(base) in (P, Q, V, X) or base.name.endswith("_")
-        return _Place.ARGUMENT if is_argument else _Place.WEIGHT
-    if is_named(base) or isinstance(base, Named | Symbol):
-        return _Place.WEIGHT if is_vector(base) else _Place.PARAMETER
-    if isinstance(base, Aggregate | RunningSum | Gaps | Piecewise) and exponent is S.One:
-        return _Place.OPERATOR
-    if isinstance(base, Function) and not isinstance(base, exp | Abs):
-        return _Place.FUNCTION
-    if exponent is S.Half or isinstance(base, exp):
-        return _Place.ROOT
-    if base.is_Add and exponent is S.One and _is_coefficient(base):
-        return _Place.PARAMETER
-    return _Place.BRACKET
-
-
-def is_selector(expr: Expr) -> bool:
-    """Say whether ``expr`` prints as a condition in square brackets."""
-    return isinstance(expr.body if isinstance(expr, Named) else expr, _SELECTORS)
-
-
-def _is_coefficient(total: Expr) -> bool:
-    """Say whether a sum is one like ``a - 1``, of parameters or of a named scalar."""
-    name, constant = ordered_terms(total)[-1], total.as_coeff_Add()[0]
-    is_offset = symbol_count(total) == 3 and constant.p < 0 and isinstance(name, Named)
-    return not varies(total) or (is_offset and not is_vector(total))
 
 
 def _gather_unit_vector(product: Product, is_named: IsNamed) -> None:

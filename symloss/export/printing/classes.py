@@ -8,11 +8,12 @@ from typing import Any
 
 from sympy import Basic, Expr, Mul, S
 
-from symloss.export.printing.arrangement import ordered_terms, product_of, simplicity
+from symloss.export.printing.arrangement import product_of
 from symloss.export.printing.comparisons import shortest_sides
 from symloss.export.printing.conditions import ConditionPrinter
 from symloss.export.printing.naming import Name
 from symloss.export.printing.notation import BREAK, Level, Printed, level_of, unbroken
+from symloss.export.printing.ordering import ordered_terms, simplicity
 from symloss.export.printing.survey import is_set
 from symloss.export.printing.traits import is_negative
 from symloss.nodes import (

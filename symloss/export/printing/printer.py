@@ -26,12 +26,9 @@ from sympy.printing.printer import Printer
 
 from symloss.algebra.given import Given
 from symloss.export.printing.arrangement import (
-    Power,
     Product,
     common_factor,
     is_inverted,
-    is_selector,
-    ordered_terms,
     over_shared_denominator,
     plain_norm_of,
     product_of,
@@ -49,6 +46,7 @@ from symloss.export.printing.notation import (
     split_words,
     unbroken,
 )
+from symloss.export.printing.ordering import Power, is_selector, ordered_terms
 from symloss.export.printing.survey import is_set
 from symloss.export.printing.traits import has_fraction, has_operator, is_negative, symbol_count
 from symloss.nodes import (
