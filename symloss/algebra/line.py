@@ -34,7 +34,7 @@ from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.algebra.kinks import piece_chosen, switches
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.pieces import Piece, cut_at_kinks, require_few
+from symloss.algebra.pieces import Piece, cut_at_kinks, require_few_pieces
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.signs import SignOracle, digits_of
 from symloss.algebra.series.terms import NoLimitError
@@ -140,16 +140,14 @@ class RealLine:
         if isinstance(node, Extremum) and len(node.args) > 2:
             return self._envelope(kink, along)
         gaps = (gap for gap in map(along, switches(node)) if depends_on(gap, AT))
-        # A switch may also change sign at a pole.
-        parts = (
-            part
-            for gap in gaps
-            for part in (gap, 1 / gap)
-            if part is gap or _zero_of_line(gap) is None
-        )
-        zeros = (zero for part in parts for zero in self.zeros(part, low, high))
+        zeros = (zero for gap in gaps for zero in self._zeros_and_poles(gap, low, high))
         spans = pairwise([low, *self.ordered(zeros), high])
         return [Piece(self.branch_at(node, inner(*span), along), *span) for span in spans]
+
+    def _zeros_and_poles(self, gap: Expr, low: Expr, high: Expr) -> list[Expr]:
+        """Return where a switch may change sign."""
+        parts = (gap, 1 / gap) if _zero_of_line(gap) is None else (gap,)
+        return [zero for part in parts for zero in self.zeros(part, low, high)]
 
     def _envelope(self, kink: Piece, along: Callable[[Expr], Expr]) -> list[Piece]:
         """Take an extremum's arguments in turn, as most pairs cross where neither is in force."""
@@ -160,7 +158,7 @@ class RealLine:
             parts = (part for duel in duels for part in self.branches(duel, along))
             runs = (list(run) for _, run in groupby(parts, lambda part: part.expr))
             pieces = [run[0]._replace(upper=run[-1].upper) for run in runs]
-            require_few(len(pieces))
+            require_few_pieces(len(pieces))
         return pieces
 
     def branch_at(self, kink: Expr, point: Expr, along: Callable[[Expr], Expr] = S) -> Expr:

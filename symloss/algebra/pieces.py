@@ -43,7 +43,7 @@ def cut_at_kinks(
             else:
                 splits.append((kink, parts))
             ends.update(part.upper for part in parts)
-            require_few(len(ends))
+            require_few_pieces(len(ends))
         if splits:
             kink, parts = splits[0]
             for branch, lower, upper in reversed(parts):
@@ -52,7 +52,7 @@ def cut_at_kinks(
             pending.append(piece._replace(expr=piece.expr.xreplace(settled)))
         else:
             done.append(piece)
-        require_few(len(pending) + len(done))
+        require_few_pieces(len(pending) + len(done))
     return done
 
 
@@ -62,7 +62,7 @@ def _terms(expr: Basic) -> list[Basic]:
     return [expr]
 
 
-def require_few(count: int) -> None:
+def require_few_pieces(count: int) -> None:
     """Raise if a formula has too many pieces."""
     if count > MOST_PIECES:
         raise TooLargeError(f"The formula has more than {MOST_PIECES} pieces. Use fewer kinks.")

@@ -64,8 +64,9 @@ def exact_value(definition: Definition, points: Sequence[Any]) -> Expr | Immutab
 
     ways = [by_series]
     if definition.on_face is not None and Path(checked, n).is_on_face:
+        on_face = partial(definition.on_face, list(checked.values()))
         # A series through a program or nested roots is slow, and seldom gets there.
-        ways.insert(not definition.is_hard, partial(definition.on_face, list(checked.values())))
+        ways = [on_face, by_series] if definition.is_hard else [by_series, on_face]
     reasons = {}
     for way in ways:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -115,7 +116,7 @@ def top_k(n: int, k: int) -> Link:
 
 
 def _link(rules: list[tuple[Any, str]]) -> Link:
-    require_readable(sum(condition.count("u") for _, condition in rules if condition != "True"))
+    require_readable(sum(len(re.findall(r"u\d", condition)) for _, condition in rules))
     return Link(rules)
 
 

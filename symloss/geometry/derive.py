@@ -14,7 +14,7 @@ from symloss.algebra.fold import fold
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree, homogenised
 from symloss.algebra.joins import averaged_at_joins
-from symloss.algebra.series.radicals import factored
+from symloss.algebra.series.radicals import with_plain_rationals
 from symloss.algebra.terms import is_probability, powers_of, size, split_constant
 from symloss.algebra.tidy import cleaned, tidy
 from symloss.algebra.values import exact_value
@@ -92,7 +92,7 @@ def loss_definition(risk: Risk) -> Definition:
 
 def loss_at(risk: Risk, point: Sequence[Expr]) -> list[Expr]:
     """Return the exact loss of one report, as constants for another formula."""
-    return list(map(factored, exact_value(loss_definition(risk), [tuple(point)])))
+    return list(map(with_plain_rationals, exact_value(loss_definition(risk), [tuple(point)])))
 
 
 def shown_risk(risk: Risk) -> Expr:

@@ -116,10 +116,8 @@ def _added(pairs: Sequence[tuple[Expr, Restriction]]) -> Restriction:
 
 def _by_series(risk: Risk, is_kept: Sequence[bool], others: Expr) -> Restriction:
     n, size = len(is_kept), sum(is_kept)
-    kept, step = (
-        iter(P.coordinates(size) if size > 1 else [S.One]),
-        _STEP ** (1 if others == 0 else -1),
-    )
+    kept = iter(P.coordinates(size) if size > 1 else [S.One])
+    step = _STEP if others == 0 else 1 / _STEP
     point = {
         x: next(kept) if keep else step for x, keep in zip(X.coordinates(n), is_kept, strict=True)
     }

@@ -13,6 +13,9 @@ from symloss.errors import SymlossError
 MISSING = -1
 """The column number of an outcome that is not known."""
 
+_SAMPLE = 1000
+_NUMBERS = int | float | np.number | np.bool_
+
 
 def as_array(given: Any, name: str) -> np.ndarray:
     """Return a plain array, in which a missing entry is nan, or ``None`` among objects."""
@@ -56,10 +59,6 @@ def as_labels(labels: Any) -> list[Any]:
         if all(isinstance(label, Hashable) for label in listed):
             return listed
     raise SymlossError(f"labels must be a list, in the order of the columns, not {labels!r}.")
-
-
-_SAMPLE = 1000
-_NUMBERS = int | float | np.number | np.bool_
 
 
 def distinct(outcomes: np.ndarray) -> set[Any]:

@@ -127,7 +127,7 @@ class Share(Node):
 
     def written_out(self, write: Writer, position: int, n: int) -> Expr:
         entries = [write(self.args[0], k) for k in range(1, n + 1)]
-        return Lead(entries.pop(position - 1), *entries)
+        return Lead.among(entries, position - 1)
 
 
 class RunningSum(OverClasses):

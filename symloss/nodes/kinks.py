@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, ClassVar
 
@@ -61,7 +62,7 @@ class Extremum(Node):
         signed = [self.sign * arg for arg in self.args]
         return Add(
             *(
-                Lead(signed[k], *signed[:k], *signed[k + 1 :]) * change
+                Lead.among(signed, k) * change
                 for k, change in enumerate(map(d, self.args))
                 if change is not S.Zero
             )
@@ -128,6 +129,11 @@ class Lead(Node):
     """The first argument's share of the maximum: 1/(number tied) if it is largest, else 0."""
 
     is_nonnegative = True
+
+    @classmethod
+    def among(cls, pieces: Sequence[Expr], k: int) -> Expr:
+        """Return the share of ``pieces[k]``."""
+        return cls(pieces[k], *pieces[:k], *pieces[k + 1 :])
 
     @classmethod
     def reduce(cls, own: Expr, *rivals: Expr) -> Expr | None:

@@ -52,11 +52,9 @@ class Unsolved(Binder):
 
 @lru_cache(maxsize=1 << 12)
 def _size_shown(expr: Basic) -> int | None:
-    return (
-        len(expr.args)
-        if isinstance(expr, Stack)
-        else next(filter(None, map(_size_shown, expr.args)), None)
-    )
+    if isinstance(expr, Stack):
+        return len(expr.args)
+    return next(filter(None, map(_size_shown, expr.args)), None)
 
 
 def swamped_bits(expr: Expr) -> int:

@@ -199,6 +199,5 @@ def _is_blurred(here: Model, cost: Any, is_live: Any, numbers: Floats) -> Any:
         noise += total(abs(here.chain) * point.cumsum(axis=1)[:, :-1])
     # Rounding the costs does as much as a few last places of the value.
     is_avoidable = noise > 32 * scale_of(here, cost) * cost
-    return (is_live & is_avoidable & (noise > numbers.slack * here.own_curvature * point)).any(
-        axis=1
-    )
+    is_felt = noise > numbers.slack * here.own_curvature * point
+    return (is_live & is_avoidable & is_felt).any(axis=1)

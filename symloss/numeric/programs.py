@@ -42,10 +42,9 @@ def maximise(
         oracle = with_baseline(oracle, cost)
         start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
         found = Solution.unknown(start, numbers)
+        newton = partial(climb, is_hasty=is_near)
         # The path gains digits only at a steady rate, so it is for floats.
-        smooth = (
-            (climb, follow_path) if cost.dtype == float else (partial(climb, is_hasty=is_near),)
-        )
+        smooth = (newton, follow_path) if cost.dtype == float else (newton,)
         sizes = {**dict.fromkeys(smooth, _BLOCK // n), climb_kinks: 4 * _BLOCK // n**2}
         for method, size in sizes.items():
             pending = np.flatnonzero(~found.certified)

@@ -57,7 +57,7 @@ def read_formula(
         statement = _statement(source, [*vectors, *scalars])
         letter = _argument_of(statement)
         if letter and len(scalars) == 1 and scalars.keys().isdisjoint(statement.body.names()):
-            scalars = dict.fromkeys([letter], *scalars.values())
+            scalars = {letter: next(iter(scalars.values()))}
         builder = _builder(statement, vectors, scalars, n)
         return builder.expression(builder.statement.body, {})
 

@@ -7,7 +7,7 @@ from functools import cmp_to_key, reduce
 
 from sympy import Add, Expr, Mul, Rational, S, exp, factorial, log
 
-from symloss.algebra.series.radicals import raised, unfactored
+from symloss.algebra.series.radicals import kept_whole, raised
 from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import (
     UNIT,
@@ -154,7 +154,7 @@ class Arithmetic:
         binomials = [S.One]
         for k in range(self.length if small.bound else 0):
             binomials.append(binomials[-1] * (power - k) / (k + 1))
-        factor = raised(unfactored(coefficient, power), power)
+        factor = raised(kept_whole(coefficient, power), power)
         return self.taylor(binomials, small).times(factor, scale**power)
 
     def _power_of_nothing(self, base: Series, exponent: Series) -> Series:

@@ -101,7 +101,7 @@ class Classwise(Expansion):
             return [
                 Series()
                 if any(self.using.signs.of(rival - own) == 1 for rival in limits)
-                else constant(Lead(own, *limits[:k], *limits[k + 1 :]))
+                else constant(Lead.among(limits, k))
                 for k, own in enumerate(limits)
             ]
         share, nothing = constant(Rational(1, sum(tied))), Series()

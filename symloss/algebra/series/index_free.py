@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sympy import Add, Basic, Expr, Mul, S, exp, expand_mul, factor_terms, log, logcombine
 
 from symloss.algebra.series.expansion import Expansion
-from symloss.algebra.series.radicals import factored
+from symloss.algebra.series.radicals import with_plain_rationals
 from symloss.algebra.series.terms import (
     UNIT,
     NoLimitError,
@@ -75,7 +75,7 @@ class IndexFree(Expansion):
         series = self.at(node)
         if series.bound is not None and series.bound.varies_by_class:
             series = self._at_peak(series)
-        return _with_products(factored(self.using.limit(series)))
+        return _with_products(with_plain_rationals(self.using.limit(series)))
 
     def over_classes(self, node: Expr, position: int) -> Series:
         match node:

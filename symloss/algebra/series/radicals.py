@@ -50,7 +50,7 @@ class Unfactored(UnevaluatedExpr):
         return self.args[0]._eval_evalf(prec)
 
 
-def unfactored(base: Expr, exponent: Expr) -> Expr:
+def kept_whole(base: Expr, exponent: Expr) -> Expr:
     """Return ``base``, with its rational factor kept whole if a root would be slow to take."""
     content, rest = base.as_coeff_Mul(rational=True)
     if not exponent.is_Rational or content <= 0 or _is_quick_to_factor(content, _MOST_ROOTED_BITS):
@@ -59,8 +59,8 @@ def unfactored(base: Expr, exponent: Expr) -> Expr:
     return base if is_exact else Unfactored(content) * rest
 
 
-def factored(value: Expr) -> Expr:
-    """Undo ``unfactored``, for a value that is to go into a formula."""
+def with_plain_rationals(value: Expr) -> Expr:
+    """Undo ``kept_whole``, for a value that is to go into a formula."""
     return value.replace(Unfactored, S)
 
 

@@ -8,7 +8,7 @@ or of concavity: those are for the rule that uses it to prove.
 from symloss.algebra.shapes.blocks import Nesting, match_nesting
 from symloss.algebra.shapes.means import PowerSum, Product, match_power_sum, match_product
 from symloss.algebra.shapes.pieces import FIRST, Piece, along_edge, match_pieces
-from symloss.algebra.shapes.polyhedral import LeastEntry, match_least_entry, match_rows
+from symloss.algebra.shapes.polyhedral import LeastEntry, corners_of, match_least_entry, match_rows
 from symloss.algebra.shapes.profile import TOTAL, Profile, match_profile
 from symloss.algebra.shapes.quadrics import (
     Quadratic,
@@ -46,6 +46,7 @@ __all__ = [
     "Squares",
     "Term",
     "along_edge",
+    "corners_of",
     "match_least_entry",
     "match_linear",
     "match_nesting",

@@ -155,7 +155,7 @@ def match_multiple(expr: Expr, other: Expr, given: Given) -> Expr | None:
 
 
 def ratio_of_terms(terms: Terms, others: Terms) -> Expr | None:
-    """Do the same for two sums that are already split into their terms."""
+    """Return the one ratio of each term to the like term in ``others``, if there is one."""
     if terms.keys() != others.keys():
         return None
     ratios = {lowest_terms(terms[kernel] / others[kernel]) for kernel in terms}

@@ -40,7 +40,7 @@ def antipolar(risk: Risk, *, tries_rules: bool = True) -> Risk:
     """Return the risk that is the antipolar of this one: by the rules, or as its program."""
     if risk.origin is not None and risk.origin.operation == "antipolar":
         return with_classes(risk.origin.parts[0], risk.n)
-    dual = _by_origin(risk) or _by_formula(risk, tries_rules)
+    dual = _by_origin(risk) or _by_formula(risk, tries_rules=tries_rules)
     reason = "an antipolar is an infimum of linear functions, so it is concave"
     verdict = inherited([risk], dual.properness.strict, reason)
     origin = Origin("antipolar", (risk,), antipolar=risk)
@@ -74,11 +74,10 @@ def _divided(dual: Risk, factor: Expr) -> Risk:
     return replace(dual, expr=expr, loss=loss, steps=(*earlier, last))
 
 
-def _by_formula(risk: Risk, tries_rules: bool = True) -> Risk:
+def _by_formula(risk: Risk, *, tries_rules: bool = True) -> Risk:
     require_nonnegative(risk, "an antipolar")
-    dual = (by_structure(risk.expr, risk.given) if tries_rules else None) or by_definition(
-        risk.expr
-    )
+    found = by_structure(risk.expr, risk.given) if tries_rules else None
+    dual = found or by_definition(risk.expr)
     expr, loss = (
         substitute(_shortest(part, risk.given), {X: P}) for part in (dual.value, dual.loss)
     )

@@ -6,9 +6,8 @@ from sympy import Add, Expr, S
 
 from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
-from symloss.algebra.shapes import match_least_entry, match_linear, match_rows
+from symloss.algebra.shapes import corners_of, match_least_entry, match_linear, match_rows
 from symloss.algebra.shapes.coefficients import settled
-from symloss.algebra.shapes.polyhedral import corners_of
 from symloss.algebra.tidy import cleaned
 from symloss.geometry.antipolar.dual import Dual
 from symloss.nodes import (

@@ -75,8 +75,8 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
     least = Named("lambda", Minimum(*values))
     ties = _ties(cases, least)
     mean = Add(*(tie * case.loss(n) for tie, case in zip(ties, cases, strict=True))) / Add(*ties)
-    leads = (Lead(-value, *(-other for other in values if other != value)) for value in values)
-    shown = Add(*(lead * case.loss(n) for lead, case in zip(leads, cases, strict=True)))
+    negated = [-value for value in values]
+    shown = Add(*(Lead.among(negated, k) * case.loss(n) for k, case in enumerate(cases)))
     if len(cases) > _MOST_COMPARED and all(case.point.thresholds is not None for case in cases):
         regions = [(case.point.value, case.region) for case in cases[:-1]]
         least = Restated("lambda", least.body, piecewise(*regions, (cases[-1].point.value, True)))

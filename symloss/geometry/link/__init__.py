@@ -31,7 +31,7 @@ from symloss.nodes import (
     SumOver,
     V,
     contains,
-    subexpressions,
+    depth_of,
     substitute,
     unnamed,
 )
@@ -44,17 +44,12 @@ def conjugate(risk: Risk) -> Conjugate:
 
 @lru_cache(maxsize=256)
 def _conjugate(risk: Risk, _origin: Origin | None) -> Conjugate:
+    """Equal risks may differ in origin, which a rule reads, so it is part of the cache's key."""
     expr = unnamed(risk.expr)
     first = next((found for rule in RULES if (found := rule(expr, risk.given)) is not None), None)
     first = first or of_known_antipolar(risk) or _by_definition(expr, risk.given)
     other = of_two_classes(expr, risk.given) if contains(first.point, Binder) else None
-    return first if other is None or _depth(other.point) >= _depth(first.point) else other
-
-
-def _depth(point: Expr) -> int:
-    """Return how deep the roots and programs in ``point`` lie within one another."""
-    binders = (node for node in subexpressions(unnamed(point)) if isinstance(node, Binder))
-    return max((node.height for node in binders), default=0)
+    return min(first, other or first, key=lambda found: depth_of(unnamed(found.point), V))
 
 
 def printed_point(risk: Risk) -> Expr:

@@ -6,9 +6,8 @@ from sympy import Add, Expr, S
 
 from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
-from symloss.algebra.shapes import match_least_entry, match_linear, match_rows
+from symloss.algebra.shapes import corners_of, match_least_entry, match_linear, match_rows
 from symloss.algebra.shapes.coefficients import settled
-from symloss.algebra.shapes.polyhedral import corners_of
 from symloss.algebra.tidy import cleaned
 from symloss.geometry.link.parts import Conjugate, from_top, sorted_threshold
 from symloss.nodes import (
@@ -78,6 +77,6 @@ def of_polyhedral(expr: Expr, given: Given) -> Conjugate | None:
         point = [entry / sum(corner) for entry in corner]
         gain = Add(*(q * Entry(below, k) for k, q in enumerate(point, start=1)))
         pieces[gain + 1 / sum(corner) - lift] = point
-    leads = {piece: Lead(piece, *(other for other in pieces if other != piece)) for piece in pieces}
-    shares = ([leads[piece] * q for q in point] for piece, point in pieces.items())
+    leads = (Lead.among(list(pieces), k) for k in range(len(pieces)))
+    shares = ([lead * q for q in point] for lead, point in zip(leads, pieces.values(), strict=True))
     return Conjugate(top + Maximum(*pieces), Stack(*map(Add, *shares)))

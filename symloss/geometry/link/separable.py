@@ -166,8 +166,10 @@ def _level_by_root(
         lacks = _lacking(rise, Named("h", Indicator(below) * below + _LEVEL), sparse, given)
         share = Share(below)
         surplus = paraphrased(SumOver((1 - share) * entries - share * lacks), surplus)
-    least = MaxOver(below - last) if is_vector(last) else MaxOver(below) - last
-    least = -last if last is S.Infinity else least
+    if last is S.Infinity:
+        least = S.NegativeInfinity
+    else:
+        least = MaxOver(below - last) if is_vector(last) else MaxOver(below) - last
     depth = as_threshold(Crossing(_LEVEL, surplus, lower, upper), -1, least)
     return top - depth, substitute(entries, {_LEVEL: depth})
 

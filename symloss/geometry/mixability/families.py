@@ -124,7 +124,7 @@ def of_quadratic(expr: Expr, given: Given) -> Expr | None:
 
 
 def _over_edges(written: Expr, given: Given) -> Expr | None:
-    p = P.coordinates(given.n or 2)
+    p = P.coordinates(given.fixed_n)
     if not written.is_polynomial(*p):
         return None
     bends = []
@@ -137,15 +137,13 @@ def _over_edges(written: Expr, given: Given) -> Expr | None:
 
 
 def of_terms_with_one_peak(expr: Expr, given: Given) -> Expr | None:
-    """A sum is at most as sharp as its terms together, and so if all peak in one place."""
+    """A sum is exactly as sharp as its terms together, if all peak at the middle of an edge."""
     terms = [term for term in Add.make_args(expr) if not is_affine(term)]
     if len(terms) < 2 or not is_symmetric(expr) or not parameters_of(expr):
         return None
-    total = S.Zero
+    total, rules = S.Zero, (of_power_mean, of_sum_of_powers, of_weighted_entropy)
     for term in terms:
-        found = (
-            rule(term, given) for rule in (of_power_mean, of_sum_of_powers, of_weighted_entropy)
-        )
+        found = (rule(term, given) for rule in rules)
         peak = next((peak for peak in found if peak is not None), None)
         if peak is None or peak == oo:
             return None

@@ -168,6 +168,7 @@ def _refuse_if_beaten(loss: Expr, given: Given, chord: tuple[Point, ...] = ()) -
         honest = expected.diagonal()[:, None]
         truths, reports = np.nonzero(honest - expected > 1e-9 * np.abs(honest))
         pairs = [(points[t], points[r]) for t, r in zip(truths[:8], reports[:8], strict=True)]
+        # A witness in very many classes comes as runs of entries, and is of no use here.
         if chord and len(chord[0]) == setting.n and not isinstance(chord[0][0], tuple):
             middle = tuple((a + b) / 2 for a, b in zip(*chord, strict=True))
             pairs += [(tuple(end), middle) for end in chord]

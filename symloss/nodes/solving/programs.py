@@ -89,12 +89,9 @@ def _in_floats(batch: Batch) -> Solution:
 
 def _wide_bits(batch: Batch) -> int:
     """Return the spread of costs that counts as wide. An inner program may see its square."""
-    inner = (
-        node
-        for node in subexpressions(batch.template.problem.objective)
-        if isinstance(node, Binder)
-    )
-    return Floats.bits // (3 if any(isinstance(node.bound, Vector) for node in inner) else 2)
+    parts = subexpressions(batch.template.problem.objective)
+    has_program = any(isinstance(part, Binder) and isinstance(part.bound, Vector) for part in parts)
+    return Floats.bits // (3 if has_program else 2)
 
 
 def _is_valid(batch: Batch, cost: Any) -> Any:

@@ -86,13 +86,10 @@ RESERVED_FUNCTIONS = _table(
 FUNCTIONS = RESERVED_FUNCTIONS | _table(
     {
         **{name: name for name in ("log1p", "expm1", "xlogy", "cbrt", "square", "relu", "mean")},
-        **{
-            name: name
-            for name in ("piecewise", "range", "subscript", "indicator", "incompletebeta")
-        },
+        **{name: name for name in ("piecewise", "range", "subscript", "indicator")},
         **{name: name for name in ("and", "or", "not")},
-        **{name: name for name in ("entr", "entropy", "softplus", "logsigmoid", "logaddexp")},
-        "logit": "logit",
+        **{name: name for name in ("entr", "entropy", "incompletebeta")},
+        **{name: name for name in ("softplus", "logit", "logsigmoid", "logaddexp")},
         "sigmoid": "sigmoid expit",
         "clip": "clip clamp",
         "sum": "total nansum rowsums",

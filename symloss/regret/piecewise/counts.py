@@ -68,6 +68,5 @@ def coordinates_of(form: Form) -> set[int]:
     inner = [piece for term in form.terms for piece in term.pieces]
     tests = [test for term in form.terms if isinstance(term, Choice) for test in term.conditions]
     inner += [atom.form for test in tests for atom in test.atoms()]
-    return {k for k, slope in enumerate(form.linear) if k and slope}.union(
-        *map(coordinates_of, inner)
-    )
+    own = {k for k, slope in enumerate(form.linear) if k and slope}
+    return own.union(*map(coordinates_of, inner))

@@ -24,7 +24,7 @@ from symloss.regret.piecewise.forms import Form, Probe, Term, weighted_sum
 from symloss.regret.surrogate import Polyhedral
 
 _MOST_SETTINGS = 64
-"""Of the switches in one block."""
+"""The most ways to set the switches of one block."""
 
 _Table = dict[Rational, Any]
 """For each total, a floor at each weighting of the labels, as integers that keep their order."""
@@ -113,9 +113,12 @@ class Separable(NamedTuple):
             }
             for rows, kind in solved
         ]
-        return tables, cache(
-            lambda code: Floor(Fraction(code - code % step, scale), code % step > 0)
-        )
+
+        @cache
+        def decoded(code: int) -> Floor:
+            return Floor(Fraction(code - code % step, scale), code % step > 0)
+
+        return tables, decoded
 
 
 def separable(surrogate: Polyhedral, link: RuleList) -> Separable | None:
