@@ -1,4 +1,4 @@
-"""Give formulas ways to their values at zeros and masks, with no limit taken through a solver."""
+"""Give a formula that needs a solver other ways to its values at zeros and masks."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from symloss.algebra.binding import Values
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.limits import limit_from_above
+from symloss.algebra.series.terms import NoLimitError
 from symloss.algebra.shapes import match_separable
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
+from symloss.geometry.antipolar import antipolar
 from symloss.geometry.derive import with_classes
 from symloss.geometry.face_values import Point, loss_on_face, merged, value_on_face
 from symloss.geometry.link import conjugate
-from symloss.geometry.restriction import (
-    restricted,
-)
+from symloss.geometry.restriction import restricted, value_of
 from symloss.geometry.risk import Origin, Risk
 from symloss.geometry.substitution import substituted
 from symloss.nodes import (
@@ -73,11 +73,21 @@ def _on_face(
     if name in ("loss", "link"):
         return ImmutableMatrix(loss_on_face(risk, x)) * (1 if name == "loss" else -1)
     if name != "regret":
-        return value_on_face(risk, x)
+        return _value(risk, x)
     if x == report:
         return S.Zero
     pairs = zip(x, loss_on_face(risk, report), strict=True)
     return Add(*(p * loss for p, loss in pairs if p != 0)) - value_on_face(risk, x)
+
+
+def _value(risk: Risk, x: Point) -> Expr:
+    try:
+        return value_on_face(risk, x)
+    except NoLimitError:
+        if not (risk.is_antipolar and parameters_of(risk.expr)):
+            raise
+    # A restriction has no cases for the parameters, where the series of a program has.
+    return value_of(antipolar(antipolar(risk), tries_rules=False), x)
 
 
 def _masked(risk: Risk, v: Point, *, is_loss: bool) -> list[Expr]:

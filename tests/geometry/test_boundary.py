@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy
 from numpy.testing import assert_allclose
 
 import symloss as sl
@@ -68,3 +69,10 @@ def test_a_part_whose_curvature_is_infinite_at_a_kink_keeps_newtons_method(monke
     point, part = [1, 2, 3, 9], sl.tsallis(3)
     loss = sl.dual_m_sum("min(p1, p2)", [part, sl.spherical()])
     assert loss.risk.to_numpy()(point) < part.risk.to_numpy()(point)
+
+
+@pytest.mark.parametrize(("power", "expected"), [("3", "2/3"), ("1/2", "0")])
+def test_an_antipolar_at_a_zero_has_cases_for_a_free_parameter(power, expected):
+    # It is the next least price over the loss at the vertex, a/(a - 1), which is infinite if a < 1.
+    value = sl.tsallis().antipolar().homogenised([0, 1, 2])
+    assert float(value.subs("a", power)) == pytest.approx(float(sympy.Rational(expected)))

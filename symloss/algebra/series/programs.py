@@ -116,7 +116,7 @@ def _at_vertex(at: Moving, program: Program, costs: Mapping[int, Expr], step: Se
         raise CancelledError
     # Where classes tie, the way to any one of them is as good as the solver's.
     shares = list(direction.values())
-    edges = (Within(1, k, k) for k, share in enumerate(shares, 1) if at.using.decided(share))
+    edges = (Within(1, k, k) for k, share in enumerate(shares, 1) if at.using.signs.of(share) != 0)
     bends = (
         write_out(substitute(bend.terms[0][1], {q: way}), len(shares))
         for way in chain([Stack(*shares)], edges)

@@ -7,11 +7,7 @@ from enum import IntEnum, auto
 
 from sympy import Abs, Add, Basic, Expr, Function, Mul, Piecewise, S, Symbol, exp
 
-from symloss.export.printing.traits import (
-    has_operator,
-    symbol_count,
-    varies,
-)
+from symloss.export.printing.traits import has_operator, symbol_count, varies
 from symloss.nodes import (
     INDEX,
     Aggregate,
