@@ -48,11 +48,14 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
         here, size = bundle.here, bundle.here.magnitude
         best = np.where(step.length <= numbers.eps**0.7, step.trial, here.point)
         gone = bundle.conic & (bundle.faint(numbers) | ~_pays_its_way(bundle))
+        gone &= gone.sum(axis=1, keepdims=True) > 1  # It takes two entries to form a cone.
         gone |= bundle.faint(numbers) & (bundle.idle > _MOST_IDLE_STEPS)[:, None]
         best = np.where(gone & certified[:, None], best * 0, best)
         best = with_zeros(best, bundle.excess / size, bundle.cost, bundle.stiffness / size, numbers)
         value = (here.value + step.gain) / total(cost[bundle.rows] * here.point)
-        sharp = step.length[:, 0] <= numbers.eps**SHARP
+        # A steep entry that is lost alone was only too small to see.
+        is_lost = (bundle.steep & (best == 0)).sum(axis=1) == 1
+        sharp = (step.length[:, 0] <= numbers.eps**SHARP) & ~is_lost
         found[bundle.rows] = Solution(value[:, 0], best, certified, sharp)
     return found
 

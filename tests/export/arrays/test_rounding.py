@@ -101,11 +101,17 @@ def test_a_leader_that_takes_all_has_exactly_no_loss():
         ("7 log(sum(p^(6/7)))", "fenchel_young", (4.35, 43.15, -22.66)),
         ("sqrt(-sum(p log p) (1 - sum(p^2)))", "inverse_link", (-14.77, -3.27, -9.67)),
         ("sqrt(min(3 p1, p2) p3)", "inverse_link", (-33.11, -5.85, 0.7)),
+        ("-sum((1 - cumsum(p)) log(1 - cumsum(p)))", "inverse_link", (13.21, 4.28, -25.73)),
+        (
+            "sqrt(p1 p2) + sqrt(p2 p3) + sqrt(p3 p4)",
+            "fenchel_young",
+            (-36.01, 16.15, -24.68, 54.09),
+        ),
         ("sum(sin(pi p))", "inverse_link", (6.39, 15.2, 6.11)),
     ],
 )
 def test_a_tail_through_a_solver_keeps_its_digits(risk, what, row):
-    formula = getattr(sl.from_risk(risk, 3), what)
+    formula = getattr(sl.from_risk(risk, len(row)), what)
     assert_digits(formula.to_numpy()(row), precise(formula, row, digits=60))
 
 
@@ -194,9 +200,8 @@ def test_a_root_that_has_lost_its_digits_still_has_its_slopes(backend):
         slope = a.grad
     else:
         framework.config.update("jax_enable_x64", True)
-        slopes = framework.jit(
-            framework.vmap(framework.grad(lambda a, x, f=dual.to_jax(): f(x, 1, a=a)), (None, 0))
-        )
+        f = dual.to_jax()
+        slopes = framework.jit(framework.vmap(framework.grad(lambda a, x: f(x, 1, a=a)), (None, 0)))
         slope = slopes(1.5, rows).sum()
     after, before = (precise(dual, rows, digits=60, a=1.5 + h)[:, 1].sum() for h in (step, -step))
     assert float(slope) == pytest.approx((after - before) / (2 * step), rel=1e-6)
