@@ -51,6 +51,7 @@ _GAIN_OF_REGRET = 16
 
 _POLE_TOLERANCE = 16
 _CONFIDENT = 31 / 32
+"""A forecast with a weight above this has a loss that is small beside the risk's terms."""
 
 _STEP = terms.named_input("step", vector=False, varies=False)
 _FORECAST = terms.named_input("forecast", vector=True, varies=True)

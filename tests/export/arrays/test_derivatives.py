@@ -244,10 +244,12 @@ def test_a_form_that_is_not_used_puts_no_nan_into_the_gradient_of_a_small_regret
     assert_allclose(torch_gradient(torch, f, report), differences(g, report), atol=1e-8)
 
 
-def test_a_bad_row_in_a_trace_has_no_plausible_gradient(jax):
-    rows = np.array([[0.5, -0.1, 0.6], [0.2, 0.3, 0.5], [0.2, 0.3, 0.5]])
-    found = jax_gradient(jax, sl.spherical().to_jax(), rows, np.array([0, 0, 3]))
-    assert np.isnan(found).any(axis=1).tolist() == [True, False, True]
+def test_padding_in_a_trace_can_be_masked_after_the_call(jax):
+    rows, labels = np.array([[0, 0, 0], [0.2, 0.3, 0.5], [0.2, 0.3, 0.5]]), np.array([0, 0, -1])
+    f, is_real = sl.spherical().to_jax(), np.array([False, True, False])
+    masked = jax.grad(lambda p, y: jax.numpy.where(is_real, f(p, y), 0).sum())
+    assert np.isnan(jax.jit(f)(rows, labels)).tolist() == [True, False, True]
+    assert (jax.jit(masked)(rows, labels) != 0).any(axis=1).tolist() == [False, True, False]
 
 
 def test_a_bad_row_is_named_inside_a_functional_gradient(torch):

@@ -40,6 +40,8 @@ _TOLERATED = 2
 """The careful kernel's size is divided by this: its many errors seldom all add up."""
 
 _ASIDE = 0.013
+"""About how far from its vertex an unremarkable point lies."""
+
 _MOVES = frozenset({"entry", "pick", "gather", "scatter", "level"})
 _KEEP_DIGITS = CHOICES | _MOVES | {"neg", "abs", "spread", "stack", "mul", "div", "product"}
 """The operations whose relative error is no more than that of their operands."""

@@ -18,6 +18,7 @@ SAFE_RANGE = 1e100
 
 WORST_CANCELLATION = 2.0**-10
 NEARLY_ALL = 15 / 16
+"""A class with this share puts its row near a vertex, where the other classes may cancel too."""
 
 
 def _in_any_class(xp: Any, flags: Any) -> Any:

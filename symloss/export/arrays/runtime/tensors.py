@@ -98,7 +98,7 @@ class TensorCall:
         value = self.values() if math.prod(shape) else self.points[0][:, :1]
         if self.labels or "allowed" in self.kernels:
             self.refuse_if(~self.is_allowed)
-            value = _nan_unless(xp, self.is_allowed, value)
+            value = xp.where(self.is_allowed, value, math.nan)
         value = xp.broadcast_to(value, (math.prod(self.shape), self.width))
         return xp.finished(value.reshape(shape), self.dtype)
 
@@ -155,7 +155,7 @@ class TensorCall:
         # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
         is_lost = xp.any(rare & ~xp.isfinite(value) & xp.isfinite(exact), axis=-1, keepdims=True)
         change = change + without_slope(xp, is_lost, [*points, *parameters])
-        return _nan_unless(xp, valid, xp.where(rare, exact + change, value))
+        return xp.where(valid, xp.where(rare, exact + change, value), math.nan)
 
     def _by_differences(
         self, xp: Any, rows: Any, value: Any, points: list[Any], parameters: list[Any]
@@ -221,11 +221,6 @@ class TensorCall:
     def _rows(self, array: Any) -> Any:
         width = array.shape[-1]
         return self.xp.broadcast_to(array, (*self.shape, width)).reshape(-1, width)
-
-
-def _nan_unless(xp: Any, is_valid: Any, value: Any) -> Any:
-    """Multiply, and do not choose, so that a bad row's gradient is nan too."""
-    return value * xp.where(is_valid, 1.0, math.nan)
 
 
 def _just_inside(xp: Any, domain: str, point: Any, floor: Any) -> Any:
