@@ -51,6 +51,7 @@ def test_derivations_leave_nothing_behind_but_caches():
         for height in heights:
             loss = sl.from_risk(f"{height} - sum(p^2)").normalised()
             loss.latex(), loss([1, 0, 0]), loss.to_numpy()(POINTS)
+        del loss  # How much of it is shared with other tests' losses would vary.
         forget()
         gc.collect()
         return np.array([len(gc.get_objects()), len(Term._known), len(linecache.cache)])
