@@ -51,11 +51,13 @@ def test_derivations_leave_nothing_behind_but_caches():
         for height in heights:
             loss = sl.from_risk(f"{height} - sum(p^2)").normalised()
             loss.latex(), loss([1, 0, 0]), loss.to_numpy()(POINTS)
-        del loss  # How much of it is shared with other tests' losses would vary.
+        del loss
         forget()
         gc.collect()
         return np.array([len(gc.get_objects()), len(Term._known), len(linecache.cache)])
 
+    # What is built only once must be there before the count, whatever other tests have cached.
+    objects_after(range(30, 50))
     before = objects_after(range(2, 5))
     assert (objects_after(range(5, 25)) - before < [100, 1, 1]).all()
 
