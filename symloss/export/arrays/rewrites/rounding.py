@@ -17,6 +17,7 @@ from symloss.export.arrays.rewrites.expansion import LINEAR
 from symloss.export.arrays.rewrites.local import flushed, slope_at
 from symloss.export.arrays.rewrites.signs import is_probability, magnitude, signs_of
 from symloss.export.arrays.rewrites.watching import (
+    POINTS,
     is_point,
     may_be_undefined,
     smooth_terms,
@@ -46,8 +47,7 @@ _MOVES = frozenset({"entry", "pick", "gather", "scatter", "level"})
 _KEEP_DIGITS = CHOICES | _MOVES | {"neg", "abs", "spread", "stack", "mul", "div", "product"}
 """The operations whose relative error is no more than that of their operands."""
 
-_ORDINARY = frozenset({"input", "normalised", "ratios"})
-_SINGLE_OUT = (terms.ARRANGEMENTS - _ORDINARY) | {"entry", "smallest", "call", "table"}
+_SINGLE_OUT = (terms.ARRANGEMENTS - POINTS) | {"entry", "smallest", "call", "table"}
 """After these the classes are not alike, so the leader is not the only one that may cancel."""
 
 

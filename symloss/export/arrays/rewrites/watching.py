@@ -16,7 +16,7 @@ ARCS = frozenset({"asin", "acos", "acosh"})
 _JUMPS = frozenset({"<", "<=", "==", "!=", "reaches", "sign", "order", "floor", "ceil"})
 _STEPS = _JUMPS | {"attains", "indicator", "and", "or", "not", "peak"}
 _HEADROOM = 2**10
-_POINTS = frozenset({"input", "normalised", "ratios"})
+POINTS = frozenset({"input", "normalised", "ratios"})
 _KEEP_NAN = frozenset({"add", "mul", "div", "neg", "exp", "log", "total"})
 
 
@@ -96,7 +96,7 @@ def infinite_slope(result: Term) -> Term:
             points.append(ONE - abs(term.args[0]))
         elif term.op in ("log", "div") or (term.op == "pow" and term.args[1].number not in (2, 3)):
             operand = term.args[-1 if term.op == "div" else 0]
-            if operand.op in ("entry", "pick") and operand.args[0].op in _POINTS:
+            if operand.op in ("entry", "pick") and operand.args[0].op in POINTS:
                 points.append(operand)
             elif operand.vector:
                 points += (t for t in terms.in_order(operand) if t.op == "input" and t.varies)
@@ -117,7 +117,7 @@ def _steep_slopes(term: Term) -> list[tuple[Term, Term]]:
 def _entries_in(term: Term) -> list[Term]:
     """Return the entries of a point that are factors of ``term``, to some power."""
     whole = term.args[0] if term.op in ("entry", "pick") else term
-    if whole.op in _POINTS and whole.varies and whole.vector:
+    if whole.op in POINTS and whole.varies and whole.vector:
         return [term]
     factors = {"mul": term.args, "pow": term.args[:1]}.get(term.op, ())
     return [entry for factor in factors for entry in _entries_in(factor)]
@@ -213,4 +213,4 @@ def _may_leave_range(term: Term) -> bool:
         return sum(arg.varies for arg in term.args) > 1 and not any(
             part.op in ("add", "where", "maximum") for part in terms.in_order(term)
         )
-    return term.op in ("pow", "exp") if term.vector else term.op not in _POINTS
+    return term.op in ("pow", "exp") if term.vector else term.op not in POINTS
