@@ -32,11 +32,44 @@ _SPARE_BITS = 16
 _EXACT_BITS = 256
 
 
+class _Evidence:
+    """What the values of a residual have shown about each row's root."""
+
+    def __init__(self, lower: Balls, upper: Balls, numbers: Midpoints) -> None:
+        self.numbers = numbers
+        self.below, self.above = lower.middles(), upper.middles()
+        self.leeway = numbers.full(len(self.below), math.inf)
+
+    def note(self, rows: Any, t: Any, value: Balls, slope: Balls) -> Any:
+        """Record some values, and return them as a search should take them."""
+        signs = (value.entries < 0, value.entries >= 0)
+        for bound, is_sure in zip((self.below, self.above), signs, strict=True):
+            bound[rows[is_sure]] = t[is_sure]
+        self.leeway[rows] = each(self._leeway, Balls(t), value, slope).entries
+        return each(self._as_searched, value, Balls(self.leeway[rows])).middles()
+
+    def radii(self, roots: Any) -> Any:
+        """Return Newton's estimate, or else the distance to the farther point of certain sign."""
+        gaps = (np.where(end == roots, 0, abs(end - roots)) for end in (self.below, self.above))
+        return np.where(self.leeway < math.inf, self.leeway, sum(gaps))
+
+    def _leeway(self, t: Any, value: Any, slope: Any) -> Any:
+        """Return how far rounding may have moved the root, if Newton's method is closing on it."""
+        is_closing = 0 in value or abs(value) < slope * abs(t) * self.numbers.eps**0.25
+        return (value.rad() / slope).upper() if slope > 0 and is_closing else flint().arb(math.inf)
+
+    def _as_searched(self, value: Any, leeway: Any) -> Any:
+        """A value of doubtful sign is a zero, unless it has no digits at all."""
+        if 0 not in value:
+            return value
+        is_zero = leeway < math.inf or value.rad() < self.numbers.eps**0.5
+        return flint().arb(0 if is_zero else math.nan)
+
+
 def precise_root(xp: Any, kernels: list[Kernel], index: Balls, *inputs: Balls) -> Balls:
-    """Return the root. Its radius is that of the residual, over the slope."""
+    """Return the root, in a ball that is wide if the residual's sign was in doubt beside it."""
     problem, residual, bracket = kernels
     batch, numbers = _batch(problem, index, inputs), Midpoints()
-    radii = numbers.full(batch.count, 0)
 
     def run(kernel: Kernel, t: Any, rows: Any) -> list[Balls]:
         given = map(Balls, (Balls(numbers.array(t)).middles()[:, None], *batch.inputs_at(rows)))
@@ -45,9 +78,7 @@ def precise_root(xp: Any, kernels: list[Kernel], index: Balls, *inputs: Balls) -
 
     def middles(t: Any, rows: Any) -> tuple[Any, Any]:
         value, slope = run(residual, t, rows)
-        radii[rows] = each(_leeway, value, slope).entries
-        # Once the sign is in doubt, there is nothing more to search for.
-        return xp.where(value == 0.0, 0.0, value).middles(), slope.middles()
+        return seen.note(rows, Balls(numbers.array(t)).middles(), value, slope), slope.middles()
 
     rows = np.arange(batch.count)
     lower, upper = run(bracket, numbers.full(batch.count, 1), rows)
@@ -58,22 +89,17 @@ def precise_root(xp: Any, kernels: list[Kernel], index: Balls, *inputs: Balls) -
         top = xp.where(run(residual, lower.entries, rows)[0] > 0.0, lower, upper)
     if has_fixed_ends:
         bottom = xp.where(run(residual, upper.entries, rows)[0] < 0.0, upper, lower)
+    seen = _Evidence(bottom, top, numbers)
     with kept_guesses() as guesses:
         key, roots = (residual, batch.count), numbers.full(batch.count, math.nan)
         with suppress(SymlossError):  # The search does not converge, which more bits may mend.
             roots = find_roots(middles, bottom.middles(), top.middles(), guesses.get(key))[0]
         guesses[key] = roots = Balls(numbers.array(roots)).middles()
+    radii = seen.radii(roots)
     found = Balls(roots + flint().arb(0, 4) * (radii + abs(roots) * numbers.eps))
     for end in (lower, upper):
         found = xp.where(end.middles() == roots, end + Balls(flint().arb(0, 4) * radii), found)
     return Balls(batch.shaped(found.entries))
-
-
-def _leeway(value: Any, slope: Any) -> Any:
-    """Return how far rounding may have moved the root. At a jump or an end it is not at all."""
-    if slope > 0:
-        return value.rad() / slope if abs(value) < slope or 0 in value else flint().arb(0)
-    return value.rad().sqrt() if 0 in value and value.is_finite() else flint().arb(0)
 
 
 def precise_solution(xp: Any, problem: Kernel, index: Balls, *inputs: Balls) -> Balls:

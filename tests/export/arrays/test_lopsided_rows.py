@@ -1,5 +1,6 @@
 """Antipolars that need roots, at prices many orders of magnitude apart."""
 
+import numpy as np
 import pytest
 import sympy
 from numpy.testing import assert_allclose
@@ -37,3 +38,14 @@ def test_a_class_off_the_support_adds_nothing_to_the_cost(risk):
 
 def test_infinite_terms_that_cancel_at_a_vertex_leave_the_finite_part():
     assert_allclose(sl.from_risk("sum(sqrt(1 - p^2))").to_numpy()([1, 0, 0], 0), 2, rtol=1e-12)
+
+
+def test_a_residual_that_has_lost_its_digits_is_not_taken_for_zero():
+    # At the optimum q, which is parallel to the loss, logit(q) + x/value is constant.
+    loss = sl.from_risk("-sum(p log p + (1 - p) log(1 - p))").antipolar().to_numpy()
+    x = np.array([1e-14, 0.2, 0.3, 0.5])
+    found = loss(x)
+    assert_allclose(np.diff(np.log(found[1:])) / np.diff(x[1:]), -1 / (found @ x), rtol=1e-10)
+    others = found[1:] / found.sum()
+    entropy = 2 * others @ (1 - np.log(others))
+    assert_allclose(entropy * found.sum(), 1, rtol=1e-10)
