@@ -66,9 +66,10 @@ class _Evidence:
         return flint().arb(0 if is_zero else math.nan)
 
 
-def precise_root(xp: Any, kernels: list[Kernel], index: Balls, *inputs: Balls) -> Balls:
+def precise_root(
+    xp: Any, problem: Kernel, residual: Kernel, bracket: Kernel, index: Balls, *inputs: Balls
+) -> Balls:
     """Return the root, in a ball that is wide if the residual's sign was in doubt beside it."""
-    problem, residual, bracket = kernels
     batch, numbers = _batch(problem, index, inputs), Midpoints()
 
     def run(kernel: Kernel, t: Any, rows: Any) -> list[Balls]:

@@ -56,6 +56,11 @@ class Program:
         self.lower = StableLowering(dict(pairs), self.singularities)
         self.term = scale * self.term_of(expr)
         self.signature = self._signature()
+        self.poles = [
+            pole
+            for pole in self.singularities.removable
+            if pole.parameter in definition.parameters and pole.is_within_reach(definition.given)
+        ]
 
     def term_of(self, expr: Expr) -> Term:
         """Lower an expression in the formula's own arguments."""

@@ -10,11 +10,11 @@ from sympy import Abs, Add, Basic, Eq, Ge, Le
 from sympy.core.relational import Relational
 
 from symloss.algebra.definition import Domain
-from symloss.export.arrays import terms
-from symloss.export.arrays.lowering.plain import ExactLowering, Lowering
+from symloss.export.arrays import beyond_floats, terms
+from symloss.export.arrays.beyond_floats import ROWS, WEIGHTS
+from symloss.export.arrays.lowering.plain import Lowering
 from symloss.export.arrays.lowering.poles import NEAR
-from symloss.export.arrays.lowering.solving import is_root, without_refining
-from symloss.export.arrays.precise_solvers import exact_rows
+from symloss.export.arrays.lowering.solving import is_root
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.rewrites import anchors, edges, envelope, remainders, scaling, watching
 from symloss.export.arrays.rewrites.branches import sealed
@@ -25,9 +25,15 @@ from symloss.export.arrays.rewrites.selecting import observed
 from symloss.export.arrays.rewrites.signs import with_known_signs
 from symloss.export.arrays.runtime.special import solved
 from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
-from symloss.nodes import Argmax, Binder, Root, SumOver, contains, subexpressions, unnamed
-from symloss.nodes.solving.batch import Template
-from symloss.nodes.solving.listing import listed
+from symloss.nodes import (
+    Argmax,
+    Binder,
+    Optimum,
+    Root,
+    SumOver,
+    contains,
+    subexpressions,
+)
 
 LARGEST_EXPANDED = 1500
 """A program of more operations than this is not expanded further, as each pass multiplies them."""
@@ -39,6 +45,8 @@ SUMMARIES = {
     "on_face": "Return the formula a vanishing step from the point, towards the uniform one.",
     "at_zeros": "Return the formula in closed form at a point with a zero, and elsewhere nan.",
     "precise": "Return the formula as it stands, for numbers of any precision.",
+    "gradient": "Return the gradient of the weighted values in each input, in any precision.",
+    "precise_change": "Return zeros that have the precise formula's derivatives, in some rows.",
     "exact": "Return the formula's exact values, as floats.",
     "allowed": "Say whether the parameters satisfy their condition.",
 }
@@ -66,9 +74,6 @@ class Stages:
         self.is_nearly_singular = program.singularities.is_nearly_singular
         self.is_scores = program.domains[-1] is Domain.SCORES
         self.has_binder = contains(program.definition.expr, Binder)
-        own, given = program.definition.parameters, program.definition.given
-        poles = program.singularities.removable
-        self.poles = [p for p in poles if p.parameter in own and p.is_within_reach(given)]
         has_faces = set(program.domains) <= {Domain.SIMPLEX, Domain.ORTHANT}
         is_used = {
             "quick_observed": program.signature.per_class,
@@ -76,6 +81,10 @@ class Stages:
             and not program.signature.has_solver
             and watching.depends_on_step(program.term),
             "at_zeros": program.at_zeros is not None,
+            "gradient": is_differentiable
+            and self.has_binder
+            and not contains(program.definition.expr, Optimum, Argmax),
+            "precise_change": is_differentiable and self.has_binder,
             "exact": self.has_binder,
             "allowed": bool(program.parameters or program.signature.condition),
         }
@@ -83,15 +92,17 @@ class Stages:
 
     def kernel(self, name: str) -> Kernel:
         """Return the kernel with one of the ``names``."""
-        points = self.program.points
+        program, points = self.program, self.program.points
         makers: dict[str, tuple[tuple[Term, ...], Callable[[], list[Term]]]] = {
             "quick": (points, self._quick),
             "quick_observed": ((*points, LABEL), partial(self._quick, LABEL)),
             "careful": (points, self._careful),
             "on_face": ((*points, _STEP), self._on_face),
             "at_zeros": (points, self._at_zeros),
-            "precise": (points, self._precise),
-            "exact": (points, self._exact),
+            "precise": (points, partial(beyond_floats.precise, program)),
+            "gradient": ((WEIGHTS, *points), partial(beyond_floats.weighted_gradient, program)),
+            "precise_change": ((ROWS, *points), self._precise_change),
+            "exact": (points, partial(beyond_floats.exact, program)),
             "allowed": ((), self._allowed),
         }
         inputs, outputs = makers[name]
@@ -109,12 +120,12 @@ class Stages:
 
     def _quick(self, label: Term | None = None) -> list[Term]:
         program = self.program
-        term = rewritten(program.term, scaling.as_given, without_refining)
+        term = rewritten(program.term, scaling.as_given)
         term = term if label is None else observed(term, label)
         gain = _GAIN_OF_REGRET if self.is_regret else 1
         term, cancels = quickly_watched(term, program.points[-1], gain, is_scores=self.is_scores)
         inexact = [cancels]
-        inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in self.poles]
+        inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in program.poles]
         if self.has_binder and is_steep(term):
             inexact += [apply("cancels", *self._watched(term))]
         if program.forecast is not None and contains(program.forecast, Argmax):
@@ -217,38 +228,22 @@ class Stages:
 
     def _size_beside_poles(self, result: Term) -> Term:
         """No expansion reaches into a solver, which loses as many digits as a pole is near."""
-        steps = map(self.program.lower.step_from, self.poles if self.has_binder else ())
+        steps = map(self.program.lower.step_from, self.program.poles if self.has_binder else ())
         return terms.add(*(abs(result) / (_POLE_TOLERANCE * abs(step)) for step in steps))
 
     def _off_poles(self, value: Term, unsafe: Term) -> tuple[Term, Term]:
-        """Take a solver's derivatives from just beside a pole, and leave the value to numpy."""
+        """Take a solver's derivatives from just beside a pole, and leave the row to the host."""
         lower, given = self.program.lower, self.program.definition.given
-        for pole in self.poles:
+        for pole in self.program.poles:
             parameter = lower(pole.parameter)
             moved = apply("kept_apart", parameter, lower(pole.value), pole.side(given))
             value = terms.replaced(value, {parameter: moved})
             unsafe = terms.replaced(unsafe, {parameter: moved}) | apply("!=", moved, parameter)
         return value, unsafe
 
-    def _precise(self) -> list[Term]:
-        program, definition = self.program, self.program.definition
-        used = (rewritten(point, scaling.spelt_out) for point in program.arguments)
-        values = dict(
-            zip((argument.symbol for argument in definition.arguments), used, strict=True)
-        )
-        values |= zip(definition.parameters, program.parameters, strict=True)
-        for pole in self.poles:
-            place, side = ExactLowering({})(pole.value), pole.side(definition.given)
-            values[pole.parameter] = place + apply("nudged", values[pole.parameter] - place, side)
-        return [ExactLowering(values)(definition.expr)]
-
-    def _exact(self) -> list[Term]:
-        program, definition = self.program, self.program.definition
-        symbols = (*(argument.symbol for argument in definition.arguments), *definition.parameters)
-        listing = listed(Template(unnamed(definition.expr), symbols, program.signature.per_class))
-        texts = (Term("text", detail=repr(text)) for text in (listing, program.signature.domains))
-        inputs = (*program.points, *program.parameters)
-        return [terms.call(exact_rows, *texts, terms.SIZE, *inputs, vector=True)]
+    def _precise_change(self) -> list[Term]:
+        names = (name for name in ("precise", "gradient") if name in self.names)
+        return beyond_floats.change(self.program, map(self.kernel, names))
 
     def _on_face(self) -> list[Term]:
         steps = {
@@ -275,9 +270,11 @@ class Stages:
     def _regular(self, term: Term) -> Term:
         """Remove the singularities in the parameters."""
         lower = self.program.lower
+        if self.is_differentiable and self.has_binder:
+            return term  # The expansions take jax minutes to compile, and stop short of a solver.
         if self.is_nearly_singular:
             term = anchors.near_simple_numbers(term)
-        for pole in self.poles:
+        for pole in self.program.poles:
             if len(terms.in_order(term)) <= LARGEST_EXPANDED:
                 step = lower.step_from(pole)
                 term = anchors.near_pole(term, lower(pole.parameter), lower(pole.value), step)

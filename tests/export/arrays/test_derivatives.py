@@ -12,18 +12,6 @@ SMOOTH = ["log", "brier", "spherical", "geometric", "norm -2", "ranked", "root o
 PIECES = "sum(Piecewise((2*p, p < 1/4), (1/4 + sqrt(p - 3/16), True)))"
 
 
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture
-def jax():
-    module = pytest.importorskip("jax")
-    module.config.update("jax_enable_x64", True)
-    return module
-
-
 def torch_gradient(torch, f, p, *rest):
     p = torch.tensor(p, requires_grad=True)
     f(p, *rest).sum().backward()

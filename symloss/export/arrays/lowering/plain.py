@@ -47,9 +47,9 @@ class Lowering:
             self._known[expr] = self._lower(expr)
         return self._known[expr]
 
-    def inside(self, values: Mapping[Symbol, Term], n: int | None, *, is_exact: bool) -> Lowering:
+    def inside(self, values: Mapping[Symbol, Term], n: int | None) -> Lowering:
         """Return a plain lowering for a solver's sub-program, which has inputs of its own."""
-        return ExactLowering(values) if is_exact else Lowering(values, n)
+        return ExactLowering(values) if self.is_exact else Lowering(values, n)
 
     def denominator(self, base: Expr) -> Term:
         """Lower an expression that is divided by."""

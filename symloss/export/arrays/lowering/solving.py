@@ -72,9 +72,7 @@ class Lowerer(Protocol):
 
     def __call__(self, expr: Basic) -> Term: ...
 
-    def inside(
-        self, values: Mapping[Symbol, Term], n: int | None, *, is_exact: bool
-    ) -> Lowerer: ...
+    def inside(self, values: Mapping[Symbol, Term], n: int | None) -> Lowerer: ...
 
 
 def lower_unsolved(node: Binder, lower: Lowerer) -> Term:
@@ -114,15 +112,8 @@ def is_root(term: Term) -> bool:
 
 def size_of_root(root: Term) -> Term:
     """Return the error that rounding leaves in a root, in units of the last place of 1."""
-    _, residual, _, _, size, _, _, *inputs = root.args
-    return call(solvers.size_of_error, residual, size, root, *inputs, vector=False)
-
-
-def without_refining(term: Term) -> Term:
-    """Let a root that floats cannot find be nan, which leaves its row to a later stage."""
-    if term.detail is not solvers.root_of:
-        return term
-    return term.with_args(TRUE if arg.op == "bundle" else arg for arg in term.args)
+    problem, residual, _, _, size, _, _, *inputs = root.args
+    return call(solvers.size_of_error, problem, residual, size, *inputs, root, vector=False)
 
 
 def solved_if_used(result: Term) -> Term:
@@ -141,14 +132,13 @@ def solved_if_used(result: Term) -> Term:
 
 def _root(template: Template, lower: Lowerer, listing: Term, operands: list[Term]) -> Term:
     root, vector = template.problem, template.entrywise
-    kernel = partial(_kernel, template=template, lower=lower, n=None, finish=list, is_exact=True)
-    residual = kernel("precise_residual", exprs=(root.residual, slope_of(root)))
-    bracket = kernel("precise_bracket", exprs=(root.lower, root.upper))
-    precise = Term("bundle", listing, residual, bracket)
     if lower.is_exact:
-        return call(precise_root, precise, CLASSES, *operands, vector=vector)
+        kernel = partial(_kernel, template=template, lower=lower, n=None, finish=list)
+        residual = kernel("precise_residual", exprs=(root.residual, slope_of(root)))
+        bracket = kernel("precise_bracket", exprs=(root.lower, root.upper))
+        return call(precise_root, listing, residual, bracket, CLASSES, *operands, vector=vector)
     is_inner = any(term.detail == "t" for term in lower.values.values())
-    watched = FALSE if is_inner or vector else precise
+    watched = FALSE if is_inner or vector else TRUE
     arguments = (listing, *_root_kernels(template, lower), watched, CLASSES, *operands)
     return call(solvers.root_of, *arguments, vector=vector)
 
@@ -274,7 +264,6 @@ def _kernel(
     n: int | None,
     exprs: Iterable[Expr],
     finish: Callable[[Iterable[Term]], list[Term]] = _apart,
-    is_exact: bool = False,
 ) -> Term:
     """Return a sub-program of the bound variable and the template's inputs."""
     names: dict[Symbol, str] = {template.problem.bound: "t"}
@@ -283,5 +272,5 @@ def _kernel(
         symbol: named_input(label, vector=isinstance(symbol, Vector), varies=True)
         for symbol, label in names.items()
     }
-    outputs = finish(map(lower.inside(inputs, n, is_exact=is_exact), exprs))
+    outputs = finish(map(lower.inside(inputs, n), exprs))
     return Term("function", detail=Kernel(name, tuple(inputs.values()), tuple(outputs)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -26,13 +26,6 @@ _FLOORS = {32: 1e-15, 64: 1e-90}
 
 _LEAST_PRICE = 1e-20
 """Nearer to a zero than this, the slopes of an antipolar through a solver have no digits."""
-
-_ASTRAY = 1e-5
-"""A value through a solver that is this far out has no derivatives worth passing on."""
-
-_STEP = 2.0**-17
-_MOST_SLOPES = 1 << 12
-"""Differences are taken only for a Jacobian of at most this many entries a row."""
 
 _MASKED = {32: 1e12, 64: 1e40}
 """By bits: how far behind a masked score is put, for its row's derivatives."""
@@ -133,23 +126,26 @@ class TensorCall:
         valid = reduce(xp.logical_and, (is_valid(xp, *pair) for pair in pairs))
         self.refuse_if(~valid)
         inside = [xp.where(unsafe, self._inside(xp, *pair), pair[1]) for pair in pairs]
-        value, rare, size = self.kernel(xp, "careful", inside, parameters)
-        value = xp.broadcast_to(xp.asarray(value), (len(unsafe), self.n if labels else self.width))
-        rare = rare | cancels(xp, value, size)
-        if "exact" in self.kernels:  # A root may have been mended here, but not what led to it.
-            rare = rare | unsafe
-        moves = (
-            xp.any(a != b, axis=-1, keepdims=True) for a, b in zip(points, inside, strict=True)
-        )
-        is_moved = reduce(xp.logical_or, moves)
-        rare = (rare | is_moved) & valid
+        is_moved = reduce(xp.logical_or, map(partial(_differ, xp), points, inside))
+        has_solver = "precise_change" in self.kernels
+        # In a trace, a solver's first run serves only to find the rows that have too few digits.
+        is_trial = has_solver and xp.known_any(valid) is None
+        given = [list(map(xp.frozen, part)) if is_trial else part for part in (inside, parameters)]
+        value, rare, size = self._careful(xp, *given)
+        # The quick kernel may have seen a fault that a solver hides from the careful one.
+        rare = (rare | cancels(xp, value, size) | is_moved | (unsafe & has_solver)) & valid
         exact = xp.on_host_if(rare, self._exact_rows, value, *points, *self.given[2])
-        change = xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
-        if "exact" in self.kernels and self.signature.domains[-1] == "simplex":
-            is_far = xp.any(abs(value - exact) > _ASTRAY * abs(exact), axis=-1, keepdims=True)
-            is_far = is_far & rare & ~is_moved
-            found = self._by_differences(xp, is_far, value, points, parameters)
-            change = xp.where(is_far, found, change)
+        change = _change(xp, value)
+        if has_solver:
+            is_far = rare & _has_few_digits(xp, value, size, xp.where(is_moved, value, exact))
+            if "gradient" not in self.kernels:  # So near a zero, a program would take minutes.
+                is_far = is_far & ~is_moved
+            if is_trial or xp.known_any(is_far):
+                # Those rows must leave the graph, or they would put nan into its derivatives.
+                plain = [xp.where(is_far, self._stand_in(xp, point), point) for point in inside]
+                value = self._careful(xp, plain, parameters)[0]
+                precise = self.kernel(xp, "precise_change", [is_far, *inside], parameters)
+                change = xp.where(is_far, precise, _change(xp, value))
         if labels:
             value, exact, change = (pick(xp, part, labels[0]) for part in (value, exact, change))
         # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
@@ -157,37 +153,14 @@ class TensorCall:
         change = change + without_slope(xp, is_lost, [*points, *parameters])
         return xp.where(valid, xp.where(rare, exact + change, value), math.nan)
 
-    def _by_differences(
-        self, xp: Any, rows: Any, value: Any, points: list[Any], parameters: list[Any]
-    ) -> Any:
-        """Return zeros whose first derivatives, in some rows, are those of numpy's values."""
-        spread = (
-            xp.reshape(given, (1, -1)) + 0.0 * xp.frozen(points[0][:, :1]) for given in parameters
-        )
-        inputs = xp.concat([*points, *spread], axis=-1)
-        (count, width), size = value.shape, inputs.shape[-1]
-        if width * size > _MOST_SLOPES:
-            return without_slope(xp, rows, [inputs])
-        like = xp.broadcast_to(value[:, :1], (count, width * size))
-        slopes = xp.on_host_if(rows, self._exact_slopes, like, *points, *self.given[2])
-        moves = xp.where(rows, inputs - xp.frozen(inputs), 0.0)[:, None]
-        change = xp.sum(xp.reshape(slopes, (count, width, size)) * moves, axis=-1)
-        return change + without_slope(xp, rows, [inputs], order=2)
+    def _careful(self, xp: Any, points: list[Any], parameters: list[Any]) -> tuple[Any, Any, Any]:
+        value, rare, size = self.kernel(xp, "careful", points, parameters)
+        shape = len(points[0]), self.n if self.signature.per_class else 1
+        return xp.broadcast_to(xp.asarray(value), shape), rare, size
 
-    def _exact_slopes(self, flags: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
-        """Take central differences in each entry of each point and parameter."""
-        slopes, mapped = [], flags.ndim - 2
-        for k, array in enumerate(arrays):
-            for unit in np.eye(array.shape[-1]) if array.ndim > mapped else [1.0]:
-                step = _STEP * unit * np.where(array == 0, 1.0, array)
-                after, before = (
-                    self._exact_rows(flags, *arrays[:k], moved, *arrays[k + 1 :])
-                    for moved in (array + step, array - step)
-                )
-                length = step.sum(axis=-1) if array.ndim > mapped else step
-                length = length.reshape(length.shape + (1,) * (flags.ndim - length.ndim))
-                slopes.append(np.where(flags, (after - before) / (2 * length), 0.0))
-        return np.stack(slopes, axis=-1).reshape(*after.shape[:-1], -1)
+    def _stand_in(self, xp: Any, point: Any) -> Any:
+        """Return a row that is valid in every domain, and has no ties."""
+        return (xp.sizes(self.n)[1][: point.shape[-1]] / self.n + 1.0) / 4
 
     def _inside(self, xp: Any, domain: str, point: Any) -> Any:
         floor = _FLOORS[xp.finfo(self.xp.dtype).bits]
@@ -221,6 +194,22 @@ class TensorCall:
     def _rows(self, array: Any) -> Any:
         width = array.shape[-1]
         return self.xp.broadcast_to(array, (*self.shape, width)).reshape(-1, width)
+
+
+def _differ(xp: Any, first: Any, second: Any) -> Any:
+    return xp.any(first != second, axis=-1, keepdims=True)
+
+
+def _change(xp: Any, value: Any) -> Any:
+    """Return zeros that have the derivatives of ``value``."""
+    return xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
+
+
+def _has_few_digits(xp: Any, value: Any, size: Any, exact: Any) -> Any:
+    """Find the rows that have lost half their digits, by comparison or by the error's ``size``."""
+    limits = xp.finfo(value.dtype)
+    error = abs(value - exact) + limits.eps * size
+    return xp.any(~(error <= limits.eps**0.5 * abs(exact) + limits.tiny), axis=-1, keepdims=True)
 
 
 def _just_inside(xp: Any, domain: str, point: Any, floor: Any) -> Any:

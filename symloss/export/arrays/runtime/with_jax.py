@@ -51,6 +51,8 @@ def _gated(value: Any, is_open: Any) -> Any:
 class JaxArrays:
     """``jax.numpy``, with the names that kernels use, for one type."""
 
+    backend = "jax"
+
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
 

@@ -62,6 +62,8 @@ class _Zero(torch.autograd.Function):
 class TorchArrays:
     """torch, with the names that kernels use, for one type and one device."""
 
+    backend = "torch"
+
     def __init__(self, dtype: Any, device: Any) -> None:
         self.dtype, self.device = dtype, device
 

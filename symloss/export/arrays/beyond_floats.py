@@ -1,0 +1,72 @@
+"""The outputs of the kernels that work in balls, or exactly, from the formula as it stands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sympy import Symbol
+
+from symloss.algebra.definition import Domain
+from symloss.export.arrays import terms
+from symloss.export.arrays.differences import change_among_balls
+from symloss.export.arrays.lowering.plain import ExactLowering
+from symloss.export.arrays.precise_solvers import exact_rows
+from symloss.export.arrays.program import Program
+from symloss.export.arrays.rewrites import scaling
+from symloss.export.arrays.terms import Kernel, Term, apply, rewritten
+from symloss.nodes import SumOver, V, derivative, fresh, gradient, is_vector, unnamed
+from symloss.nodes.solving.batch import Template
+from symloss.nodes.solving.listing import listed
+
+WEIGHTS = terms.named_input("weights", vector=True, varies=True)
+ROWS = terms.named_input("rows", vector=False, varies=True)
+
+
+def precise(program: Program) -> list[Term]:
+    """Return the formula, with no rewrite that suits floats."""
+    return [ExactLowering(_inputs(program))(program.definition.expr)]
+
+
+def weighted_gradient(program: Program) -> list[Term]:
+    """Return, for each input, the gradient of the values' sum under the ``WEIGHTS``."""
+    expr, inputs, weights = program.definition.expr, _inputs(program), fresh(V)
+    lower = ExactLowering(inputs | {weights: WEIGHTS})
+    total = SumOver(weights * expr) if program.signature.per_class else weights.at(1) * expr
+    slopes = [lower((gradient if is_vector(s) else derivative)(total, s)) for s in inputs]
+    for k, point in enumerate(program.points):
+        if program.domains[k] is Domain.SIMPLEX:
+            mean = apply("total", slopes[k] * point) / apply("total", point)
+            slopes[k] = (slopes[k] - mean) / apply("total", point)
+    return slopes
+
+
+def change(program: Program, kernels: Iterable[Kernel]) -> list[Term]:
+    """Return zeros that have, in the ``ROWS``, the derivatives that those two kernels give."""
+    functions = Term("bundle", *(Term("function", detail=kernel) for kernel in kernels))
+    texts = _texts(program.signature.domains, program.signature.per_class)
+    inputs = (terms.CLASSES, ROWS, *program.points, *program.parameters)
+    return [terms.call(change_among_balls, functions, *texts, *inputs, vector=True)]
+
+
+def exact(program: Program) -> list[Term]:
+    """Return a call for the exact values."""
+    signature, expr = program.signature, unnamed(program.definition.expr)
+    listing = listed(Template(expr, tuple(_inputs(program)), signature.per_class))
+    inputs = (terms.SIZE, *program.points, *program.parameters)
+    return [terms.call(exact_rows, *_texts(listing, signature.domains), *inputs, vector=True)]
+
+
+def _inputs(program: Program) -> dict[Symbol, Term]:
+    """Return the term for each argument, and then each parameter, which steps past its poles."""
+    definition = program.definition
+    symbols = (*(argument.symbol for argument in definition.arguments), *definition.parameters)
+    used = (rewritten(point, scaling.spelt_out) for point in program.arguments)
+    values = dict(zip(symbols, (*used, *program.parameters), strict=True))
+    for pole in program.poles:
+        place, side = ExactLowering({})(pole.value), pole.side(definition.given)
+        values[pole.parameter] = place + apply("nudged", values[pole.parameter] - place, side)
+    return values
+
+
+def _texts(*values: object) -> list[Term]:
+    return [Term("text", detail=repr(value)) for value in values]
