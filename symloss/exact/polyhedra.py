@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,133 +14,122 @@ from symloss.exact.integers import (
     Rational,
     both_ways,
     divided,
-    integer_array,
-    negated,
+    fitted,
+    fitted_times,
     primitive,
-    product,
 )
 
 MAX_VERTICES = 5000
 """The most vertices and rays that a polyhedron may have at any stage of its construction."""
 
+_BATCH = 256
+
 
 class Cone:
     """The set ``{x : row . x >= 0 for each row}``, as lines and extreme rays.
 
-    It starts as the whole space and is cut one row at a time. A ray keeps its number for as long
-    as it lives. Sets of rays and sets of rows are bit masks.
+    It starts with its last ``signed`` coordinates non-negative, which count as its first cuts, and
+    is cut one row at a time. A ray keeps its number for as long as it lives.
     """
 
-    def __init__(self, dimension: int, subject: str, rows: Iterable[Sequence[Rational]] = ()):
-        self.lines = [unit(k, dimension) for k in range(dimension)]
-        self.rays: dict[int, Integers] = {}
-        self._dimension = dimension
-        self._subject = subject
-        self._rows_at: dict[int, int] = {}
-        self._rays_on: list[int] = []
-        self._alive = 0
-        self._made = 0
-        self._matrix: np.ndarray | None = None
+    def __init__(
+        self, dimension: int, subject: str, rows: Iterable[Sequence[Rational]] = (), signed: int = 0
+    ) -> None:
+        self._subject, self._cuts, self._made = subject, signed, signed
+        self._lines, self._matrix = np.split(
+            np.eye(dimension, dtype=np.int64), [dimension - signed]
+        )
+        self._numbers = np.arange(signed)
+        self._tight = np.packbits(~np.eye(signed, dtype=bool), axis=1)
+        """For each ray, one bit for each cut: whether it lies on that plane."""
+        self.rays: dict[int, Integers] = dict(enumerate(map(tuple, self._matrix.tolist())))
         for row in rows:
             self.cut(row)
 
+    @property
+    def lines(self) -> list[Integers]:
+        return list(map(tuple, self._lines.tolist()))
+
     def cut(self, row: Sequence[Rational]) -> list[int]:
         """Intersect with ``row . x >= 0``, and return the numbers of the rays that this makes."""
-        normal = primitive(row)
-        first_new = self._made
-        support = [(k, entry) for k, entry in enumerate(normal) if entry]
-
-        def height(vector: Integers) -> int:
-            return sum([entry * vector[k] for k, entry in support])
-
-        if crossing := next(filter(height, self.lines), None):
-            self._cut_line(height, crossing)
+        normal, first_new = primitive(row), self._made
+        if self._cuts % 8 == 0:
+            self._tight = np.pad(self._tight, [(0, 0), (0, 1)])
+        slopes, heights = (fitted_times(each, [normal]) for each in (self._lines, self._matrix))
+        if slopes.any():
+            self._cut_line(slopes, heights)
         else:
-            self._cut_rays(normal)
+            self._cut_rays(heights)
+        self._cuts += 1
         return list(range(first_new, self._made))
 
     def rays_on(self, row: int) -> list[int]:
         """Return the numbers of the rays at which the ``row``-th cut is tight."""
-        return list(_members(self._rays_on[row] & self._alive))
+        return self._numbers[self._lies_on(row)].tolist()
 
     def is_facet(self, row: int) -> bool:
         """Say whether a cut is needed, if the cone has an interior and no cut is repeated."""
-        shared = (1 << len(self._rays_on)) - 1
-        for ray in self.rays_on(row):
-            shared &= self._rows_at[ray]
-        return shared == 1 << row
+        shared = np.bitwise_and.reduce(self._tight[self._lies_on(row)])
+        return bool(np.bitwise_count(shared).sum() == 1)
 
-    def _cut_line(self, height: Callable[[Integers], int], line: Integers) -> None:
-        """Halve ``line`` to a ray, and slide the other generators along it onto the plane."""
-        self.lines.remove(line)
-        if height(line) < 0:
-            line = negated(line)
-        rise = height(line)
-        self.lines = [_meeting(line, rise, other, height(other)) for other in self.lines]
-        self.rays = {k: _meeting(line, rise, ray, height(ray)) for k, ray in self.rays.items()}
-        earlier_rows = (1 << len(self._rays_on)) - 1
-        self._record_row(self.rays)
-        self._add_ray(line, earlier_rows)
-        self._matrix = None
+    def _lies_on(self, row: int) -> np.ndarray:
+        return self._tight[:, row // 8] & _bit(row) > 0
 
-    def _cut_rays(self, normal: Integers) -> None:
-        if self._matrix is None:
-            self._matrix = integer_array(list(self.rays.values())).reshape(-1, self._dimension)
-        numbers = np.fromiter(self.rays, dtype=np.int64, count=len(self.rays))
-        heights = product(self._matrix, integer_array(normal))
-        below, level = numbers[heights < 0].tolist(), numbers[heights == 0].tolist()
-        height = dict(zip(self.rays, heights.tolist(), strict=True))
-        edges = []
-        for outer in below:
-            edges += [(inner, outer) for inner in self._neighbours(outer) if height[inner] > 0]
-            require_few_vertices(len(self.rays) - len(below) + len(edges), self._subject)
-        new_row = 1 << len(self._rays_on)
-        crossings = [
-            (
-                _meeting(self.rays[inner], height[inner], self.rays[outer], height[outer]),
-                self._rows_at[inner] & self._rows_at[outer] | new_row,
-            )
-            for inner, outer in edges
-        ]
-        self._record_row(level)
-        for outer in below:
-            del self.rays[outer], self._rows_at[outer]
-            self._alive ^= 1 << outer
-        for ray, rows in crossings:
-            self._add_ray(ray, rows)
-        added = integer_array([ray for ray, _ in crossings]).reshape(-1, self._dimension)
-        self._matrix = np.concatenate([self._matrix[heights >= 0], added])
+    def _cut_line(self, slopes: np.ndarray, heights: np.ndarray) -> None:
+        """Halve a line to a ray, and slide the other generators along it onto the plane."""
+        k = np.flatnonzero(slopes)[0]
+        line, rise = self._lines[[k]] * np.sign(slopes[k]), abs(slopes[[k]])
+        self._lines = np.delete(_meetings(line, rise, self._lines, slopes), k, axis=0)
+        if heights.any():
+            self._matrix = _meetings(line, rise, self._matrix, heights)
+            self.rays = dict(zip(self.rays, map(tuple, self._matrix.tolist()), strict=True))
+        self._tight[:, -1] |= _bit(self._cuts)
+        self._add_rays(line, np.packbits([[1] * self._cuts + [0]], axis=1))
 
-    def _neighbours(self, ray: int) -> list[int]:
-        """Return the rays that share with ``ray`` a set of tight rows that lies in no other's."""
-        rows = list(_members(self._rows_at[ray]))
-        needed = self._dimension - len(self.lines) - 2
-        # sharing[k] holds the rays that are tight on at least k of the rows so far.
-        sharing = [self._alive ^ 1 << ray] + [0] * needed
-        for seen, row in enumerate(rows, 1):
-            fewest = max(0, needed - (len(rows) - seen) - 1)
-            for k in range(min(seen, needed), fewest, -1):
-                sharing[k] |= sharing[k - 1] & self._rays_on[row]
-        shared = {self._rows_at[ray] & self._rows_at[k]: k for k in _members(sharing[-1])}
-        widest: list[int] = []
-        for _, sets in groupby(sorted(shared, key=int.bit_count, reverse=True), int.bit_count):
-            widest += [own for own in sets if own not in map(own.__and__, widest)]
-        return sorted(map(shared.__getitem__, widest), reverse=True)
+    def _cut_rays(self, heights: np.ndarray) -> None:
+        signs = np.sign(heights[:, 0]).astype(np.int8)
+        inner, outer = self._edges_across(signs)
+        rays = _meetings(self._matrix[inner], heights[inner], self._matrix[outer], heights[outer])
+        tight = self._tight[inner] & self._tight[outer]
+        tight[:, -1] |= _bit(self._cuts)
+        self._tight[signs == 0, -1] |= _bit(self._cuts)
+        for number in self._numbers[signs < 0].tolist():
+            del self.rays[number]
+        self._add_rays(rays, tight, kept=signs >= 0)
 
-    def _record_row(self, tight_rays: Iterable[int]) -> None:
-        row, mask = 1 << len(self._rays_on), 0
-        for ray in tight_rays:
-            self._rows_at[ray] |= row
-            mask |= 1 << ray
-        self._rays_on.append(mask)
+    def _edges_across(self, signs: np.ndarray) -> np.ndarray:
+        """Return the inner and the outer ends of the edges that cross a plane.
 
-    def _add_ray(self, ray: Integers, tight_rows: int) -> None:
-        number = self._made
-        self._made += 1
-        self.rays[number], self._rows_at[number] = ray, tight_rows
-        self._alive |= 1 << number
-        for row in _members(tight_rows):
-            self._rays_on[row] |= 1 << number
+        Two rays are joined if no third is tight at all the cuts at which both are.
+        """
+        below = np.flatnonzero(signs < 0)
+        used = np.bitwise_or.reduce(self._tight[below])
+        bits = np.unpackbits(self._tight[:, used > 0], axis=1)
+        # Floats count exactly at these sizes, and their products are far quicker.
+        tight = bits[:, np.unpackbits(used[used > 0]) > 0].astype(np.float32)
+        needed = self._matrix.shape[1] - len(self._lines) - 2
+        edges: list[tuple[int, int]] = []
+        for start in range(0, len(below), _BATCH):
+            batch = below[start : start + _BATCH]
+            for outer, counts in zip(batch.tolist(), tight[batch] @ tight.T, strict=True):
+                (near,) = (counts >= needed).nonzero()
+                inner = near[signs[near] > 0]
+                # Where no cut is spare, any that are left when one is dropped make an edge.
+                if len(inner) and counts[outer] > needed + 1:
+                    shared = tight[near][:, tight[outer] > 0]
+                    holders = shared[signs[near] > 0] @ shared.T
+                    inner = inner[(holders == counts[inner, None]).sum(axis=1) == 2]
+                edges += [(k, outer) for k in inner[::-1].tolist()]
+                require_few_vertices(len(self.rays) - len(below) + len(edges), self._subject)
+        return np.array(edges, dtype=np.intp).reshape(-1, 2).T
+
+    def _add_rays(self, rays: np.ndarray, tight: np.ndarray, kept: Any = slice(None)) -> None:
+        numbers = np.arange(self._made, self._made + len(rays))
+        self._made += len(rays)
+        self.rays.update(zip(numbers.tolist(), map(tuple, rays.tolist()), strict=True))
+        self._numbers = np.concatenate([self._numbers[kept], numbers])
+        self._matrix = np.concatenate([self._matrix[kept], rays])
+        self._tight = np.concatenate([self._tight[kept], tight])
 
 
 def require_few_vertices(size: int, subject: str) -> None:
@@ -169,20 +158,18 @@ def antipolar_rows(rows: Sequence[Sequence[Rational]]) -> list[Point]:
     leaves none.
     """
     dimension = 1 + len(rows[0])
-    orthant = [unit(k, dimension) for k in range(dimension)]
-    cone = Cone(dimension, "the antipolar", orthant + [(-1, *row) for row in rows])
+    cone = Cone(dimension, "the antipolar", [(-1, *row) for row in rows], signed=dimension)
     return sorted((divided(ray[1:], ray[0]) for ray in cone.rays.values() if ray[0]), reverse=True)
 
 
-def _meeting(inner: Integers, rise: int, other: Integers, height: int) -> Integers:
-    """Return ``other`` moved along ``inner`` onto a plane, given how far above it each is."""
-    if not height:
-        return other
-    return primitive([rise * b - height * a for a, b in zip(inner, other, strict=True)])
+def _meetings(
+    inner: np.ndarray, rises: np.ndarray, others: np.ndarray, heights: np.ndarray
+) -> np.ndarray:
+    """Return ``others`` moved along ``inner`` onto a plane, given how far above it each is."""
+    moved = rises * others - heights * inner
+    return fitted(moved // np.maximum(np.gcd.reduce(moved, axis=1, keepdims=True), 1))
 
 
-def _members(mask: int) -> Iterator[int]:
-    while mask:
-        position = mask.bit_length() - 1
-        yield position
-        mask ^= 1 << position
+def _bit(row: int) -> int:
+    """Return a cut's bit within its byte, in numpy's order."""
+    return 128 >> row % 8

@@ -153,7 +153,10 @@ class Tableau:
         (closing,) = (slacks[_FIRST_EDGE + edge] < 0).nonzero()
         if not len(closing):
             raise self._unbounded(edge, 1)
-        gaps, drifts = slacks[:_FIRST_EDGE].take(closing, axis=1).tolist()
+        room = slacks[:_FIRST_EDGE].take(closing, axis=1)
+        if len(touching := closing[(room == 0).all(axis=0)]):
+            return int(touching[0])
+        gaps, drifts = room.tolist()
         slopes = slacks[_FIRST_EDGE + edge][closing].tolist()
         best = 0
         for k in range(1, len(slopes)):

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
-from math import comb, gcd, inf
+from math import factorial, gcd, inf, prod
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpz_mat
 from sympy import Expr
+from sympy.utilities.iterables import multiset_permutations
 
 from symloss.exact.conversions import to_rational
 from symloss.exact.integers import (
@@ -25,7 +26,7 @@ from symloss.exact.integers import (
     integer_array,
     product,
 )
-from symloss.exact.polyhedra import Cone, require_few_vertices, unit
+from symloss.exact.polyhedra import Cone, require_few_vertices
 from symloss.progress import tracked
 
 _SUBJECT = "the Bayes risk's level sets"
@@ -70,8 +71,7 @@ def find_envelope(
     ``best_loss(weights, level)`` gives a loss vector that is optimal for ``weights``, or ``None``
     if none has a weighted sum below ``level``.
     """
-    orthant = [unit(k, labels + 1) for k in range(1, labels + 1)]
-    cone = Cone(labels + 1, _SUBJECT, orthant)
+    cone = Cone(labels + 1, _SUBJECT, signed=labels)
     losses: list[Point] = []
 
     def unchecked() -> Iterator[tuple[Integers, Fraction | float]]:
@@ -99,9 +99,14 @@ def find_envelope(
 
 def envelope_of(losses: Sequence[Point]) -> Envelope:
     """Return the envelope of the given loss vectors."""
+    rows = set(map(tuple, as_integers(losses)[0].tolist()))
+    # A swap and a rotation make every order of the labels.
+    is_symmetric = all({row[1::-1] + row[2:], row[1:] + row[:1]} <= rows for row in rows)
+    return _by_symmetry(losses) if is_symmetric else _by_cuts(losses)
+
+
+def _by_cuts(losses: Sequence[Point]) -> Envelope:
     matrix, _ = as_integers(losses)
-    for found in accumulate(_symmetric_vertices(matrix)):
-        require_few_vertices(found, _SUBJECT)
 
     def best_loss(weights: Integers, level: Fraction | float) -> Point | None:
         best = losses[int(product(matrix, integer_array(weights)).argmin())]
@@ -110,15 +115,32 @@ def envelope_of(losses: Sequence[Point]) -> Envelope:
     return find_envelope(len(losses[0]), best_loss)
 
 
-def _symmetric_vertices(matrix: np.ndarray) -> Iterator[int]:
-    """Count, a size of support at a time, the uniform vertices of a table that favours no label."""
-    rows, labels = set(map(tuple, matrix.tolist())), matrix.shape[1]
-    # A swap and a rotation make every order of the labels.
-    if all({row[1::-1] + row[2:], row[1:] + row[:1]} <= rows for row in rows):
-        for size, risks in enumerate(matrix.cumsum(axis=1).T, 1):
-            tied = matrix[risks == risks.min(), :size]
-            if fmpz_mat((tied - tied[0]).tolist()).rank() == size - 1:
-                yield comb(labels, size)
+def _by_symmetry(losses: Sequence[Point]) -> Envelope:
+    """Solve for falling weights, in the steps between them, and then permute the labels."""
+    matrix, _ = as_integers(losses)
+    rising = {tuple(row): losses[k] for k, row in enumerate(matrix.tolist()) if row == sorted(row)}
+    in_steps = {row: tuple(accumulate(loss)) for row, loss in rising.items()}
+    chamber = _by_cuts(list(in_steps.values()))
+    falling, count = [], 0
+    for steps in chamber.vertices:
+        weights = tuple(accumulate(steps.weights[::-1]))[::-1]
+        risks, size = product(matrix, integer_array(weights)), len(weights) - weights.count(0)
+        tied = matrix[risks == risks.min(), :size]
+        # The others are vertices only because the order of the weights changes there.
+        if fmpz_mat((tied - tied[0]).tolist()).rank() == size - 1:
+            falling.append(Vertex(weights, steps.risk))
+            count += factorial(len(weights)) // prod(map(factorial, Counter(weights).values()))
+            require_few_vertices(count, _SUBJECT)
+    vertices = _in_order(
+        [Vertex(tuple(each), v.risk) for v in falling for each in multiset_permutations(v.weights)]
+    )
+    risks = product(matrix, integer_array([vertex.weights for vertex in vertices]).T)
+    level_sets = {
+        loss: tuple(vertices[k] for k in np.flatnonzero(is_optimal).tolist())
+        for loss, row, is_optimal in zip(losses, matrix, risks == risks.min(axis=0), strict=True)
+        if in_steps[tuple(sorted(row.tolist()))] in chamber.level_sets
+    }
+    return Envelope(vertices, level_sets)
 
 
 def _to_vertex(ray: Integers) -> Vertex:

@@ -100,7 +100,7 @@ def test_too_many_vertices_are_refused_with_the_size(monkeypatch):
 def test_vertices_counted_by_symmetry_are_those_that_are_listed(target, monkeypatch):
     listed = len(target.vertices)
     monkeypatch.setattr(polyhedra, "MAX_VERTICES", listed - 1)
-    monkeypatch.delattr(polyhedra.Cone, "cut")
+    monkeypatch.delattr("symloss.regret.envelope.multiset_permutations")
     with pytest.raises(sl.SymlossError, match=f"reached {listed} of them"):
         _ = sl.Target(target.matrix).vertices
 
