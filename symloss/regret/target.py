@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
+import numpy as np
+
 from symloss.errors import SymlossError
 from symloss.exact.integers import Point, Rational, as_integers, dot, integer_array, product
 from symloss.regret.envelope import Envelope, Vertex, envelope_of
@@ -45,12 +47,17 @@ class LossTable:
         risks = [dot(weights, row) for row in self.rows]
         return risks[self.reports.index(report)] - min(risks)
 
-    def regrets(self, vertices: Sequence[Vertex]) -> dict[str, dict[Vertex, Rational]]:
-        """Return each report's regret at the weights of those vertices where it is not optimal."""
+    def regret_table(self, vertices: Sequence[Vertex]) -> tuple[np.ndarray, int]:
+        """Return each report's regret at the weights of each vertex, over one denominator."""
         matrix, scale = as_integers(self.rows)
         risks = product(matrix, integer_array([vertex.weights for vertex in vertices]).T)
-        excess = (risks - risks.min(axis=0)).tolist()
+        return risks - risks.min(axis=0), scale
+
+    def regrets(self, vertices: Sequence[Vertex]) -> dict[str, dict[Vertex, Rational]]:
+        """Return each report's regret at those vertices where it is not optimal."""
+        table, scale = self.regret_table(vertices)
+        exact = {gap: Fraction(gap, scale) for gap in np.unique(table).tolist()}
         return {
-            report: {v: Fraction(gap, scale) for v, gap in zip(vertices, row, strict=True) if gap}
-            for report, row in zip(self.reports, excess, strict=True)
+            report: {v: exact[gap] for v, gap in zip(vertices, row, strict=True) if gap}
+            for report, row in zip(self.reports, table.tolist(), strict=True)
         }

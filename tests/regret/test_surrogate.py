@@ -1,4 +1,5 @@
-from itertools import product
+from itertools import permutations, product
+from random import Random
 
 import pytest
 from sympy import Matrix, Rational, exp
@@ -92,3 +93,24 @@ def test_the_proper_loss_has_the_same_bayes_risk(p):
 
 def test_a_report_that_is_never_alone_optimal_has_no_level_set():
     assert list(sl.targets.abstain(2).level_sets) == ["1", "2"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_target_that_favours_no_label_has_the_level_sets_of_a_shifted_copy(seed):
+    chance = Random(seed)
+    seeds = [[chance.randint(0, 5) for _ in range(2 + seed % 3)] for _ in range(1 + seed % 4)]
+    rows = sorted({order for row in seeds for order in permutations(row)})
+    symmetric, shifted = sl.Target(rows), sl.Target([[row[0] + 1, *row[1:]] for row in rows])
+    assert (symmetric.vertices, symmetric.level_sets) == (shifted.vertices, shifted.level_sets)
+
+
+def test_top_six_of_thirteen_has_a_vertex_for_each_label_and_each_set_of_more_than_six():
+    assert len(sl.targets.top_k(13, 6).vertices) == 13 + 2**12
+
+
+def test_a_convex_loss_of_many_cases_keeps_every_one():
+    cases = ", ".join(f"({k}*u1 - {k * (k - 1) // 2}, u1 < {k})" for k in range(20))
+    surrogate = sl.Surrogate(["max(0, 30 - u1)", f"Piecewise({cases}, (20*u1 - 190, True))"])
+    for weight in range(1, 22, 4):
+        least = min(weight * surrogate([u])[0] + surrogate([u])[1] for u in range(31))
+        assert surrogate.risk([weight, 1]) * (weight + 1) == least

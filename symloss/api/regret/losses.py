@@ -22,7 +22,7 @@ from symloss.api.regret.values import (
     read_point,
 )
 from symloss.api.sources import from_matrix
-from symloss.errors import SymlossError
+from symloss.errors import SymlossError, TooLargeError
 from symloss.exact.integers import Point
 from symloss.export.printing import expression_latex, expression_text, labelled_latex, latex_words
 from symloss.nodes import is_vector, substitute, vector_parameter, write_out
@@ -260,6 +260,8 @@ def _read_loss(source: Any, labels: int, dimension: Any) -> Expr:
     """Read a formula in coordinates; failing that, in a vector u with one score for each label."""
     try:
         return in_coordinates(read_formula(source))
+    except TooLargeError:
+        raise
     except SymlossError as error:
         scores = vector_parameter("u")
         with suppress(SymlossError):

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
+from random import Random
 
 from symloss.errors import TooLargeError, WitnessedError
 from symloss.exact.integers import Point
 from symloss.regret.piecewise.conditions import Atom
 from symloss.regret.piecewise.expressions import show, to_numbers
-from symloss.regret.piecewise.forms import Form, largest, pieces_beside, values_at
+from symloss.regret.piecewise.forms import Form, Probe, largest, pieces_beside, values_at
 from symloss.regret.piecewise.search import find_point, settled
 
 MAX_PIECES = 64
 """The most linear pieces of a formula whose spelling does not show it to be convex."""
 
+_GUESSES = 200
 _REMEDY = "A polyhedral surrogate must be a maximum of linear formulas, or a sum of such maxima."
 
 
@@ -35,16 +39,10 @@ def plainly_convex(form: Form, dimension: int, name: str) -> Form:
 
 
 def _as_maximum(form: Form, dimension: int, name: str) -> Form:
-    """Collect the pieces in force until none is missing. A convex form is never below one."""
-    pieces: list[Form] = []
-    point: Point = (Fraction(0),) * dimension
-    while len(pieces) < MAX_PIECES:
-        (piece,) = pieces_beside([form], point)
-        if any(values_at([form - piece], point)):
-            raise NotConvexError(
-                f"{name} is not convex: it jumps at u = {show(point)}. {_REMEDY}",
-                (to_numbers(point),),
-            )
+    """Return the largest of the pieces in force. A convex form is never below one."""
+    pieces = dict(islice(_pieces_in_force(form, dimension, name), MAX_PIECES + 1))
+    is_whole = len(pieces) <= MAX_PIECES
+    for piece, point in islice(pieces.items(), None if is_whole else 1):
         below = Atom(piece - form, strict=True)
         if probe := find_point(below, dimension):
             chord = _failing_chord(form - piece, settled(probe, dimension, below), point)
@@ -54,16 +52,41 @@ def _as_maximum(form: Form, dimension: int, name: str) -> Form:
                 f"{last}. {_REMEDY}",
                 tuple(map(to_numbers, chord)),
             )
+    if not is_whole:
+        raise TooLargeError(
+            f"{name} has more than {MAX_PIECES} linear pieces, and its spelling does not show it "
+            "to be convex. Write it with sums, positive multiples, max, and abs of linear formulas."
+        )
+    return largest(pieces)
+
+
+def _pieces_in_force(form: Form, dimension: int, name: str) -> Iterator[tuple[Form, Point]]:
+    """Yield pieces, each with a point of its own, until ``form`` is nowhere above them all."""
+    pieces: list[Form] = []
+    guesses = _guesses(dimension)
+    point: Point = (Fraction(0),) * dimension
+    while True:
+        (piece,) = pieces_beside([form], point)
+        if any(values_at([form - piece], point)):
+            raise NotConvexError(
+                f"{name} is not convex: it jumps at u = {show(point)}. {_REMEDY}",
+                (to_numbers(point),),
+            )
+        yield piece, point
         pieces.append(piece)
         above = Atom(form - largest(pieces), strict=True)
-        probe = find_point(above, dimension)
+        probe = next(filter(above.holds, guesses), None) or find_point(above, dimension)
         if probe is None:
-            return largest(pieces)
+            return
         point = settled(probe, dimension, above)
-    raise TooLargeError(
-        f"{name} has more than {MAX_PIECES} linear pieces, and its spelling does not show it to be "
-        "convex. Write it with sums, positive multiples, max, and abs of linear formulas."
-    )
+
+
+def _guesses(dimension: int) -> Iterator[Probe]:
+    """Yield points of growing sizes, which find most pieces far sooner than a search does."""
+    chance = Random(0)
+    for reach in range(1, _GUESSES):
+        point = (chance.randint(-reach * reach, reach * reach) for _ in range(dimension))
+        yield Probe((reach, *point), (0,) * (dimension + 1))
 
 
 def _failing_chord(gap: Form, low: Point, beside: Point) -> tuple[Point, Point, Point]:

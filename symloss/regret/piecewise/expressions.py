@@ -10,7 +10,7 @@ from functools import lru_cache
 from sympy import Abs, Add, And, Basic, Eq, Expr, Mul, Ne, Not, Or, Piecewise, Rel, S, Symbol, sign
 from sympy.logic.boolalg import Boolean, BooleanFunction
 
-from symloss.errors import SymlossError, WitnessedError
+from symloss.errors import SymlossError, TooLargeError, WitnessedError
 from symloss.exact.conversions import to_fraction, to_rational
 from symloss.exact.integers import Rational
 from symloss.exact.polyhedra import unit
@@ -174,9 +174,9 @@ def require_cover(conditions: Iterable[Condition], dimension: int, fault: str) -
     uncovered = AnyOf(reversed(list(conditions))).negation
     if is_plainly_empty(uncovered):
         return
-    # However many the kinks, m of them cut a space of d dimensions into only about m**d cells.
-    expected = min(full := expected_cases(uncovered), full.bit_length() ** dimension)
-    if probe := find_point(uncovered, dimension, case_tally([expected])):
+    if probe := find_point(
+        uncovered, dimension, case_tally([expected_cases(uncovered, dimension)])
+    ):
         point = settled(probe, dimension, uncovered)
         raise WitnessedError(fault.format(show(point)), to_numbers(point))
 
@@ -215,7 +215,7 @@ def _position(symbol: Symbol) -> int:
         )
     match = re.fullmatch(r"u([1-9][0-9]{0,8})", symbol.name)
     if not match or int(match[1]) > MAX_DIMENSION:
-        raise SymlossError(
+        raise (TooLargeError if match else SymlossError)(
             f"{symbol.name} is not a coordinate of the report. Those are u1, u2, ..., up to "
             f"u{MAX_DIMENSION}; give a number in place of any other name."
         )

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from operator import mul
 
 from symloss.exact.integers import (
@@ -70,10 +70,11 @@ class Form:
         return len(self.linear) == 1 and not self.terms
 
     @cached_property
-    def whole_linear(self) -> tuple[Integers, int]:
-        """The linear part over one denominator, as sums of fractions are slow."""
+    def whole_linear(self) -> tuple[Integers, Integers, int]:
+        """The linear part in integers, its entries that are not 0, and its denominator."""
         scale = common_denominator(self.linear)
-        return scaled(self.linear, scale), scale
+        whole = scaled(self.linear, scale)
+        return whole, tuple(filter(None, whole)), scale
 
     @cached_property
     def is_plainly_convex(self) -> bool:
@@ -132,8 +133,8 @@ class Probe:
 
     def value(self, form: Form) -> Jet:
         """Return the value of ``form``, and its slope along each direction."""
-        whole, scale = form.whole_linear
-        jet = [sum(map(mul, whole, layer)) for layer in self.layers]
+        whole, entries, scale = form.whole_linear
+        jet = [sum(map(mul, entries, compress(layer, whole))) for layer in self.layers]
         if scale != 1:
             jet = [Fraction(value, scale) for value in jet]
         if form.terms:

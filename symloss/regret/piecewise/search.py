@@ -44,9 +44,13 @@ def case_tally(expected: Sequence[int]) -> Iterator[int]:
     )
 
 
-def expected_cases(condition: Condition, kind: type[Term] = Term) -> int:
-    """Return the size of a full tree of the pieces of such terms, in the longest sum."""
-    return 2 * (max((atom.combinations(kind) for atom in condition.atoms()), default=1) - 1)
+def expected_cases(condition: Condition, depth: int, kind: type[Term] = Term) -> int:
+    """Return the size of a full tree of the pieces of such terms, in the longest sum.
+
+    For m terms it is at most ``m**depth``: they cut d dimensions into only about ``m**d`` cells.
+    """
+    full = 2 * (max((atom.combinations(kind) for atom in condition.atoms()), default=1) - 1)
+    return min(full, full.bit_length() ** depth)
 
 
 def search(

@@ -6,19 +6,20 @@ from fractions import Fraction
 from functools import cache
 
 from symloss.errors import TooLargeError, WitnessedError
-from symloss.exact.integers import Point, Rational, divided
+from symloss.exact.integers import Point, Rational, divided, dot
 from symloss.exact.polyhedra import unit
 from symloss.regret.envelope import Vertex
 from symloss.regret.link import Rule, RuleList
 from symloss.regret.piecewise.conditions import AllOf, Atom
 from symloss.regret.piecewise.expressions import show, to_numbers
 from symloss.regret.piecewise.forms import Form, largest
-from symloss.regret.polyhedral.flattening import flattened
-from symloss.regret.polyhedral.hardest import Contest, Costly, hardest_point
+from symloss.regret.polyhedral import hardest
+from symloss.regret.polyhedral.certificate import Problem
+from symloss.regret.polyhedral.flattening import flattened, needed_faces
+from symloss.regret.polyhedral.hardest import Contest
+from symloss.regret.polyhedral.transfer import find_certificate
 from symloss.regret.surrogate import Polyhedral
 from symloss.regret.target import LossTable
-
-Regrets = dict[str, Costly]
 
 
 class NoLinkError(WitnessedError):
@@ -41,38 +42,37 @@ def embedding_surrogate(target: LossTable) -> Polyhedral:
 
 def calibrated_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
     """Return a calibrated link that takes no search, or raise if there is none."""
-    regrets = _calibrated_regrets(target, surrogate)
-    sufficient = _sufficient_constant(Contest(surrogate, regrets.values()))
-    return _link_within(sufficient, surrogate, regrets)
+    sufficient = _sufficient_constant(_calibrated_contest(target, surrogate))
+    return _link_within(sufficient, target, surrogate)
 
 
 def best_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
     """Return a link with the least constant, or raise if none is calibrated."""
-    regrets = _calibrated_regrets(target, surrogate)
-    contest = Contest(surrogate, regrets.values())
+    contest = _calibrated_contest(target, surrogate)
     sufficient = _sufficient_constant(contest)
     if not sufficient:
-        return _link_within(sufficient, surrogate, regrets)
-    hardest, constant = hardest_point(contest, sufficient)
-    link = _link_within(constant, surrogate, regrets, hardest)
+        return _link_within(sufficient, target, surrogate)
+    try:
+        point, constant = hardest.hardest_point(contest, sufficient)
+    except TooLargeError:
+        if nearest := _nearest_if_best(target, contest):
+            return nearest
+        raise
+    link = _link_within(constant, target, surrogate, point)
     try:
         return flattened(link, list(surrogate.embedding.level_sets))
     except TooLargeError:
         return link
 
 
-def _calibrated_regrets(target: LossTable, surrogate: Polyhedral) -> Regrets:
-    """Return the target's regrets, if each of the surrogate's level sets lies in one of its own."""
+def _calibrated_contest(target: LossTable, surrogate: Polyhedral) -> Contest:
+    """Return the regrets, if each of the surrogate's level sets lies in one of the target's."""
     target.require_labels(len(surrogate.losses))
-    regrets = target.regrets(list(surrogate.embedding.vertices))
-
-    def conflict(vertices: list[Vertex]) -> bool:
-        return all(any(vertex in costly for vertex in vertices) for costly in regrets.values())
-
+    contest = Contest(target, surrogate)
     for u, level_set in surrogate.embedding.level_sets.items():
-        if conflict(needed := list(level_set)):
+        if not contest.optimal_at(needed := list(level_set)):
             for vertex in reversed(level_set):
-                if conflict(fewer := [other for other in needed if other != vertex]):
+                if not contest.optimal_at(fewer := [other for other in needed if other != vertex]):
                     needed = fewer
             distributions = [vertex.distribution for vertex in needed]
             raise NoLinkError(
@@ -81,7 +81,25 @@ def _calibrated_regrets(target: LossTable, surrogate: Polyhedral) -> Regrets:
                 "them. target.surrogate() gives a surrogate that has a link.",
                 (to_numbers(u), tuple(map(to_numbers, distributions))),
             )
-    return regrets
+    return contest
+
+
+def _nearest_if_best(target: LossTable, contest: Contest) -> RuleList | None:
+    """Link ``u`` as the nearest embedded point, if no report does better where that does worst."""
+    surrogate, level_sets = contest.surrogate, contest.surrogate.embedding.level_sets
+    if len(level_sets) * len(contest.vertices) > hardest.TRIAL_CASES:
+        return None
+    nearness = {u: Form((-dot(u, u), *(2 * entry for entry in u))) for u in level_sets}
+    rules = []
+    for u, level_set in level_sets.items():
+        faces = [Atom(nearness[u] - nearness[other]) for other in level_sets if other != u]
+        report = target.reports[contest.optimal_at(level_set)[0]]
+        rules.append(Rule(report, AllOf(needed_faces(faces, surrogate.dimension))))
+    link = RuleList(tuple(rules), surrogate.dimension)
+    found = find_certificate(Problem(target, surrogate, link))
+    if not found.worst_case or found.constant != contest.constant_at(found.worst_case.u):
+        return None
+    return link
 
 
 def _sufficient_constant(contest: Contest) -> Fraction:
@@ -96,17 +114,18 @@ def _sufficient_constant(contest: Contest) -> Fraction:
 
 
 def _link_within(
-    constant: Fraction, surrogate: Polyhedral, regrets: Regrets, *hard_points: Point
+    constant: Fraction, target: LossTable, surrogate: Polyhedral, *hard_points: Point
 ) -> RuleList:
     """Link ``u`` to the first report whose regret is within ``constant`` times that of ``u``."""
     expected = cache(surrogate.expected)
 
+    @cache
     def within(vertex: Vertex, regret: Rational) -> Atom:
         return Atom(expected(vertex.weights) - Form([vertex.risk + regret / constant]))
 
     rules = tuple(
         Rule(report, AllOf(within(*pair) for pair in costly.items()))
-        for report, costly in regrets.items()
+        for report, costly in target.regrets(list(surrogate.embedding.vertices)).items()
         if constant or not costly
     )
     return RuleList(rules, surrogate.dimension, hard_points)

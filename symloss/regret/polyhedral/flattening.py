@@ -32,7 +32,7 @@ def flattened(link: RuleList, centres: Sequence[Point]) -> RuleList:
             rule for rule in link.rules if rule.condition.holds(Probe((1, *u)))
         )
         atoms = list(map(Atom, pieces_beside((atom.form for atom in condition.atoms()), u)))
-        if len(faces := _needed(atoms, dimension)) > _MOST_FACES:
+        if len(faces := needed_faces(atoms, dimension)) > _MOST_FACES:
             return link
         cells.append(Rule(report, AllOf(faces)))
     for cell in cells[::-1]:
@@ -58,7 +58,7 @@ def _uncovered(cells: list[Condition], centres: Sequence[Point], dimension: int)
     return None if probe is None else settled(probe, dimension, outside)
 
 
-def _needed(atoms: list[Atom], dimension: int) -> list[Atom]:
+def needed_faces(atoms: list[Atom], dimension: int) -> list[Atom]:
     """Drop each inequality that the others imply, until too many have turned out to be needed."""
     kept = list({atom.inequalities: atom for atom in atoms}.values())
     needed = 0

@@ -23,6 +23,7 @@ from symloss.exact.integers import (
     Rational,
     as_integers,
     divided,
+    fitted,
     fitted_times,
     integer_array,
     magnitude,
@@ -34,12 +35,12 @@ from symloss.progress import tracked
 from symloss.regret.envelope import Vertex
 from symloss.regret.piecewise import search
 from symloss.regret.surrogate import Polyhedral
+from symloss.regret.target import LossTable
 
 TRIAL_CASES = 15_000
 """The cases that a search starts with. It earns the rest in step with its progress."""
-
-Costly = dict[Vertex, Rational]
-"""A target report's regret at each vertex where it has some."""
+_USUAL_TABLE = 3500
+"""A linear program with more variables times inequalities than this has a shorter trial."""
 
 
 class Contest:
@@ -48,12 +49,18 @@ class Contest:
     All regrets are on one scale. A report's is 0 at a vertex that does not count against it.
     """
 
-    def __init__(self, surrogate: Polyhedral, reports: Iterable[Costly]) -> None:
+    def __init__(self, target: LossTable, surrogate: Polyhedral) -> None:
         self.surrogate, self.vertices = surrogate, list(surrogate.embedding.vertices)
-        rows = [[costly.get(vertex, 0) for vertex in self.vertices] for costly in reports]
-        table, self.scale = as_integers([[vertex.risk for vertex in self.vertices], *rows])
-        self._risks, self.regrets = table[0], table[1:]
+        regrets, scale = target.regret_table(self.vertices)
+        (self._risks,), own = as_integers([[vertex.risk * scale for vertex in self.vertices]])
+        self.regrets, self.scale = fitted(_times(regrets, own)), scale * own
         self._weights = integer_array([vertex.weights for vertex in self.vertices])
+        self._columns = {vertex: v for v, vertex in enumerate(self.vertices)}
+
+    def optimal_at(self, vertices: Iterable[Vertex]) -> list[int]:
+        """Return the numbers of the reports that have no regret at any of these."""
+        regrets = self.regrets[:, [self._columns[vertex] for vertex in vertices]]
+        return np.flatnonzero(~regrets.any(axis=1)).tolist()
 
     def excess(self, losses: Sequence[Rational]) -> Ratios:
         """Return the regret of a loss vector at each vertex."""
@@ -66,7 +73,7 @@ class Contest:
         excess = self.excess(self.surrogate.lift.losses_at(u))
         gaps = excess.numerators.tolist()
         ratios = (
-            (Fraction(regret, gap) for regret, gap in zip(row, gaps, strict=True) if regret)
+            (Fraction(regret, gap) for regret, gap in set(zip(row, gaps, strict=True)) if regret)
             for row in self.regrets[~self.regrets[:, excess.numerators == 0].any(axis=1)].tolist()
         )
         return min(max(row, default=Fraction(0)) for row in ratios) * excess.denominator
@@ -112,6 +119,10 @@ class _Tree:
         self._contest, self._lift = contest, contest.surrogate.lift
         self._costs = cache(self._lift.cost)
         self._cases, self._done = tracked(count(1), "Cases"), 0.0
+        table = self._lift.size * len(self._lift.inequalities)
+        # However slow the cases, there is room to reach a leaf and come back.
+        descent = 2 * len(contest.regrets) * len(contest.surrogate.losses)
+        self._trial = min(TRIAL_CASES, max(descent, TRIAL_CASES * _USUAL_TABLE // (table + 1)))
 
     def explore(self, tableau: Tableau, choices: np.ndarray, share: float, depth: int) -> None:
         """Lower the cutoff as far as one more vertex from each row of ``choices`` allows.
@@ -194,7 +205,7 @@ class _Tree:
     def _count_case(self) -> None:
         """Raise if the part of the tree that is done has cost more than its share of the limit."""
         number, limit = next(self._cases), search.MAX_CASES
-        if number > min(TRIAL_CASES + limit * self._done, limit):
+        if number > min(self._trial + limit * self._done, limit):
             raise TooLargeError(
                 f"The search for the best link reached {number} cases when {self._done:.0%} done, "
                 f"and the limit for the whole is {limit}. Give a link or use fewer labels, or "

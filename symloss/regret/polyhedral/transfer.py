@@ -79,7 +79,12 @@ def ratio_at(problem: Problem, weights: Point) -> Rational | float:
 
 def _least(lift: Lift, weights: Sequence[Rational], region: Condition) -> Outcome:
     tableau = lift.tableau().add(region.inequalities).minimise(lift.cost(weights))
-    return search(tableau, region, tally=case_tally([expected_cases(region, Choice)]))
+    return search(tableau, region, tally=case_tally([_expected(region, lift.dimension)]))
+
+
+def _expected(region: Condition, dimension: int) -> int:
+    """Return the cases to expect: one for each switch, on the way to each cell."""
+    return expected_cases(region, dimension + 1, Choice)
 
 
 class _Blocks:
@@ -119,7 +124,7 @@ class _WorstRatio:
         self._regrets = problem.target.regrets(list(self._surrogate.embedding.vertices))
         self._whole_space = self._surrogate.lift.tableau()
         sizes = [
-            (expected_cases(condition, Choice), len(self._regrets[report]))
+            (_expected(condition, self._link.dimension), len(self._regrets[report]))
             for report, condition in self._link.rules
         ]
         self._tally = case_tally([cases for cases, searches in sizes for _ in range(searches)])

@@ -3,6 +3,8 @@ from sympy import Matrix, Rational
 
 import symloss as sl
 from symloss import surrogates, targets
+from symloss.errors import TooLargeError
+from symloss.regret.polyhedral import hardest
 
 
 @pytest.mark.parametrize(
@@ -69,3 +71,29 @@ def test_the_best_link_for_many_thresholds_does_as_well_as_counting_them():
     counted = sl.regret_bound(*problem, sl.links.all_threshold(14))
     best = sl.regret_bound(*problem)
     assert (best.constant, best.verify()) == (counted.constant, True)
+
+
+@pytest.mark.parametrize(
+    ("target", "surrogate"),
+    [
+        (targets.ordinal(6), surrogates.absolute(6)),
+        (targets.ordinal(5), surrogates.all_threshold(5)),
+        (targets.hamming(2), surrogates.lovasz(2)),
+    ],
+    ids=range(3),
+)
+def test_the_nearest_link_stands_in_for_a_search_that_is_too_long(target, surrogate, monkeypatch):
+    least = sl.regret_bound(target, surrogate).constant
+    monkeypatch.setattr(hardest, "hardest_point", give_up)
+    bound = sl.regret_bound(target, surrogate, sl.Link(sl.best_link(target, surrogate).rules))
+    assert (bound.constant, bound.verify()) == (least, True)
+
+
+def test_a_nearest_link_that_is_not_best_is_not_returned(monkeypatch):
+    monkeypatch.setattr(hardest, "hardest_point", give_up)
+    with pytest.raises(TooLargeError):
+        sl.best_link(targets.abstain(4), surrogates.bep(4))
+
+
+def give_up(*_):
+    raise TooLargeError

@@ -110,3 +110,10 @@ def test_a_total_that_no_rule_takes_is_found():
     with pytest.raises(sl.SymlossError, match="No rule") as caught:
         sl.Link([(1, f"{count} > 3"), (2, f"{count} < 5/2")])
     assert sum(bool(entry > 0) for entry in caught.value.witness) == 3
+
+
+def test_switches_on_one_coordinate_are_not_taken_for_exponentially_many_cases(monkeypatch):
+    monkeypatch.setattr(search, "MAX_TOTAL_CASES", 20_000)
+    count = " + ".join(f"[u1 > {y} + 1/2]" for y in range(1, 9))
+    link = sl.Link([*((y, f"{count} < {y}") for y in range(1, 9)), (9, "True")])
+    assert sl.regret_bound(sl.targets.ordinal(9), sl.surrogates.absolute(9), link).constant == 2
