@@ -18,12 +18,15 @@ from sympy import (
     S,
     Symbol,
     Tuple,
+    cos,
     count_ops,
     exp,
     factor,
     factor_terms,
     floor,
     log,
+    pi,
+    sin,
     together,
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
@@ -259,6 +262,8 @@ class RealLine:
             return []
         if contains(function, Root):
             return self._scanned(function, low, high)
+        if (nodes := _zeros_of_wave(function, low, high)) is not None:
+            return [z for z in nodes if self.compare(low, z) < 0 < self.compare(high, z)]
         polynomials = irreducible_factors(function, AT) if symbols_of(function) == {AT} else None
         if polynomials is not None and all(p.domain.is_ZZ or p.domain.is_QQ for p in polynomials):
             zeros = (z for p in polynomials for z in self._zeros_of_polynomial(p, low, high))
@@ -313,6 +318,19 @@ def _zero_of_line(function: Expr) -> Expr | None:
     constant, rest = function.as_coeff_Add(rational=True)
     slope, variable = rest.as_coeff_Mul(rational=True)
     return -constant / slope if variable == AT else None
+
+
+def _zeros_of_wave(function: Expr, low: Expr, high: Expr) -> list[Expr] | None:
+    """Return the zeros of a sine or cosine of a line, from about ``low`` to about ``high``."""
+    if not isinstance(function, sin | cos) or symbols_of(Tuple(function, low, high)) != {AT}:
+        return None
+    angle = function.args[0] + pi / 2 * int(isinstance(function, cos))
+    rate, start = derivative(angle, AT), substitute(angle, {AT: S.Zero})
+    if depends_on(rate, AT) or low.is_infinite or high.is_infinite or contains(low + high, Root):
+        return None
+    first, last = sorted(int(floor((start + rate * end) / pi)) for end in (low, high))
+    require_few_pieces(last - first)
+    return [(k * pi - start) / rate for k in range(first, last + 1)]
 
 
 def approach(point: Expr, side: int) -> Expr:

@@ -66,7 +66,7 @@ def risk_of_norm(norm: Expr, centre: Expr | None, given: Given) -> Risk:
 
 def _points(n: int) -> np.ndarray:
     """Return random vectors, many of them sparse or with entries of one size."""
-    chance, count = np.random.default_rng(0), min(_SAMPLES, 8 + 30_000 // n)
+    chance, count = np.random.default_rng(0), min(_SAMPLES, 2 + 90_000 // n)
     smooth = chance.normal(size=(count, n)) * np.exp(chance.normal(size=(count, n)))
     whole = chance.integers(-1, 2, size=(count, n)).astype(float)
     return np.concatenate([whole[whole.any(axis=1)], smooth])

@@ -219,3 +219,12 @@ def test_bad_source_is_refused_with_its_cause(make, source, cause):
 )
 def test_the_loss_of_a_moved_orthant_is_its_corner(text, corner):
     assert_allclose(losses_at(sl.from_set(text, 2), [0.3, 0.7]), corner)
+
+
+def test_a_weight_is_cut_at_the_zeros_of_a_wave():
+    risk, step = sl.from_weight("abs(cos(7 p + 1))").risk.to_numpy(), 1e-4
+    for p in (0.05, 0.3, 0.7, 0.99):
+        low, middle, high = (risk([1 - t, t]) for t in (p - step, p, p + step))
+        assert_allclose((2 * middle - low - high) / step**2, abs(np.cos(7 * p + 1)), rtol=1e-5)
+    with pytest.raises(sl.SymlossError, match="more than 64 pieces"):
+        sl.from_weight("abs(sin(1000 p))")
