@@ -14,6 +14,7 @@ from symloss.nodes import Binder, Stack, is_vector, subexpressions, symbols_of, 
 
 _MOST_STEPS_TOLD = 5
 _MOST_NODES_SHOWN = 70
+_MOST_DIGITS_SHOWN = 100
 _LONGEST_DENOMINATOR = 10**6
 
 Step = tuple[Any, ...]
@@ -87,7 +88,9 @@ def every(attempts: Iterable[Proof | None]) -> list[Proof] | None:
 def is_legible(expr: Basic) -> bool:
     """Say whether an expression is short and plain enough to quote in a sentence."""
     nodes = list(islice(preorder_traversal(expr), _MOST_NODES_SHOWN))
-    return len(nodes) < _MOST_NODES_SHOWN and not any(isinstance(node, Binder) for node in nodes)
+    digits = sum(len(str(node)) for node in nodes if node.is_Rational)
+    is_short = len(nodes) < _MOST_NODES_SHOWN and digits < _MOST_DIGITS_SHOWN
+    return is_short and not any(isinstance(node, Binder) for node in nodes)
 
 
 def shown(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Search closer to the faces of the simplex than floats reach, in ball arithmetic.
+"""Search closer to the faces of the simplex and to kinks than floats reach, in ball arithmetic.
 
 A ball's exponent has no limit, so a second derivative costs the same at any depth. So deep, only
 the leading behaviour at a face shows, and a few points stand for all the rest.
@@ -6,18 +6,22 @@ the leading behaviour at a face shows, and a few points stand for all the rest.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from itertools import combinations, islice
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from itertools import combinations, islice, product
 from typing import Any, NamedTuple
 
 from flint import arb, ctx, fmpq
+from sympy import Expr
 
 from symloss.errors import SymlossError
-from symloss.exact.conversions import to_fraction
+from symloss.exact.conversions import to_fmpq, to_fraction
 from symloss.geometry.concavity.searching.balls import NoEnclosureError
+from symloss.geometry.concavity.searching.features import MOST_FEATURES, features_of
 from symloss.geometry.concavity.searching.landscape import Landscape, is_symmetric
-from symloss.geometry.concavity.searching.witness import Fault, below_chord
-from symloss.nodes import Coordinate, symbols_of
+from symloss.geometry.concavity.searching.witness import Fault, Point, below_chord
+from symloss.geometry.concavity.structure import is_affine
+from symloss.nodes import Coordinate, Entry, P, is_vector, subexpressions, symbols_of
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 DEPTHS = (200, 400, 1000, 4000, 30_000)
@@ -29,6 +33,7 @@ _WORK = 12_000
 _MOST_BLOCKS = 6
 _MOST_RECHECKS = 2
 _SHRINKS = (2, 1000)
+_FLOATS_SEE = 10**9
 
 
 class _Approach(NamedTuple):
@@ -61,12 +66,51 @@ def fault_near_faces(landscape: Landscape, effort: float = 1) -> Fault | None:
         return None
 
 
+def fault_at_fine_kinks(landscape: Landscape) -> Fault | None:
+    """Cross each straight kink exactly, if the risk has numbers with more digits than floats."""
+    numbers = (node for node in subexpressions(landscape.expr) if node.is_Rational)
+    longest = max((max(abs(number.p), number.q) for number in numbers), default=1)
+    features = features_of(landscape.expr)[:MOST_FEATURES] if longest > _FLOATS_SEE else ()
+    straight = (f.inner for f in features if f.is_kink and not f.top and is_affine(f.inner))
+    fine = Fraction(1, 10 ** (2 * len(str(longest))))
+    for switch, block in product(straight, _chosen_blocks(landscape)):
+        for first, second in _chords_across(landscape, switch, block, (Fraction(1, 2), fine)):
+            if fault := below_chord(landscape, first, second):
+                return fault
+    return None
+
+
+def _chords_across(
+    landscape: Landscape, switch: Expr, block: int, lengths: Iterable[Fraction]
+) -> Iterator[tuple[Point, Point]]:
+    """Yield chords centred on the zero of a switch, on a line along which one block grows."""
+    line = _Approach(frozenset({block}), {block: 1})
+
+    def point(mass: Fraction) -> Point:
+        return tuple(line.laid_out(landscape.sizes, mass / (block + 1) / landscape.sizes[block])[0])
+
+    scalar = Entry(switch, block + 1) if is_vector(switch) else switch
+    start, end = (
+        landscape.enclosure(scalar, {P: list(map(to_fmpq, point(Fraction(mass))))})
+        for mass in (0, 1)
+    )
+    if isinstance(start * end, fmpq) and start * end < 0:
+        zero = to_fraction(start / (start - end))
+        for reach in (length * min(zero, 1 - zero) for length in lengths):
+            yield point(zero - reach), point(zero + reach)
+
+
+def _chosen_blocks(landscape: Landscape) -> list[int]:
+    """Return a few blocks that stand for all: the first, the last, and those that are named."""
+    everyone = range(len(landscape.sizes))
+    named = [s.position - 1 for s in symbols_of(landscape.expr) if isinstance(s, Coordinate)]
+    blocks = list(dict.fromkeys([0, everyone[-1], *sorted(named), *everyone]))
+    return blocks[: 2 if is_symmetric(landscape.expr) else _MOST_BLOCKS]
+
+
 def _approaches(landscape: Landscape) -> Iterator[_Approach]:
     """Yield ways to near a facet, a face where two classes vanish, and a vertex."""
-    everyone = frozenset(range(len(landscape.sizes)))
-    named = [s.position - 1 for s in symbols_of(landscape.expr) if isinstance(s, Coordinate)]
-    blocks = list(dict.fromkeys([0, max(everyone), *sorted(named), *sorted(everyone)]))
-    blocks = blocks[: 2 if is_symmetric(landscape.expr) else _MOST_BLOCKS]
+    everyone, blocks = frozenset(range(len(landscape.sizes))), _chosen_blocks(landscape)
     yield from (_Approach(frozenset({k}), {k: 1}) for k in blocks)
     for j, k in combinations(blocks, 2) if len(everyone) > 2 else ():
         for moves in ({j: 1, k: 1}, {j: 1, k: -1}, {j: 1}, {k: 1}):

@@ -163,18 +163,20 @@ def _sag(landscape: Landscape, first: Point, second: Point) -> arb:
     if min(*first, *second) <= 0:
         return arb.nan()
     middle = tuple((a + b) / 2 for a, b in zip(first, second, strict=True))
+    bits = _precision((*first, *second))
     try:
-        heights = [_height(landscape, point) for point in (first, second, middle)]
+        heights = [_height(landscape, point, bits) for point in (first, second, middle)]
     except NoEnclosureError:
         return arb.nan()
-    with PRECISION_LOCK, ctx.workprec(_precision(middle)):
+    with PRECISION_LOCK, ctx.workprec(bits):
         return arb((heights[0] + heights[1]) / 2 - heights[2])
 
 
 def _precision(point: Point) -> int:
-    return _BITS + 8 * int(1 / min(point)).bit_length()
+    longest = max(entry.denominator for entry in point)
+    return _BITS + max(8 * int(1 / min(point)).bit_length(), 2 * longest.bit_length())
 
 
-def _height(landscape: Landscape, point: Point) -> Number:
-    with PRECISION_LOCK, ctx.workprec(_precision(point)):
+def _height(landscape: Landscape, point: Point, bits: int = 0) -> Number:
+    with PRECISION_LOCK, ctx.workprec(bits or _precision(point)):
         return landscape.enclosure(landscape.expr, {P: list(map(to_fmpq, point))})
