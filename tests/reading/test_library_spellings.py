@@ -55,3 +55,13 @@ def test_a_surrogate_may_sum_over_its_scores():
     assert sl.Surrogate(pasted) == sl.surrogates.weston_watkins(3)
     with pytest.raises(sl.SymlossError):
         sl.Surrogate([r"\sum_{j=1}^5 (1 + u_j)_+", "abs(u1)"])
+
+
+def test_delta_is_a_parameter_where_neither_letter_is_an_index():
+    loss = sl.from_risk("delta_ij (1 - sum(p^2))", where="delta_ij > 0")
+    assert loss.subs(delta_ij=1) == sl.from_risk(BRIER)
+
+
+def test_delta_with_one_index_is_refused():
+    with pytest.raises(sl.SymlossError, match="j is no index"):
+        sl.from_risk("sum_i delta_ij p_i (1 - p_i)")

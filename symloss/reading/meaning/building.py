@@ -188,6 +188,8 @@ class Builder:
         if name == "where" and len(parts) == 3:
             pairs = ((parts[1], parts[0]), (parts[2], Term("name", "True")))
             return self._piecewise(tuple(Term("list", "(", pair) for pair in pairs), scope)
+        if name == "kronecker":
+            return self._delta(term, scope)
         if name == "indicator" and (share := self._chosen(parts, scope)) is not None:
             return share
         if name == "abs" and (described := self._set_named(parts[0])):
@@ -205,6 +207,18 @@ class Builder:
             raise Fault(message + " For a decimal, use a point." * (len(parts) > 1))
         read = self.condition if function.takes_conditions else self.expression
         return require_real(function.apply(*[read(part, scope) for part in parts]))
+
+    def _delta(self, term: Term, scope: Scope) -> Expr:
+        """Read ``delta_ij`` as Kronecker's if both letters are indices, or a name if neither is."""
+        letters = term.names()
+        name, free = f"delta_{''.join(letters)}", [k for k in letters if k not in scope]
+        if len(free) == 1:
+            advice = (
+                f"Write [{' = '.join(letters)}] for the test, or give the parameter a new name."
+            )
+            raise Fault(f"{name} may be Kronecker's delta, but {free[0]} is no index. {advice}")
+        test = call("indicator", call("=", *term.parts))
+        return self.expression(Term("name", name, at=term.at) if free else test, scope)
 
     def _chosen(self, tests: tuple[Term, ...], scope: Scope) -> Expr | None:
         """Read ``[y = argmax(p)]``."""

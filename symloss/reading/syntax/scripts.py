@@ -77,7 +77,7 @@ def _subscripted(base: Term, script: Script, bracket: str) -> Term:
         advice = "A sort is a sum under a condition, as in sum_{j: p_j >= p_i}."
         raise Fault(f"Cannot read this subscript. {advice}", script.mark.at)
     if base == Term("name", "delta") and (pair := _two_indices(label)):
-        return call("indicator", call("=", *pair, at=base.at))
+        return call("kronecker", *pair, at=base.at)
     if base.kind == "name" and label.kind == "list" and label.parts[0].kind == "number":
         # In B_{2,i} the number is part of the name.
         base = Term("name", f"{base.value}{label.parts[0].value}_row", at=base.at)
