@@ -20,7 +20,7 @@ _NUMBERS = int | float | np.number | np.bool_
 def as_array(given: Any, name: str) -> np.ndarray:
     """Return a plain array, in which a missing entry is nan, or ``None`` among objects."""
     try:
-        values = np.asarray(given)
+        values = np.asarray(given.toarray() if hasattr(given, "toarray") else given)
         # Among strings, numpy would turn a nan into the label "nan".
         if values.dtype.kind == "U" and not isinstance(given, np.ndarray):
             values = np.asarray(given, dtype=object)

@@ -11,6 +11,10 @@ from symloss.integrations.scoring import score
 from symloss.optional import require
 
 
+class NoDecisionsError(SymlossError, AttributeError):
+    """The scorer was asked for a function of hard decisions, which it does not have."""
+
+
 @dataclass(frozen=True)
 class Scorer:
     """Minus the mean loss, since scikit-learn takes higher to be better.
@@ -36,3 +40,11 @@ class Scorer:
     def _accept_sample_weight(self) -> bool:
         # A search with several metrics asks this of each, whoever made it.
         return True
+
+    @property
+    def _score_func(self) -> Any:
+        # Only a search for a threshold takes a scorer apart, to call it on hard decisions.
+        raise NoDecisionsError(
+            "A proper loss scores probabilities, and a threshold does not change them. To tune "
+            'one, score the decisions, as with scoring="balanced_accuracy" or make_scorer(cost).'
+        )

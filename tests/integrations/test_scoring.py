@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import symloss as sl
 
@@ -165,3 +166,8 @@ def test_filtered_dask_arrays_are_scored():
     assert_allclose(LOG.score(y[kept], rows[kept]).compute(), BY_ROW[W > 0.5].mean())
     with pytest.raises(sl.SymlossError, match="no row"):
         LOG.score(y, rows, sample_weight=0 * weights).compute()
+
+
+def test_sparse_tables_score_as_their_dense_forms():
+    one_hot = sparse.csr_matrix(np.eye(3)[Y])
+    assert_allclose(LOG.score(one_hot, sparse.csr_array(P)), BY_ROW.mean())

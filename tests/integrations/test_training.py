@@ -143,3 +143,11 @@ def test_the_scorer_is_given_weights_by_a_search_and_by_routing(data):
             model = GaussianNB().set_fit_request(sample_weight=True) if is_routed else GaussianNB()
             search = GridSearchCV(model, grid, scoring=scorers, refit="ours")
             assert_allclose(search.fit(X, y, sample_weight=weights).best_score_, want.best_score_)
+
+
+def test_tuning_a_threshold_by_a_proper_loss_is_refused():
+    selection = pytest.importorskip("sklearn.model_selection")
+    model = pytest.importorskip("sklearn.naive_bayes").GaussianNB()
+    tuned = selection.TunedThresholdClassifierCV(model, scoring=LOG.to_sklearn())
+    with pytest.raises(sl.SymlossError, match="score the decisions"):
+        tuned.fit(np.arange(40.0)[:, None], np.arange(40) % 2)
