@@ -20,8 +20,8 @@ from symloss.nodes.restated import Restated, paraphrased
 MOST_CLASSES = 6
 """A general quadric has 2**n - 1 faces, so with more classes it is left to later rules."""
 
+MOST_CLASSES_WITH_IRRATIONALS = 4
 MOST_CLASSES_WITH_PARAMETERS = 3
-
 
 _MOST_COMPARED = 7
 
@@ -60,6 +60,8 @@ def of_quadric(expr: Expr, given: Given) -> Dual | None:
         return None
     shape = match_quadric(expr, given)
     if shape is None:
+        return None
+    if n > MOST_CLASSES_WITH_IRRATIONALS and not all(entry.is_Rational for entry in shape.form):
         return None
     faces = [face for size in range(1, n + 1) for face in combinations(range(n), size)]
     try:
