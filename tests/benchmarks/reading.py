@@ -1,4 +1,4 @@
-"""Time to read a written-out risk, and to refuse input past each limit."""
+"""Time to read a written-out risk."""
 
 import contextlib
 
@@ -8,7 +8,6 @@ from symloss.errors import SymlossError
 from symloss.reading import read_risk
 from symloss.reading.faults import MAX_LENGTH
 from tests.benchmarks.timing import best_time, print_table
-from tests.reading.test_bad_input import TOO_LARGE
 
 
 def milliseconds(source):
@@ -27,7 +26,6 @@ def entropy(n):
 if __name__ == "__main__":
     rows = [["index-free entropy", milliseconds(r"-\sum_i p_i \log p_i")]]
     rows += [[f"entropy written out, n = {n}", milliseconds(entropy(n))] for n in (30, 300, 3000)]
-    rows.append(["slowest refusal past a limit", max(map(milliseconds, TOO_LARGE), key=float)])
     rows.append(
         ["a fault after the longest text", milliseconds(entropy(9000)[: MAX_LENGTH - 1] + "+")]
     )
