@@ -14,7 +14,7 @@ from symloss.export.arrays import beyond_floats, terms
 from symloss.export.arrays.beyond_floats import ROWS, WEIGHTS
 from symloss.export.arrays.lowering.plain import Lowering
 from symloss.export.arrays.lowering.poles import NEAR
-from symloss.export.arrays.lowering.solving import is_root
+from symloss.export.arrays.lowering.solving import blunt, unsolved
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.rewrites import anchors, edges, envelope, remainders, scaling, watching
 from symloss.export.arrays.rewrites.branches import sealed
@@ -133,7 +133,7 @@ class Stages:
             inexact += [apply("above", program.term_of(program.forecast), _CONFIDENT)]
         inexact += [terms.TRUE] * self.is_nearly_singular
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
-        unsafe += [_unsolved(term)]
+        unsafe += [unsolved(term), *[blunt(term)] * self.is_differentiable]
         unsafe += [self._tiny_entries()] if self.is_regret else []
         # Powers are taken before the point is normalised, so its sum must be moderate.
         limit = _MODERATE_SUMS[self.is_differentiable]
@@ -155,7 +155,7 @@ class Stages:
             value, unsafe, size = self._from_forecast(program.term_of(program.forecast))
         if self.is_differentiable and self.has_binder:
             value, unsafe = self._off_poles(value, unsafe)
-        value = terms.where(_unsolved(value), terms.NAN, value)
+        value = terms.where(unsolved(value), terms.NAN, value)
         infinite = apply("not_finite", value)
         if self.is_scores:
             unsafe = watching.apart_from_masks(unsafe, point)
@@ -328,12 +328,6 @@ def _skipping(outputs: tuple[Term, ...], point: Term, rows: Term, unsafe: int) -
     stand_in = terms.where(rows, ONE, point)
     skipping = terms.replaced(Term("bundle", *outputs), {point: stand_in}).args
     return tuple(term | rows if k == unsafe else term for k, term in enumerate(skipping))
-
-
-def _unsolved(result: Term) -> Term:
-    """Find the rows in which floats were not enough for a root."""
-    roots = filter(is_root, terms.in_order(result))
-    return watching.where_used(result, [(root, apply("below", root, -math.inf)) for root in roots])
 
 
 def _solved_on_limits(term: Term) -> Term:

@@ -91,7 +91,10 @@ class Derivatives:
 
     def _scales(self, x: np.ndarray) -> np.ndarray:
         """Return, for each entry, a length within which the formula has no singularity."""
-        lengths = {"scores": np.ones_like, "unit": lambda p: np.minimum(p, 1 - p)}
+        lengths: dict[str, Kernel] = {
+            "scores": np.ones_like,
+            "unit": lambda p: np.minimum(p, 1 - p),
+        }
         kinds = (*self.domains, *[""] * len(self.shapes))
         parts = zip(kinds, self._parts(x), strict=False)
         scales = np.hstack([lengths.get(kind, abs)(part) for kind, part in parts])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial, reduce
 from typing import Protocol
@@ -20,7 +21,7 @@ from symloss.export.arrays.precise_solvers import precise_root, precise_solution
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised
 from symloss.export.arrays.rewrites.overwriting import clipped_in_place
-from symloss.export.arrays.rewrites.watching import paths_of
+from symloss.export.arrays.rewrites.watching import paths_of, where_used
 from symloss.export.arrays.runtime.levels import water_level
 from symloss.export.arrays.terms import (
     CLASSES,
@@ -114,6 +115,18 @@ def size_of_root(root: Term) -> Term:
     """Return the error that rounding leaves in a root, in units of the last place of 1."""
     problem, residual, _, _, size, _, _, *inputs = root.args
     return call(solvers.size_of_error, problem, residual, size, *inputs, root, vector=False)
+
+
+def unsolved(result: Term) -> Term:
+    """Find the rows in which floats were not enough for a root."""
+    roots = filter(is_root, in_order(result))
+    return where_used(result, [(root, apply("below", root, -math.inf)) for root in roots])
+
+
+def blunt(result: Term) -> Term:
+    """Find, for torch and jax, the rows in which they were not enough for an optimum."""
+    optima = (term for term in in_order(result) if term.detail is solvers.solution_of)
+    return where_used(result, [(it, call(solvers.lacks_digits, it, vector=False)) for it in optima])
 
 
 def solved_if_used(result: Term) -> Term:

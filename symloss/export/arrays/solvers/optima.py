@@ -32,7 +32,8 @@ from symloss.numeric.sensitivity import linearised
 def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs: Any) -> Any:
     """Return each optimum, then its point. ``objective`` gives the value, gradient and cost.
 
-    For torch and jax, a last entry says whether the point's derivatives are unknown.
+    For torch and jax, two more entries say whether the point's derivatives are unknown, and
+    whether its digits are in doubt.
     """
     template = unlisted(problem(xp, None, index))
     n = template.problem.size or index.shape[-1]
@@ -40,29 +41,36 @@ def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs
         batch = batch_of(template, n, inputs)
         solved = batch.solved(solve_programs)
         found = batch.shaped(np.where(solved.sharp[:, None], solved.packed(), np.nan))
-        return found if xp is np else xp.asarray(np.insert(found, 1 + n, 0, axis=-1))
+        return found if xp is np else xp.asarray(np.insert(found, [1 + n] * 2, 0, axis=-1))
     shape, inputs = as_rows(xp, inputs, index, entrywise=False)
     pieces = n if has_kinks(template.problem.objective) else 1
     solve = partial(_linearised, template, n, pieces, float(xp.finfo(index.dtype).eps))
-    shapes = ((1 + n,), (pieces,), (pieces, n), (n + pieces, n + pieces))
-    solution, weights, sources, inverse = unpacked(xp, solve, shapes, inputs)
+    shapes = ((1 + n,), (1,), (pieces,), (pieces, n), (n + pieces, n + pieces))
+    solution, is_blunt, weights, sources, inverse = unpacked(xp, solve, shapes, inputs)
     # With no linearisation the envelope theorem still gives the value's slope, but no more.
     is_lost = xp.any(inverse != inverse, axis=-1)[:, :1]
     inverse = xp.where(is_lost[..., None], 0.0, inverse)
     if not _has_moving_kinks(template):
         weights = xp.where(weights != weights, 1 / pieces, weights)
     moved = _followed(xp, objective, inputs, solution, weights, sources, inverse)
-    solution = solution + infinitesimal(xp, moved, abs(moved) < np.inf)
+    # Beside a vertex the objective's slope may overflow, and then floats have no derivative.
+    is_finite = xp.all(abs(moved) < np.inf, axis=-1, keepdims=True)
+    solution = xp.where(is_finite, solution, np.nan) + infinitesimal(xp, moved, is_finite)
     solution = solution + without_slope(xp, is_lost, inputs, order=2)
-    solution = xp.concat([up_to_highest_order(xp, solution), xp.where(is_lost, 1.0, 0.0)], axis=-1)
-    return xp.reshape(solution, (*shape, 2 + n))
+    parts = [up_to_highest_order(xp, solution), xp.where(is_lost, 1.0, 0.0), is_blunt]
+    return xp.reshape(xp.concat(parts, axis=-1), (*shape, 3 + n))
 
 
 def point_of(xp: Any, solution: Any) -> Any:
     """Return the point from the result of ``solution_of``."""
     if not has_derivatives(xp):
         return solution[..., 1:]
-    return solution[..., 1:-1] + without_slope(xp, solution[..., -1:] > 0, [solution[..., :1]])
+    return solution[..., 1:-2] + without_slope(xp, solution[..., -2:-1] > 0, [solution[..., :1]])
+
+
+def lacks_digits(xp: Any, solution: Any) -> Any:
+    """Find the rows that only numpy has made nan, as torch and jax still want their slopes."""
+    return solution[..., -1:] > 0 if has_derivatives(xp) else np.False_
 
 
 def _has_moving_kinks(template: Template) -> bool:
@@ -112,5 +120,5 @@ def _linearised(template: Template, n: int, pieces: int, eps: float, *inputs: An
     batch = batch_of(template, n, inputs)
     found = solve_programs(batch)
     parts = linearised(partial(model_of, batch), cost_of(batch), found.point, pieces, eps)
-    flat = [part.reshape(batch.count, -1) for part in (found.packed(), *parts)]
+    flat = [part.reshape(batch.count, -1) for part in (found.packed(), ~found.sharp, *parts)]
     return batch.shaped(np.concatenate(flat, axis=1))

@@ -88,9 +88,8 @@ def size_of_error(
     """Return the size of the residual's terms, over its slope. The root follows the inputs."""
     template, n = unlisted(problem(xp, None, index)), index.shape[-1]
 
-    def on_host(*inputs: Any) -> Any:
-        *inputs, t = inputs
-        batch = batch_of(template, n, inputs)
+    def on_host(*given: Any) -> Any:
+        batch, t = batch_of(template, n, given[:-1]), given[-1]
         slopes, terms = _crossing(batch, residual, size, np.resize(t, batch.count))
         sizes = np.divide(terms, slopes, out=np.zeros(batch.count), where=slopes > 0)
         return batch.shaped(sizes) + np.zeros_like(t)
