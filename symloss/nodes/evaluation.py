@@ -52,10 +52,10 @@ class Evaluator:
         self._known: dict[Basic, Any] = dict(self.values)
 
     def __call__(self, expr: Basic) -> Any:
-        if expr not in self._known:
+        if (value := self._known.get(expr)) is None:
             with np.errstate(all="ignore"):
-                self._known[expr] = self._compute(expr)
-        return self._known[expr]
+                value = self._known[expr] = self._compute(expr)
+        return value
 
     def vector(self, expr: Basic) -> Any:
         """Evaluate ``expr``, with one entry a class even if it is a scalar."""
@@ -87,6 +87,8 @@ class Evaluator:
             return self._symbol(expr)
         if expr is S.true or expr is S.false:
             return np.array([bool(expr)])
+        if expr.is_Integer and abs(expr.p) < 1 << 53:
+            return self.array(expr.p)
         if expr.is_Atom:
             return self.array(expr if expr.is_extended_real else np.nan)
         if isinstance(expr, UnevaluatedExpr):
@@ -96,12 +98,12 @@ class Evaluator:
             for piece, condition in reversed(expr.args):
                 result = np.where(self(condition), self(piece), result)
             return result
-        if expr.is_Pow and not self.precise and expr.exp in (-4, -3, -2, 3, 4):
-            factor = self(expr.base) ** (1.0 if expr.exp > 0 else -1.0)
-            return reduce(operator.mul, [factor] * abs(int(expr.exp)))
         if expr.is_Pow and not self.precise and expr.exp.is_Rational:
+            base, power = self(expr.base), expr.exp.p / expr.exp.q
+            if power in (-4, -3, -2, 3, 4):
+                return reduce(operator.mul, [base if power > 0 else 1 / base] * int(abs(power)))
             # Numpy has fast paths for squares, roots and reciprocals, if the exponent is bare.
-            return self(expr.base) ** float(expr.exp)
+            return base**power
         args = [self(arg) for arg in expr.args]
         if expr.is_Add:
             return reduce(operator.add, args)
@@ -109,7 +111,7 @@ class Evaluator:
             product = reduce(operator.mul, args)
             # Where a switch is off, the other factors need not be defined.
             for factor, value in zip(expr.args, args, strict=True):
-                base, power = factor.as_base_exp()
+                base, power = factor.args if factor.is_Pow else (factor, S.One)
                 if isinstance(base, Indicator | Lead | Share) and power.is_positive:
                     product = np.where(value == 0, value, product)
             return product

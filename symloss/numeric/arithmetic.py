@@ -38,11 +38,15 @@ class Floats:
     huge: Any = np.finfo(float).max
     floor: Any = 1e-150
     """What stands for a zero probability: its square and its reciprocal's are still in range."""
+    least: Any = 0
+    """A probability of no more than this is 0."""
 
     level: Any = 2.0**-49
     """A relative slope that counts as none."""
-    slack: Any = 2.0**13
+    slack: Any = 2.0**12
     """By how many last places an entry of an optimal point may be out."""
+    vagueness: Any = 2.0**-45
+    """It may be further out, if this relative change in the inputs would move it as far."""
 
     divide: Any = np.divide
     exp: Any = np.exp
@@ -57,6 +61,14 @@ class Floats:
     def full(self, shape: int | tuple[int, ...], number: float) -> Any:
         """Return an array of this kind that is filled with ``number``."""
         return np.full(shape, self.array(number))
+
+    def fingerprint(self, numbers: Any) -> Any:
+        """Return an integer of 64 bits for each number, which depends on all its digits."""
+        return numbers.view(np.uint64)
+
+    def lowest(self, small: Any) -> Any:
+        """Return how far a small probability may fall in one step."""
+        return self.floor
 
     def product(self, left: Any, right: Any) -> Any:
         """Multiply two stacks of matrices."""
@@ -102,13 +114,16 @@ class Precise(Floats):
     def __init__(self) -> None:
         self.bits = mpmath.mp.prec
         self.eps = mpmath.ldexp(1, 1 - self.bits)
-        self.level, self.slack = self.eps**0.62, self.eps**-0.4
+        self.level, self.slack, self.vagueness = self.eps**0.62, self.eps**-0.4, 0
         self.huge = mpmath.ldexp(1, _PRECISE_RANGE + 4 * self.bits)
         self.tiny = self.floor = 1 / self.huge
 
     def array(self, numbers: Any) -> Any:
         converted = np.frompyfunc(mpmath.mpf, 1, 1)(np.asarray(numbers).astype(object))
         return np.asarray(converted, dtype=object)
+
+    def fingerprint(self, numbers: Any) -> Any:
+        return np.frompyfunc(hash, 1, 1)(numbers).astype(np.int64).view(np.uint64)
 
     def product(self, left: Any, right: Any) -> Any:
         if left.shape[-1] <= 2 or left.shape[-2] * right.shape[-1] < 30:
@@ -132,6 +147,17 @@ class Precise(Floats):
                 if all(ball.is_finite() for ball in entries):
                     result.flat = [to_mpf(ball) for ball in entries]
         return results
+
+
+class Deep(Precise):
+    """Precise arithmetic in which a probability falls by degrees, to 2 to the power ``-depth``."""
+
+    def __init__(self, depth: int) -> None:
+        super().__init__()
+        self.least = self.floor = mpmath.ldexp(1, -depth)
+
+    def lowest(self, small: Any) -> Any:
+        return np.maximum(small**2, self.floor)
 
 
 class Midpoints(Floats):

@@ -11,20 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from symloss.numeric.arithmetic import Floats, arithmetic_of
+from symloss.numeric.arithmetic import Floats
 from symloss.numeric.concave import (
     SHARP,
     Model,
     Oracle,
     Solution,
     closes,
+    every,
     excess_of,
     largest,
     model_near,
     on_simplex,
     total,
 )
-from symloss.numeric.newton import newton_step
+from symloss.numeric.newton import newton_steps, polished
 from symloss.numeric.rows import Rows
 
 _SHRINK = 1e-3
@@ -49,11 +50,10 @@ class _Path(Rows):
 
 def follow_path(oracle: Oracle, cost: Any, start: Any) -> Solution:
     """Follow the central path from near ``start``. A row that stalls is returned uncertified."""
-    numbers, (count, n) = arithmetic_of(cost), cost.shape
+    numbers, (count, n) = oracle.numbers, cost.shape
     found, rows = Solution.unknown(start, numbers), np.arange(count)
-    here = model_near(
-        oracle, on_simplex(start + on_simplex(1 / cost, numbers), numbers), rows, numbers
-    )
+    inside = on_simplex(start + on_simplex(1 / cost, numbers), numbers)
+    here = last = model_near(oracle, inside, rows, numbers)
     state = _Path(rows, cost, here, here.magnitude / (4 * n), numbers.full((count, 1), 1))
     # Beyond this range of costs, an entry that is near the last weight may matter.
     state = state[here.is_defined & (np.ptp(np.log10(cost), axis=1) < _MOST_DECADES)]
@@ -65,19 +65,19 @@ def follow_path(oracle: Oracle, cost: Any, start: Any) -> Solution:
         excess, pull = excess_of(here, state.cost), 1 / point - n * state.cost / spent
         noise = here.magnitude * (64 * numbers.eps)
         off = abs(excess + state.weight * pull) > np.maximum(state.weight / (2 * point), noise)
-        is_central = ~off.any(axis=1, keepdims=True)
+        is_central = every(~off)[:, None]
         # A row that is on the path goes along its tangent, and any other goes back to it.
         side = np.where(is_central, 0, excess) + state.weight * pull
         step = _response(state, side, numbers)
         going = state.length[:, 0] > _SHORTEST
         if len(near := np.flatnonzero(is_central & (state.weight <= here.magnitude * _SLIGHT))):
-            limit = _limit(state[near], step[near], oracle, numbers)
+            limit, last[state.rows[near]] = _limit(state[near], step[near], oracle, numbers)
             found[state.rows[near]], going[near] = limit, ~limit.certified
         if not going.all():
             state, step, is_central = state[going], step[going], is_central[going]
         if len(step):
             _move(state, step, is_central, oracle, numbers)
-    return found
+    return polished(found, oracle, cost, last, last.point)
 
 
 def _response(state: _Path, side: Any, numbers: Floats) -> Any:
@@ -88,7 +88,7 @@ def _response(state: _Path, side: Any, numbers: Floats) -> Any:
     size = np.sqrt(total(here.right**2 / (damping - here.diagonal)[:, None]))
     size = np.where(size > 0, size, 1)
     balanced = replace(here, left=here.left * size, right=here.right / size)
-    return newton_step(balanced, side, here.point > 0, damping, numbers)
+    return newton_steps(balanced, side[:, None], here.point > 0, damping, numbers)[:, 0]
 
 
 def _move(state: _Path, step: Any, is_central: Any, oracle: Oracle, numbers: Floats) -> None:
@@ -111,7 +111,7 @@ def _move(state: _Path, step: Any, is_central: Any, oracle: Oracle, numbers: Flo
     state.length = np.where(failed[:, None], state.length / 4, np.minimum(state.length * 4, 1))
 
 
-def _limit(state: _Path, tangent: Any, oracle: Oracle, numbers: Floats) -> Solution:
+def _limit(state: _Path, tangent: Any, oracle: Oracle, numbers: Floats) -> tuple[Solution, Model]:
     """Try the end of the path: each entry has stopped moving, or falls with the weight to 0."""
     point = state.here.point
     vanishes = tangent > point / 4
@@ -125,4 +125,5 @@ def _limit(state: _Path, tangent: Any, oracle: Oracle, numbers: Floats) -> Solut
     noise = there.magnitude * np.cos(np.arange(point.shape[1])) * (64 * numbers.eps)
     sharp = largest(abs(_response(state, noise, numbers)))[:, 0] <= numbers.eps**SHARP
     best = np.where(vanishes, 0, point - tangent)
-    return Solution((there.value / spent)[:, 0], best / total(best), certified, sharp)
+    found = Solution((there.value / spent)[:, 0], best / total(best), certified, certified & sharp)
+    return found, there

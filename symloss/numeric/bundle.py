@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from symloss.numeric.arithmetic import Floats, arithmetic_of, is_finite
+from symloss.numeric.arithmetic import Floats, is_finite
 from symloss.numeric.concave import (
     CERTIFIED,
     SHARP,
@@ -27,6 +27,7 @@ from symloss.numeric.concave import (
     total,
     with_zeros,
 )
+from symloss.numeric.digits import LEFT_OVER, has_digits, leeway_of, noise_of
 from symloss.numeric.planes import Bundle, Step, best_step
 
 _STEPS, _STEPS_A_CLASS = 150, 25
@@ -42,7 +43,7 @@ _SHARPEST = 100
 
 def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
     """Climb from ``start``. A row whose bracket does not close is returned uncertified."""
-    numbers = arithmetic_of(cost)
+    numbers = oracle.numbers
     found = Solution.unknown(start, numbers)
     for bundle, step, certified in _climbed(oracle, cost, start):
         here, size = bundle.here, bundle.here.magnitude
@@ -53,11 +54,32 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
         best = np.where(gone & certified[:, None], best * 0, best)
         best = with_zeros(best, bundle.excess / size, bundle.cost, bundle.stiffness / size, numbers)
         value = (here.value + step.gain) / total(cost[bundle.rows] * here.point)
-        # A steep entry that is lost alone was only too small to see.
-        is_lost = (bundle.steep & (best == 0)).sum(axis=1) == 1
-        sharp = (step.length[:, 0] <= numbers.eps**SHARP) & ~is_lost
+        sharp = certified & (step.length[:, 0] <= numbers.eps**SHARP)
+        if oracle.shaken is not None and len(rows := np.flatnonzero(sharp)):
+            sharp[rows] = _has_digits(oracle, bundle[rows], step.trial[rows], best[rows])
         found[bundle.rows] = Solution(value[:, 0], best, certified, sharp)
     return found
+
+
+def _has_digits(oracle: Any, bundle: Bundle, trial: Any, point: Any) -> Any:
+    """Say where each entry of ``point`` has its own digits, from the steps for shaken planes."""
+    numbers, (rows, slots) = oracle.numbers, np.nonzero(bundle.weights > 0)
+    plain, shaken = oracle.shaken(bundle.sources[rows, slots], bundle.rows[rows])
+    samples = shaken.loss - plain.loss
+    errors = numbers.full((len(point), len(samples), *bundle.losses.shape[1:]), 0)
+    errors[rows, :, slots] = samples.transpose(1, 0, 2)
+
+    def respond(some: Any, changes: Any) -> Any:
+        count, sides = changes.shape[:2]
+        copies = bundle[some.repeat(sides)]
+        copies.losses = copies.losses + changes.reshape(count * sides, -1, point.shape[1])
+        return best_step(copies, numbers).trial.reshape(count, sides, -1) - trial[some, None]
+
+    moves = noise_of(respond(np.arange(len(point)), errors).transpose(1, 0, 2))
+    moves += abs(trial - point) + abs(trial - bundle.here.point) * LEFT_OVER
+    noise = noise_of((errors.transpose(1, 0, 2, 3) * bundle.weights[..., None]).sum(axis=2))
+    leeway = leeway_of(bundle.here, bundle.cost, oracle.scores[bundle.rows])
+    return has_digits(point, moves, bundle.excess, noise, leeway, respond)
 
 
 def tied_pieces(oracle: Oracle, cost: Any, optimum: Any) -> tuple[Any, Any]:
@@ -74,7 +96,7 @@ def tied_pieces(oracle: Oracle, cost: Any, optimum: Any) -> tuple[Any, Any]:
 
 def _climbed(oracle: Oracle, cost: Any, start: Any) -> Iterator[tuple[Bundle, Step, Any]]:
     """Yield rows as they finish, with their last step and whether their brackets have closed."""
-    numbers = arithmetic_of(cost)
+    numbers = oracle.numbers
     count, n = cost.shape
     bundle = _opened(model_near(oracle, start, np.arange(count), numbers), cost, numbers)
     for remaining in range(_STEPS + _STEPS_A_CLASS * n + numbers.bits // 4, -1, -1):

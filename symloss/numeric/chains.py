@@ -9,9 +9,15 @@ from typing import Any
 
 import numpy as np
 
+_FEW = 64
+"""For so few classes a matrix product is quicker than a running sum."""
+
 
 def _sides(entries: Any) -> tuple[Any, Any]:
     """Return the sums before and after each gap between neighbouring entries."""
+    if entries.dtype == float and (n := entries.shape[1]) <= _FEW:
+        is_before = np.tri(n - 1, n).T
+        return entries @ is_before, entries @ (1 - is_before)
     return np.cumsum(entries[:, :-1], axis=1), np.cumsum(entries[:, :0:-1], axis=1)[:, ::-1]
 
 

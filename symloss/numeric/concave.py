@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from symloss.numeric.arithmetic import Floats, arithmetic_of, is_finite
+from symloss.numeric.arithmetic import Floats, is_finite
 from symloss.numeric.chains import chain_bend, chain_factor
 from symloss.numeric.rows import Rows
 
@@ -20,8 +21,12 @@ CERTIFIED = 0.6
 """A bracket must close on this share of the working precision's digits."""
 SHARP = 0.45
 """And the last step on this share, which noise along a flat direction allows."""
+SHAKE = 8
+"""Enlarged rounding errors are of up to so many last places."""
 SHORT_FALL = 1e-4
 """The factor by which an entry first falls towards 0."""
+_SHORT = 8
+"""Numpy is slow to reduce rows of so few entries, so they are taken a column at a time."""
 
 
 def total(entries: Any) -> Any:
@@ -31,11 +36,32 @@ def total(entries: Any) -> Any:
 
 def largest(entries: Any) -> Any:
     """Return the greatest entry along the last axis, and keep it."""
-    return entries.max(axis=-1, keepdims=True)
+    if entries.shape[-1] > _SHORT:
+        return entries.max(axis=-1, keepdims=True)
+    return reduce(np.maximum, entries.T).T[..., None]
+
+
+def every(flags: Any) -> Any:
+    """Say which rows are true throughout."""
+    return reduce(np.logical_and, flags.T) if flags.shape[1] <= _SHORT else flags.all(axis=1)
 
 
 @dataclass
-class Model(Rows):
+class Tangent:
+    """A function to first order. The fields may have any leading axes."""
+
+    point: Any
+    value: Any
+    gradient: Any
+
+    @property
+    def loss(self) -> Any:
+        """The values, at the vertices, of the tangent plane."""
+        return self.gradient + (self.value - total(self.gradient * self.point))
+
+
+@dataclass
+class Model(Tangent, Rows):
     """A concave function to second order, at one point a row. Scalars have a last axis of 1.
 
     The Hessian is ``diag(diagonal) + left.T @ right``, whose factors have shape (rows, rank, n).
@@ -43,9 +69,6 @@ class Model(Rows):
     At a kink, any supergradient and any piece's Hessian will do.
     """
 
-    point: Any
-    value: Any
-    gradient: Any
     diagonal: Any
     left: Any
     right: Any
@@ -69,11 +92,6 @@ class Model(Rows):
         return (self.left * self.right).sum(axis=1) if self.left.shape[1] else 0
 
     @property
-    def loss(self) -> Any:
-        """The values, at the vertices, of the tangent plane."""
-        return self.gradient + (self.value - total(self.gradient * self.point))
-
-    @property
     def is_defined(self) -> Any:
         return is_finite(self.value + total(self.gradient + self.own_curvature))[:, 0]
 
@@ -93,8 +111,17 @@ class Model(Rows):
         return matrices
 
 
-Oracle = Callable[[np.ndarray, np.ndarray], Model]
-"""``oracle(points, rows)`` models the objectives numbered ``rows``. No entry of a point is 0."""
+@dataclass(frozen=True)
+class Oracle:
+    """Some objectives. Each function takes points with no entry 0, and the objectives' numbers."""
+
+    model: Callable[[Any, Any], Model]
+    shaken: Callable[[Any, Any], tuple[Tangent, Tangent]] | None
+    """Gives the tangent, and samples of it with enlarged rounding errors along a new first axis.
+    Without it, the entries of a point are not checked one by one."""
+    scores: Any
+    """The part of each gradient that is an input. It is -inf for a masked class."""
+    numbers: Floats
 
 
 @dataclass
@@ -105,7 +132,7 @@ class Solution(Rows):
     point: Any
     certified: Any
     sharp: Any
-    """Whether the point has as many digits as the bracket. On a very flat peak it has fewer."""
+    """Whether each entry of the point has its own digits too."""
 
     @classmethod
     def unknown(cls, points: Any, numbers: Floats) -> Solution:
@@ -120,43 +147,51 @@ class Solution(Rows):
 
 def restricted(oracle: Oracle, rows: Any) -> Oracle:
     """Return the oracle for some of the rows."""
-    return lambda points, within: oracle(points, rows[within])
+
+    def within(function: Any) -> Any:
+        return function and (lambda points, some: function(points, rows[some]))
+
+    return Oracle(within(oracle.model), within(oracle.shaken), oracle.scores[rows], oracle.numbers)
+
+
+def is_level(cost: Any) -> Any:
+    """Say in which rows the costs are equal."""
+    return every(cost == cost[:, :1])
 
 
 def with_baseline(oracle: Oracle, cost: Any) -> Oracle:
     """Give a baseline to the rows with equal costs, whose optimum may well be 0."""
-    numbers = arithmetic_of(cost)
+    numbers = oracle.numbers
     baseline = numbers.full((len(cost), 1), 0) + numbers.floor**2
-    if (rows := np.flatnonzero((cost == cost[:, :1]).all(axis=1))).size:
+    if (rows := np.flatnonzero(is_level(cost))).size:
         model = model_near(oracle, on_simplex(cost[rows] / cost[rows], numbers), rows, numbers)
         size = model.magnitude + total(abs(model.own_curvature) * model.point**2)
         # One huge score says nothing of the others, hence the cap.
         baseline[rows] += np.where(size < 1, size, 1) / 8
 
     def based(points: Any, rows: Any) -> Model:
-        return replace(oracle(points, rows), baseline=baseline[rows])
+        return replace(oracle.model(points, rows), baseline=baseline[rows])
 
-    return based
+    return replace(oracle, model=based)
 
 
 def model_near(oracle: Oracle, points: Any, rows: Any, numbers: Floats) -> Model:
     """Return the models at ``points``, or beside any that is an apex, where slopes are 0/0."""
-    model = oracle(points, rows)
+    model = oracle.model(points, rows)
     if (undefined := ~model.is_defined).any():
         nudge = 1 + numbers.array(np.cos(np.arange(points.shape[1]) ** 2)) * (16 * numbers.eps)
         beside = points[undefined] * nudge
-        model[undefined] = oracle(beside / total(beside), rows[undefined])
+        model[undefined] = oracle.model(beside / total(beside), rows[undefined])
     return model
 
 
 def scale_of(model: Model, cost: Any) -> Any:
     """Return the size to which errors in the value are relative."""
     # With equal costs a constant can be added to the objective, so its value sets no scale.
-    equal = (cost == cost[:, :1]).all(axis=1, keepdims=True)
-    return np.where(equal | (model.value == 0), model.magnitude, abs(model.value))
+    return np.where(is_level(cost)[:, None] | (model.value == 0), model.magnitude, abs(model.value))
 
 
-def excess_of(model: Model, cost: Any) -> Any:
+def excess_of(model: Tangent, cost: Any) -> Any:
     """Return the slopes of the ratio towards the vertices, for costs scaled to a mean of 1."""
     spent = total(cost * model.point)
     return model.gradient - total(model.gradient * model.point) - model.value * (cost / spent - 1)
@@ -168,7 +203,7 @@ def closes(excess: Any, model: Model, cost: Any, numbers: Floats) -> Any:
     ``excess`` is a loss vector less the value times ``cost``, which has mean 1 under the point.
     """
     scale, noise = scale_of(model, cost), model.magnitude * numbers.eps
-    within = (excess + 16 * noise <= cost * (scale * numbers.eps**CERTIFIED)).all(axis=1)
+    within = every(excess + 16 * noise <= cost * (scale * numbers.eps**CERTIFIED))
     return within & (noise <= scale * numbers.eps**0.8)[:, 0]
 
 
@@ -180,10 +215,13 @@ def fitted_powers(
     Entropy has s = 0, a square root -1/2, and a quadratic 1. The fit stays as it was in entries
     that have barely moved.
     """
-    moved = numbers.log(numbers.divide(points[1], points[0]))
-    fit = 1 + numbers.divide(numbers.log(numbers.divide(curvatures[1], curvatures[0])), moved)
+    growth = numbers.divide(points[1], points[0])
+    if not (has_moved := abs(growth - 1) > 0.05).any():
+        return powers
+    bending = numbers.log(numbers.divide(curvatures[1], curvatures[0]))
+    fit = 1 + numbers.divide(bending, numbers.log(growth))
     fit = np.where(fit < 1, np.where(abs(fit) < 0.05, 0, np.maximum(fit, -2)), 1)
-    return np.where(abs(moved) > 0.05, fit, powers)
+    return np.where(has_moved, fit, powers)
 
 
 def along_powers(point: Any, step: Any, powers: Any, numbers: Floats) -> Any:
@@ -194,11 +232,6 @@ def along_powers(point: Any, step: Any, powers: Any, numbers: Floats) -> Any:
     relative = step / point
     powers = np.where(abs(powers) > numbers.eps, powers, numbers.eps)
     return point * numbers.exp(numbers.log1p(np.maximum(powers * relative, -1)) / powers)
-
-
-def lowest(point: Any, numbers: Floats) -> Any:
-    """Return how far an entry may fall in one step. It reaches the floor in two."""
-    return np.where(point > SHORT_FALL, point * SHORT_FALL, numbers.floor)
 
 
 def on_simplex(point: Any, numbers: Floats) -> Any:
@@ -215,4 +248,5 @@ def with_zeros(point: Any, excess: Any, cost: Any, rate: Any, numbers: Floats) -
     steep = rate > 64 * numbers.eps
     fall = np.where(steep, np.minimum(numbers.divide(excess, rate), 0), -np.inf)
     idle = ~steep & (point * np.maximum(cost, 1) <= 64 * numbers.eps)
+    fall = np.where(point > numbers.least, fall, -np.inf)
     return np.where((point <= numbers.floor) | idle, point * numbers.exp(fall), point)

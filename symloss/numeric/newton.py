@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symloss.numeric.arithmetic import Floats, arithmetic_of
+from symloss.numeric.arithmetic import Floats
 from symloss.numeric.chains import chain_response
 from symloss.numeric.concave import (
     CERTIFIED,
@@ -18,20 +18,21 @@ from symloss.numeric.concave import (
     Solution,
     along_powers,
     closes,
+    every,
     excess_of,
     fitted_powers,
     largest,
-    lowest,
     model_near,
     on_simplex,
     scale_of,
     total,
     with_zeros,
 )
+from symloss.numeric.digits import LEFT_OVER, has_digits, leeway_of, noise_of
 from symloss.numeric.rows import Rows
 
 _USUAL_STEPS = 5
-_MOST_SETBACKS = {True: 4, False: 10}
+_MOST_SETBACKS = {True: 2, False: 10}
 """A row that shortens so many steps is probably at a kink. Floats have the barrier to turn to."""
 
 
@@ -55,53 +56,56 @@ def climb(oracle: Oracle, cost: Any, start: Any, *, is_hasty: bool = False) -> S
 
     If it ``is_hasty``, it gives up at the second step that must be shortened.
     """
-    numbers = arithmetic_of(cost)
+    numbers = oracle.numbers
     count, patience = len(cost), 1 if is_hasty else _MOST_SETBACKS[cost.dtype == float]
     rows = np.arange(count)
-    found = Solution.unknown(start, numbers)
-    here = model_near(oracle, start, rows, numbers)
+    last, ahead = model_near(oracle, start, rows, numbers), start.copy()
     powers, ones = numbers.full(cost.shape, 1), numbers.full((count, 1), 1)
-    state = _Climb(rows, cost, here, powers, ones, np.zeros(count, int), ones, ones)[
-        here.is_defined
-    ]
+    state = _Climb(rows, cost, last, powers, ones, np.zeros(count, int), ones, ones)
+    state, is_settled = state[last.is_defined], np.zeros(count, bool)
     for remaining in range(numbers.bits, -1, -1):
         if not len(state.rows):
             break
-        trial, excess, settled = _propose(state, numbers.bits - remaining, numbers)
+        trial, excess, settled = _propose(state, numbers.bits - remaining, oracle)
         if (over := settled | (state.setbacks > patience) | (remaining == 0)).any():
-            found[state.rows[over]] = _conclude(
-                state[over], trial[over], excess[over], settled[over], numbers
-            )
-            state, trial, excess = state[~over], trial[~over], excess[~over]
+            done, going = np.flatnonzero(over), np.flatnonzero(~over)
+            rows = state.rows[done]
+            last[rows], ahead[rows], is_settled[rows] = state.here[done], trial[done], settled[done]
+            state, trial, excess = state[going], trial[going], excess[going]
         if len(trial):
             _judge(state, model_near(oracle, trial, state.rows, numbers), excess, numbers)
-    return found
+    return _conclude(last, cost, ahead, is_settled, oracle)
 
 
-def _propose(state: _Climb, steps: int, numbers: Floats) -> tuple[Any, Any, Any]:
+def _propose(state: _Climb, steps: int, oracle: Oracle) -> tuple[Any, Any, Any]:
     """Return the next points, the slopes towards the vertices, and which rows have settled."""
-    here, point = state.here, state.here.point
+    here, point, numbers = state.here, state.here.point, oracle.numbers
     cost = state.cost / total(state.cost * point)
     excess = excess_of(here, state.cost)
-    magnitude = here.magnitude
     # An entry is held if its own slope would still point outwards when it reached 0.
     bend = _bend_to_vertices(here) * point
     outward = (excess * (1 - point) * state.powers + bend <= 0) & (state.powers > 0)
-    held = (excess < 0) & (outward | (point <= numbers.floor))
-    # Damping bounds the steps along flat directions, and vanishes at the optimum.
-    damping = abs(excess) * 0.01 + magnitude * numbers.eps**0.5
-    step = newton_step(here, excess, ~held, damping, numbers) * state.length
-    curved = along_powers(point, step, np.where(state.length < 1, 1, state.powers), numbers)
+    # Beside its own vertex, that slope is all rounding error.
+    held = (excess < 0) & ((outward & (point < 0.99)) | (point <= numbers.floor))
+    damping = abs(excess) * 0.01 + _least_damping(here, numbers)
+    step = newton_steps(here, excess[:, None], ~held, damping, numbers)[:, 0] * state.length
+    # The powers may be to blame for a step that fails twice.
+    curved = along_powers(point, step, np.where(state.length < 0.25, 1, state.powers), numbers)
     curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
     curved = _boosted(state, curved, ~held) if steps > _USUAL_STEPS else curved
     trial = np.where(held, point * (1 - state.length), curved)
     # Until a short fall has shown how steep an entry's slope is, a long one may be far too long.
-    least = lowest(point, numbers) if steps else point * SHORT_FALL
+    least = np.where((point > SHORT_FALL) | (steps == 0), point * SHORT_FALL, numbers.lowest(point))
     trial = on_simplex(np.maximum(trial, least), numbers)
-    still = abs(trial - point) <= point * (state.length * numbers.eps**CERTIFIED)
+    still = abs(trial - point) <= point * (state.length * _stillness(oracle))
     slight = np.minimum(cost, 1) * (abs(here.value) * numbers.level)
-    level = abs(excess) <= np.maximum(slight, magnitude * (8 * numbers.eps))
-    return trial, excess, (still | level).all(axis=1)
+    level = abs(excess) <= np.maximum(slight, here.magnitude * (8 * numbers.eps))
+    return trial, excess, every(still | level)
+
+
+def _least_damping(model: Model, numbers: Floats) -> Any:
+    """Return what bounds steps along flat directions, and keeps stiff ones from cancelling."""
+    return (model.magnitude + abs(model.own_curvature)) * numbers.eps**0.5
 
 
 def _boosted(state: _Climb, trial: Any, free: Any) -> Any:
@@ -126,30 +130,34 @@ def _bend_to_vertices(model: Model) -> Any:
     return bend + (left * model.right + (model.left - left) * right).sum(axis=1)
 
 
-def newton_step(model: Model, excess: Any, free: Any, damping: Any, numbers: Floats) -> Any:
-    """Return the best step for the quadratic model that moves mass among the free entries."""
+def newton_steps(model: Model, pushes: Any, free: Any, damping: Any, numbers: Floats) -> Any:
+    """Return the best steps for the quadratic model that move mass among the free entries.
+
+    There is one for each set of slopes in ``pushes``, which has shape (rows, sides, n).
+    """
     count, rank, n = model.left.shape
-    zero = numbers.array(0)
+    zero, sides = numbers.array(0), pushes.shape[1]
     if rank + 1 >= n:
         system = numbers.full((count, n + 1, n + 1), 0)
         system[:, :n, :n] = np.where(free[:, None] & free[..., None], -model.hessian(numbers), zero)
         system[:, range(n), range(n)] += np.where(free, damping, 1)
         system[:, n, :n] = system[:, :n, n] = np.where(free, 1, zero)
-        side = np.concatenate([np.where(free, excess, zero), numbers.full((count, 1), 0)], axis=1)
-        return numbers.solve(system, side[..., None])[:, :n, 0]
+        side = numbers.full((count, n + 1, sides), 0)
+        side[:, :n] = np.where(free[..., None], pushes.transpose(0, 2, 1), zero)
+        return numbers.solve(system, side)[:, :n].transpose(0, 2, 1)
     give = np.where(free, numbers.divide(1, damping - model.diagonal), zero)
-    pushes = np.concatenate([excess[:, None], model.left], axis=1)
+    pushes = np.concatenate([pushes, model.left], axis=1)
     if model.chain.shape[1]:
         steps = chain_response(model.chain, give, pushes)
     else:
         level = numbers.divide(pushes @ give[..., None], total(give)[..., None])
         steps = give[:, None] * (pushes - level)
     if not rank:
-        return steps[:, 0]
+        return steps
     # By the Woodbury identity, one unknown is left for each factor.
     gauged = model.right @ steps.transpose(0, 2, 1)
-    amounts = numbers.solve(np.eye(rank, dtype=int) - gauged[..., 1:], gauged[..., :1])
-    return steps[:, 0] + (amounts.transpose(0, 2, 1) @ steps[:, 1:])[:, 0]
+    amounts = numbers.solve(np.eye(rank, dtype=int) - gauged[..., sides:], gauged[..., :sides])
+    return steps[:, :sides] + amounts.transpose(0, 2, 1) @ steps[:, sides:]
 
 
 def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:
@@ -173,31 +181,64 @@ def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:
     state.length = np.where(failed[:, None], state.length / 4, numbers.array(1))
 
 
-def _conclude(state: _Climb, trial: Any, excess: Any, settled: Any, numbers: Floats) -> Solution:
-    here = state.here
-    spent = total(state.cost * here.point)
-    certified = settled & closes(excess, here, state.cost / spent, numbers)
+def _conclude(here: Model, cost: Any, trial: Any, settled: Any, oracle: Oracle) -> Solution:
+    numbers, spent, excess = oracle.numbers, total(cost * here.point), excess_of(here, cost)
+    certified = settled & closes(excess, here, cost / spent, numbers)
     # An entry that settled by its slope may lie along a flat direction, where steps are noise.
-    length = largest(abs(trial - here.point))
-    short = length <= numbers.eps**CERTIFIED
-    scale, best = here.magnitude, np.where(short, trial, here.point)
+    moves = abs(trial - here.point)
+    is_still = every(moves <= here.point * _stillness(oracle))
+    is_short = is_still | every(moves <= numbers.eps**CERTIFIED)
+    is_sharp = settled & is_still if oracle.shaken else np.zeros_like(settled)
+    is_sharp |= certified & every(moves <= numbers.eps**SHARP)
+    scale, best = here.magnitude, np.where(is_short[:, None], trial, here.point)
     rate = here.own_curvature * here.point / scale
-    best = with_zeros(best, excess / scale, state.cost / spent, rate, numbers)
-    point = np.where(certified[:, None], best, here.point)
-    is_sharp = length[:, 0] <= numbers.eps**SHARP
-    is_sharp &= ~_is_blurred(here, state.cost / spent, point > 0, numbers)
-    return Solution((here.value / spent)[:, 0], point, certified, is_sharp)
+    point = with_zeros(best, excess / scale, cost / spent, rate, numbers)
+    point = np.where((certified | is_sharp)[:, None], point, here.point)
+    found = Solution((here.value / spent)[:, 0], point, certified, is_sharp)
+    return polished(found, oracle, cost, here, best)
 
 
-def _is_blurred(here: Model, cost: Any, is_live: Any, numbers: Floats) -> Any:
-    """Say where rounding the large entries, as in ``1 - q``, has cost a small entry its digits."""
-    point = here.point
-    pull = here.diagonal * point + (here.left * (here.right @ point[:, :, None])).sum(axis=1)
-    # Terms whose slopes cancel as well as their values still show in the curvature.
-    noise = abs(pull) + np.maximum(here.magnitude, total(abs(here.diagonal) * point**2)) * cost
-    if here.chain.shape[1]:
-        noise += total(abs(here.chain) * point.cumsum(axis=1)[:, :-1])
-    # Rounding the costs does as much as a few last places of the value.
-    is_avoidable = noise > 32 * scale_of(here, cost) * cost
-    is_felt = noise > numbers.slack * here.own_curvature * point
-    return (is_live & is_avoidable & is_felt).any(axis=1)
+def _stillness(oracle: Oracle) -> Any:
+    """Return the relative step at which to stop. In floats, the polish saves a step."""
+    is_polished = oracle.shaken and oracle.numbers.bits == Floats.bits
+    return oracle.numbers.eps ** (0.36 if is_polished else CERTIFIED)
+
+
+def polished(found: Solution, oracle: Oracle, cost: Any, near: Model, stand_ins: Any) -> Solution:
+    """Take a last step in the ``sharp`` rows, which stay so if each entry then has its digits.
+
+    The models ``near`` are at almost the same points. The zeros have positive ``stand_ins``.
+    """
+    if oracle.shaken is None or not len(rows := np.flatnonzero(found.sharp)):
+        return found
+    if not found.sharp.all():
+        cost, near, stand_ins = cost[rows], near[rows], stand_ins[rows]
+    numbers, point = oracle.numbers, found.point.take(rows, axis=0)
+    probe = np.where(free := point > 0, point, stand_ins)
+    # An entry below the floor moves in proportion to its stand-in.
+    gearing = np.where(near.point > numbers.floor, 1, probe / near.point)
+
+    def respond(some: Any, pushes: Any) -> Any:
+        model = near if isinstance(some, slice) else near[some]
+        steps = newton_steps(model, pushes, free[some], _least_damping(model, numbers), numbers)
+        return steps * gearing[some, None]
+
+    # The tangents may have more digits than the steps, and keep them until they have cancelled.
+    plain, shaken = oracle.shaken(probe, rows)
+    slopes, spent = excess_of(plain, cost), total(cost * plain.point)
+    errors = np.asarray(excess_of(shaken, cost) - slopes, cost.dtype)
+    slopes = np.asarray(slopes, cost.dtype)
+    steps = respond(slice(None), np.stack([slopes, *errors], axis=1)).transpose(1, 0, 2)
+    is_short = every(abs(steps[0]) <= point * numbers.eps**SHARP)[:, None]
+    moves = abs(steps[0]) * np.where(is_short, LEFT_OVER, 1) + noise_of(steps[1:])
+    # An entry that is all error belongs to a class whose slope is level at 0.
+    is_idle = (point < 2 * moves) & (point < numbers.eps**SHARP)
+    best = np.where(is_idle, 0 * point, np.where(is_short, point + steps[0], point))
+
+    certified = found.certified[rows] | closes(slopes, near, cost / spent, numbers)
+    blur = noise_of(shaken.value - plain.value) / (numbers.slack * numbers.eps)
+    leeway = leeway_of(near, cost, oracle.scores[rows])
+    sharp = certified & (blur <= scale_of(near, cost))[:, 0]
+    sharp &= has_digits(point, moves, slopes, noise_of(errors), leeway, respond)
+    found[rows] = Solution((plain.value / spent)[:, 0], best, certified, sharp)
+    return found

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from symloss.numeric.arithmetic import arithmetic_of
 from symloss.numeric.barrier import follow_path
 from symloss.numeric.bundle import climb_kinks
 from symloss.numeric.concave import (
@@ -21,32 +20,33 @@ from symloss.numeric.concave import (
 )
 from symloss.numeric.newton import climb
 
+Method = Callable[[Oracle, Any, Any], Solution]
+
 _BLOCK = 1 << 16
 """Rows are solved in blocks of about this many entries, which stay in the processor's cache."""
 _WIDE_RANGE = 1e3
 
 
 def maximise(
-    oracle: Oracle, cost: np.ndarray, start: np.ndarray | None = None, *, is_near: bool = False
+    oracle: Oracle,
+    cost: np.ndarray,
+    start: Any,
+    methods: Sequence[Method] = (climb, follow_path, climb_kinks),
 ) -> Solution:
     """Maximise ``objective(q) / <cost, q>`` over the closed simplex, for each row of ``cost``.
 
     Costs are positive floats or mpmath numbers. Unless a row's are equal, its objective is not
     negative. A row is ``certified`` when its bracket has closed; at a higher precision, more are.
-    The ``start`` ``is_near`` if it is the solution at a lower precision: only a kink then shortens
-    a step.
+    Each of the ``methods`` takes the rows that those before it could not certify.
     """
-    numbers = arithmetic_of(cost)
+    numbers = oracle.numbers
     n = cost.shape[1]
     with np.errstate(all="ignore"):
         oracle = with_baseline(oracle, cost)
         start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
         found = Solution.unknown(start, numbers)
-        newton = partial(climb, is_hasty=is_near)
-        # The path gains digits only at a steady rate, so it is for floats.
-        smooth = (newton, follow_path) if cost.dtype == float else (newton,)
-        sizes = {**dict.fromkeys(smooth, _BLOCK // n), climb_kinks: 4 * _BLOCK // n**2}
-        for method, size in sizes.items():
+        for method in methods:
+            size = 4 * _BLOCK // n**2 if method is climb_kinks else _BLOCK // n
             pending = np.flatnonzero(~found.certified)
             for first in range(0, len(pending), size + 1):
                 rows = pending[first : first + size + 1]
@@ -56,14 +56,14 @@ def maximise(
 
 def _first_guess(oracle: Oracle, cost: Any) -> Any:
     """Start in inverse proportion to the cost or, if its range is wide, to its best power."""
-    numbers = arithmetic_of(cost)
+    numbers = oracle.numbers
     least = -largest(-cost)
     start = on_simplex(least / cost, numbers)
     rows = np.flatnonzero(largest(cost) > least * _WIDE_RANGE)
     best = numbers.full(len(rows), -np.inf)
     for power in (1, 0.5, 0) if len(rows) else ():
         point = on_simplex((least[rows] / cost[rows]) ** power, numbers)
-        ratio = (oracle(point, rows).value / total(cost[rows] * point))[:, 0]
+        ratio = (oracle.model(point, rows).value / total(cost[rows] * point))[:, 0]
         better = ratio > best
         start[rows[better]], best[better] = point[better], ratio[better]
     return start

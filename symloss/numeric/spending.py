@@ -1,38 +1,55 @@
-"""A program in the shares of the cost that the classes take, for costs of many magnitudes.
+"""A program in the shares of the cost that the classes take, for optima that lie at a great depth.
 
-There the ratio is a concave function with no cost. An optimum that lay at a great depth beside a
-cheap vertex, where steps lose their way, lies in the open.
+There the ratio is a concave function with no cost, and an optimum beside a cheap vertex, where
+steps lose their way, lies in the open. Only the objective, which cancels, needs many more bits.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import mpmath
 import numpy as np
 
 from symloss.numeric.arithmetic import Precise
-from symloss.numeric.concave import Model, Oracle, Solution, on_simplex, total
-from symloss.numeric.newton import climb
+from symloss.numeric.concave import SHAKE, Model, Oracle, Solution, Tangent, total
+from symloss.numeric.digits import patterns
+from symloss.numeric.programs import Method, maximise
 
 
-def climb_by_spending(oracle: Oracle, cost: Any, start: Any, guard_bits: int) -> Solution:
-    """Take Newton steps in mpmath numbers. The objective cancels, so it gets more bits."""
-    numbers = Precise()
+def by_spending(
+    methods: list[Method], oracle: Oracle, cost: Any, start: Any, guard_bits: int
+) -> Solution:
+    """Apply the ``methods`` to one program in mpmath numbers."""
+    numbers, tangents = oracle.numbers, cast(Any, oracle.shaken)
+    rounding = SHAKE * numbers.eps
+    guarded = mpmath.workprec(numbers.bits + guard_bits)
 
-    def in_shares(shares: Any, rows: Any) -> Model:
-        with mpmath.workprec(numbers.bits + guard_bits):
-            weights = shares / cost[rows]
-            model = oracle(weights / total(weights), rows)
-            is_noise = mpmath.ldexp(1, -guard_bits) * model.magnitude > abs(model.value)
-            model.value[is_noise] = mpmath.nan
-            return _pulled_back(model, shares, cost[rows])
+    @guarded
+    def model(shares: Any, rows: Any) -> Model:
+        weights = shares / cost[rows]
+        found = oracle.model(weights / total(weights), rows)
+        if cost.max() > cost.min():
+            is_noise = mpmath.ldexp(1, -guard_bits) * found.magnitude > abs(found.value)
+            found.value[is_noise] = mpmath.nan
+        return _pulled_back(found, shares, cost[rows])
+
+    @guarded
+    def shaken(shares: Any, rows: Any) -> tuple[Tangent, Tangent]:
+        weights = shares / cost[rows]
+        plain, samples = (
+            Tangent(shares, plane.value * total(weights), plane.loss / cost[rows])
+            for plane in tangents(weights / total(weights), rows)
+        )
+        # The steps have no guard bits, so their own rounding counts too.
+        samples.gradient *= 1 + patterns(len(samples.gradient), shares)[:, None] * rounding
+        return plain, samples
 
     ones = numbers.full(cost.shape, 1)
-    start = on_simplex(ones if start is None else start * cost, numbers)
-    with np.errstate(all="ignore"):
-        found = climb(in_shares, ones, start)
+    start = ones if start is None else start * cost
+    in_shares = replace(oracle, model=model, shaken=tangents and shaken)
+    found = maximise(in_shares, ones, start, methods)
     weights = found.point / cost
     return replace(found, point=weights / total(weights))
 

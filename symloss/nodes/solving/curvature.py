@@ -13,7 +13,6 @@ from symloss.errors import SymlossError
 from symloss.nodes.aggregates import ExtremeOver, ProductOver, RunningSum, SumOver
 from symloss.nodes.base import (
     Node,
-    contains,
     depends_on,
     is_vector,
     mixes_classes,
@@ -22,12 +21,14 @@ from symloss.nodes.base import (
 )
 from symloss.nodes.calculus import derivative, differential, gradient
 from symloss.nodes.entries import Within
+from symloss.nodes.evaluation import Evaluator
 from symloss.nodes.kinks import Extremum
 from symloss.nodes.solving.batch import Batch
+from symloss.nodes.solving.shaking import Shaken
 from symloss.nodes.substitution import Binder, fresh
 from symloss.nodes.symbols import INDEX, Coordinate, V, Vector
 from symloss.numeric.arithmetic import Floats, Precise, arithmetic_of, is_finite
-from symloss.numeric.concave import Model, largest
+from symloss.numeric.concave import Model, Tangent, largest
 
 _LEAST_ROUGH = 1e-4
 
@@ -66,13 +67,14 @@ def derivatives_of(objective: Expr, point: Vector) -> Derivatives:
     return Derivatives(objective, slope, derivative(entrywise, V), factors, chains)
 
 
-def has_kinks(objective: Expr) -> bool:
-    """Say whether the objective is built from anything that can have a kink."""
-    sorts = (
-        isinstance(n, RunningSum) and n.key not in (INDEX, -INDEX)
-        for n in subexpressions(objective)
+def has_kinks(objective: Expr, point: Vector) -> bool:
+    """Say whether the objective is built from anything that can have a kink in ``point``."""
+    return any(
+        isinstance(node, Extremum | ExtremeOver | Abs | Piecewise | Binder)
+        or (isinstance(node, RunningSum) and node.key not in (INDEX, -INDEX))
+        for node in subexpressions(objective)
+        if depends_on(node, point)
     )
-    return contains(objective, Extremum, ExtremeOver, Abs, Piecewise, Binder) or any(sorts)
 
 
 def _through_logs(objective: Expr) -> Expr:
@@ -149,6 +151,19 @@ def model_of(batch: Batch, points: np.ndarray, rows: np.ndarray) -> Model:
     return Model(
         points.copy(), value, slope, diagonal, left, right, chain, numbers.full((count, 1), 0)
     )
+
+
+def shaken_at(batch: Batch, points: np.ndarray, rows: np.ndarray) -> tuple[Tangent, Tangent]:
+    """Return the objectives' tangents, and samples of them with enlarged rounding errors."""
+    program = batch.template.problem
+    parts = derivatives_of(program.objective, program.bound)
+
+    def tangent(at: Evaluator) -> Tangent:
+        slope = np.broadcast_to(at(parts.gradient), at(program.bound).shape)
+        return Tangent(points, at(parts.value), slope)
+
+    plain = batch.at(rows, {program.bound: points})
+    return tangent(plain), tangent(Shaken(plain, program.bound))
 
 
 def loss_at(batch: Batch, point: np.ndarray) -> Any:

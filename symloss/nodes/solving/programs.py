@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -11,30 +13,34 @@ import numpy as np
 from symloss.errors import SymlossError
 from symloss.nodes.base import contains, subexpressions
 from symloss.nodes.solving.batch import Batch, kept_guesses
-from symloss.nodes.solving.curvature import loss_at, model_of
+from symloss.nodes.solving.curvature import has_kinks, loss_at, model_of, shaken_at
 from symloss.nodes.substitution import Binder
 from symloss.nodes.symbols import Vector
-from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
-from symloss.numeric.concave import CERTIFIED, Solution, largest, on_simplex, total
+from symloss.numeric.arithmetic import PRECISION_LOCK, Deep, Floats, Precise, is_finite
+from symloss.numeric.barrier import follow_path
+from symloss.numeric.bundle import climb_kinks
+from symloss.numeric.concave import CERTIFIED, Oracle, Solution, Tangent, on_simplex, total
 from symloss.numeric.ellipsoid import maximise_by_cuts
-from symloss.numeric.programs import maximise
-from symloss.numeric.spending import climb_by_spending
+from symloss.numeric.newton import climb
+from symloss.numeric.programs import Method, maximise
+from symloss.numeric.spending import by_spending
 
 _SPARE_BITS = 24
+_DEPTH = 1100
+"""Where the objective cancels, entries are followed beyond floats, to 2 to minus this power."""
 _MOST_STAND_INS = 4
 _MASK, _FAR_BEHIND = -1e100, -1e30
 
 
 def solve_nested_programs(batch: Batch) -> Solution:
     """Solve programs inside another problem, whose own check allows for their last digits."""
-    return solve_programs(batch, certified=1 if batch.precise else CERTIFIED)
+    return solve_programs(batch, is_nested=True)
 
 
-def solve_programs(batch: Batch, certified: float = CERTIFIED) -> Solution:
+def solve_programs(batch: Batch, *, is_nested: bool = False) -> Solution:
     """Return each program's optimum and its point, or nan where an input is not valid.
 
     In floats, a row with a score of -inf is left as they find it: not ``sharp``, or else nan.
-    Beyond floats, the digits that are asked for are the share ``certified`` of those it works to.
     """
     numbers = Precise() if batch.precise else Floats()
     is_limit = (_scores(batch) == -np.inf).any(axis=1) & (not batch.precise)
@@ -44,7 +50,7 @@ def solve_programs(batch: Batch, certified: float = CERTIFIED) -> Solution:
         guess = batch.converted(precise=False).solved(_in_floats)
         found = Solution.unknown(numbers.full(cost.shape, np.nan), numbers)
     else:
-        found = guess = _in_floats(batch)
+        found = guess = _in_floats(batch, is_checked=not is_nested)
     valid = guess.certified.copy()
     if len(rows := np.flatnonzero(~valid)):
         valid[rows] = _is_valid(batch.converted(batch.precise, rows), cost[rows])
@@ -57,16 +63,51 @@ def solve_programs(batch: Batch, certified: float = CERTIFIED) -> Solution:
         found[lone] = Solution(value, vertex, is_finite(value), is_finite(value))
     # More digits of a stand-in for -inf are slow to find, and the limit is known exactly.
     found.point[is_limit & ~found.certified] = found.value[is_limit & ~found.certified] = np.nan
-    for row in np.flatnonzero(valid & ~is_limit & ~(found.certified & found.sharp)):
-        with PRECISION_LOCK, mpmath.workprec(numbers.bits):
-            exact = _solve_precisely(batch.converted(True, [row]), guess[[row]], certified)
-        found.value[row], found.point[row] = exact.value[0], exact.point[0]
-        found.certified[row] = found.sharp[row] = True
+    if len(rows := np.flatnonzero(valid & ~is_limit & ~found.sharp)):
+        # A batch may well have one awkward row throughout, such as scores that are all 0.
+        distinct, places = _distinct(batch.converted(batch.precise, rows))
+        some = rows[distinct]
+        found[rows] = _sharpened(batch.converted(batch.precise, some), guess[some], is_nested)[
+            places
+        ]
     found.point[masked] *= 0
     return found
 
 
-def _in_floats(batch: Batch) -> Solution:
+def _distinct(batch: Batch) -> tuple[Any, Any]:
+    """Return the first row with each set of inputs, and every row's place among those."""
+    firsts: dict[Any, int] = {}
+    keys = (
+        tuple(tuple(part[row % len(part)]) for part in batch.inputs) for row in range(batch.count)
+    )
+    return np.unique(
+        [firsts.setdefault(key, row) for row, key in enumerate(keys)], return_inverse=True
+    )
+
+
+def _sharpened(batch: Batch, guess: Solution, is_nested: bool) -> Solution:
+    """Solve the programs of which floats have made only a ``guess``."""
+    numbers = Precise() if batch.precise else Floats()
+    found = Solution.unknown(numbers.array(guess.point), numbers)
+    if not (batch.precise or is_nested) and len(rows := np.flatnonzero(guess.certified)):
+        found[rows] = _refined(batch.converted(False, rows), guess.point[rows])
+    for row in np.flatnonzero(~found.sharp):
+        with PRECISION_LOCK, mpmath.workprec(numbers.bits):
+            found[[row]] = _solve_precisely(batch.converted(True, [row]), guess[[row]], is_nested)
+    found.certified[:] = found.sharp[:] = True
+    return found
+
+
+def oracle_of(batch: Batch, *, is_checked: bool = False) -> Oracle:
+    """Return the objectives. If it ``is_checked``, a point is ``sharp`` entry by entry."""
+    shaken, scores = partial(shaken_at, batch) if is_checked else None, _scores(batch)
+    scores = np.where(scores <= _mask(batch), -np.inf, scores)
+    return Oracle(
+        partial(model_of, batch), shaken, scores, Precise() if batch.precise else Floats()
+    )
+
+
+def _in_floats(batch: Batch, *, is_checked: bool = False) -> Solution:
     """Solve what floats can. Where they cannot, the point is a start for more digits, or nan."""
     cost = cost_of(batch)
     found = Solution.unknown(np.full(cost.shape, np.nan), Floats())
@@ -78,13 +119,29 @@ def _in_floats(batch: Batch) -> Solution:
         rows, spread = rows[is_narrow], spread[is_narrow]
     behind = _scores(batch)[rows] <= _FAR_BEHIND
     start = np.where(behind, 0, 1 / cost[rows]) if behind.any() else None
-    guess = maximise(partial(model_of, batch.converted(False, rows)), cost[rows], start)
+    guess = maximise(
+        oracle_of(batch.converted(False, rows), is_checked=is_checked), cost[rows], start
+    )
     # An entry that they left at 0 without proof may only be too small for them.
     doubted = np.flatnonzero(~guess.certified)
     guess.point[doubted] = np.maximum(guess.point[doubted], Floats.floor)
     guess.point[doubted[spread[doubted] >= Floats.bits]] = np.nan
     found[rows] = guess
     return found
+
+
+def _refined(batch: Batch, start: Any) -> Solution:
+    """Solve in floats, but take the last step by slopes in more digits, as most rows only need."""
+    precise = batch.converted(precise=True)
+
+    def shaken(points: Any, rows: Any) -> tuple[Tangent, Tangent]:
+        points = Precise().array(points)
+        return shaken_at(precise, points / total(points), rows)
+
+    with PRECISION_LOCK, mpmath.workprec(2 * Floats.bits):
+        return maximise(
+            replace(oracle_of(batch), shaken=shaken), cost_of(batch), start, [climb, follow_path]
+        )
 
 
 def _wide_bits(batch: Batch) -> int:
@@ -105,12 +162,16 @@ def _is_valid(batch: Batch, cost: Any) -> Any:
 
 def _unmasked(batch: Batch) -> tuple[Batch, Any]:
     """Put one number in place of each score that is all but -inf, and say which they were."""
-    low = -(Precise().huge ** 0.75) if batch.precise else _MASK
+    low = _mask(batch)
     classes = _scores(batch) <= low
     if not classes.any():
         return batch, classes
     inputs = [np.maximum(part, low) if part.shape[1] > 1 else part for part in batch.inputs]
     return Batch(batch.template, inputs, batch.n, batch.precise), classes
+
+
+def _mask(batch: Batch) -> Any:
+    return -(Precise().huge ** 0.75) if batch.precise else _MASK
 
 
 def _scores(batch: Batch) -> Any:
@@ -125,7 +186,7 @@ def cost_of(batch: Batch) -> Any:
     return np.broadcast_to(cost, (batch.count, batch.n))
 
 
-def _solve_precisely(batch: Batch, guess: Solution, certified: float) -> Solution:
+def _solve_precisely(batch: Batch, guess: Solution, is_nested: bool) -> Solution:
     """Solve one program in mpmath numbers. A cost of 0 or inf is the limit of stand-ins for it."""
     numbers, cost = Precise(), cost_of(batch)
     proper = (cost > 0) & is_finite(cost)
@@ -133,14 +194,14 @@ def _solve_precisely(batch: Batch, guess: Solution, certified: float) -> Solutio
         # Inputs that agree in floats, as at the next precision, have nearly the same solution.
         key = batch.template, *(tuple(map(float, part.flat)) for part in batch.inputs)
         with kept_guesses() as guesses:
-            guesses[key] = _certified(batch, cost, guesses.get(key, guess), certified)
+            guesses[key] = _certified(batch, cost, guesses.get(key, guess), is_nested)
             return guesses[key]
     sizes = cost[proper] if proper.any() else numbers.array([1])
     previous = None
     for attempt in range(_MOST_STAND_INS):
         small = numbers.eps ** (2 + attempt**2)
         stand_in = np.where(cost == 0, sizes.min() * small, sizes.max() / small)
-        found = _certified(batch, np.where(proper, cost, stand_in), guess, CERTIFIED)
+        found = _certified(batch, np.where(proper, cost, stand_in), guess, False)
         found.point[found.point < numbers.eps**0.75] *= 0
         if previous is not None:
             if abs(found.value[0] - previous) <= abs(previous) * numbers.eps * 256:
@@ -155,25 +216,50 @@ def _solve_precisely(batch: Batch, guess: Solution, certified: float) -> Solutio
     )
 
 
-def _certified(batch: Batch, cost: Any, guess: Solution, certified: float) -> Solution:
-    # Costs or scores that span many magnitudes put the optimum where the objective's terms cancel.
-    spread = int(mpmath.mag(largest(cost)[0, 0] / cost.min()))
-    bits = int((mpmath.mp.prec + _SPARE_BITS) / certified + spread / (1 - CERTIFIED))
-    is_near = (guess.certified & guess.sharp).all()
+def _attempts(batch: Batch, cost: Any, guess: Solution, is_nested: bool) -> Iterator[Solution]:
+    """Yield the solutions of ever slower and surer methods."""
+    # Of the digits that it works to, a nested program in more than floats needs none certified.
+    certified = 1 if is_nested and mpmath.mp.prec > Floats.bits else CERTIFIED
+    bits, spread = int((mpmath.mp.prec + _SPARE_BITS) / certified), _spread(cost)
+    oracle, is_near = partial(oracle_of, batch, is_checked=not is_nested), guess.certified.all()
+    warm = Precise().array(guess.point) if is_finite(guess.point).all() else None
+    near, program = warm if is_near else None, batch.template.problem
+
+    def plainly(method: Method) -> Solution:
+        with mpmath.workprec(bits + int(spread / (1 - CERTIFIED))):
+            return maximise(oracle(), cost, warm, [method])
+
+    def deeply(methods: list[Method], bits: int) -> Solution:
+        with mpmath.workprec(bits):
+            depth = _DEPTH + bits + spread
+            deep = replace(oracle(), numbers=Deep(depth))
+            # The least entry may cancel to second order.
+            return by_spending(methods, deep, cost, None, 2 * (depth + spread))
+
     if spread >= _wide_bits(batch):
         with mpmath.workprec(bits):
-            start = Precise().array(guess.point) if is_near else None
-            found = climb_by_spending(partial(model_of, batch), cost, start, 3 * spread)
-        if (found.certified & found.sharp).all():
+            found = by_spending([climb], oracle(), cost, near, 3 * spread)
+        yield found
+    yield (smooth := plainly(partial(climb, is_hasty=is_near)))
+    if not (is_nested or (is_near and has_kinks(program.objective, program.bound))):
+        yield deeply([climb], bits)
+    if not smooth.certified.all():
+        yield plainly(climb_kinks)
+    yield deeply([climb, climb_kinks], 3 * bits + 2 * batch.spread)
+
+
+def _spread(cost: Any) -> int:
+    return int(mpmath.mag(cost.max() / cost.min()))
+
+
+def _certified(batch: Batch, cost: Any, guess: Solution, is_nested: bool) -> Solution:
+    for found in _attempts(batch, cost, guess, is_nested):
+        if found.sharp.all():
             return found
-    for attempt in (1, 3):
-        with mpmath.workprec(attempt * bits + (attempt - 1) * batch.spread):
-            is_warm = attempt == 1 and is_finite(guess.point).all()
-            start = Precise().array(guess.point) if is_warm else None
-            found = maximise(partial(model_of, batch), cost, start, is_near=is_near and is_warm)
-        if found.certified.all() and (found.sharp.all() or attempt > 1):
-            return found
-    wanted = mpmath.mp.prec + spread
+    if found.certified.all():
+        # What is still in doubt is a tie, which no number of digits can decide, or lies too deep.
+        return found
+    wanted = mpmath.mp.prec + _spread(cost)
     with mpmath.workprec(3 * wanted + 2 * batch.spread):
         rival, tolerance = on_simplex(found.point, Precise())[0], mpmath.ldexp(1, -wanted)
         cut = maximise_by_cuts(partial(loss_at, batch), cost[0], rival, tolerance)

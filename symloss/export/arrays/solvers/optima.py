@@ -23,9 +23,9 @@ from symloss.export.arrays.solvers.problems import (
 )
 from symloss.nodes import symbols_of
 from symloss.nodes.solving.batch import Template
-from symloss.nodes.solving.curvature import has_kinks, model_of
+from symloss.nodes.solving.curvature import has_kinks
 from symloss.nodes.solving.listing import unlisted
-from symloss.nodes.solving.programs import cost_of, solve_programs
+from symloss.nodes.solving.programs import cost_of, oracle_of, solve_programs
 from symloss.numeric.sensitivity import linearised
 
 
@@ -43,7 +43,7 @@ def solution_of(xp: Any, problem: Kernel, objective: Kernel, index: Any, *inputs
         found = batch.shaped(np.where(solved.sharp[:, None], solved.packed(), np.nan))
         return found if xp is np else xp.asarray(np.insert(found, [1 + n] * 2, 0, axis=-1))
     shape, inputs = as_rows(xp, inputs, index, entrywise=False)
-    pieces = n if has_kinks(template.problem.objective) else 1
+    pieces = n if has_kinks(template.problem.objective, template.problem.bound) else 1
     solve = partial(_linearised, template, n, pieces, float(xp.finfo(index.dtype).eps))
     shapes = ((1 + n,), (1,), (pieces,), (pieces, n), (n + pieces, n + pieces))
     solution, is_blunt, weights, sources, inverse = unpacked(xp, solve, shapes, inputs)
@@ -76,7 +76,8 @@ def lacks_digits(xp: Any, solution: Any) -> Any:
 def _has_moving_kinks(template: Template) -> bool:
     """Say whether the slope in an input may differ between the pieces that tie."""
     inputs, parts = set(template.symbols), Add.make_args(template.problem.objective)
-    return any(has_kinks(part) and inputs.intersection(symbols_of(part)) for part in parts)
+    kinked = (part for part in parts if has_kinks(part, template.problem.bound))
+    return any(inputs.intersection(symbols_of(part)) for part in kinked)
 
 
 def _followed(
@@ -119,6 +120,6 @@ def _followed(
 def _linearised(template: Template, n: int, pieces: int, eps: float, *inputs: Any) -> Any:
     batch = batch_of(template, n, inputs)
     found = solve_programs(batch)
-    parts = linearised(partial(model_of, batch), cost_of(batch), found.point, pieces, eps)
+    parts = linearised(oracle_of(batch), cost_of(batch), found.point, pieces, eps)
     flat = [part.reshape(batch.count, -1) for part in (found.packed(), ~found.sharp, *parts)]
     return batch.shaped(np.concatenate(flat, axis=1))
