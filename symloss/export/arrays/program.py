@@ -21,6 +21,7 @@ from symloss.export.arrays.lowering.steep import from_last_kinks
 from symloss.export.arrays.rewrites.exponentials import with_shifted_exponentials
 from symloss.export.arrays.runtime.checks import Signature
 from symloss.export.arrays.terms import Term, apply
+from symloss.export.arrays.vertices import may_leave_trace
 
 _SAFE_NAME = re.compile(r"[A-Za-z][0-9]*|alpha|beta|gamma|delta|eta|theta|kappa|lambda|mu|tau")
 _SCANS = frozenset({"largest", "smallest", "cumulative", "tails", "before", "after", "call"})
@@ -79,6 +80,12 @@ class Program:
         if risk is None or nodes.contains(risk, nodes.Binder):
             return None
         return risk if set(parameters_of(risk)) <= set(self.definition.parameters) else None
+
+    @cached_property
+    def leaves_trace(self) -> bool:
+        """Whether an expansion about a vertex may take a tiny constant for rounding error."""
+        given, n = self.definition.given, self.signature.n or self.signature.least_n + 1
+        return self.risk is not None and may_leave_trace(self.risk, given, n)
 
     @cached_property
     def forecast(self) -> Expr | None:

@@ -150,7 +150,7 @@ class Stages:
         if program.forecast is None:
             value, unsafe = self._expanded(program.term, point, program.domains[-1])
             value, size = self._watched(value)
-            size += self._size_beside_poles(value)
+            size += self._size_beside_poles(value) + self._size_of_trace(program.term, point)
         else:
             value, unsafe, size = self._from_forecast(program.term_of(program.forecast))
         if self.is_differentiable and self.has_binder:
@@ -206,7 +206,7 @@ class Stages:
         forecast = rewritten(forecast, edges.exp_of_lambert)
         risk, unsafe = self._expanded(plain, _FORECAST, Domain.SIMPLEX)
         risk, size = watched(risk, _FORECAST, plain, is_scores=False)
-        found = Term("bundle", risk, unsafe, size)
+        found = Term("bundle", risk, unsafe, size + self._size_of_trace(plain, _FORECAST))
         forecast, of_forecast = watched(forecast, scores, forecast, is_scores=True)
         risk, unsafe, size = terms.replaced(found, {_FORECAST: forecast}).args
         of_forecast += self._size_beside_poles(forecast)
@@ -225,6 +225,14 @@ class Stages:
 
     def _watched(self, result: Term) -> tuple[Term, Term]:
         return watched(result, self.program.points[-1], self.program.term, is_scores=self.is_scores)
+
+    def _size_of_trace(self, plain: Term, point: Term) -> Term:
+        """Where the expansion may drop a constant, it is no better than the formula as it stands."""
+        if self.is_regret or not self.program.leaves_trace:
+            return terms.ZERO
+        plain = rewritten(plain, scaling.with_pivot, partial(edges.zero_log_zero, is_any=True))
+        size = watched(plain, point, plain, is_scores=self.is_scores and point is not _FORECAST)[1]
+        return rewritten(terms.where(size < math.inf, size, ONE), scaling.spelt_out)
 
     def _size_beside_poles(self, result: Term) -> Term:
         """No expansion reaches into a solver, which loses as many digits as a pole is near."""

@@ -254,3 +254,16 @@ def test_tensors_are_made_from_narrow_labels_and_reversed_rows(backend):
         assert_allclose(f(rows, np.array([127], kind)), np.log(300), rtol=1e-6)
     with pytest.raises(sl.SymlossError, match="equal length"):
         f([f([1, 1]), f([1, 1, 1])])
+
+
+@pytest.mark.parametrize("risk", ["1 - sum(p^2)", "1 - sum(p^3)", "2 - norm(p, 3) - norm(p, 4)"])
+def test_work_stays_on_a_device_that_holds_no_data(risk, torch):
+    p = torch.ones(5, 3, device="meta", requires_grad=True)
+    found = sl.from_risk(risk).antipolar().to_torch()(p, torch.zeros(5, dtype=int, device="meta"))
+    (gradient,) = torch.autograd.grad(found.sum(), p)
+    assert (found.shape, gradient.shape, gradient.is_meta) == ((5,), (5, 3), True)
+
+
+def test_a_sparse_tensor_is_read_as_its_entries(torch):
+    p = torch.tensor([[0.0, 0.5, 0.5]]).to_sparse()
+    assert sl.brier().to_torch()(p).tolist() == [[1.5, 0.5, 0.5]]

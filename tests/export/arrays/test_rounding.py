@@ -205,3 +205,21 @@ def test_a_root_that_has_lost_its_digits_still_has_its_slopes(backend):
         slope = slopes(1.5, rows).sum()
     after, before = (precise(dual, rows, digits=60, a=1.5 + h)[:, 1].sum() for h in (step, -step))
     assert float(slope) == pytest.approx((after - before) / (2 * step), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("risk", "parameters"),
+    [
+        ("1 - log(sum(exp(50 p)))/50", {}),
+        ("-sum(p log(p + 10^(-20)))", {}),
+        ("sum(tanh(20 p) + sqrt(p)) - 2", {}),
+        ("sum(tanh(a p)) - 1", {"a": 20}),
+    ],
+)
+def test_a_tiny_constant_at_a_vertex_is_not_taken_for_rounding(risk, parameters):
+    loss = sl.from_risk(risk, where="a > 0" if parameters else None)
+    rows = [(1, 1e-9, 2e-9), (1e-40, 1, 3e-40), (0, 0, 1)]
+    found = loss.risk.to_numpy()(rows, **parameters)
+    np.testing.assert_allclose(
+        found, [precise(loss.risk, row, **parameters) for row in rows], 1e-12
+    )

@@ -35,6 +35,8 @@ class _Sum(torch.autograd.Function):
 class _Derivative(torch.autograd.Function):
     @staticmethod
     def forward(derivatives: Derivatives, x: Any, *slots: Any) -> Any:
+        if x.is_meta:
+            return x.new_empty(derivatives.shape(x, slots))
         on_host = [None if slot is None else TorchArrays.to_host(slot) for slot in slots]
         return x.new_tensor(derivatives.at(TorchArrays.to_host(x), on_host))
 

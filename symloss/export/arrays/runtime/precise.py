@@ -20,7 +20,7 @@ _ENTRIES_AT_ONCE = 1 << 13
 _FIRST_DEPTH = 96
 """A limit is sought by a step of about 2 to minus this power, which is then squared repeatedly."""
 
-_MOST_STEPS = {False: 3, True: 8}
+_MOST_STEPS = {False: 5, True: 8}
 """By whether a slow trend is trusted."""
 
 _PATIENT_STEPS = 4

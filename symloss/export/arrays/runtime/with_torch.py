@@ -123,7 +123,7 @@ class TorchArrays:
         return _Zero.apply(slope, at)
 
     def known_any(self, flags: Any) -> bool | None:
-        """Say whether any flag is set, or return ``None`` inside ``vmap``."""
+        """Say whether any flag is set, or return ``None`` inside ``vmap`` or with no data."""
         try:
             return bool(flags.any())
         except RuntimeError:
@@ -140,6 +140,8 @@ class TorchArrays:
 
     def on_host(self, function: Callable[..., Any], like: Any, *tensors: Any) -> Any:
         """Return a numpy function's result, with the shape of ``like`` and no derivative."""
+        if like.is_meta:
+            return self.asarray(torch.empty_like(like))
         return self.asarray(_OnHost.apply(function, *(tensor.detach() for tensor in tensors)))
 
     def on_host_if(self, flags: Any, function: Any, like: Any, *tensors: Any) -> Any:
@@ -157,7 +159,7 @@ class TorchCall(TensorCall):
         tensor = value if torch.is_tensor(value) else torch.tensor(real_array(value, name).copy())
         if tensor.is_complex():
             raise SymlossError(f"{name} must hold real numbers, not {tensor.dtype}.")
-        return tensor
+        return tensor if tensor.layout == torch.strided else tensor.to_dense()
 
     def namespace(self, arrays: list[Any]) -> tuple[Any, Any]:
         dtype = reduce(torch.promote_types, (array.dtype for array in arrays))
