@@ -26,7 +26,7 @@ from symloss.nodes.kinks import Extremum
 from symloss.nodes.solving.batch import Batch
 from symloss.nodes.solving.shaking import Shaken
 from symloss.nodes.substitution import Binder, fresh
-from symloss.nodes.symbols import INDEX, Coordinate, V, Vector
+from symloss.nodes.symbols import INDEX, Coordinate, P, V, Vector
 from symloss.numeric.arithmetic import Floats, Precise, arithmetic_of, is_finite
 from symloss.numeric.concave import Model, Tangent, largest
 
@@ -67,7 +67,7 @@ def derivatives_of(objective: Expr, point: Vector) -> Derivatives:
     return Derivatives(objective, slope, derivative(entrywise, V), factors, chains)
 
 
-def has_kinks(objective: Expr, point: Vector) -> bool:
+def has_kinks(objective: Expr, point: Vector = P) -> bool:
     """Say whether the objective is built from anything that can have a kink in ``point``."""
     return any(
         isinstance(node, Extremum | ExtremeOver | Abs | Piecewise | Binder)
