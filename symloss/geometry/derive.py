@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from sympy import Abs, Add, Dummy, Expr, Function, Mul, Piecewise, S, sign
 
-from symloss.algebra.decide import is_positive, sign_of
+from symloss.algebra.decide import sign_of
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.fold import fold
 from symloss.algebra.given import Given
@@ -17,6 +17,7 @@ from symloss.algebra.joins import averaged_at_joins
 from symloss.algebra.series.radicals import with_plain_rationals
 from symloss.algebra.terms import is_probability, powers_of, size, split_constant
 from symloss.algebra.tidy import cleaned, tidy
+from symloss.algebra.tips import may_be_tip
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import assess
@@ -213,8 +214,8 @@ def _loss(term: Expr, given: Given) -> Expr:
     if isinstance(term, Extremum):
         return term.tangent(lambda piece: _tidy_loss(piece, given))
     scale, rest = split_constant(term)
-    if _has_tip(rest, given):
-        return scale * _loss_of_distance(rest, given)
+    if may_be_tip(rest, given):
+        return scale * _loss_beside_tip(rest, given)
     if (power := degree(term, P)) is not None:
         return gradient(term, P) + (1 - power) * term
     if (term.is_Mul or term.is_Pow) and (loss := _loss_of_product(term, given)) is not None:
@@ -226,20 +227,15 @@ def _loss(term: Expr, given: Given) -> Expr:
     return term + gradient(term, P) - differential(term, {P: P})
 
 
-def _has_tip(term: Expr, given: Given) -> bool:
-    """Say whether ``term`` is a root of what may vanish inside the simplex, as a distance is."""
-    if not term.is_Pow or term.exp.is_Integer or is_positive(term.base, given):
-        return False
-    at_centre = cleaned(substitute(term.base, {P: 1 / N}), given)
-    return (bool(term.base.is_nonnegative) or at_centre == 0) and is_positive(1 - term.exp, given)
-
-
-def _loss_of_distance(term: Expr, given: Given) -> Expr:
+def _loss_beside_tip(term: Expr, given: Given) -> Expr:
     """Take the slope at the tip to be 0. Names keep the parts whole, and so accurate near it."""
-    base, power = Named("D", term.base), term.exp
-    slope = power * base ** (power - 1) * cleaned(_listed(gradient(base, P), given.n), given)
-    slope = Named("g", piecewise((slope, base > 0), (0, True)))
-    return base**power + slope - SumOver(P * slope)
+    inside, *rest = term.args
+    named = Named("D", inside)
+    rate = differential(term.func(_INSIDE, *rest), {_INSIDE: S.One}).xreplace({_INSIDE: named})
+    slope = rate * cleaned(_listed(gradient(named, P), given.n), given)
+    is_apart = named > 0 if term.is_Pow else named**2 < 1
+    slope = Named("g", piecewise((slope, is_apart), (0, True)))
+    return term.func(named, *rest) + slope - SumOver(P * slope)
 
 
 def _loss_of_product(term: Expr, given: Given) -> Expr | None:

@@ -41,3 +41,21 @@ def test_a_small_cone_that_is_tied_at_a_kink_does_not_vanish():
     loss = sl.from_risk("min(sqrt(p1 p2), sqrt(p3 p4), 1/5)")
     q = loss.antipolar().to_numpy()([1, 1.3, 0.8, 1.1e12])
     assert_allclose([q[0] * q[1], q[2] * q[3]], 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2 - sqrt(sum((p - 1/2)^2)) - p1 p2/3 - sum(p^2)",
+        "1 - sqrt(log(2) + sum(p log(p)))",
+        "asin(4 p (1 - p))",
+        "asin(2 sqrt(p (1 - p)))",
+    ],
+)
+def test_a_two_class_risk_with_a_tip_at_its_peak_has_a_kink_there(text):
+    loss = sl.from_risk(text, n=2)
+    top = float(loss.risk([1, 1]))
+    assert np.allclose(np.array(loss([1, 1]), dtype=float), top)
+    assert np.allclose(loss.inverse_link.to_numpy()([0.05, 0.0]), 0.5)
+    assert np.allclose(loss.antipolar().to_numpy()([1, 1.01]), 0.5 / top)
+    assert loss.mixability == 0

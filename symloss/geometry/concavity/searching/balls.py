@@ -134,9 +134,9 @@ def _operation(node: Basic) -> Callable[..., Any]:
             return lambda z, branch=0: arb(z).lambertw(int(branch))
     name = type(node).__name__
     if node.is_Function and hasattr(arb, name):
-        return lambda z: getattr(arb(z), name)()
+        return lambda z: _applied(getattr(arb, name), arb(z))
     if node.is_Function and hasattr(arb, inverse := _INVERSES.get(name, "")):
-        return lambda z: getattr(1 / arb(z), inverse)()
+        return lambda z: _applied(getattr(arb, inverse), 1 / arb(z))
     raise NoEnclosureError
 
 
@@ -148,7 +148,15 @@ def _power(base: Number, exponent: Number) -> Number:
     whole = isinstance(exponent, fmpq) and exponent.q == 1 and abs(exponent) <= _LARGEST_EXACT_POWER
     if whole and isinstance(base, fmpq) and base != 0:
         return base ** int(exponent)
-    return arb(base) ** exponent
+    return _applied(lambda z: z**exponent, arb(base)) if exponent > 0 else arb(base) ** exponent
+
+
+def _applied(function: Callable[[arb], arb], ball: arb) -> arb:
+    """Apply a function. A ball across the edge of its domain is not known to lie outside."""
+    value = function(ball)
+    if not value.is_finite() and any(function(z).is_finite() for z in (ball.lower(), ball.upper())):
+        raise NoEnclosureError
+    return value
 
 
 def _sign(number: Number) -> int:

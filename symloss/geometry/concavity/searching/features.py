@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import islice
 
 import numpy as np
-from sympy import Expr, S
+from sympy import Expr, S, acos, asin
 
 from symloss.algebra.decide import signs_of
 from symloss.algebra.given import Given
@@ -63,6 +63,7 @@ def features_of(expr: Expr) -> tuple[Feature, ...]:
             found += [Feature(part, False) for part in node.args]
         elif node.is_Function and isinstance(node, Expr):
             found.append(Feature(node.args[0], False))
+            found += [Feature(1 - node.args[0] ** 2, False)] * isinstance(node, asin | acos)
     ordered = sorted(dict.fromkeys(found), key=lambda feature: not feature.is_kink)
     return tuple(filter(_may_hide_a_fault, ordered))
 
