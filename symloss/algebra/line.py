@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cmp_to_key, partial
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -31,7 +32,7 @@ from sympy import (
 )
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
-from symloss.algebra.decide import Signs, signs_of
+from symloss.algebra.decide import Signs, range_of, signs_of
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
@@ -51,6 +52,7 @@ from symloss.nodes import (
     depends_on,
     derivative,
     mapped,
+    subexpressions,
     substitute,
     symbols_of,
 )
@@ -90,7 +92,7 @@ class RealLine:
         """Return the sign of a constant, which may hold parameters."""
         sign = self._oracle.of(number)
         if sign is None and symbols_of(number):
-            sign = self._oracle.of(factored(number))
+            sign = self._oracle.of(product := factored(number)) or self._sign_of_factors(product)
         if sign is None:
             raise UndecidableError(
                 f"The answer depends on the sign of {number}, which is not known. State it with "
@@ -99,6 +101,15 @@ class RealLine:
                 else "The formula must be real and finite throughout, and this one is not."
             )
         return sign
+
+    def _sign_of_factors(self, product: Expr) -> int | None:
+        total = 1
+        for part in Mul.make_args(product):
+            base, power = part.args if part.is_Pow and part.exp.is_Integer else (part, 1)
+            total *= (self._oracle.of(base) or _sign_by_calculus(base, self.given) or 0) ** abs(
+                power
+            )
+        return int(total) or None
 
     def compare(self, first: Expr, second: Expr) -> int:
         """Return the sign of ``first - second``. Either may be infinite."""
@@ -311,6 +322,31 @@ class RealLine:
         ]
         pairs = pairwise(settled)
         return [Crossing(AT, b * function, s, t) for (s, a), (t, b) in pairs if a != b]
+
+
+def _sign_by_calculus(number: Expr, given: Given) -> int | None:
+    """Return the sign of a smooth function of one parameter, if it has no zero in its range."""
+    parameter, *others = symbols_of(number) or [AT]
+    nodes = list(subexpressions(number))
+    is_smooth = all(
+        node.is_Atom or node.is_Add or node.is_Mul or node.is_Pow or isinstance(node, exp | log)
+        for node in nodes
+    )
+    powers = (node for node in nodes if node.is_Pow and not (node.exp.is_Integer and node.exp > 0))
+    poles = (*powers, *(node for node in nodes if isinstance(node, log)))
+    if others or parameter == AT or not is_smooth or not is_small(number):
+        return None
+    ends = [(S(end), is_closed) for end, is_closed in range_of(parameter, given).ends]
+    (low, _), (high, _) = ends
+    line, function = RealLine(Given()), substitute(number, {parameter: AT})
+    if not all(line.proved_sign(substitute(n.args[0], {parameter: AT}), low, high) for n in poles):
+        return None
+    points = [inner(low, high), *(end for end, is_closed in ends if is_closed)]
+    with suppress(SymlossError):
+        sign, *rivals = {line.sign(substitute(function, {AT: point})) for point in points}
+        if not rivals and not line.zeros(function, low, high) and line.is_proved:
+            return sign or None
+    return None
 
 
 def _zero_of_line(function: Expr) -> Expr | None:

@@ -78,6 +78,8 @@ def _by_structure(expr: Expr, case: Case, effort: int) -> Signs:
             return of(expr.args[0] - 1)
         case sympy.Abs():
             return of(expr.args[0]) ** 2
+        case sympy.sin() | sympy.cos() if effort:
+            return _of_wave(expr, case, effort - 1)
         case Named():
             return of(expr.body)
         case SumOver() | RunningSum():
@@ -95,6 +97,15 @@ def _by_structure(expr: Expr, case: Case, effort: int) -> Signs:
         case Extremum():
             return _of_extremum([of(arg) for arg in expr.args], expr.sign)
     return of(expr.args[0]) if isinstance(expr, _SIGN_KEEPING) else Signs.ANY
+
+
+def _of_wave(expr: Expr, case: Case, effort: int) -> Signs:
+    """Within half a turn of 0 a sine has its angle's sign, and within a quarter a cosine is > 0."""
+    angle, is_sine = expr.args[0], isinstance(expr, sympy.sin)
+    reach = S.Pi if is_sine else S.Pi / 2
+    if any(signs_in(gap, case, effort) != Signs.POSITIVE for gap in (reach - angle, reach + angle)):
+        return Signs.ANY
+    return signs_in(angle, case, effort) if is_sine else Signs.POSITIVE
 
 
 def _of_extremum(parts: list[Signs], sign: int) -> Signs:

@@ -124,3 +124,8 @@ def test_search_narrows_the_range_of_a_lone_parameter():
     (a,) = verdict.condition.free_symbols
     assert verdict.status == "checked"
     assert verdict.condition.subs(a, 2) and not verdict.condition.subs(a, 3)
+
+
+def test_a_sine_has_the_sign_of_an_angle_that_a_condition_keeps_small():
+    loss = sl.from_risk("sum(p sin(b (1 - p)))", where="0 < b < pi/2")
+    assert (loss.properness.status, loss.properness.strict) == ("proved", True)
