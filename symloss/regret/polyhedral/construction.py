@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 
@@ -20,6 +21,9 @@ from symloss.regret.polyhedral.hardest import Contest
 from symloss.regret.polyhedral.transfer import find_certificate
 from symloss.regret.surrogate import Polyhedral
 from symloss.regret.target import LossTable
+
+_FEW_PROGRAMS = 1500
+"""What it is worth solving, to see whether a link that is shorter is as good."""
 
 
 class NoLinkError(WitnessedError):
@@ -55,14 +59,18 @@ def best_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
     try:
         point, constant = hardest.hardest_point(contest, sufficient)
     except TooLargeError:
-        if nearest := _nearest_if_best(target, contest):
+        nearest = _nearest(target, contest, hardest.TRIAL_CASES)
+        if nearest and _is_best(nearest, target, contest):
             return nearest
         raise
     link = _link_within(constant, target, surrogate, point)
-    try:
-        return flattened(link, list(surrogate.embedding.level_sets))
-    except TooLargeError:
-        return link
+    with suppress(TooLargeError):
+        link = flattened(link, list(surrogate.embedding.level_sets))
+    nearest = _nearest(target, contest, _FEW_PROGRAMS)
+    if nearest and _length(nearest) < _length(link):
+        is_as_good = find_certificate(Problem(target, surrogate, nearest)).constant == constant
+        return nearest if is_as_good else link
+    return link
 
 
 def _calibrated_contest(target: LossTable, surrogate: Polyhedral) -> Contest:
@@ -84,10 +92,10 @@ def _calibrated_contest(target: LossTable, surrogate: Polyhedral) -> Contest:
     return contest
 
 
-def _nearest_if_best(target: LossTable, contest: Contest) -> RuleList | None:
-    """Link ``u`` as the nearest embedded point, if no report does better where that does worst."""
+def _nearest(target: LossTable, contest: Contest, programs: int) -> RuleList | None:
+    """Link ``u`` as the nearest embedded point, if that many programs would find the constant."""
     surrogate, level_sets = contest.surrogate, contest.surrogate.embedding.level_sets
-    if len(level_sets) * len(contest.vertices) > hardest.TRIAL_CASES:
+    if len(level_sets) * len(contest.vertices) > programs:
         return None
     nearness = {u: Form((-dot(u, u), *(2 * entry for entry in u))) for u in level_sets}
     rules = []
@@ -95,11 +103,19 @@ def _nearest_if_best(target: LossTable, contest: Contest) -> RuleList | None:
         faces = [Atom(nearness[u] - nearness[other]) for other in level_sets if other != u]
         report = target.reports[contest.optimal_at(level_set)[0]]
         rules.append(Rule(report, AllOf(needed_faces(faces, surrogate.dimension))))
-    link = RuleList(tuple(rules), surrogate.dimension)
-    found = find_certificate(Problem(target, surrogate, link))
-    if not found.worst_case or found.constant != contest.constant_at(found.worst_case.u):
-        return None
-    return link
+    return RuleList(tuple(rules), surrogate.dimension)
+
+
+def _is_best(link: RuleList, target: LossTable, contest: Contest) -> bool:
+    """Say whether no report does better at the point where a link does worst."""
+    found = find_certificate(Problem(target, contest.surrogate, link))
+    worst = found.worst_case
+    return worst is not None and found.constant == contest.constant_at(worst.u)
+
+
+def _length(link: RuleList) -> int:
+    """Count the inequalities and kinks that are printed. The last rule is only "otherwise"."""
+    return sum(1 + len(atom.form.terms) for _, own in link.rules[:-1] for atom in own.atoms())
 
 
 def _sufficient_constant(contest: Contest) -> Fraction:

@@ -97,3 +97,10 @@ def test_a_nearest_link_that_is_not_best_is_not_returned(monkeypatch):
 
 def give_up(*_):
     raise TooLargeError
+
+
+def test_the_best_link_is_the_largest_score_where_that_will_do():
+    means = "(u1 + u2 + 1)/2, (u1 + u3 + 1)/2, (u2 + u3 + 1)/2, (u1 + u2 + u3 + 2)/3"
+    adversarial = sl.Surrogate([f"max(u1, u2, u3, {means}) - u{y}" for y in (1, 2, 3)])
+    link = sl.best_link(targets.zero_one(3), adversarial)
+    assert [link(u) for u in ((1, 0, 0), (0, "1/100", 0), (0, 0, "1/100"))] == ["1", "2", "3"]
