@@ -36,6 +36,7 @@ from symloss.reading.meaning.building import Builder
 from symloss.reading.meaning.survey import split_coordinate, survey
 from symloss.reading.syntax.from_sympy import term_of
 from symloss.reading.syntax.parsing import Statement, parse
+from symloss.reading.syntax.spelling import GREEK
 from symloss.reading.syntax.terms import Term, call, number
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
@@ -74,7 +75,8 @@ def read_condition(
         return And(*(read_condition(s, vectors=vectors, scalars=scalars, n=n) for s in source))
     with pointing_into(source):
         statement = _statement(source, [*vectors, *scalars], is_condition=True)
-        return _condition(_builder(statement, vectors, scalars, n), statement.body)
+        builder = _builder(statement, vectors, scalars, n)
+        return And(*(_condition(builder, term) for term in (statement.body, *statement.conditions)))
 
 
 def read_risk(source: Any, n: Any = None, where: Any = None) -> tuple[Expr, Given]:
@@ -240,6 +242,8 @@ def _require_variable(expr: Expr, builder: Builder) -> None:
     parameters = parameters_of(expr)
     if stems & builder.vectors.keys() or not parameters:
         return
+    if expr.is_Symbol and len(expr.name) > 3 and expr.name.isalpha() and expr.name not in GREEK:
+        raise Fault("Give a formula, such as '1 - sum(p^2)'. Named losses are like sl.brier().")
     if not expr.as_independent(*parameters, as_Add=False)[1].is_Symbol:
         letter, names = next(iter(builder.vectors)), ", ".join(map(str, parameters[:5]))
         raise Fault(

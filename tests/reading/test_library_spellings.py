@@ -65,3 +65,39 @@ def test_delta_is_a_parameter_where_neither_letter_is_an_index():
 def test_delta_with_one_index_is_refused():
     with pytest.raises(sl.SymlossError, match="j is no index"):
         sl.from_risk("sum_i delta_ij p_i (1 - p_i)")
+
+
+@pytest.mark.parametrize(
+    ("pasted", "plain"),
+    [
+        (r"\sum_{k \ne k'} p_k p_{k^\prime}", "sum_{i != j} p_i p_j"),
+        (r"-\sum_{y'} p(y') \log p(y')", LOG),
+        (r"-\sum_y p(y \mid x) \log p(y|x)", LOG),
+        (r"-\sum_p p \log p", LOG),
+        (r"{}_2 H(p) = 1 - \sum_i p_i^2", BRIER),
+        (r"L(\eta) = \eta (1 - \eta), \quad \eta \in [0, 1]", "p (1 - p)"),
+        (r"1 - \sum_i p_i^a \quad (a > 1, a < 3)", "1 - sum(p^a), a > 1, a < 3"),
+        (r"1 - \sum_i p_i^a \text{ with } a > 2", "1 - sum(p^a), a > 2"),
+        (r"1 - \sum_i p_i^a, \text{ for all } a > 2", "1 - sum(p^a), a > 2"),
+        ("sum(p**(S(1)/2))", "sum(sqrt(p))"),
+        ("2 - logsumexp(2*p)/2", "2 - log(sum(exp(2 p)))/2"),
+        ("1 - p.max(dim=-1).values/p.shape[-1]", "1 - max(p)/n"),
+        ("lambda q, a: 1 - sum(q**a)", "1 - sum(p^a)"),
+        (
+            'def f(q: np.ndarray, a=2) -> float:\n  """A risk."""\n  n = len(q)\n  s = sum(q**a)\n'
+            "  return (1 - s)/n",
+            "(1 - sum(p^a))/n",
+        ),
+    ],
+)
+def test_papers_and_programs_read_as_the_plain_formula(pasted, plain):
+    assert sl.from_risk(pasted) == sl.from_risk(plain)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["sum over i of p_i (1 - p_i)", "negative sum p log p", "gini", "1 - sum(abs2, p)", "a' p"],
+)
+def test_prose_is_not_read_as_parameters(text):
+    with pytest.raises(sl.SymlossError):
+        sl.from_risk(text)

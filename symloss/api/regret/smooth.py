@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -37,6 +38,9 @@ from symloss.regret.smooth.boundary import needed_rows
 from symloss.regret.smooth.checks import LocalClaim, TwoClassClaim
 from symloss.regret.smooth.transfer import THETA, Transfer
 from symloss.regret.smooth.two_scores import deciding_line
+
+_MARGIN = re.compile(r"(?<![a-zA-Z_])y\s*(\*|\\cdot|\\,)?\s*f\((x|\\mathbf\{x\})\)")
+"""The margin as papers write it, ``y f(x)``."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,6 +181,8 @@ def _binary_proper_bound(
 
 
 def _read_margin_loss(loss: Any) -> Expr:
+    if isinstance(loss, str) and not re.search(r"\bv\b", loss):
+        loss = _MARGIN.sub(" v ", loss)
     expr = read_formula(loss, scalars={"v": AT})
     symbols = symbols_of(expr)
     if N in symbols or any(isinstance(symbol, Vector) for symbol in symbols):

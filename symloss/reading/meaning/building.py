@@ -29,6 +29,7 @@ from symloss.reading.meaning.aggregating import Aggregator, Scope
 from symloss.reading.meaning.functions import FUNCTIONS, require_real
 from symloss.reading.meaning.survey import Survey, split_coordinate
 from symloss.reading.syntax.parsing import Statement
+from symloss.reading.syntax.spelling import PRIME
 from symloss.reading.syntax.terms import Term, call, number
 
 CONSTANTS = {
@@ -105,6 +106,8 @@ class Builder:
             return CONSTANTS[name]
         if name == "⊤":
             raise Fault("A transpose goes on the first of two vectors. Or write <a, b>.")
+        if name.endswith(PRIME):
+            raise Fault("Only the index of a sum can hold a prime. Rename this.")
         stem, position = split_coordinate(name)
         if position is not None and stem in self.facts.vectors:
             return self._at(self._name(Term("name", stem), {}), Integer(position), is_typed=True)

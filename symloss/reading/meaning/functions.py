@@ -150,6 +150,8 @@ FUNCTIONS = {
     "logsigmoid": Function(lambda z: -log(1 + exponential(-z))),
     "logit": Function(lambda z: log(z) - log(1 - z)),
     "logaddexp": Function(lambda a, b: log(exponential(a) + exponential(b)), (2,)),
+    "logsumexp": Function(lambda z: log(SumOver(exponential(_vector(z, "logsumexp"))))),
+    "softmax": Function(lambda z: exponential(z) / SumOver(exponential(_vector(z, "softmax")))),
     "clip": Function(lambda z, low, high: Minimum(Maximum(z, low), high), (3,)),
     "erfc": Function(_error_tail),
     "lambertw": Function(_lambert, (1, 2)),

@@ -24,7 +24,9 @@ def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Ra
     found = Range([], [], {})
     for remark in _conjuncts(over.parts[1:]):
         if remark.kind == "name":
-            found.indices.append(remark.value)
+            # A sum "over p" is over its entries.
+            is_whole = remark.value in vectors and remark.value not in over.subscripts()
+            found.indices.extend([] if is_whole else [remark.value])
         elif remark.is_call("=", "in") and _is_new(remark.parts[0], found):
             _declare(found, remark.parts[0], remark.parts[1], vectors)
         elif remark.is_call(*RELATIONS, "in", "or", "not"):

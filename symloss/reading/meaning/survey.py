@@ -100,7 +100,7 @@ def _visit(term: Term, bound: set[str], found: Survey, limits: list[Term]) -> No
         parts = tuple(part for pair in parts for part in pair.items())
     elif term.kind == "own":
         found.is_open, found.length = True, class_count(term.value) or found.length
-    elif term.is_call("norm", "dot", "cumsum", "entropy"):
+    elif term.is_call("norm", "dot", "cumsum", "entropy", "logsumexp", "softmax"):
         found.is_open = True
     for part in parts:
         _visit(part, bound, found, limits)

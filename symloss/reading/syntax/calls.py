@@ -17,7 +17,7 @@ _OF_ARRAYS = ("axis", "dim", "keepdim", "keepdims")
 
 def method_call(name: str, owner: Term, arguments: Sequence[Term]) -> Term:
     """Return ``owner.name(*arguments)``."""
-    if name in (*AGGREGATES, "cumsum"):
+    if name in (*AGGREGATES, "cumsum", "logsumexp", "softmax"):
         arguments = [term for term in arguments if term not in _AXES]
     return call_of(name, (owner, *arguments), owner.at)
 

@@ -12,26 +12,31 @@ from lark import Lark, UnexpectedToken
 
 from symloss.reading.faults import MAX_LENGTH, Fault, too_long
 from symloss.reading.syntax.phrases import Phrases, finished
-from symloss.reading.syntax.spelling import INTERVALS, RELATIONS
-from symloss.reading.syntax.terms import Term, number
+from symloss.reading.syntax.spelling import INTERVALS, RELATIONS, letter_name
+from symloss.reading.syntax.terms import Term, call, number
 from symloss.reading.syntax.tokens import tokenise
-from symloss.reading.syntax.words import Token
+from symloss.reading.syntax.words import ENDS_OPERAND, Token
 
 _WRAPPED = re.compile(
     r"""\s*+(?:(["'`])|\{\\(?:display|text)style)(?P<body>.*)(?(1)\1|\})\s*+""", re.DOTALL
 )
+_RETURN = re.compile(r"[\n;][ \t]*+return\b")
+_LETTER = re.compile(r"\\[a-z]+|[^\W\d_]")
+_COUNT = Term("name", "n")
 _LEFT_SIDE = re.compile(
     r"""
     (?:\s|\$|\\[\[(]|\\displaystyle|\\begin\{(?:equation|align|gather|multline|split)[a-z]*\*?\})*+
     (?: (?:[\w.]++\s*+(?:=|<-)\s*+)?(?:lambda\s|@|function|def\s+\w++)
-        \s*+\(?(?P<bound>[a-zA-Z]+)(?:\):?|\s*+:)(?:\s*+return\b)?
+        \s*+(?P<bracket>\()?(?P<bound>[a-zA-Z]+)
+        (?(bracket)(?:[,:][^()]*+)?\)(?:\s*+->[^:\n]*+)?:?|(?:,[\w\s,=.]*+)?\s*+:)(?:\s*+return\b)?
       | (?P<mapped>[a-zA-Z]+)\s*+(?:->|↦|\\mapsto)
       | return\b | = | \w++\s*+<-
-      | &?\s*(?!\\(?:sum|prod|max|min|frac|begin|left)|(?i:sum|prod|max|min|total)[^a-z]|[\dΣΠ])
+      | &?\s*(?:\{\}(?:[_^](?:\w|\\\w++|\{[^{}]*+\}))\s*+)?
+        (?!\\(?:sum|prod|max|min|frac|begin|left)|(?i:sum|prod|max|min|total)[^a-z]|[\dΣΠ])
         (?![px][\d_\W])
         (?:[\w\\*'′̲]|(?<=[a-z]{3})[ ]|[ ](?=[(_])
            |\^\{?[\w*\\]++\}?|\{(?:[^{}=]|\{[^{}=]*+\})*+\}){1,80}?
-        (?:[(\[](?P<arguments>[^()\[\]=]{1,80})[)\]])?
+        (?:[(\[](?P<arguments>(?:[^()\[\]=]|\(x\)){1,80})[)\]])?
         [\s&]*+(?::?=(?!=)|≔|\\coloneqq|\\triangleq|\\equiv)
     )""",
     re.VERBOSE,
@@ -66,7 +71,9 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         # Spaces keep every offset as it was.
         text = " " * wrapped.start("body") + wrapped["body"]
     left = None if is_condition else _LEFT_SIDE.match(text)
-    tokens = tokenise(text, left.end() if left else 0, variables)
+    argument = (left["bound"] or left["mapped"] or left["arguments"] or "") if left else ""
+    tokens = _tokens(text, left.end() if left else 0, variables)
+    tokens = tokens if is_condition else _with_remark_marked(tokens)
     if not tokens:
         raise Fault("The formula is empty. Give one such as '1 - sum(p^2)'.")
     body, *remarks = (_parsed(segment, len(text.rstrip())) for segment in _segments(tokens))
@@ -75,7 +82,7 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         body, *remarks = *body.parts, *remarks
     definitions, conditions = {}, []
     for remark in (item for term in remarks for item in term.items()):
-        if _states_domain(remark):
+        if _states_domain(remark, argument) or remark == call("=", _COUNT, _COUNT):
             continue
         if not remark.is_call("="):
             conditions.append(remark)
@@ -86,17 +93,38 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         definitions[name] = index, remark.parts[1]
     if definitions:
         _check_expansion(body, definitions)
-    argument = (left["bound"] or left["mapped"] or left["arguments"] or "") if left else ""
     return Statement(body, argument, definitions, tuple(conditions))
+
+
+def _tokens(text: str, start: int, variables: Collection[str]) -> list[Token]:
+    """Return the tokens. The lines before a function's ``return`` go last, as named parts."""
+    if not (end := _RETURN.search(text, start)) or not text.lstrip().startswith("def "):
+        return tokenise(text, start, variables)
+    parts = tokenise(text[: end.start()], start, variables)
+    where = [Token("WHERE", "where", start)] if parts else []
+    return [*tokenise(text, end.end(), variables), *where, *parts]
+
+
+def _with_remark_marked(tokens: list[Token]) -> list[Token]:
+    r"""Put "where" before an inequality that only space sets apart, as in ``\quad (a > 0)``."""
+    depth = 0
+    for k, token in enumerate(tokens[1:], 1):
+        depth += (tokens[k - 1].type == "OPEN") - (tokens[k - 1].type == "_CLOSE")
+        if token.apart and not depth and tokens[k - 1].type in ENDS_OPERAND:
+            starts = token.type in ("NAME", "NUMBER") or (token.type, token.text) == ("OPEN", "(")
+            if starts and any(t.type == "RELATION" and t.text != "=" for t in tokens[k : k + 3]):
+                return [*tokens[:k], Token("WHERE", "where", token.at), *tokens[k:]]
+    return tokens
 
 
 def _is_remark(term: Term) -> bool:
     return term.is_call(*RELATIONS, "in", "and", "or")
 
 
-def _states_domain(remark: Term) -> bool:
-    """Say whether this only says that p lies in the simplex, or between 0 and 1."""
-    p, ends = Term("name", "p"), (number(0), number(1))
+def _states_domain(remark: Term, argument: str) -> bool:
+    """Say whether this only says that the variable lies in the simplex, or between 0 and 1."""
+    letter = letter_name(argument.strip()) if _LETTER.fullmatch(argument.strip()) else "p"
+    p, ends = Term("name", letter), (number(0), number(1))
     if remark.is_call("in") and remark.parts[0] == p:
         region = remark.parts[1]
         is_interval = region.kind == "list" and region.value in INTERVALS

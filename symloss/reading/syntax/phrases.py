@@ -14,7 +14,7 @@ from symloss.reading.faults import Fault, set_apart
 from symloss.reading.syntax.applications import applied, decorated, enclosed, stray_factor, summed
 from symloss.reading.syntax.ellipses import continued
 from symloss.reading.syntax.scripts import Script, scripted
-from symloss.reading.syntax.spelling import GREEK, TRIGONOMETRIC
+from symloss.reading.syntax.spelling import ENGLISH, GREEK, TRIGONOMETRIC
 from symloss.reading.syntax.terms import Term, call, number
 from symloss.reading.syntax.words import Token
 
@@ -233,6 +233,9 @@ def _unclear_reach(function: Token, at: int) -> Fault:
 
 
 def _check_neighbours(left: Phrase, right: Phrase, *, is_last: bool) -> None:
+    for word in (phrase.term for phrase in (left, right) if phrase.form == "name"):
+        if word.value in ENGLISH:
+            raise Fault(f"Cannot read the word '{word.value}'. Write it in symbols.", word.at)
     if left.form == "name" and right.first.type == "OPEN" and right.first.text in ("(", "["):
         stem = left.term.value.rstrip("0123456789")
         is_call = right.term.kind == "list" and not right.first.spaced

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symloss.reading.faults import Fault
 from symloss.reading.syntax.calls import method_call
-from symloss.reading.syntax.spelling import GREEK
+from symloss.reading.syntax.spelling import GREEK, PRIME
 from symloss.reading.syntax.terms import Term, call, number
 from symloss.reading.syntax.words import Token
 
@@ -82,7 +82,8 @@ def _subscripted(base: Term, script: Script, bracket: str) -> Term:
         # In B_{2,i} the number is part of the name.
         base = Term("name", f"{base.value}{label.parts[0].value}_row", at=base.at)
         label = label.parts[1] if len(label.parts) == 2 else label
-    if base.kind == label.kind == "name" and len(label.value) > 1 and script.bracket != "[":
+    is_word = len(str(label.value).removesuffix(PRIME)) > 1
+    if base.kind == label.kind == "name" and is_word and script.bracket != "[":
         return Term("name", f"{base.value}_{label.value}", at=base.at)
     return Term("entry", None, (base, label), base.at)
 

@@ -62,6 +62,9 @@ SIGNS = _table(
 )
 """The type and the plain spelling of each sign. A closing bracket is spelt as its opening one."""
 
+PRIME = "′"
+"""What follows the letter of an index such as ``y'``."""
+
 SIZES = re.compile(r"\\(?:(left|[bB]igg?l)|(right|[bB]igg?r)|[bB]igg?m?|middle)")
 LAYOUT = re.compile(
     r"\\(forall|(display|text|script)style|(no)?limits|nonumber|notag|allowbreak|substack|boxed"
@@ -90,6 +93,7 @@ FUNCTIONS = RESERVED_FUNCTIONS | _table(
         **{name: name for name in ("and", "or", "not")},
         **{name: name for name in ("entr", "entropy", "incompletebeta")},
         **{name: name for name in ("softplus", "logit", "logsigmoid", "logaddexp")},
+        **{name: name for name in ("logsumexp", "softmax")},
         "sigmoid": "sigmoid expit",
         "clip": "clip clamp",
         "sum": "total nansum rowsums",
@@ -118,6 +122,12 @@ FUNCTIONS = RESERVED_FUNCTIONS | _table(
 AGGREGATES = ("sum", "prod", "max", "min", "mean", "argmax", "argmin")
 RELATIONS = ("<", "<=", ">", ">=", "=", "!=")
 INTERVALS = ("()", "(]", "[)", "[]")
+
+_ENGLISH_WORDS = (
+    "of over times minus plus negative twice squared cubed divided by the from to each such that"
+)
+ENGLISH = frozenset(_ENGLISH_WORDS.split())
+"""Words that are prose, and not parameters, where they stand next to a factor."""
 
 _GREEK_WORDS = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "

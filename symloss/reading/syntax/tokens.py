@@ -12,7 +12,15 @@ from lark import Lark
 
 from symloss.reading.faults import Fault, set_apart
 from symloss.reading.syntax.brackets import match_brackets
-from symloss.reading.syntax.spelling import FUNCTIONS, GREEK, LAYOUT, SIGNS, SIZES, letter_name
+from symloss.reading.syntax.spelling import (
+    FUNCTIONS,
+    GREEK,
+    LAYOUT,
+    PRIME,
+    SIGNS,
+    SIZES,
+    letter_name,
+)
 from symloss.reading.syntax.words import ENDS_OPERAND, Token, resolve_words
 
 _LATEX = re.compile(r"[\\$]|[_^]\{")
@@ -25,9 +33,12 @@ _EQUATION_NUMBER = r"[(\[]([A-Z]\.?)?[0-9]+(\.[0-9]+)*[a-d]?[)\]]"
 _NUMBERED = re.compile(
     rf"\A\s*+{_EQUATION_NUMBER}\s++(?P<first>)|(?<![\w(\[])(?P<last>){_EQUATION_NUMBER}[\s$.]*+\Z"
 )
-_TAKES_AXIS = re.compile(r"(j?np|numpy|torch)\.(a?max|a?min|sum|prod|mean|cumsum)")
+_TAKES_AXIS = re.compile(
+    r"(j?np|numpy|torch)\.(a?max|a?min|sum|prod|mean|cumsum|logsumexp|softmax)"
+)
+_PRIMES = ("'", "′", "’", r"^\prime", r"^{\prime}")
 _CASE_WORDS = ("if", "for", "when")
-_PROSE = (*_CASE_WORDS, "otherwise", "else", "where", "and", "or")
+_PROSE = (*_CASE_WORDS, "otherwise", "else", "where", "with", "and", "or")
 _ONE_LETTER_FUNCTIONS = {"W": "lambertw", "B": "incompletebeta"}
 _IN_CASES = {("_CLOSE", "("): "cases", ("COMMA", ";"): "\\\\"}
 _ADVICE = {
@@ -87,6 +98,10 @@ class _Scanner:
     def _follows(self, kind: str, text: str) -> bool:
         return bool(self.tokens) and (self.tokens[-1].type, self.tokens[-1].text) == (kind, text)
 
+    def _follows_letter(self) -> bool:
+        last = self.tokens[-1] if self.tokens and not self.spaced else None
+        return last is not None and last.type == "WORD" and len(last.text) == 1
+
     def _space(self, text: str, at: int) -> None:
         self.spaced = True
         # Outside LaTeX, a line that goes on is indented or in brackets.
@@ -102,6 +117,9 @@ class _Scanner:
         if (name := FUNCTIONS.get(text.strip(".()"))) is None:
             raise Fault(f"Unknown method {text}. Write out what it stands for.", at)
         self._emit("METHOD" if text.endswith(")") else "OPEN_METHOD", name, at)
+
+    def _count(self, text: str, at: int) -> None:
+        self._emit("NAME", "n", at)
 
     def _word(self, text: str, at: int) -> None:
         if text in SIGNS:
@@ -184,6 +202,8 @@ class _Scanner:
             self.side, self.spaced = "", True
         elif text == "'" and self._follows("WORD", "p") and not self.spaced:
             self.scan("^⊤", at - 1)
+        elif text in _PRIMES and self._follows_letter():
+            self.tokens[-1].type, self.tokens[-1].text = "NAME", self.tokens[-1].text + PRIME
         elif text in ("^+", "^{+}"):
             self.scan("_+", at)
         elif text in SIGNS:
@@ -256,7 +276,7 @@ def _without_punctuation(tokens: list[Token]) -> list[Token]:
     for token, after in zip(tokens, [*tokens[1:], Token("EDGE", "", 0)], strict=False):
         ends = after.type in ("EDGE", "WHERE") or (after.type, after.text) == ("_CLOSE", "cases")
         if token.type in ("COMMA", "STOP") and (
-            ends or after.text in ("&", "\\\\") or after.type in ("_AND", "_OR")
+            ends or after.text in ("&", "\\\\") or after.type in ("_AND", "_OR", "KEYWORD")
         ):
             continue
         if token.type == "DOTS" and kept and kept[-1].type in ENDS_OPERAND:
@@ -273,8 +293,9 @@ def _with_positions(tokens: list[Token], text: str, variables: Collection[str]) 
         if k and token.type == "OPEN" and not token.spaced:
             before, inside = tokens[k - 1], [t.text for t in tokens[k : k + 3]]
             is_applied = before.type == "NAME" and inside[::2] == ["(", "("]
+            is_index = is_applied and inside[1].removesuffix(PRIME) in indices
             if is_applied and (
-                (inside[1] in indices and (before.text == "p" or tokens[k - 2].type != "UNDER"))
+                (is_index and (before.text == "p" or tokens[k - 2].type != "UNDER"))
                 or (inside[1].isdigit() and before.text in variables)
             ):
                 token.text = tokens[k + 2].text = "["

@@ -19,7 +19,7 @@ _KEYWORDS = {
     "and": "_AND",
     "or": "_OR",
     "in": "RELATION",
-    "where": "WHERE",
+    **dict.fromkeys(("where", "with"), "WHERE"),
 }
 _FUNCTION = "|".join(sorted(RESERVED_FUNCTIONS, key=len, reverse=True))
 _LONGEST_PRODUCT = 3

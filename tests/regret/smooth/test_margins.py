@@ -143,3 +143,14 @@ def test_a_tampered_bound_fails_its_check():
 def test_what_is_no_margin_loss_is_refused(text, fault):
     with pytest.raises(sl.SymlossError, match=fault):
         sl.margin_bound(text)
+
+
+def test_the_margin_may_be_spelt_as_a_label_times_a_score():
+    assert sl.margin_bound(r"\ell(y, f(x)) = e^{-y f(x)}").psi == sl.margin_bound("exp(-v)").psi
+
+
+def test_a_sign_that_takes_calculus_in_a_parameter_is_found():
+    linex = "exp(a*(1 - v)) - a*(1 - v) - 1"
+    general = sl.margin_bound(linex, where="a > 0").psi("1/2")
+    special = sl.margin_bound(linex.replace("a", "2")).psi("1/2")
+    assert abs(general.subs(*general.free_symbols, 2) - special).evalf() < 1e-12
