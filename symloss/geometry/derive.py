@@ -17,7 +17,7 @@ from symloss.algebra.joins import averaged_at_joins
 from symloss.algebra.series.radicals import with_plain_rationals
 from symloss.algebra.terms import is_probability, powers_of, size, split_constant
 from symloss.algebra.tidy import cleaned, tidy
-from symloss.algebra.tips import may_be_tip
+from symloss.algebra.tips import may_be_tip, with_plain_tips
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import assess
@@ -64,7 +64,7 @@ def make_risk(expr: Expr, given: Given) -> Risk:
 def standard_form(expr: Expr, given: Given) -> Expr:
     """Return a function on the simplex in the form that the rules expect."""
     if given.n is not None:
-        expr = fold(expr, given.n, given)
+        expr = fold(with_plain_tips(expr, given), given.n, given)
     return cleaned(without_certain_terms(expr, given), given)
 
 

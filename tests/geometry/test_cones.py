@@ -46,7 +46,7 @@ def test_a_small_cone_that_is_tied_at_a_kink_does_not_vanish():
 @pytest.mark.parametrize(
     "text",
     [
-        "2 - sqrt(sum((p - 1/2)^2)) - p1 p2/3 - sum(p^2)",
+        "2 - sqrt((p1 - p2)^2 + (p1 - p2)^4) - sum(p^2)/2",
         "1 - sqrt(log(2) + sum(p log(p)))",
         "asin(4 p (1 - p))",
         "asin(2 sqrt(p (1 - p)))",
@@ -59,3 +59,16 @@ def test_a_two_class_risk_with_a_tip_at_its_peak_has_a_kink_there(text):
     assert np.allclose(loss.inverse_link.to_numpy()([0.05, 0.0]), 0.5)
     assert np.allclose(loss.antipolar().to_numpy()([1, 1.01]), 0.5 / top)
     assert loss.mixability == 0
+
+
+@pytest.mark.parametrize(
+    ("hidden", "plain"),
+    [
+        ("1 - sqrt(1 - 4 p (1 - p))", "2 min(p1, p2)"),
+        ("2 - sqrt(p1^2 - 4 p1 p2 + 4 p2^2)", "2 - abs(p1 - 2 p2)"),
+    ],
+)
+def test_the_root_of_a_square_is_an_ordinary_kink(hidden, plain):
+    loss, same = sl.from_risk(hidden), sl.from_risk(plain)
+    assert loss.inverse_link.kind == loss.antipolar().risk.kind == "closed"
+    assert all(loss(p) == same(p) for p in ([1, 1], [2, 1], [1, 4], [1, 0]))

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from sympy import Expr
 
 from symloss.algebra.given import Given
+from symloss.algebra.tips import has_tip
 from symloss.geometry.antipolar.algebraic import of_algebraic
 from symloss.geometry.antipolar.dual import Dual, Rule, loss_along
 from symloss.geometry.antipolar.linear import (
@@ -29,7 +30,9 @@ from symloss.nodes import Argmax, N, Named, Optimum, P, X, fresh, substitute
 
 @lru_cache(maxsize=256)
 def by_structure(expr: Expr, given: Given) -> Dual | None:
-    """Return the answer of the first rule that applies."""
+    """Return the answer of the first rule that applies. None follows a slope through a tip."""
+    if has_tip(expr, given):
+        return None
     return next((dual for rule in RULES if (dual := rule(expr, given)) is not None), None)
 
 

@@ -26,7 +26,6 @@ from symloss.algebra.shapes.coefficients import lowest_terms, settled
 from symloss.algebra.shapes.spelling import with_linear_forms, written
 from symloss.algebra.terms import is_small, size
 from symloss.algebra.tidy import tidy, tidy_twice
-from symloss.algebra.tips import has_tip
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar.collecting import primitive
 from symloss.geometry.antipolar.dual import Dual
@@ -68,10 +67,8 @@ class _Region:
 def of_two_classes(expr: Expr, given: Given) -> Dual | None:
     """As x2/x1 grows, the minimiser crosses each smooth piece and rests at each kink and end."""
     full = written(expr, given) if given.n == 2 else None
-    if full is None or has_tip(full, given):
-        return None
-    rows = match_rows(expr, given)
-    if rows and all(entry.is_Rational for row in rows for entry in row):
+    rows = None if full is None else match_rows(expr, given)
+    if full is None or (rows and all(entry.is_Rational for row in rows for entry in row)):
         return None  # A minimum of linear forms has a shorter antipolar than its regions.
     pieces = match_pieces(expr, given) or []
     try:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from sympy import Expr, S
 
 from symloss.algebra.given import Given
+from symloss.algebra.tips import has_tip
 from symloss.geometry.link.antipolars import of_known_antipolar
 from symloss.geometry.link.linear import of_greatest_entry, of_least_entry, of_linear, of_polyhedral
 from symloss.geometry.link.means import of_power_sum, of_product
@@ -46,6 +47,8 @@ def conjugate(risk: Risk) -> Conjugate:
 def _conjugate(risk: Risk, _origin: Origin | None) -> Conjugate:
     """Equal risks may differ in origin, which a rule reads, so it is part of the cache's key."""
     expr = unnamed(risk.expr)
+    if has_tip(expr, risk.given):  # A rule would solve an equation that is 0/0 there.
+        return _by_definition(expr, risk.given)
     first = next((found for rule in RULES if (found := rule(expr, risk.given)) is not None), None)
     first = first or of_known_antipolar(risk) or _by_definition(expr, risk.given)
     other = of_two_classes(expr, risk.given) if contains(first.point, Binder) else None

@@ -18,7 +18,6 @@ from symloss.algebra.shapes import match_pieces
 from symloss.algebra.shapes.coefficients import lowest_terms
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import tidy, tidy_twice
-from symloss.algebra.tips import has_tip
 from symloss.geometry.link.parts import ENTRY, Conjugate, attained
 from symloss.geometry.link.slopes import inverse_of, range_of
 from symloss.nodes import (
@@ -72,7 +71,7 @@ Regions = tuple[_Region, ...]
 
 def of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
     """Each probability is where the slope of the risk meets the difference of the scores."""
-    if given.n != 2 or contains(expr, Binder) or has_tip(expr, given):
+    if given.n != 2 or contains(expr, Binder):
         return None
     # Solving for each, rather than taking one from 1, keeps the digits of the smaller.
     point = Stack(_lone_entry(expr, 1, -_LEAD, given), _lone_entry(expr, 2, _LEAD, given))
