@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from sympy import Add, Expr, Matrix, S, Symbol, Tuple, expand_log, factor_terms, log
+from sympy import Add, Expr, Matrix, S, Symbol, Tuple, expand_log, expand_mul, factor_terms, log
 
 from symloss.algebra.given import Given
 from symloss.algebra.line import AT, RealLine, UndecidableError, factored
 from symloss.algebra.series.signs import SignOracle
+from symloss.exact.integers import dot
 from symloss.nodes import P, derivative, substitute, symbols_of
 from symloss.regret.smooth.curvature import solved
 from symloss.regret.smooth.curves import surrogate_curve
@@ -41,8 +42,9 @@ class Problem:
         rules = (
             _coordinate_by_coordinate,
             _by_one_newton_step,
-            partial(_linear_in_logarithms, of=lambda p: p),
-            partial(_linear_in_logarithms, of=lambda p: Add(*self.p) - p),
+            partial(_linear_in_logarithms, of=self.p),
+            partial(_linear_in_logarithms, of=[Add(*self.p) - p for p in self.p]),
+            _with_smoothed_labels,
         )
         for rule in rules:
             u = rule(self)
@@ -100,8 +102,8 @@ def _by_one_newton_step(problem: Problem) -> list[Expr] | None:
     return solved(problem.hessian, -problem.at_origin(problem.gradient))
 
 
-def _linear_in_logarithms(problem: Problem, of: Callable[[Expr], Expr]) -> list[Expr] | None:
-    """Try ``u = K log(of(p))``. The implicit function theorem gives K where the best u is 0."""
+def _linear_in_logarithms(problem: Problem, of: Sequence[Expr]) -> list[Expr] | None:
+    """Try ``u = K log(of)``. The implicit function theorem gives K where the best u is 0."""
     jacobian = problem.at_origin(problem.jacobian)
     if (
         not all(entry.is_Rational for entry in jacobian)
@@ -112,6 +114,17 @@ def _linear_in_logarithms(problem: Problem, of: Callable[[Expr], Expr]) -> list[
     hessian = problem.at_origin(problem.hessian).xreplace(centre)
     if not all(x.is_positive for x in centre.values()) or not all(h.is_Rational for h in hessian):
         return None
-    logs = Matrix([log(of(p)) for p in problem.p])
+    logs = Matrix([log(entry) for entry in of])
     slopes = -hessian.pinv() * jacobian.T * logs.jacobian(problem.p).xreplace(centre).inv()
     return list((slopes * (logs - logs.xreplace(centre))).expand(log=False))
+
+
+def _with_smoothed_labels(problem: Problem) -> list[Expr] | None:
+    """Try the logarithms of the shares that the linear terms give each score, in place of p."""
+    terms = Add.make_args(expand_mul(dot(problem.p, problem.losses)))
+    shares = [
+        -Add(*(term / u for term in terms if symbols_of(term / u) <= set(problem.p)))
+        for u in problem.variables
+    ]
+    is_square = len(shares) == len(problem.p) and Matrix(shares).jacobian(problem.p).det() != 0
+    return _linear_in_logarithms(problem, shares) if is_square else None

@@ -172,3 +172,10 @@ def test_a_link_that_never_abstains_is_inconsistent(surrogate):
 def test_what_cannot_be_answered_is_refused(ask, fault):
     with pytest.raises(sl.SymlossError, match=fault):
         ask()
+
+
+def test_label_smoothing_shrinks_the_gap_between_two_tied_labels():
+    # The scores fit 0.9 p + 1/30, whose gap is 0.9 of that of p, and whose tied pair holds 29/30.
+    losses = [f"logsumexp(u) - 0.9*u{y} - 0.1*mean(u)" for y in (1, 2, 3)]
+    bound = sl.regret_bound(sl.targets.zero_one(3), sl.Surrogate(losses), sl.links.argmax(3))
+    assert float(bound.constant) == pytest.approx((2 * 29 / 30) ** 0.5 / 0.9)
