@@ -125,7 +125,7 @@ READING = {
     "classes": (lambda n: risk("1 - sum(p^2)", n=n), [10**6 + 1, 10**30]),
     "entries of a vector": (lambda n: partial(sl.brier(), np.ones(n)), [10**6 + 1, 10**7]),
     "index values": (lambda n: risk("sum_{i=1}^{n-1} sqrt(p_i p_{i+1})", n=n), [2502, 10**6]),
-    "index pairs": (lambda n: risk("sum_i sum_j sqrt(p_i + 2 p_j + p_i p_j)", n=n), [51, 10**6]),
+    "index pairs": (lambda n: risk("sum_i sum_j sqrt(p_i + 2 p_j + p_i p_j)", n=n), [2501, 10**6]),
 }
 SOURCES = {
     "degree of a weight": (lambda k: weight(f"(1 + p)^{k} exp(p)"), [121, 10_000]),
@@ -149,7 +149,7 @@ POLYHEDRAL = {
     "vertices, thresholds": (lambda n: vertices(surrogates.all_threshold(n)), [100, 141]),
     "vertices, absolute": (lambda n: vertices(surrogates.absolute(n)), [100, 256]),
     "vertices, top-k hinge": (lambda nk: vertices(surrogates.top_k(*nk)), [(10, 3), (11, 4)]),
-    "vertices, Hoffman": (hoffman_constant, [8, 14]),
+    "vertices, Hoffman": (hoffman_constant, [13, 14]),
     "linear program": (lambda n: vertices(surrogates.weston_watkins(n)), [22, 100]),
     "pieces, by cases": (staircase, [65, 180, 2000]),
     "pieces, of a sum": (hidden_sum, [7, 20, 100]),

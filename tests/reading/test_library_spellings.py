@@ -79,7 +79,7 @@ def test_delta_with_one_index_is_refused():
         (r"1 - \sum_i p_i^a \quad (a > 1, a < 3)", "1 - sum(p^a), a > 1, a < 3"),
         (r"1 - \sum_i p_i^a \text{ with } a > 2", "1 - sum(p^a), a > 2"),
         (r"1 - \sum_i p_i^a, \text{ for all } a > 2", "1 - sum(p^a), a > 2"),
-        ("sum(p**(S(1)/2))", "sum(sqrt(p))"),
+        ("sum(p**(S(1)/sp.S(2)))", "sum(sqrt(p))"),
         ("2 - logsumexp(2*p)/2", "2 - log(sum(exp(2 p)))/2"),
         ("1 - p.max(dim=-1).values/p.shape[-1]", "1 - max(p)/n"),
         ("lambda q, a: 1 - sum(q**a)", "1 - sum(p^a)"),
