@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from sympy import Symbol
 
 from symloss.algebra.definition import Domain
+from symloss.errors import SymlossError
 from symloss.export.arrays import terms
 from symloss.export.arrays.differences import change_among_balls
 from symloss.export.arrays.lowering.plain import ExactLowering
 from symloss.export.arrays.precise_solvers import exact_rows
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.rewrites import scaling
-from symloss.export.arrays.terms import Kernel, Term, apply, rewritten
+from symloss.export.arrays.terms import Term, apply, rewritten
 from symloss.nodes import SumOver, V, derivative, fresh, gradient, is_vector, unnamed
 from symloss.nodes.solving.batch import Template
 from symloss.nodes.solving.listing import listed
 
 WEIGHTS = terms.named_input("weights", vector=True, varies=True)
+FORMULA = terms.named_input("formula", vector=False, varies=False)
 ROWS = terms.named_input("rows", vector=False, varies=True)
 
 
@@ -32,7 +32,10 @@ def weighted_gradient(program: Program) -> list[Term]:
     expr, inputs, weights = program.definition.expr, _inputs(program), fresh(V)
     lower = ExactLowering(inputs | {weights: WEIGHTS})
     total = SumOver(weights * expr) if program.signature.per_class else weights.at(1) * expr
-    slopes = [lower((gradient if is_vector(s) else derivative)(total, s)) for s in inputs]
+    try:
+        slopes = [lower((gradient if is_vector(s) else derivative)(total, s)) for s in inputs]
+    except SymlossError:  # A program's kinks may move with a parameter.
+        return [terms.NAN] * len(inputs)
     for k, point in enumerate(program.points):
         if program.domains[k] is Domain.SIMPLEX:
             mean = apply("total", slopes[k] * point) / apply("total", point)
@@ -40,20 +43,19 @@ def weighted_gradient(program: Program) -> list[Term]:
     return slopes
 
 
-def change(program: Program, kernels: Iterable[Kernel]) -> list[Term]:
+def change(program: Program) -> list[Term]:
     """Return zeros that have, in the ``ROWS``, the derivatives that those two kernels give."""
-    functions = Term("bundle", *(Term("function", detail=kernel) for kernel in kernels))
-    texts = _texts(program.signature.domains, program.signature.per_class)
-    inputs = (terms.CLASSES, ROWS, *program.points, *program.parameters)
-    return [terms.call(change_among_balls, functions, *texts, *inputs, vector=True)]
+    inputs = (FORMULA, terms.CLASSES, ROWS, *program.points, *program.parameters)
+    return [terms.call(change_among_balls, *inputs, vector=True)]
 
 
 def exact(program: Program) -> list[Term]:
     """Return a call for the exact values."""
     signature, expr = program.signature, unnamed(program.definition.expr)
     listing = listed(Template(expr, tuple(_inputs(program)), signature.per_class))
+    texts = (Term("text", detail=repr(text)) for text in (listing, signature.domains))
     inputs = (terms.SIZE, *program.points, *program.parameters)
-    return [terms.call(exact_rows, *_texts(listing, signature.domains), *inputs, vector=True)]
+    return [terms.call(exact_rows, *texts, *inputs, vector=True)]
 
 
 def _inputs(program: Program) -> dict[Symbol, Term]:
@@ -66,7 +68,3 @@ def _inputs(program: Program) -> dict[Symbol, Term]:
         place, side = ExactLowering({})(pole.value), pole.side(definition.given)
         values[pole.parameter] = place + apply("nudged", values[pole.parameter] - place, side)
     return values
-
-
-def _texts(*values: object) -> list[Term]:
-    return [Term("text", detail=repr(value)) for value in values]

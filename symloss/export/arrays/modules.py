@@ -12,6 +12,7 @@ from symloss.export.arrays.stages import SUMMARIES, Stages
 from symloss.export.printing import to_text
 
 _RUNTIME = "symloss.export.arrays.runtime"
+_NEED_SYMLOSS = ("gradient", "precise_change")
 
 
 def source(definition: Definition, backend: str = "numpy") -> str:
@@ -23,14 +24,15 @@ def source(definition: Definition, backend: str = "numpy") -> str:
         raise SymlossError(f"There is no source for {backend!r}. Choose from {', '.join(RUNNERS)}.")
     program, module = Program(definition), Module()
     stages = Stages(program, is_differentiable=backend != "numpy")
-    for stage in stages.names:
+    names = [name for name in stages.names if stages.has_binder or name not in _NEED_SYMLOSS]
+    for stage in names:
         module.add(stages.kernel(stage), SUMMARIES[stage])
     wanted = [(function.__module__, name) for name, function in module.functions.items()]
     imports, support = copied([*wanted, (f"{_RUNTIME}.checks", "Signature"), RUNNERS[backend]])
     fields = "".join(
         f"    {key}={value!r},\n" for key, value in program.signature._asdict().items()
     )
-    kernels = ", ".join(f'"{stage}": {stage}' for stage in stages.names)
+    kernels = ", ".join(f'"{stage}": {stage}' for stage in names)
     head = (
         f'"""The {definition.name.replace("_", " ")}, for {backend}. Written by symloss."""',
         "from __future__ import annotations",

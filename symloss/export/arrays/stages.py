@@ -11,7 +11,7 @@ from sympy.core.relational import Relational
 
 from symloss.algebra.definition import Domain
 from symloss.export.arrays import beyond_floats, terms
-from symloss.export.arrays.beyond_floats import ROWS, WEIGHTS
+from symloss.export.arrays.beyond_floats import FORMULA, ROWS, WEIGHTS
 from symloss.export.arrays.lowering.plain import Lowering
 from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.lowering.solving import blunt, unsolved
@@ -28,7 +28,6 @@ from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritt
 from symloss.nodes import (
     Argmax,
     Binder,
-    Optimum,
     Root,
     SumOver,
     contains,
@@ -81,10 +80,8 @@ class Stages:
             and not program.signature.has_solver
             and watching.depends_on_step(program.term),
             "at_zeros": program.at_zeros is not None,
-            "gradient": is_differentiable
-            and self.has_binder
-            and not contains(program.definition.expr, Optimum, Argmax),
-            "precise_change": is_differentiable and self.has_binder,
+            "gradient": is_differentiable and not contains(program.definition.expr, Argmax),
+            "precise_change": is_differentiable,
             "exact": self.has_binder,
             "allowed": bool(program.parameters or program.signature.condition),
         }
@@ -101,7 +98,7 @@ class Stages:
             "at_zeros": (points, self._at_zeros),
             "precise": (points, partial(beyond_floats.precise, program)),
             "gradient": ((WEIGHTS, *points), partial(beyond_floats.weighted_gradient, program)),
-            "precise_change": ((ROWS, *points), self._precise_change),
+            "precise_change": ((FORMULA, ROWS, *points), partial(beyond_floats.change, program)),
             "exact": (points, partial(beyond_floats.exact, program)),
             "allowed": ((), self._allowed),
         }
@@ -227,7 +224,7 @@ class Stages:
         return watched(result, self.program.points[-1], self.program.term, is_scores=self.is_scores)
 
     def _size_of_trace(self, plain: Term, point: Term) -> Term:
-        """Where the expansion may drop a constant, it is no better than the formula as it stands."""
+        """An expansion that may drop a constant is no better than the formula as it stands."""
         if self.is_regret or not self.program.leaves_trace:
             return terms.ZERO
         plain = rewritten(plain, scaling.with_pivot, partial(edges.zero_log_zero, is_any=True))
@@ -248,10 +245,6 @@ class Stages:
             value = terms.replaced(value, {parameter: moved})
             unsafe = terms.replaced(unsafe, {parameter: moved}) | apply("!=", moved, parameter)
         return value, unsafe
-
-    def _precise_change(self) -> list[Term]:
-        names = (name for name in ("precise", "gradient") if name in self.names)
-        return beyond_floats.change(self.program, map(self.kernel, names))
 
     def _on_face(self) -> list[Term]:
         steps = {

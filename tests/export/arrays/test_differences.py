@@ -1,4 +1,4 @@
-"""Derivatives through solvers, in rows where floats have no digits left."""
+"""Derivatives in rows where floats lack the digits or the range."""
 
 import mpmath
 import numpy as np
@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import symloss as sl
+from tests.export.arrays.examples import precise
 
 ROWS = np.array([[1e-14, 0.4, 0.6], [0.2, 0.3, 0.5]])
 
@@ -83,3 +84,23 @@ def test_the_jacobian_of_a_loss_is_symmetric_and_has_the_point_in_its_kernel(tor
     assert scaled[0, 0] < -0.1 * x[0] * loss(x)[0]
     assert_allclose(scaled, scaled.T, rtol=1e-9)
     assert_allclose(scaled.sum(1) / scaled.abs().sum(1), 0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "risk", ["sum(p^-2)^(-1/2)", "prod(p)^(1/n)", "sqrt(-sum(p log p) (1 - sum(p^2)))"]
+)
+@pytest.mark.parametrize(
+    "x", [np.array([1e-120, 1, 2]), np.array([1e-250, 1e-130, 1]), np.float32([1e-30, 1e-18, 1])]
+)
+def test_the_gradient_in_a_tiny_entry_is_its_loss(risk, x, torch, jax):
+    loss, tensor = sl.from_risk(risk), torch.tensor(x, requires_grad=True)
+    want = precise(loss.formula, x)
+    loss.homogenised.to_torch()(tensor).backward()
+    assert_allclose(tensor.grad, want, rtol=1e-6, atol=1e-12)
+    assert_allclose(jax.grad(loss.homogenised.to_jax())(x), want, rtol=1e-6, atol=1e-12)
+
+
+def test_a_gradient_beyond_single_precision_leaves_a_softmax_finite(torch):
+    logits = torch.tensor([0.0, 70.0], requires_grad=True)
+    sl.tsallis("1/2").to_torch()(logits.softmax(-1), 0).backward()
+    assert -np.inf < logits.grad[0] < 0 <= logits.grad[1] < np.inf

@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 
 from symloss.export.arrays.runtime.balls import BallArrays, Balls, balls, each
+from symloss.export.arrays.runtime.calling import Kernels
+from symloss.export.arrays.runtime.checks import Signature
 from symloss.export.arrays.runtime.precise import pinned, spread_of
 from symloss.nodes.solving.batch import kept_guesses
 
@@ -42,12 +44,16 @@ def with_slot(slots: Sequence[Any], place: int, value: Any) -> list[Any]:
 class Derivatives:
     """Those of one formula, in a vector x that holds its points and then its parameters."""
 
-    kernels: list[Kernel]
-    """The precise kernel and, if the formula has one, that for its weighted gradient."""
-    domains: tuple[str, ...]
+    signature: Signature
+    kernels: Kernels
     shapes: list[tuple[int, ...]]
     n: int
-    width: int
+    most: float
+    """The size at which a derivative is cut off."""
+
+    @property
+    def width(self) -> int:
+        return self.n if self.signature.per_class else 1
 
     def shape(self, x: Any, slots: Sequence[Any]) -> tuple[int, ...]:
         """Return the shape of what goes in the open slot."""
@@ -63,7 +69,7 @@ class Derivatives:
             is_known = all(np.isfinite(part[row]).all() for part in (x, *closed))
             with kept_guesses(), np.errstate(all="ignore"):
                 out[row] = self._in_row(x[row], *given) if is_known else math.nan
-        return out
+        return out.clip(-self.most, self.most)
 
     def _in_row(self, x: np.ndarray, weights: Any, *slots: Any) -> np.ndarray:
         directions, scales = [slot for slot in slots if slot is not None], self._scales(x)
@@ -83,8 +89,8 @@ class Derivatives:
         if weights is None:
             return pin(self._values, self.width)
         found = np.full(len(x), math.nan)
-        if len(self.kernels) > 1:
-            found = pin(partial(self._run, self.kernels[1], balls(weights[None])), len(x))
+        if "gradient" in self.kernels:
+            found = pin(partial(self._run, self.kernels["gradient"], balls(weights[None])), len(x))
         if np.isnan(found).any():  # The gradient's formula may be 0 times infinity.
             found = pin(partial(self._by_coordinates, weights, scales), len(x))
         return found
@@ -95,7 +101,7 @@ class Derivatives:
             "scores": np.ones_like,
             "unit": lambda p: np.minimum(p, 1 - p),
         }
-        kinds = (*self.domains, *[""] * len(self.shapes))
+        kinds = (*self.signature.domains, *[""] * len(self.shapes))
         parts = zip(kinds, self._parts(x), strict=False)
         scales = np.hstack([lengths.get(kind, abs)(part) for kind, part in parts])
         return np.where(scales > 0, scales, 1.0)
@@ -108,7 +114,7 @@ class Derivatives:
     def _run(self, kernel: Kernel, *inputs: Balls) -> Balls:
         """Run a kernel on weights, if it takes them, and on x. Its outputs go side by side."""
         *weights, x = inputs
-        parts, count = self._parts(x), len(self.domains)
+        parts, count = self._parts(x), len(self.signature.domains)
         points = [point[None] for point in parts[:count]]
         sizes = balls(self.n), balls(np.arange(1, self.n + 1))
         outputs = kernel(BallArrays(_PAST_POLE), *sizes, *weights, *points, *parts[count:])
@@ -118,7 +124,7 @@ class Derivatives:
         return Balls(np.hstack([np.resize(balls(part).entries, width) for part, width in pairs]))
 
     def _values(self, x: Balls) -> Balls:
-        return self._run(self.kernels[0], x)
+        return self._run(self.kernels["precise"], x)
 
     def _by_coordinates(self, weights: np.ndarray, scales: np.ndarray, x: Balls) -> Balls:
         slopes = (_difference(self._values, x, [unit], scales) for unit in np.eye(len(scales)))

@@ -21,6 +21,9 @@ from symloss.export.arrays.runtime.doubts import cancels
 from symloss.export.arrays.runtime.operations import largest, pick
 from symloss.export.arrays.runtime.special import without_slope
 
+HEADROOM = 16
+"""A derivative that would overflow stops this far short of the largest float."""
+
 _FLOORS = {32: 1e-15, 64: 1e-90}
 """By bits: the least ratio of two entries at which the derivatives of a formula stay in range."""
 
@@ -119,37 +122,45 @@ class TensorCall:
     ) -> Any:
         """Return the careful kernel's values, and nan for an invalid row.
 
-        A row that is on the boundary, or out of range, takes its value from numpy's wide numbers,
-        and its derivatives from a point that is just inside.
+        A row that it cannot vouch for takes its value from numpy. Its derivatives are still the
+        kernel's, from just inside the boundary, unless they would be far from the true ones.
         """
         pairs = list(zip(self.signature.domains, points, strict=True))
         valid = reduce(xp.logical_and, (is_valid(xp, *pair) for pair in pairs))
         self.refuse_if(~valid)
         inside = [xp.where(unsafe, self._inside(xp, *pair), pair[1]) for pair in pairs]
         is_moved = reduce(xp.logical_or, map(partial(_differ, xp), points, inside))
-        has_solver = "precise_change" in self.kernels
+        has_solver = "exact" in self.kernels
         # In a trace, a solver's first run serves only to find the rows that have too few digits.
         is_trial = has_solver and xp.known_any(valid) is None
         given = [list(map(xp.frozen, part)) if is_trial else part for part in (inside, parameters)]
         value, rare, size = self._careful(xp, *given)
         # The quick kernel may have seen a fault that a solver hides from the careful one.
         rare = (rare | cancels(xp, value, size) | is_moved | (unsafe & has_solver)) & valid
-        exact = xp.on_host_if(rare, self._exact_rows, value, *points, *self.given[2])
-        change = _change(xp, value)
-        if has_solver:
-            is_far = rare & _has_few_digits(xp, value, size, xp.where(is_moved, value, exact))
-            if "gradient" not in self.kernels:  # So near a zero, a program would take minutes.
-                is_far = is_far & ~is_moved
-            if is_trial or xp.known_any(is_far):
-                # Those rows must leave the graph, or they would put nan into its derivatives.
-                plain = [xp.where(is_far, self._stand_in(xp, point), point) for point in inside]
-                value = self._careful(xp, plain, parameters)[0]
-                precise = self.kernel(xp, "precise_change", [is_far, *inside], parameters)
-                change = xp.where(is_far, precise, _change(xp, value))
+        zeros, still = (
+            partial(xp.zeros_like, xp.frozen(value)),
+            map(xp.frozen, (*points, *self.given[2])),
+        )
+        exact = xp.branch(rare, partial(xp.on_host, self._exact_rows, zeros(), rare, *still), zeros)
+
+        is_edge = reduce(xp.logical_or, (_on_boundary(xp, *pair) for pair in pairs))
+        is_far = rare & self._is_far(xp, (value, exact, size), labels, is_moved, is_edge)
+        if has_solver and (is_trial or xp.known_any(is_far)):
+            # Those rows must leave the graph, or they would put nan into its derivatives.
+            plain = [xp.where(is_far, self._stand_in(xp, point), point) for point in inside]
+            value = self._careful(xp, plain, parameters)[0]
+
+        change = xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
+        if "precise_change" in self.kernels:
+            places = [xp.where(is_edge, *pair) for pair in zip(inside, points, strict=True)]
+            inputs = [(self.signature, self.kernels), is_far, *places]
+            precise = partial(self.kernel, xp, "precise_change", inputs, parameters)
+            change = xp.where(is_far, xp.branch(is_far, precise, zeros), change)
         if labels:
             value, exact, change = (pick(xp, part, labels[0]) for part in (value, exact, change))
         # Where numpy alone finds a value its derivative is unknown, and must not pass for zero.
-        is_lost = xp.any(rare & ~xp.isfinite(value) & xp.isfinite(exact), axis=-1, keepdims=True)
+        is_lost = rare & ~is_far & ~xp.isfinite(value) & xp.isfinite(exact)
+        is_lost = xp.any(is_lost, axis=-1, keepdims=True)
         change = change + without_slope(xp, is_lost, [*points, *parameters])
         return xp.where(valid, xp.where(rare, exact + change, value), math.nan)
 
@@ -158,12 +169,24 @@ class TensorCall:
         shape = len(points[0]), self.n if self.signature.per_class else 1
         return xp.broadcast_to(xp.asarray(value), shape), rare, size
 
+    def _is_far(self, xp: Any, found: Any, labels: list[Any], is_moved: Any, is_edge: Any) -> Any:
+        """Find the rows whose derivatives must be worked out among balls."""
+        value, exact, size = found
+        is_far = is_moved & ~is_edge
+        if xp.finfo(value.dtype).bits < 64:  # Training meets such entries, and balls are slow.
+            chosen = (pick(xp, part, *labels) if labels else part for part in (value, exact))
+            is_far = is_far & _has_few_digits(xp, *chosen)
+        if "exact" in self.kernels:
+            is_far = is_far | _has_few_digits(xp, value, xp.where(is_moved, value, exact), size)
+        # So near a zero, the differences of a program's point would take minutes.
+        return is_far & (~is_moved | ("gradient" in self.kernels))
+
     def _stand_in(self, xp: Any, point: Any) -> Any:
         """Return a row that is valid in every domain, and has no ties."""
         return (xp.sizes(self.n)[1][: point.shape[-1]] / self.n + 1.0) / 4
 
     def _inside(self, xp: Any, domain: str, point: Any) -> Any:
-        floor = _FLOORS[xp.finfo(self.xp.dtype).bits]
+        floor = _FLOORS[xp.finfo(point.dtype).bits]
         if domain == "orthant" and "exact" in self.kernels:
             least = max(floor, _LEAST_PRICE) * largest(xp, xp.frozen(point))
             point = point + xp.where(point < least, least, 0.0)
@@ -200,12 +223,12 @@ def _differ(xp: Any, first: Any, second: Any) -> Any:
     return xp.any(first != second, axis=-1, keepdims=True)
 
 
-def _change(xp: Any, value: Any) -> Any:
-    """Return zeros that have the derivatives of ``value``."""
-    return xp.where(xp.isfinite(value), value - xp.frozen(value), 0.0)
+def _on_boundary(xp: Any, domain: str, point: Any) -> Any:
+    is_edge = (point == -math.inf) if domain == "scores" else (point == 0.0)
+    return xp.any(is_edge | ((point == 1.0) & (domain == "unit")), axis=-1, keepdims=True)
 
 
-def _has_few_digits(xp: Any, value: Any, size: Any, exact: Any) -> Any:
+def _has_few_digits(xp: Any, value: Any, exact: Any, size: Any = 0.0) -> Any:
     """Find the rows that have lost half their digits, by comparison or by the error's ``size``."""
     limits = xp.finfo(value.dtype)
     error = abs(value - exact) + limits.eps * size

@@ -108,14 +108,6 @@ class JaxArrays:
         result = jax.ShapeDtypeStruct(like.shape, self.dtype)
         return jax.pure_callback(called, result, *self.frozen(arrays), vmap_method="expand_dims")
 
-    def on_host_if(self, flags: Any, function: Any, like: Any, *arrays: Any) -> Any:
-        arrays = self.frozen(arrays)
-        return self.branch(
-            flags,
-            lambda: self.on_host(function, like, flags, *arrays),
-            lambda: jnp.zeros(like.shape, self.dtype),
-        )
-
     def branch(self, flags: Any, if_any: Callable[[], Any], if_none: Callable[[], Any]) -> Any:
         known = self.known_any(flags)
         if known is not None:

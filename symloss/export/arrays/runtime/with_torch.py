@@ -11,7 +11,7 @@ import torch
 
 from symloss.errors import SymlossError
 from symloss.export.arrays.runtime.checks import real_array
-from symloss.export.arrays.runtime.tensors import TensorCall
+from symloss.export.arrays.runtime.tensors import HEADROOM, TensorCall
 
 _CAREFUL_ENTRIES = 1 << 16
 """On a CPU the doubted rows go in blocks of this size, which stay in the cache."""
@@ -57,6 +57,29 @@ class _Zero(torch.autograd.Function):
     @staticmethod
     def jvp(ctx: Any, _: None, change: Any) -> Any:
         return ctx.slope(*ctx.saved_tensors) * change
+
+
+class _Widened(torch.autograd.Function):
+    """A cast whose gradient stays finite on its way back, as a softmax would turn inf into nan."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(tensor: Any, dtype: Any) -> Any:
+        return tensor.to(dtype, copy=True)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        ctx.narrow, ctx.wide = inputs[0].dtype, output.dtype
+
+    @staticmethod
+    def backward(ctx: Any, change: Any) -> Any:
+        most = torch.finfo(ctx.narrow).max / HEADROOM
+        return change.clamp(-most, most).to(ctx.narrow), None
+
+    @staticmethod
+    def jvp(ctx: Any, change: Any, _: None) -> Any:
+        return _Widened.apply(change, ctx.wide)
 
 
 class TorchArrays:
@@ -144,10 +167,8 @@ class TorchArrays:
             return self.asarray(torch.empty_like(like))
         return self.asarray(_OnHost.apply(function, *(tensor.detach() for tensor in tensors)))
 
-    def on_host_if(self, flags: Any, function: Any, like: Any, *tensors: Any) -> Any:
-        if self.known_any(flags) is False:
-            return torch.zeros_like(like)
-        return self.on_host(function, like, flags, *tensors)
+    def branch(self, flags: Any, if_any: Callable[[], Any], if_none: Callable[[], Any]) -> Any:
+        return if_none() if self.known_any(flags) is False else if_any()
 
 
 class TorchCall(TensorCall):
@@ -188,6 +209,6 @@ class TorchCall(TensorCall):
         arrays = (array.index_select(0, rows).split(size) for array in (unsafe, *labels, *points))
         redone = []
         for flags, *block in zip(*arrays, strict=True):
-            at = list(map(exact.asarray, block[len(labels) :]))
+            at = [_Widened.apply(point, exact.dtype) for point in block[len(labels) :]]
             redone.append(xp.asarray(self.careful(exact, at, block[: len(labels)], values, flags)))
         return value.index_copy(0, rows, torch.cat(redone))
