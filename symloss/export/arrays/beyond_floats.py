@@ -9,11 +9,22 @@ from symloss.errors import SymlossError
 from symloss.export.arrays import terms
 from symloss.export.arrays.differences import change_among_balls
 from symloss.export.arrays.lowering.plain import ExactLowering
+from symloss.export.arrays.lowering.solving import moving_jumps
 from symloss.export.arrays.precise_solvers import exact_rows
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.rewrites import scaling
 from symloss.export.arrays.terms import Term, apply, rewritten
-from symloss.nodes import SumOver, V, derivative, fresh, gradient, is_vector, unnamed
+from symloss.nodes import (
+    Root,
+    SumOver,
+    V,
+    derivative,
+    fresh,
+    gradient,
+    is_vector,
+    subexpressions,
+    unnamed,
+)
 from symloss.nodes.solving.batch import Template
 from symloss.nodes.solving.listing import listed
 
@@ -30,12 +41,15 @@ def precise(program: Program) -> list[Term]:
 def weighted_gradient(program: Program) -> list[Term]:
     """Return, for each input, the gradient of the values' sum under the ``WEIGHTS``."""
     expr, inputs, weights = program.definition.expr, _inputs(program), fresh(V)
+    unknown = [terms.NAN] * len(inputs)
+    if any(moving_jumps(node, inputs) for node in subexpressions(expr) if isinstance(node, Root)):
+        return unknown
     lower = ExactLowering(inputs | {weights: WEIGHTS})
     total = SumOver(weights * expr) if program.signature.per_class else weights.at(1) * expr
     try:
         slopes = [lower((gradient if is_vector(s) else derivative)(total, s)) for s in inputs]
     except SymlossError:  # A program's kinks may move with a parameter.
-        return [terms.NAN] * len(inputs)
+        return unknown
     for k, point in enumerate(program.points):
         if program.domains[k] is Domain.SIMPLEX:
             mean = apply("total", slopes[k] * point) / apply("total", point)

@@ -267,3 +267,19 @@ def test_work_stays_on_a_device_that_holds_no_data(risk, torch):
 def test_a_sparse_tensor_is_read_as_its_entries(torch):
     p = torch.tensor([[0.0, 0.5, 0.5]]).to_sparse()
     assert sl.brier().to_torch()(p).tolist() == [[1.5, 0.5, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("risk", "scores"),
+    [
+        ("min(c p1, (1 - c) p2, 1/6)", [0.1, 0.3]),
+        ("min(c sqrt(p1), sqrt(p2)) + p1 p2", [0.3, 0.35]),
+        ("sum(min(p, c^2) - p log p)", [0.6, 1.5, 1.7]),
+    ],
+)
+def test_a_root_that_rests_on_a_kink_moves_with_it(risk, scores, torch):
+    f = sl.from_risk(risk, len(scores), where="0 < c < 1").inverse_link.to_torch()
+    v, c = (torch.tensor(it, dtype=torch.float64, requires_grad=True) for it in (scores, 0.45))
+    assert abs(f(v, c=c + 0.01) - f(v, c=c)).max() > 1e-3
+    assert torch.autograd.gradcheck(lambda v, c: f(v, c=c), (v, c))
+    assert torch.autograd.gradgradcheck(lambda v, c: f(v, c=c), (v, c))

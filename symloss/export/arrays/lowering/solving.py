@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial, reduce
+from itertools import chain
 from typing import Protocol
 
 from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, S, Symbol, log
 
+from symloss.algebra.kinks import JUMPS, switches
 from symloss.export.arrays import solvers
 from symloss.export.arrays.lowering.shortcuts import (
     gate_of,
@@ -49,6 +51,7 @@ from symloss.nodes import (
     SumOver,
     Vector,
     contains,
+    depends_on,
     derivative,
     is_vector,
     piecewise,
@@ -111,9 +114,22 @@ def is_root(term: Term) -> bool:
     return term.op == "call" and solvers.root_of in (term.detail, term.args[0].detail)
 
 
+def moving_jumps(root: Root, symbols: Iterable[Symbol]) -> list[Expr]:
+    """Return what is 0 at each jump on which a root may rest, if any moves with the ``symbols``."""
+    nodes = (node for node in subexpressions(root.residual) if isinstance(node, JUMPS))
+    known, found = set(symbols_of(root.residual)), chain.from_iterable(map(switches, nodes))
+    jumps = [
+        jump
+        for jump in dict.fromkeys(found)
+        if root.bound in symbols_of(jump) and known >= set(symbols_of(jump)) and not is_vector(jump)
+    ]
+    moves = any(depends_on(jump, symbol) for symbol in symbols for jump in jumps)
+    return jumps if moves and not isinstance(root, Crossing) else []
+
+
 def size_of_root(root: Term) -> Term:
     """Return the error that rounding leaves in a root, in units of the last place of 1."""
-    problem, residual, _, _, size, _, _, *inputs = root.args
+    problem, residual, _, _, size, _, _, _, *inputs = root.args
     return call(solvers.size_of_error, problem, residual, size, *inputs, root, vector=False)
 
 
@@ -168,6 +184,7 @@ def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:
     root = template.problem
     kernel = partial(_kernel, template=template, lower=lower, n=lower.n)
     straight, gate = root.func(root.bound, straightened(root), *root.args[2:]), gate_of(root)
+    jumps = moving_jumps(root, template.symbols)
     leverage = root.args[4:]  # Only a `Weight` has one.
     size = Mul(_balanced_size(root), _inner_imbalance(root), *leverage)
     # Powers share their work, but a positive one cannot be had from a negative one at 0.
@@ -178,6 +195,9 @@ def _root_kernels(template: Template, lower: Lowerer) -> tuple[Term, ...]:
         kernel("gate", exprs=(gate,)) if gate is not None else FALSE,
         kernel("residual_size", exprs=(size,), finish=_clipped),
         kernel("guarded_residual", exprs=(straight.residual,), finish=_sealed),
+        kernel("switches", exprs=(*jumps, *(derivative(jump, root.bound) for jump in jumps)))
+        if jumps
+        else FALSE,
     )
 
 

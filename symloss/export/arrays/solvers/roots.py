@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from symloss.export.arrays.runtime.operations import gather
 from symloss.export.arrays.solvers.derivatives import (
     HIGHEST_ORDER,
     as_rows,
@@ -44,6 +45,7 @@ def root_of(
     gate: Kernel | Literal[False],
     size: Kernel,
     guarded: Kernel,
+    switches: Kernel | Literal[False],
     watched: bool,
     index: Any,
     *inputs: Any,
@@ -52,7 +54,8 @@ def root_of(
 
     ``residual`` gives a value and a slope, ``guarded`` the value in a form that is safe to
     differentiate, and ``size`` that of its terms. A class whose ``gate`` is not positive at either
-    end of the ``bracket`` plays no part. A root that cancels is nan if it is ``watched``.
+    end of the ``bracket`` plays no part. The residual jumps only where one of the ``switches``,
+    which are followed by their slopes, is 0. A root that cancels is nan if it is ``watched``.
     """
     template, n = unlisted(problem(xp, None, index)), index.shape[-1]
     kernels = (residual, bracket, gate, watched and size)
@@ -67,19 +70,44 @@ def root_of(
 
     shape, inputs = as_rows(xp, inputs, index, template.entrywise)
     t, slope = unpacked(xp, solve, ((1,), (1,)), inputs)
-    run, still = (xp, index[-1], index), [xp.frozen(part) for part in inputs]
-    # The theorem does not hold at a jump, where the root is taken to stay put, or beyond an end.
-    crosses, eps = (slope > 0.0) & (slope < np.inf), xp.finfo(t.dtype).eps
-    live = [xp.where(crosses, *pair) for pair in zip(inputs, still, strict=True)]
-    moved = t
-    for _ in range(HIGHEST_ORDER):
-        value = guarded(*run, xp.where(crosses, moved, t), *live)
-        moved = moved - infinitesimal(xp, value, crosses) / xp.where(crosses, slope, 1.0)
+    run, eps = (xp, index[-1], index), xp.finfo(t.dtype).eps
+    # The theorem does not hold at a jump, or at an end. There the root moves as they do.
+    crosses = (slope > 0.0) & (slope < np.inf)
+    moved = t + _change(xp, partial(guarded, *run), t, slope, crosses, inputs)
+    if switches:
+        moved = moved + _change_of_jump(xp, partial(switches, *run), t, ~crosses, inputs)
     for end in bracket(*run, t, *inputs):
         rests = ~crosses & (abs(t - end) <= 4 * eps * abs(t))
         moved = moved + infinitesimal(xp, end + 0.0 * t, rests)
     moved = up_to_highest_order(xp, moved)
     return xp.reshape(moved, (*shape, *(() if template.entrywise else (1,))))
+
+
+def _change(xp: Any, equation: Kernel, t: Any, slope: Any, rows: Any, inputs: Any) -> Any:
+    """Return zeros with the derivatives of t, in the rows where it is a zero of ``equation``."""
+    live, change = [xp.where(rows, part, xp.frozen(part)) for part in inputs], xp.zeros_like(t)
+    for _ in range(HIGHEST_ORDER):
+        value = equation(t + xp.where(rows, change, 0.0), *live)
+        change = change - infinitesimal(xp, value, rows) / xp.where(rows, slope, 1.0)
+    return change
+
+
+def _change_of_jump(xp: Any, switches: Kernel, t: Any, rows: Any, inputs: Any) -> Any:
+    """Do the same for the switch that is nearest, in the rows where it is within rounding."""
+
+    def side_by_side(t: Any, *inputs: Any) -> Any:
+        parts = xp.concat([part + xp.zeros_like(t) for part in switches(t, *inputs)], axis=-1)
+        return parts[:, : parts.shape[1] // 2], parts[:, parts.shape[1] // 2 :]
+
+    values, slopes = side_by_side(t, *map(xp.frozen, inputs))
+    steps = xp.nan_to_num(abs(values / slopes), nan=np.inf)
+    nearest = xp.argmin(steps, axis=-1)[:, None]
+    rows = rows & (gather(xp, steps, nearest) < xp.finfo(t.dtype).eps ** 0.5 * abs(t))
+
+    def equation(*given: Any) -> Any:
+        return gather(xp, side_by_side(*given)[0], nearest)
+
+    return _change(xp, equation, t, gather(xp, slopes, nearest), rows, inputs)
 
 
 def size_of_error(
