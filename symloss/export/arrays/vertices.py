@@ -32,5 +32,5 @@ def may_leave_trace(risk: Expr, given: Given, n: int) -> bool:
     for values in sample_parameters(risk, given, 1):
         with suppress(SymlossError), PRECISION_LOCK, mpmath.workprec(_BITS):
             sizes = abs(evaluate(risk, {P: points, **values}, n, precise=True))
-            return any(_BELOW_FLOATS < size < most for size in sizes.flat)
+            return any(_BELOW_FLOATS < size < most for size in np.ravel(sizes))
     return False
