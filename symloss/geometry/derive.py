@@ -17,12 +17,13 @@ from symloss.algebra.joins import averaged_at_joins
 from symloss.algebra.series.radicals import with_plain_rationals
 from symloss.algebra.terms import is_probability, powers_of, size, split_constant
 from symloss.algebra.tidy import cleaned, tidy
-from symloss.algebra.tips import may_be_tip, with_plain_tips
+from symloss.algebra.tips import with_plain_tips
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import assess
 from symloss.geometry.last_class import without_certain_terms
 from symloss.geometry.risk import Risk, Step
+from symloss.geometry.tips import has_tip, is_apart, tips_at, with_marked_tips, with_named_tips
 from symloss.nodes import (
     Aggregate,
     Binder,
@@ -63,8 +64,9 @@ def make_risk(expr: Expr, given: Given) -> Risk:
 
 def standard_form(expr: Expr, given: Given) -> Expr:
     """Return a function on the simplex in the form that the rules expect."""
+    expr = with_plain_tips(expr, given)
     if given.n is not None:
-        expr = fold(with_plain_tips(expr, given), given.n, given)
+        expr = fold(expr, given.n, given)
     return cleaned(without_certain_terms(expr, given), given)
 
 
@@ -157,7 +159,7 @@ def derivation_steps(risk: Risk) -> tuple[Step, ...]:
 
 @lru_cache(maxsize=512)
 def _derived_loss(expr: Expr, given: Given) -> Expr:
-    loss = _tidy_loss(expr, given)
+    loss = _tidy_loss(with_named_tips(expr, given), given)
     return averaged_at_joins(loss, given) if contains(expr, Piecewise) else loss
 
 
@@ -214,9 +216,12 @@ def _loss(term: Expr, given: Given) -> Expr:
     if isinstance(term, Extremum):
         return term.tangent(lambda piece: _tidy_loss(piece, given))
     scale, rest = split_constant(term)
-    if may_be_tip(rest, given):
-        return scale * _loss_beside_tip(rest, given)
-    if (power := degree(term, P)) is not None:
+    is_pointed = has_tip(term, given)
+    if is_pointed and scale != 1:
+        return scale * _loss(rest, given)
+    if tips_at(term, given):
+        return _loss_from_slope(term, _slope_beside_tip(term, given))
+    if not is_pointed and (power := degree(term, P)) is not None:
         return gradient(term, P) + (1 - power) * term
     if (term.is_Mul or term.is_Pow) and (loss := _loss_of_product(term, given)) is not None:
         return loss
@@ -224,18 +229,23 @@ def _loss(term: Expr, given: Given) -> Expr:
         (inside,) = term.args
         slope = differential(term.func(_INSIDE), {_INSIDE: S.One}).xreplace({_INSIDE: inside})
         return term + slope * tidy(_tidy_loss(inside, given) - inside, given)
+    if is_pointed:
+        slope = gradient(with_marked_tips(term, given), P)
+        return _loss_from_slope(term, cleaned(_listed(slope, given.n), given))
     return term + gradient(term, P) - differential(term, {P: P})
 
 
-def _loss_beside_tip(term: Expr, given: Given) -> Expr:
-    """Take the slope at the tip to be 0. Names keep the parts whole, and so accurate near it."""
-    inside, *rest = term.args
-    named = Named("D", inside)
-    rate = differential(term.func(_INSIDE, *rest), {_INSIDE: S.One}).xreplace({_INSIDE: named})
-    slope = rate * cleaned(_listed(gradient(named, P), given.n), given)
-    is_apart = named > 0 if term.is_Pow else named**2 < 1
-    slope = Named("g", piecewise((slope, is_apart), (0, True)))
-    return term.func(named, *rest) + slope - SumOver(P * slope)
+def _slope_beside_tip(tip: Expr, given: Given) -> Expr:
+    """Return the gradient of a root or an angle, with its own slope in front."""
+    inside, *rest = tip.args
+    rate = differential(tip.func(_INSIDE, *rest), {_INSIDE: S.One}).xreplace({_INSIDE: inside})
+    slope = cleaned(_listed(gradient(with_marked_tips(inside, given), P), given.n), given)
+    return piecewise((rate * slope, is_apart(tip, tips_at(tip, given))), (0, True))
+
+
+def _loss_from_slope(term: Expr, slope: Expr) -> Expr:
+    slope = Named("g", slope)
+    return term + slope - SumOver(P * slope)
 
 
 def _loss_of_product(term: Expr, given: Given) -> Expr | None:
@@ -258,6 +268,8 @@ def _positive_powers(term: Expr, given: Given) -> dict[Expr, Expr]:
     """Return the powers in a product, splitting each base into positive factors if it can."""
     powers: dict[Expr, Expr] = {}
     for base, power in powers_of(term).items():
+        if tips_at(base**power, given):  # It has a case of its own.
+            base, power = base**power, S.One
         factors = Mul.make_args(base)
         signs = [sign_of(part, given) for part in factors] if base.is_Mul else [1]
         if not all(signs) or Mul(*signs) != 1:

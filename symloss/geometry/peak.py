@@ -24,6 +24,7 @@ from symloss.geometry.link.parts import unshifted
 from symloss.geometry.link.two_classes import of_two_classes
 from symloss.geometry.rational_peak import rational_peak
 from symloss.geometry.risk import Origin, Risk, Step
+from symloss.geometry.tips import has_tip
 from symloss.nodes import (
     CHOICES,
     Argmax,
@@ -249,7 +250,7 @@ def _by_level_slope(risk: Risk, *, closed: bool = False) -> Peak | None:
     if risk.n != 2 or contains(risk.expr, Program):
         return None
     slope = differential(write_out(risk.expr, 2), {P: Stack(-1, 1)})
-    if contains(slope, *CHOICES):
+    if contains(slope, *CHOICES) or has_tip(risk.expr, risk.given):
         return None  # The program's solver finds a kink far sooner than bisection does.
     slope = substitute(tidy(slope, risk.given), {P: Stack(1 - _LEVEL, _LEVEL)})
     if (lone := _quadratic_zero(slope, risk.given)) is None:

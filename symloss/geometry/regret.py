@@ -13,6 +13,7 @@ from symloss.algebra.terms import size, split_constant
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.geometry.derive import loss_of
 from symloss.geometry.risk import Risk
+from symloss.geometry.tips import has_tip
 from symloss.nodes import (
     Binder,
     N,
@@ -88,7 +89,8 @@ def _as_one_sum(regret: Expr, given: Given) -> Expr:
 
 def _divergences(expr: Expr, given: Given) -> Iterator[Expr]:
     """Yield the gap below the tangent at the report, keeping the step ``p - q`` whole."""
-    if contains(expr, Piecewise):  # Its derivative takes no mean at a join.
+    # Its derivative takes no mean at a join, and has no value at a tip.
+    if contains(expr, Piecewise) or has_tip(expr, given):
         return
     slope = differential(expr, {P: V})
     bend = differential(slope, {P: V})

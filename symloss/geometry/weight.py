@@ -12,6 +12,7 @@ from symloss.algebra.tidy import tidy_twice
 from symloss.errors import SymlossError
 from symloss.geometry.derive import with_classes
 from symloss.geometry.risk import Risk
+from symloss.geometry.tips import with_marked_tips
 from symloss.nodes import (
     CHOICES,
     P,
@@ -36,7 +37,7 @@ def weight_definition(risk: Risk) -> Definition:
         raise SymlossError(f"A weight function needs two classes, and this loss has {risk.n}.")
     risk = with_classes(risk, 2)
     along = {P: Stack(-1, 1)}
-    slope = differential(write_out(risk.expr, 2), along)
+    slope = differential(write_out(with_marked_tips(risk.expr, risk.given), 2), along)
     bend = differential(slope, along)  # This refuses a program at once, so it comes first.
     _refuse_jumps(slope, risk.given)
     weight = substitute(tidy_twice(-bend, risk.given), {P: Stack(1 - LONE, LONE)})

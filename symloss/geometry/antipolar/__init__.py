@@ -77,7 +77,7 @@ def _divided(dual: Risk, factor: Expr) -> Risk:
 def _by_formula(risk: Risk, *, tries_rules: bool = True) -> Risk:
     require_nonnegative(risk, "an antipolar")
     found = by_structure(risk.expr, risk.given) if tries_rules else None
-    dual = found or by_definition(risk.expr)
+    dual = found or by_definition(risk.expr, risk.given)
     expr, loss = (
         substitute(_shortest(part, risk.given), {X: P}) for part in (dual.value, dual.loss)
     )

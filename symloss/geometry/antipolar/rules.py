@@ -7,7 +7,6 @@ from functools import lru_cache, partial
 from sympy import Expr
 
 from symloss.algebra.given import Given
-from symloss.algebra.tips import has_tip
 from symloss.geometry.antipolar.algebraic import of_algebraic
 from symloss.geometry.antipolar.dual import Dual, Rule, loss_along
 from symloss.geometry.antipolar.linear import (
@@ -25,21 +24,22 @@ from symloss.geometry.antipolar.separable import of_separable
 from symloss.geometry.antipolar.squares import of_brier, of_root_of_squares, of_round_ball
 from symloss.geometry.antipolar.supports import of_quadric
 from symloss.geometry.antipolar.two_classes import of_two_classes
+from symloss.geometry.tips import for_solver, has_tip_in_one_variable
 from symloss.nodes import Argmax, N, Named, Optimum, P, X, fresh, substitute
 
 
 @lru_cache(maxsize=256)
 def by_structure(expr: Expr, given: Given) -> Dual | None:
     """Return the answer of the first rule that applies. None follows a slope through a tip."""
-    if has_tip(expr, given):
+    if has_tip_in_one_variable(expr, given):
         return None
     return next((dual for rule in RULES if (dual := rule(expr, given)) is not None), None)
 
 
-def by_definition(expr: Expr) -> Dual:
+def by_definition(expr: Expr, given: Given) -> Dual:
     """Return the least ratio of ``<x, q>`` to the risk at q, as a convex program."""
     q = fresh(P)
-    program = (q, substitute(expr, {P: q}), X, N)
+    program = (q, substitute(for_solver(expr, given), {P: q}), X, N)
     value, point = 1 / Optimum(*program), Named("q", Argmax(*program))
     reason = "No rule applies, so this is the definition: the least ratio of <x, q> to the risk."
     return Dual(value, loss_along(point, value), (reason,))

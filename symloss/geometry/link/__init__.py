@@ -8,7 +8,6 @@ from functools import lru_cache
 from sympy import Expr, S
 
 from symloss.algebra.given import Given
-from symloss.algebra.tips import has_tip
 from symloss.geometry.link.antipolars import of_known_antipolar
 from symloss.geometry.link.linear import of_greatest_entry, of_least_entry, of_linear, of_polyhedral
 from symloss.geometry.link.means import of_power_sum, of_product
@@ -22,6 +21,7 @@ from symloss.geometry.link.two_classes import (
     regions_for_print,
 )
 from symloss.geometry.risk import Origin, Risk
+from symloss.geometry.tips import for_solver, has_tip_in_one_variable
 from symloss.nodes import (
     Argmax,
     Binder,
@@ -47,7 +47,7 @@ def conjugate(risk: Risk) -> Conjugate:
 def _conjugate(risk: Risk, _origin: Origin | None) -> Conjugate:
     """Equal risks may differ in origin, which a rule reads, so it is part of the cache's key."""
     expr = unnamed(risk.expr)
-    if has_tip(expr, risk.given):  # A rule would solve an equation that is 0/0 there.
+    if has_tip_in_one_variable(expr, risk.given):
         return _by_definition(expr, risk.given)
     first = next((found for rule in RULES if (found := rule(expr, risk.given)) is not None), None)
     first = first or of_known_antipolar(risk) or _by_definition(expr, risk.given)
@@ -74,7 +74,8 @@ def _regions_for_print(risk: Risk) -> Regions | None:
 
 def _by_definition(expr: Expr, given: Given) -> Conjugate:
     top, below = from_top(V)
-    program = (Q, SumOver(below * Q) + substitute(expr, {P: Q}), S.One, given.n or N)
+    gain = SumOver(below * Q) + substitute(for_solver(expr, given), {P: Q})
+    program = (Q, gain, S.One, given.n or N)
     return Conjugate(top + Optimum(*program), Argmax(*program))
 
 

@@ -156,13 +156,18 @@ def _with_symbols(expr: Expr, given: Given) -> Expr:
         _is_unbeaten(found, expr, Given(n, given.condition)) for n in counts
     ):
         return found
-    if _has_steep_face(expr, given):
+    if _has_steep_face(expr, given) or _has_kink_at_every_count(expr, given):
         return oo
     names = [symbol.name for symbol in (*([] if given.n else [N]), *parameters_of(expr))]
     raise SymlossError(
         f"No formula in {', '.join(names)} was found for the mixability constant of this loss. "
         f"Give values first, as in .subs({names[0]}=...)."
     )
+
+
+def _has_kink_at_every_count(expr: Expr, given: Given) -> bool:
+    landscapes = (Landscape(expr, {}, block_sizes(expr, n)) for n in class_counts(expr, given))
+    return not parameters_of(expr) and all(map(has_kink, landscapes))
 
 
 def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given) -> bool:

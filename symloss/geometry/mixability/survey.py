@@ -69,7 +69,10 @@ def has_kink(landscape: Landscape) -> bool:
             for point, direction in zip(path[-1], directions, strict=True):
                 if point.min() > _FLOOR:
                     step = length * short_step(direction, point)
-                    near, far = (sag_ratio(landscape, point, k * step) for k in (1, 256))
+                    # A ball at a tip itself lies across the edge of a domain, and has no value.
+                    near, far = (
+                        sag_ratio(landscape, point + k * step / 4, k * step) for k in (1, 256)
+                    )
                     if near > growth * far > 0:
                         return True
     return False

@@ -234,7 +234,7 @@ def _from_antigauge(gauge: Expr, given: Given) -> Risk:
     is_explicit = not contains(gauge, Root)
     convex = assess(gauge, given) if is_explicit else Properness("checked", None, "")
     known = given.also(convex.condition)
-    dual = (by_structure(gauge, known) if is_explicit else None) or by_definition(gauge)
+    dual = (by_structure(gauge, known) if is_explicit else None) or by_definition(gauge, known)
     expr, loss = (substitute(given.sized(part), {X: P}) for part in (dual.value, dual.loss))
     step = Step("The Bayes risk is the antipolar of the set's antigauge.", "L", expr)
     reason = "the risk is the support function of a set"

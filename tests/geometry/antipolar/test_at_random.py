@@ -108,7 +108,7 @@ def test_rules_agree_with_the_convex_program_on_and_off_the_faces(shape):
     loss, n = disguised(shape, 1)
     x = prices(n, count=60)
     value, slopes = values_at(loss.antipolar()._risk, x)
-    program = by_definition(loss._risk.expr)
+    program = by_definition(loss._risk.expr, loss._risk.given)
     assert_allclose(value, evaluate(program.value, {X: x}, n), rtol=1e-9)
     assert_allclose(slopes, evaluate(program.loss, {X: x}, n), atol=1e-6)
     assert set((slopes > 0).all(axis=1)) == {False, True}

@@ -156,6 +156,8 @@ def limit_values(
     if "on_face" in kernels and rows.any():
         value = wide(run("on_face", [*(point[rows] for point in points), xp.vanishing()])).limit()
         out[rows] = np.where(np.isnan(value), out[rows], value)
+    if signature.per_class and signature.domains == ("simplex",):  # Only a zero's loss is infinite.
+        is_blown = is_blown | np.isinf(out) & (points[0] > 0) & has_zero[:, None]
     if signature.has_solver and signature.domains == ("scores",):
         # A solver's rounding may be magnified without limit. Only a mask explains an infinity.
         out[np.isinf(out) & np.isfinite(points[0])] = math.nan

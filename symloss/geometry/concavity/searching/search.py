@@ -131,12 +131,12 @@ class _Search:
         for feature, path, directions in self._trails()[:MOST_FEATURES]:
             yield from self._holes(path.reshape(-1, path.shape[-1]))
             ends = list(zip(path[-1], directions, strict=True))
-            if feature.is_kink:
+            if feature.is_kink or feature.may_be_tip:
+                # At a tip itself a ball lies across the edge of a domain, and gives no value.
+                offsets = _JUMP_OFFSETS[: None if feature.may_jump else 1 + feature.may_be_tip]
                 for point, direction in ends[: self.rechecks]:
                     step = short_step(direction, point)
-                    for offset in (
-                        _JUMP_OFFSETS[: None if feature.may_jump else 1] if step.any() else ()
-                    ):
+                    for offset in offsets if step.any() else ():
                         yield sagging_at(self.landscape, point, step, offset)
             yield undefined_at(self.landscape, ends[0][0])
             yield from self._bends(self._with_neighbours(path))
