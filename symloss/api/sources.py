@@ -24,6 +24,7 @@ from symloss.reading import (
     read_risk,
     read_vector,
     read_with_given,
+    require_short_curve,
 )
 
 _OUTCOME = vector_parameter("y")
@@ -56,6 +57,7 @@ def from_weight(weight: Any, *, where: Any = None) -> Loss:
     >>> from_weight("1/(p*(1-p))").formula
     -log(p_y)
     """
+    require_short_curve(weight, "weight")
     return Loss(risk_of_weight(*read_risk(weight, 2, where)))
 
 

@@ -1,5 +1,6 @@
 """Text, LaTeX and users' sympy expressions, to nodes. Nothing that is read is run as code."""
 
+from symloss.reading.faults import require_short_curve
 from symloss.reading.formulas import (
     read_class_count,
     read_condition,
@@ -19,4 +20,5 @@ __all__ = [
     "read_risk",
     "read_vector",
     "read_with_given",
+    "require_short_curve",
 ]

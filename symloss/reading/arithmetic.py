@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from functools import lru_cache
 
 from sympy import Add, Expr, Mul, Pow, Rational, S, exp, factorint, log
 
@@ -51,6 +52,7 @@ def multiply(*factors: Expr) -> Expr:
     return _with_small_numbers(Mul(*factors))
 
 
+@lru_cache(maxsize=256, typed=True)
 def power(base: Expr, exponent: Expr) -> Expr:
     if base is S.Exp1:
         return exponential(exponent)

@@ -7,6 +7,10 @@ from symloss.errors import SymlossError
 
 MAX_LENGTH = 100_000
 """Characters in a text, and terms in a formula once its sums and named parts are written out."""
+MAX_CURVE_LENGTH = 20_000
+"""Characters in a margin loss or a weight, which has one variable and few pieces."""
+MAX_BRANCHES = 300
+"""Cases in one formula by cases."""
 MAX_NESTING = 60
 """Brackets inside brackets, and operations inside operations."""
 MAX_DIGITS = 1_000
@@ -35,6 +39,15 @@ def too_deep(at: int = NOWHERE) -> Fault:
 
 def too_long() -> Fault:
     return Fault(f"In full, the formula has over {MAX_LENGTH:,} terms. Write it with sums.")
+
+
+def require_short_curve(source: object, subject: str) -> None:
+    """Refuse unread a function of one variable that is far longer than its pieces could need."""
+    if isinstance(source, str) and len(source) > MAX_CURVE_LENGTH:
+        raise SymlossError(
+            f"The {subject} has {len(source):,} characters, and the limit is "
+            f"{MAX_CURVE_LENGTH:,}. Use fewer terms or fewer digits."
+        )
 
 
 def set_apart(at: int) -> Fault:

@@ -49,6 +49,11 @@ def doubling(parts):
     return risk(f"A1 where {definitions}, A{parts + 1} = p1")
 
 
+def neighbours(terms):
+    summand = joined("sqrt({k} + p_i p_{{i+1}})", terms)
+    return risk(f"sum_{{i=1}}^{{n-1}} ({summand})", n=2500)
+
+
 def nested_in_sympy(depth):
     expr = sympy.Symbol("p1")
     for _ in range(depth):
@@ -77,6 +82,12 @@ def two_sums(term, count, level):
     """A link that covers every point, because the second sum is part of the first."""
     rules = [(1, f"{joined(term, count)} >= {level}"), (2, f"{joined(term, count - 1)} < {level}")]
     return partial(sl.Link, rules)
+
+
+def nested_counts(count):
+    """A link that covers every point, because each switch implies one in the other sum."""
+    low, high = (joined(term, count) for term in ("[u{k} > 0]", "[u{k} > 1]"))
+    return partial(sl.Link, [(1, f"{low} >= {count // 2}"), (2, f"{high} < {count // 2}")])
 
 
 def counting_link(n):
@@ -111,6 +122,7 @@ def mixability(source):
 READING = {
     "characters": (lambda k: risk("p1+" * k + "p2"), [33_333, 10**7]),
     "terms of named parts": (doubling, [15, 50]),
+    "terms of sums": (neighbours, [20, 500]),
     "brackets": (lambda k: risk("(" * k + "p1" + ")" * k), [61, 49_000]),
     "nested functions": (lambda k: risk("log " * k + "p1"), [61, 24_000]),
     "nested sympy": (nested_in_sympy, [61, 300]),
@@ -129,12 +141,16 @@ READING = {
 }
 SOURCES = {
     "degree of a weight": (lambda k: weight(f"(1 + p)^{k} exp(p)"), [121, 10_000]),
-    "degree of a denominator": (lambda k: weight(joined("1/({k} + p^2)", k, "*")), [9, 2000]),
+    "degree of a denominator": (lambda k: weight(joined("1/({k} + p^2)", k, "*")), [9, 1400, 2000]),
     "degree of a beta weight": (lambda k: partial(sl.beta_family, k, "1/3"), [122, 9000]),
-    "kinks of a weight": (lambda k: weight(joined("abs(p-{k}/9000)", k, "+")), [64, 5000]),
+    "kinks of a weight": (lambda k: weight(joined("abs(p-{k}/9000)", k, "+")), [64, 1100, 5000]),
     "waves of a weight": (lambda k: weight(f"abs(sin({k} p))"), [205, 10**6]),
     "scale of a set": (lambda k: partial(sl.from_set, f"sum(x) >= 10^{k}"), [290, 999]),
     "quadratic norm": (partial(norm, "sqrt(sum(x^2) + sum(x)^2)"), [31, 10**6]),
+    "quadratic norm, with a parameter": (
+        partial(norm, "sqrt(sum(x^2) + a sum(x)^2)", where="a > 0"),
+        [5, 30],
+    ),
     "polyhedral norm": (partial(norm, "sum(abs(x)) + abs(sum(x))"), [11, 31, 10**6]),
     "signed norm": (partial(norm, "norm(x, 3) + abs(sum(x))"), [4, 10**6]),
     "mixability": (mixability("2 - sum(p^2) - log(sum(exp(i*p_i)))"), [41, 1000]),
@@ -151,10 +167,11 @@ POLYHEDRAL = {
     "vertices, top-k hinge": (lambda nk: vertices(surrogates.top_k(*nk)), [(10, 3), (11, 4)]),
     "vertices, Hoffman": (hoffman_constant, [13, 14]),
     "linear program": (lambda n: vertices(surrogates.weston_watkins(n)), [22, 100]),
-    "pieces, by cases": (staircase, [65, 180, 2000]),
+    "pieces, by cases": (staircase, [65, 180, 300, 2000]),
     "pieces, of a sum": (hidden_sum, [7, 20, 100]),
     "cases of a cover, switches": (lambda k: two_sums("[u{k} > 0]", k, k // 2), [14, 15, 250]),
     "cases of a cover, kinks": (lambda k: two_sums("abs(u{k})", k, 1), [15, 16, 250]),
+    "cases of a cover, nested": (nested_counts, [14, 15, 250]),
     "cases of a bound": (counting_link, [16, 40, 99]),
     "best link, thresholds": (
         best_link(targets.ordinal, surrogates.all_threshold),
@@ -171,7 +188,7 @@ POLYHEDRAL = {
 SMOOTH = {
     "kinks of a margin loss": (
         lambda k: partial(sl.margin_bound, joined("max(0,{k}/10-v)^2", k, "+")),
-        [32, 64, 4500],
+        [32, 64, 1000, 4500],
     ),
     "smooth labels": (smooth_bound(sl.log_loss()), [11, 256]),
     "coupled labels": (smooth_bound(sl.spherical()), [7, 10]),

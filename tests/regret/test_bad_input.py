@@ -172,3 +172,15 @@ def test_a_margin_loss_with_too_many_kinks_is_refused():
 )
 def test_a_catalogue_surrogate_is_what_its_formulas_read_as(make):
     assert sl.Surrogate(make(4).formulas) == make(4)
+
+
+@pytest.mark.parametrize("read", [sl.margin_bound, sl.from_weight])
+def test_a_very_long_function_of_one_variable_is_refused_unread(read):
+    with pytest.raises(sl.SymlossError, match="20,001 characters"):
+        read("(" * 20_001)
+
+
+def test_a_formula_with_very_many_cases_is_refused():
+    cases = ", ".join(f"({k}, u1 < {k})" for k in range(301))
+    with pytest.raises(sl.SymlossError, match="301 cases"):
+        sl.Surrogate(["abs(u1)", f"Piecewise({cases})"])

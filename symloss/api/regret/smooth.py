@@ -31,7 +31,7 @@ from symloss.nodes import (
     write_out,
 )
 from symloss.nodes.sized import exposed
-from symloss.reading import read_condition, read_formula
+from symloss.reading import read_condition, read_formula, require_short_curve
 from symloss.regret.piecewise.expressions import coordinate, to_numbers
 from symloss.regret.smooth import many_classes, two_classes
 from symloss.regret.smooth.boundary import needed_rows
@@ -181,6 +181,7 @@ def _binary_proper_bound(
 
 
 def _read_margin_loss(loss: Any) -> Expr:
+    require_short_curve(loss, "margin loss")
     if isinstance(loss, str) and not re.search(r"\bv\b", loss):
         loss = _MARGIN.sub(" v ", loss)
     expr = read_formula(loss, scalars={"v": AT})

@@ -172,7 +172,9 @@ class Aggregator:
     def _points(self, span: Range, scope: Scope) -> Iterator[tuple[Scope, Boolean]]:
         """Yield a scope for each value of the indices, with what is left of the conditions."""
         if not span.indices:
-            tests = (self.builder.sized(self.builder.condition(c, scope)) for c in span.conditions)
+            # Numbers compare far sooner than a number and the symbol n.
+            known = {self.facts.count_name: self.builder.sized(N), **scope}
+            tests = (self.builder.sized(self.builder.condition(c, known)) for c in span.conditions)
             if (test := And(*tests)) is not S.false:
                 yield scope, test
             return

@@ -24,7 +24,7 @@ from symloss.nodes import (
     vector_parameter,
 )
 from symloss.nodes.sized import class_count, unexposed
-from symloss.reading.faults import MAX_CLASSES, NOWHERE, Fault, too_deep
+from symloss.reading.faults import MAX_BRANCHES, MAX_CLASSES, NOWHERE, Fault, too_deep
 from symloss.reading.meaning.aggregating import Aggregator, Scope
 from symloss.reading.meaning.functions import FUNCTIONS, require_real
 from symloss.reading.meaning.survey import Survey, split_coordinate
@@ -110,7 +110,10 @@ class Builder:
             raise Fault("Only the index of a sum can hold a prime. Rename this.")
         stem, position = split_coordinate(name)
         if position is not None and stem in self.facts.vectors:
-            return self._at(self._name(Term("name", stem), {}), Integer(position), is_typed=True)
+            if (name, None) not in self.parts:
+                vector = self._name(Term("name", stem), {})
+                self.parts[name, None] = self._at(vector, Integer(position), is_typed=True)
+            return self.parts[name, None]
         stem, _, label = name.rpartition("_")
         if stem in self.vectors and label in ("max", "min"):
             return {"max": MaxOver, "min": MinOver}[label](self.vectors[stem])
@@ -237,6 +240,9 @@ class Builder:
     def _piecewise(self, pairs: tuple[Term, ...], scope: Scope) -> Expr:
         if any(pair.kind != "list" or len(pair.parts) != 2 for pair in pairs):
             raise Fault("Give each case as (value, condition), as in Piecewise((0, a < 0), ...).")
+        if len(pairs) > MAX_BRANCHES:
+            limit = f"{len(pairs):,} cases, and the limit is {MAX_BRANCHES}"
+            raise Fault(f"The formula has {limit}. Write it with max, min or a sum.")
         tests = [self.condition(pair.parts[1], scope) for pair in pairs]
         taken = tests.index(S.true) + 1 if S.true in tests else len(tests)
         live = [k for k in range(taken) if tests[k] is not S.false]

@@ -30,6 +30,7 @@ from symloss.reading.faults import Fault
 from symloss.reading.syntax.spelling import RELATIONS, TRIGONOMETRIC
 
 _EUCLIDEAN = S(2)
+_REAL = sympy.Dummy(real=True).assumptions0
 _MOST_COMPARED_POWER = 32
 
 
@@ -96,7 +97,9 @@ def _compare(relation: str, left: Expr, right: Expr) -> Boolean:
         is_high = node.base.is_Add and node.exp.is_Integer and node.exp > _MOST_COMPARED_POWER
         if is_high and any(symbol.is_positive for symbol in node.base.free_symbols):
             raise Fault(f"In a condition, a sum's power may be at most {_MOST_COMPARED_POWER}.")
-    return Rel(*sides, "==" if relation == "=" else relation)
+    # Sympy takes a millisecond to find that a free coordinate may lie on either side of a number.
+    is_open = left.is_Symbol and right.is_Rational and left.assumptions0 == _REAL
+    return Rel(*sides, "==" if relation == "=" else relation, evaluate=not is_open)
 
 
 def _without_cases(expr: Basic) -> Basic:

@@ -44,7 +44,9 @@ def _as_maximum(form: Form, dimension: int, name: str) -> Form:
     is_whole = len(pieces) <= MAX_PIECES
     for piece, point in islice(pieces.items(), None if is_whole else 1):
         below = Atom(piece - form, strict=True)
-        if probe := find_point(below, dimension):
+        # With too many pieces it is refused either way, so only a guess may give a better reason.
+        guessed = filter(below.holds, _guesses(dimension))
+        if probe := find_point(below, dimension) if is_whole else next(guessed, None):
             chord = _failing_chord(form - piece, settled(probe, dimension, below), point)
             first, middle, last = map(show, chord)
             raise NotConvexError(

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from symloss.exact.integers import Rational
+from fractions import Fraction
+from math import inf
+from typing import Any
+
+from symloss.exact.integers import Point, Rational, divided
 from symloss.exact.polyhedra import unit
 from symloss.regret.piecewise.conditions import AllOf, AnyOf, Atom, Choice, Condition, Junction
-from symloss.regret.piecewise.forms import Form
+from symloss.regret.piecewise.forms import Form, Term, weighted_sum
 from symloss.regret.piecewise.search import find_point
 
 _MOST_TOTALS = 2000
 _FEW_COMBINATIONS = 16
+_MOST_GROUPS = 20
 
 
 class Sums:
@@ -37,12 +42,55 @@ def is_plainly_empty(condition: Condition) -> bool:
     """Say whether no values of its long sums satisfy ``condition``, even if they were unrelated."""
     if all(atom.combinations() <= _FEW_COMBINATIONS for atom in condition.atoms()):
         return False
+    return _is_empty_by_totals(condition) or _is_empty_by_ranges(condition)
+
+
+def _is_empty_by_totals(condition: Condition) -> bool:
     sums = Sums()
     parts = [sums.restated(condition)]
     for shape, position in sums.positions.items():
         if totals := totals_of(shape):
             parts.append(AnyOf(equal_to(Form(unit(position, position + 1)), t) for t in totals))
     return find_point(AllOf(parts), len(sums.positions)) is None
+
+
+def _is_empty_by_ranges(condition: Condition) -> bool:
+    """Group the terms that always come together, and know of each group only its range."""
+    atoms = list(dict.fromkeys(condition.atoms()))
+    groups: dict[Point, dict[Term, Rational]] = {}
+    for term in dict.fromkeys(term for atom in atoms for term in atom.form.terms):
+        weights = [atom.form.terms.get(term, 0) for atom in atoms]
+        scale = next(filter(None, weights))
+        groups.setdefault(divided(weights, scale), {})[term] = scale
+    if len(groups) > _MOST_GROUPS:
+        return False
+
+    def restated(part: Condition) -> Condition:
+        if isinstance(part, Junction):
+            return type(part)(map(restated, part.parts))
+        assert isinstance(part, Atom)
+        (constant, *slopes), k = part.form.linear, atoms.index(part)
+        return Atom(Form((constant, *(column[k] for column in groups), *slopes)), part.strict)
+
+    parts = [restated(condition)]
+    for position, terms in enumerate(groups.values(), 1):
+        for side in (1, -1):
+            floors = [_floor(term, side * weight) for term, weight in terms.items()]
+            if -inf not in floors:
+                parts.append(Atom(Form((-sum(floors), *[0] * (position - 1), side))))
+    dimension = len(groups) + max(len(atom.form.linear) for atom in atoms)
+    return find_point(AllOf(parts), dimension) is None
+
+
+def _floor(term: Term, weight: Rational) -> Any:
+    """Return a number that this multiple of a term is never below, or minus infinity."""
+    if isinstance(term, Choice):
+        is_step = all(piece.is_constant for piece in term.pieces)
+        return min(weight * piece.linear[0] for piece in term.pieces) if is_step else -inf
+    # A maximum is at least the mean of its pieces, which is constant for an absolute value.
+    mean = weighted_sum([Fraction(1, len(term.pieces))] * len(term.pieces), term.pieces)
+    known = (form for form in (mean, *term.pieces) if form.is_constant and weight > 0)
+    return max((weight * form.linear[0] for form in known), default=-inf)
 
 
 def totals_of(count: Form) -> list[Rational]:

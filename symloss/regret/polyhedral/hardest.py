@@ -72,11 +72,16 @@ class Contest:
         """Return the least constant that any report has at ``u``."""
         excess = self.excess(self.surrogate.lift.losses_at(u))
         gaps = excess.numerators.tolist()
-        ratios = (
-            (Fraction(regret, gap) for regret, gap in set(zip(row, gaps, strict=True)) if regret)
-            for row in self.regrets[~self.regrets[:, excess.numerators == 0].any(axis=1)].tolist()
-        )
-        return min(max(row, default=Fraction(0)) for row in ratios) * excess.denominator
+        rows = self.regrets[~self.regrets[:, excess.numerators == 0].any(axis=1)]
+        while True:
+            # A report with little regret is often the best, and rules out most of the others.
+            pairs = set(zip(rows[rows.sum(axis=1).argmin()].tolist(), gaps, strict=True))
+            worst = max((Fraction(regret, gap) for regret, gap in pairs if regret), default=0)
+            constant = Fraction(worst * excess.denominator)
+            if constant:
+                rows = rows[((excess.over(1 / constant, rows) > 0) | (rows == 0)).all(axis=1)]
+            if not (constant and len(rows)):
+                return constant
 
 
 class Ratios(NamedTuple):

@@ -1,6 +1,7 @@
 """Links that count switches, against z3 and against the search over the whole space."""
 
 import random
+from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 
@@ -9,7 +10,7 @@ import pytest
 import symloss as sl
 from symloss.regret.piecewise import search
 from symloss.regret.polyhedral import constants, transfer
-from tests.regret.polyhedral.oracle import Oracle
+from tests.regret.polyhedral.oracle import Oracle, satisfiable, term, z3
 
 
 def random_problem(rng):
@@ -103,6 +104,29 @@ def test_ranges_of_one_long_sum_cover_everything_in_few_cases(tests, monkeypatch
     count, norm = (" + ".join(map(term.format, range(1, 21))) for term in ("[u{} > 0]", "abs(u{})"))
     link = sl.Link(list(enumerate(test.format(count=count, norm=norm) for test in tests)))
     assert link([1] * 20) in ("0", "20")
+
+
+@pytest.mark.parametrize("summand", ["[u{} > 0]", "abs(u{})", "max(0, u{} - 1)"])
+def test_a_long_sum_is_at_least_its_part_in_few_cases(summand, monkeypatch):
+    monkeypatch.setattr(search, "MAX_CASES", 30)
+    whole, part = (" + ".join(map(summand.format, range(1, last))) for last in (21, 18))
+    assert sl.Link([(1, f"{whole} >= 7"), (2, f"{part} < 7")])([0] * 20) == "2"
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_overlapping_long_sums_are_refused_just_when_a_point_is_uncovered(seed):
+    rng = random.Random(seed)
+    shapes = ["[u{} > 0]", "abs(u{})", "max(1, u{})", "min(u{}, 2)", "u{}"]
+    shared = " + ".join(rng.choice(shapes[:3]).format(k) for k in range(1, 7))
+    extras = (f"{rng.choice('+-')} {rng.choice(shapes).format(7)}" for _ in range(2))
+    tests = [
+        f"{shared} {extra} {relation} {rng.randint(4, 7)}"
+        for extra, relation in zip(extras, (">=", "<"), strict=True)
+    ]
+    u = z3.RealVector("u", 7)
+    is_covered = not satisfiable(*(z3.Not(term(test, u)) for test in tests))
+    with nullcontext() if is_covered else pytest.raises(sl.SymlossError, match="No rule"):
+        sl.Link(list(enumerate(tests)))
 
 
 def test_a_total_that_no_rule_takes_is_found():

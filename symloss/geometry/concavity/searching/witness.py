@@ -28,6 +28,7 @@ _BITS = 256
 _LONGEST_SHOWN = 10**60
 _ALL_DIGITS = 17
 _FEWER_DIGITS = (1, 2, 3, 4, 6, 9, 13)
+_SIMPLE_DENOMINATOR = 1000
 _TIDYING_WORK = 60_000
 _MOST_ENTRIES_SHOWN = 8
 
@@ -151,10 +152,10 @@ def _rounded(landscape: Landscape, row: np.ndarray, digits: int, total: int) -> 
 
 
 def _fraction(number: float, digits: int) -> Fraction:
-    decimal = Fraction(f"{number:.{digits - 1}e}")
-    if digits < _ALL_DIGITS:
+    decimal = Fraction(Decimal(f"{number:.{digits - 1}e}"))
+    if digits < _ALL_DIGITS or abs(number) < 0.5 / _SIMPLE_DENOMINATOR:
         return decimal
-    simple = decimal.limit_denominator(1000)
+    simple = decimal.limit_denominator(_SIMPLE_DENOMINATOR)
     return simple if abs(simple - decimal) < abs(decimal) / 10**14 else decimal
 
 
