@@ -1,3 +1,5 @@
+from itertools import combinations, product
+
 import pytest
 from sympy import Rational
 
@@ -35,6 +37,9 @@ STRICT = [
 ]
 
 FLAT = [
+    ("sum_{i,j} min(p_i, p_j)", None, None),
+    ("n - sum_{i,j} abs(p_i - p_j)", 100, None),
+    ("sum_{i,j} w_i w_j min(p_i, p_j)", None, "w_i > 0"),
     ("1", None, None),
     ("1 - max(p)", None, None),
     ("1 - max(p)^2", 3, None),
@@ -129,3 +134,20 @@ def test_search_narrows_the_range_of_a_lone_parameter():
 def test_a_sine_has_the_sign_of_an_angle_that_a_condition_keeps_small():
     loss = sl.from_risk("sum(p sin(b (1 - p)))", where="0 < b < pi/2")
     assert (loss.properness.status, loss.properness.strict) == ("proved", True)
+
+
+@pytest.mark.parametrize("risk", ["sum_{i,j} max(p_i, p_j)", "sum_{i,j} min(p_i^2, p_j^2)"])
+def test_pairs_that_are_no_minima_of_concave_functions_are_refuted(risk):
+    with pytest.raises(sl.NotConcaveError):
+        sl.from_risk(risk)
+
+
+def test_weighted_products_of_pairs_get_their_whole_range():
+    condition = sl.from_risk("sum_{k != l} c_k c_l p_k p_l", 3, where="c > 0").properness.condition
+    (minor,) = (part for part in condition.args if len(part.free_symbols) == 3)
+    symbols = sorted(minor.free_symbols, key=str)
+    # It is concave just when the roots of the three coefficients are the sides of a triangle.
+    for c in product((1, 2, 3, 11, 30), repeat=3):
+        sides = sorted((first * second) ** 0.5 for first, second in combinations(c, 2))
+        holds = bool(minor.subs(list(zip(symbols, c, strict=True))))
+        assert holds == (sides[2] <= sides[0] + sides[1])

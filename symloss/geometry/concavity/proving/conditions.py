@@ -140,7 +140,8 @@ def _on_zero(expr: Expr, gap: Expr) -> Expr:
 
 
 def _open_questions(failed: Attempt, own: frozenset[Symbol], given: Given) -> Iterator[Expr]:
-    for doubt, assumed in failed.doubts:
+    # A doubt that is known to have one sign or be 0 gives only a thin cell, so it is asked last.
+    for doubt, assumed in sorted(failed.doubts, key=lambda pair: signs_of(*pair) != Signs.ANY):
         for gap in _deciding_parts(doubt, own, assumed):
             signs = signs_of(gap, given)
             if not signs.is_sharp and not (is_vector(gap) and signs != Signs.ANY):

@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
 
-from sympy import Abs, Add, And, Expr, Not, Piecewise, S
+from sympy import Abs, Add, And, Dummy, Expr, Not, Piecewise, S, expand_mul
 
 from symloss.algebra.decide import Signs
+from symloss.algebra.terms import size
 from symloss.geometry.concavity.proving.composition import Compositions
 from symloss.geometry.concavity.proving.domain import is_defined
 from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.geometry.concavity.proving.proof import Proof, every
 from symloss.geometry.concavity.proving.quadratics import prove_quadratic, quadratic_form
 from symloss.geometry.concavity.proving.strictness import strictness
-from symloss.geometry.concavity.structure import is_affine, leaves, moves, split_fixed
+from symloss.geometry.concavity.structure import is_affine, leaves, moves, replaced, split_fixed
 from symloss.nodes import (
     Entry,
     ExtremeOver,
@@ -28,12 +29,14 @@ from symloss.nodes import (
     SumOver,
     Within,
     is_vector,
+    subexpressions,
 )
 
 MOST_GOALS = 3000
 """The most subexpressions that one attempt at a proof looks at."""
 
 _MOST_PIECES_COMPARED = 8
+_LARGEST_MULTIPLIED_OUT = 120
 
 
 class Prover:
@@ -48,6 +51,7 @@ class Prover:
         compositions = Compositions(inquiry, self.prove)
         self._joint_rules = (
             self._quadratic,
+            self._minima_of_pairs,
             compositions.of_one_part,
             compositions.of_two_classes,
             compositions.of_alike_classes,
@@ -166,6 +170,28 @@ class Prover:
                 proof = self.prove(kind(*pieces), scale)
                 return proof and proof.supporting(("the pieces make up {}", kind(*pieces)))
         return None
+
+    def _minima_of_pairs(self, expr: Expr, scale: Expr) -> Proof | None:
+        """Find ``sum_j w_j min(k_i, k_j)``, which is spelt with running sums in the order of k."""
+        sorts = [n for n in subexpressions(expr) if isinstance(n, RunningSum) and moves(n.key)]
+        if len(sorts) != 2 or not is_vector(expr) or size(expr) > _LARGEST_MULTIPLIED_OUT:
+            return None
+        count, total = sorted(sorts, key=lambda node: moves(node.body))
+        key, weights = count.key, count.body
+        if moves(weights) or total != RunningSum(weights * key, key):
+            return None
+        minima = Dummy(real=True)
+        above = self.inquiry.given.sized(SumOver(weights)) - count
+        opened = expand_mul(replaced(expr, {total: minima - key * above}))
+        rest, multiple = opened.as_independent(minima, as_Add=True)
+        share = expand_mul(multiple / minima)
+        if moves(share) or share.has(minima) or rest.has(count, total):
+            return None
+        if not all(self.inquiry.shows(z, Signs.NONNEGATIVE) for z in (weights, scale * share)):
+            return None
+        parts = every([self.prove(key, S.One), self.prove(rest, scale)])
+        step = "it adds up minima of pairs of concave functions, and each minimum is concave"
+        return parts and Proof.of_sum(parts).unpinned().then(step)
 
     def _quadratic(self, expr: Expr, scale: Expr) -> Proof | None:
         if is_vector(expr) or (expr.is_Pow and is_affine(expr.base)):
