@@ -271,10 +271,10 @@ class Stages:
     def _regular(self, term: Term) -> Term:
         """Remove the singularities in the parameters."""
         lower = self.program.lower
-        if self.is_differentiable and self.has_binder:
-            return term  # The expansions take jax minutes to compile, and stop short of a solver.
         if self.is_nearly_singular:
             term = anchors.near_simple_numbers(term)
+        if self.is_differentiable and self.has_binder:
+            return term  # These expansions take jax minutes to compile, and stop short of a solver.
         for pole in self.program.poles:
             if len(terms.in_order(term)) <= LARGEST_EXPANDED:
                 step = lower.step_from(pole)

@@ -104,3 +104,25 @@ def test_a_gradient_beyond_single_precision_leaves_a_softmax_finite(torch):
     logits = torch.tensor([0.0, 70.0], requires_grad=True)
     sl.tsallis("1/2").to_torch()(logits.softmax(-1), 0).backward()
     assert -np.inf < logits.grad[0] < 0 <= logits.grad[1] < np.inf
+
+
+def test_a_closed_loss_that_cancels_beyond_floats_keeps_the_digits_of_its_gradient(torch):
+    loss, p = sl.from_risk("sum(sin(pi cumsum(p)))"), [4.3e-9, 1, 1e-7]
+
+    def homogenised(*x):
+        cuts = (x[0], x[0] + x[1])
+        return sum(x) * sum(mpmath.sin(mpmath.pi * cut / sum(x)) for cut in cuts)
+
+    with mpmath.workdps(80):
+        orders = np.add((0, 1, 0), np.eye(3, dtype=int))
+        want = [float(mpmath.diff(homogenised, p, order.tolist())) for order in orders]
+    tensor = torch.tensor(p, dtype=torch.float64, requires_grad=True)
+    loss.to_torch()(tensor, 1).backward()
+    assert_allclose(tensor.grad, want, rtol=1e-10)
+
+
+def test_a_link_that_rests_at_a_vertex_has_no_curvature(torch):
+    loss = sl.m_sum("(sqrt(p1) + sqrt(p2))^2", [sl.brier(), sl.zero_one()])
+    link, scores = loss.inverse_link.to_torch(), torch.tensor([-18.0, -4.0, -12.0]).double()
+    assert link(scores).tolist() == [0, 1, 0]
+    assert not torch.autograd.functional.hessian(lambda v: link(v)[0], scores).any()

@@ -167,15 +167,19 @@ class TensorCall:
     def _careful(self, xp: Any, points: list[Any], parameters: list[Any]) -> tuple[Any, Any, Any]:
         value, rare, size = self.kernel(xp, "careful", points, parameters)
         shape = len(points[0]), self.n if self.signature.per_class else 1
-        return xp.broadcast_to(xp.asarray(value), shape), rare, size
+        value, size = (xp.broadcast_to(xp.asarray(part), shape) for part in (value, size))
+        return value, rare, size
 
     def _is_far(self, xp: Any, found: Any, labels: list[Any], is_moved: Any, is_edge: Any) -> Any:
         """Find the rows whose derivatives must be worked out among balls."""
         value, exact, size = found
         is_far = is_moved & ~is_edge
+        chosen = [pick(xp, part, *labels) if labels else part for part in found]
         if xp.finfo(value.dtype).bits < 64:  # Training meets such entries, and balls are slow.
-            chosen = (pick(xp, part, *labels) if labels else part for part in (value, exact))
-            is_far = is_far & _has_few_digits(xp, *chosen)
+            is_far = is_far & _has_few_digits(xp, *chosen[:2])
+        else:  # A value that is 0 has no digits to lose.
+            nonzero = (xp.where(chosen[1] == 0.0, 0.0, part) for part in chosen)
+            is_far = is_far | (~is_moved & _has_few_digits(xp, *nonzero))
         if "exact" in self.kernels:
             is_far = is_far | _has_few_digits(xp, value, xp.where(is_moved, value, exact), size)
         # So near a zero, the differences of a program's point would take minutes.

@@ -90,9 +90,12 @@ def _followed(
     repeated = [xp.reshape(part, (count * pieces, part.shape[2])) for part in spread]
     free = xp.any(inverse[:, :n] != 0.0, axis=-1)[:, None]
 
-    def conditions(change: Any) -> tuple[Any, Any, Any]:
+    # A vertex does not move, and the objective's higher derivatives there may be nan.
+    movable = xp.where(xp.any(free, axis=-1, keepdims=True), sources, classes / total(xp, classes))
+
+    def conditions(change: Any, starts: Any = movable) -> tuple[Any, Any, Any]:
         """Return the ratio, its denominator, and how far the conditions have moved."""
-        points = xp.reshape(sources + xp.where(free, change[:, None, :n], 0.0), (-1, n))
+        points = xp.reshape(starts + xp.where(free, change[:, None, :n], 0.0), (-1, n))
         results = objective(xp, classes[-1], classes, points, *repeated)
         values, slopes, costs = (xp.reshape(part + 0.0 * points, sources.shape) for part in results)
         shares, values, cost = weights + change[:, n:], values[..., 0], costs[:, 0]
@@ -105,7 +108,7 @@ def _followed(
         return ratio, spent, errors - xp.frozen(errors)
 
     change = 0.0 * inverse[:, 0]
-    ratio, spent, errors = conditions(change)
+    ratio, spent, errors = conditions(change, sources)
     slope = errors / spent
     for step in range(HIGHEST_ORDER):
         errors = conditions(change)[2] if step else errors

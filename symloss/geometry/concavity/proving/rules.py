@@ -191,7 +191,7 @@ class Prover:
             return None
         parts = every([self.prove(key, S.One), self.prove(rest, scale)])
         step = "it adds up minima of pairs of concave functions, and each minimum is concave"
-        return parts and Proof.of_sum(parts).unpinned().then(step)
+        return Proof.of_sum(parts).unpinned().then(step) if parts else None
 
     def _quadratic(self, expr: Expr, scale: Expr) -> Proof | None:
         if is_vector(expr) or (expr.is_Pow and is_affine(expr.base)):
