@@ -23,7 +23,7 @@ from symloss.nodes.beta import float_beta, precise_beta
 from symloss.nodes.entries import Entry
 from symloss.nodes.kinks import Indicator, Lead
 from symloss.nodes.symbols import INDEX, Coordinate, N, Vector
-from symloss.numeric.arithmetic import bounded_exp
+from symloss.numeric.arithmetic import bounded_exp, quick_log
 
 _RECIPROCALS = {"cot": "tan", "sec": "cos", "csc": "sin"}
 _RECIPROCALS |= {f"{name}h": f"{other}h" for name, other in _RECIPROCALS.items()}
@@ -176,6 +176,7 @@ def _precise_function(name: str) -> Callable[..., Any]:
     renamed = {
         "Pow": operator.pow,
         "exp": bounded_exp,
+        "log": quick_log,
         "Abs": abs,
         "IncompleteBeta": precise_beta,
         "Max": max,

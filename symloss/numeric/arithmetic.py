@@ -6,7 +6,8 @@ import contextlib
 import math
 import threading
 from collections.abc import Callable
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import mpmath
 import numpy as np
@@ -15,6 +16,8 @@ _PRECISE_RANGE = 1 << 14
 """The solvers take an mpmath number beyond 2 to this power, or its reciprocal, as out of range."""
 
 _GUARD_BITS = 24
+_FLINT_BITS, _WILD = 800, 1 << 20
+"""From this precision, FLINT is the quicker at a function of a number that is not wild."""
 
 PRECISION_LOCK = threading.RLock()
 """Held while mpmath's or FLINT's precision is changed, since all threads share those.
@@ -38,6 +41,8 @@ class Floats:
     huge: Any = np.finfo(float).max
     floor: Any = 1e-150
     """What stands for a zero probability: its square and its reciprocal's are still in range."""
+    is_gradual = False
+    """Whether a small probability may at most be squared in one step."""
     least: Any = 0
     """A probability of no more than this is 0."""
 
@@ -66,9 +71,19 @@ class Floats:
         """Return an integer of 64 bits for each number, which depends on all its digits."""
         return numbers.view(np.uint64)
 
-    def lowest(self, small: Any) -> Any:
-        """Return how far a small probability may fall in one step."""
-        return self.floor
+    def share(self, part: float) -> Any:
+        """Return the relative error that leaves this part of the digits."""
+        return self.eps**part
+
+    def gradual(self, floor_depth: float = math.inf, least_depth: float = math.inf) -> Self:
+        """Return an arithmetic in which small probabilities fall by degrees.
+
+        Its ``floor`` and its ``least`` are no lower than 2 to minus these powers.
+        """
+        other, half = copy(self), self.array(0.5)[()]
+        other.floor = max(self.floor, half**floor_depth)
+        other.least, other.is_gradual = max(self.least, half**least_depth), True
+        return other
 
     def product(self, left: Any, right: Any) -> Any:
         """Multiply two stacks of matrices."""
@@ -84,13 +99,31 @@ class Floats:
         return solutions
 
 
+def _by_flint(name: str, fallback: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Return mpmath's function ``fallback``, but quicker in many digits."""
+
+    def function(z: Any) -> Any:
+        if mpmath.mp.prec < _FLINT_BITS or not (z and -_WILD < z < _WILD):
+            return fallback(z)
+        import flint  # Slow to import.
+
+        with flint.ctx.workprec(mpmath.mp.prec + _GUARD_BITS):
+            ball = getattr(flint.arb(z), name)()
+        return to_mpf(ball) if ball.rel_accuracy_bits() >= mpmath.mp.prec else fallback(z)
+
+    return function
+
+
 def _real(function: Callable[[Any], Any], least: float) -> Any:
     return np.frompyfunc(lambda z: function(z) if z >= least else mpmath.nan, 1, 1)
 
 
+_exp, quick_log = _by_flint("exp", mpmath.exp), _by_flint("log", mpmath.log)
+
+
 def bounded_exp(z: Any) -> Any:
     """Return mpmath's exponential, but 0 or inf at a wild argument, where it would hang."""
-    return mpmath.exp(z if abs(z) < 1e300 else z * mpmath.inf)
+    return _exp(z if abs(z) < 1e300 else z * mpmath.inf)
 
 
 def _quotient(top: Any, bottom: Any) -> Any:
@@ -107,20 +140,23 @@ class Precise(Floats):
 
     divide = np.frompyfunc(_quotient, 2, 1)
     exp = _real(bounded_exp, -math.inf)
-    log = _real(mpmath.log, 0)
+    log = _real(quick_log, 0)
     log1p = _real(mpmath.log1p, -1)
     sqrt = _real(mpmath.sqrt, 0)
 
     def __init__(self) -> None:
         self.bits = mpmath.mp.prec
         self.eps = mpmath.ldexp(1, 1 - self.bits)
-        self.level, self.slack, self.vagueness = self.eps**0.62, self.eps**-0.4, 0
+        self.level, self.slack, self.vagueness = self.share(0.62), self.share(-0.4), 0
         self.huge = mpmath.ldexp(1, _PRECISE_RANGE + 4 * self.bits)
         self.tiny = self.floor = 1 / self.huge
 
     def array(self, numbers: Any) -> Any:
         converted = np.frompyfunc(mpmath.mpf, 1, 1)(np.asarray(numbers).astype(object))
         return np.asarray(converted, dtype=object)
+
+    def share(self, part: float) -> Any:
+        return mpmath.ldexp(1, round((1 - self.bits) * part))
 
     def fingerprint(self, numbers: Any) -> Any:
         return np.frompyfunc(hash, 1, 1)(numbers).astype(np.int64).view(np.uint64)
@@ -141,23 +177,12 @@ class Precise(Floats):
         import flint  # Slow to import.
 
         results = self.full((len(left), left.shape[1], right.shape[2]), math.nan)
-        with flint.ctx.workprec(self.bits):
+        with flint.ctx.workprec(mpmath.mp.prec):
             for result, *pair in zip(results, left, right, strict=True):
                 entries = operation(*(flint.arb_mat(part.tolist()) for part in pair)).entries()
                 if all(ball.is_finite() for ball in entries):
                     result.flat = [to_mpf(ball) for ball in entries]
         return results
-
-
-class Deep(Precise):
-    """Precise arithmetic in which a probability falls by degrees, to 2 to the power ``-depth``."""
-
-    def __init__(self, depth: int) -> None:
-        super().__init__()
-        self.least = self.floor = mpmath.ldexp(1, -depth)
-
-    def lowest(self, small: Any) -> Any:
-        return np.maximum(small**2, self.floor)
 
 
 class Midpoints(Floats):

@@ -83,7 +83,7 @@ def follow_path(oracle: Oracle, cost: Any, start: Any) -> Solution:
 def _response(state: _Path, side: Any, numbers: Floats) -> Any:
     """Return the Newton step, of the ratio and the barrier together, for the slopes ``side``."""
     here = state.here
-    damping = state.weight / here.point**2 + here.magnitude * numbers.eps**0.5
+    damping = state.weight / here.point**2 + here.magnitude * numbers.share(0.5)
     # A cone's factors are huge, and would spoil the solve unless they were scaled alike.
     size = np.sqrt(total(here.right**2 / (damping - here.diagonal)[:, None]))
     size = np.where(size > 0, size, 1)
@@ -120,10 +120,10 @@ def _limit(state: _Path, tangent: Any, oracle: Oracle, numbers: Floats) -> tuple
     there = model_near(oracle, trial / total(trial), state.rows, numbers)
     spent = total(state.cost * there.point)
     certified = closes(excess_of(there, state.cost), there, state.cost / spent, numbers)
-    certified &= (vanishes | (abs(tangent) <= point * numbers.eps**SHARP)).all(axis=1)
+    certified &= (vanishes | (abs(tangent) <= point * numbers.share(SHARP))).all(axis=1)
     # On a very flat peak, rounding error in the slopes would move the point far.
     noise = there.magnitude * np.cos(np.arange(point.shape[1])) * (64 * numbers.eps)
-    sharp = largest(abs(_response(state, noise, numbers)))[:, 0] <= numbers.eps**SHARP
+    sharp = largest(abs(_response(state, noise, numbers)))[:, 0] <= numbers.share(SHARP)
     best = np.where(vanishes, 0, point - tangent)
     found = Solution((there.value / spent)[:, 0], best / total(best), certified, certified & sharp)
     return found, there

@@ -47,14 +47,14 @@ def climb_kinks(oracle: Oracle, cost: Any, start: Any) -> Solution:
     found = Solution.unknown(start, numbers)
     for bundle, step, certified in _climbed(oracle, cost, start):
         here, size = bundle.here, bundle.here.magnitude
-        best = np.where(step.length <= numbers.eps**0.7, step.trial, here.point)
+        best = np.where(step.length <= numbers.share(0.7), step.trial, here.point)
         gone = bundle.conic & (bundle.faint(numbers) | ~_pays_its_way(bundle))
         gone &= gone.sum(axis=1, keepdims=True) > 1  # It takes two entries to form a cone.
         gone |= bundle.faint(numbers) & (bundle.idle > _MOST_IDLE_STEPS)[:, None]
         best = np.where(gone & certified[:, None], best * 0, best)
         best = with_zeros(best, bundle.excess / size, bundle.cost, bundle.stiffness / size, numbers)
         value = (here.value + step.gain) / total(cost[bundle.rows] * here.point)
-        sharp = certified & (step.length[:, 0] <= numbers.eps**SHARP)
+        sharp = certified & (step.length[:, 0] <= numbers.share(SHARP))
         if oracle.shaken is not None and len(rows := np.flatnonzero(sharp)):
             sharp[rows] = _has_digits(oracle, bundle[rows], step.trial[rows], best[rows])
         found[bundle.rows] = Solution(value[:, 0], best, certified, sharp)
@@ -79,7 +79,21 @@ def _has_digits(oracle: Any, bundle: Bundle, trial: Any, point: Any) -> Any:
     moves += abs(trial - point) + abs(trial - bundle.here.point) * LEFT_OVER
     noise = noise_of((errors.transpose(1, 0, 2, 3) * bundle.weights[..., None]).sum(axis=2))
     leeway = leeway_of(bundle.here, bundle.cost, oracle.scores[bundle.rows])
-    return has_digits(point, moves, bundle.excess, noise, leeway, respond)
+    gone = (point == 0) & (bundle.here.point > numbers.floor)
+    slopes = bundle.excess + _rise_towards_zero(oracle, bundle, gone)
+    return has_digits(point, moves, slopes, noise, leeway, respond, numbers)
+
+
+def _rise_towards_zero(oracle: Any, bundle: Bundle, gone: Any) -> Any:
+    """Return how far the slopes rise as some entries shrink together, as at a cusp."""
+    rises = 0 * bundle.cost
+    rows, slots = np.nonzero((bundle.weights > 0) & gone.any(axis=1, keepdims=True))
+    if len(rows):
+        shrunk = bundle.sources[rows, slots] * np.where(gone[rows], oracle.numbers.eps**2, 1)
+        deeper = oracle.shaken(on_simplex(shrunk, oracle.numbers), bundle.rows[rows])[0]
+        changes = deeper.loss - bundle.losses[rows, slots]
+        np.add.at(rises, rows, changes * bundle.weights[rows, slots, None])
+    return np.maximum(rises, 0)
 
 
 def tied_pieces(oracle: Oracle, cost: Any, optimum: Any) -> tuple[Any, Any]:
@@ -139,15 +153,15 @@ def _opened(here: Model, cost: Any, numbers: Floats) -> Bundle:
 def _is_certified(bundle: Bundle, step: Step, numbers: Floats) -> Any:
     """Say where the bracket closes, and the point is as good as rounding allows."""
     here, point = bundle.here, bundle.here.point
-    still = (step.length <= numbers.eps**0.7) | (step.force <= numbers.level * 128)
-    settled = (still & (bundle.radius <= numbers.eps**0.75))[:, 0]
+    still = (step.length <= numbers.share(0.7)) | (step.force <= numbers.level * 128)
+    settled = (still & (bundle.radius <= numbers.share(0.75)))[:, 0]
     # Tiny entries are to have their own digits too.
-    moves = abs(step.trial - point) > point * numbers.eps**CERTIFIED
-    slopes = abs(bundle.excess) * bundle.unit > bundle.scale * numbers.eps**0.7
+    moves = abs(step.trial - point) > point * numbers.share(CERTIFIED)
+    slopes = abs(bundle.excess) * bundle.unit > bundle.scale * numbers.share(0.7)
     gone = bundle.conic & bundle.faint(numbers)
     exact = ~(bundle.tiny & moves & slopes & ~gone).any(axis=1)
     # At a corner where kinks meet they may never settle, but earlier planes still bound the value.
-    bundle.idle += (step.length <= numbers.eps**0.7)[:, 0]
+    bundle.idle += (step.length <= numbers.share(0.7))[:, 0]
     former = closes(bundle.proof - here.value * bundle.cost, here, bundle.cost, numbers)
     current = closes(bundle.excess, here, bundle.cost, numbers)
     return settled & ((exact & current) | (former & (bundle.idle > _MOST_IDLE_STEPS)))
@@ -173,7 +187,9 @@ def _softened(curvature: Any, here: Model, radius: Any, numbers: Floats) -> Any:
     own = abs(curvature.diagonal(axis1=1, axis2=2))
     is_apex = largest(own * give) > np.maximum(100, 1e-6 / radius)
     # Rounding error must not make a large Hessian indefinite.
-    curvature[:, range(n), range(n)] += own * np.where(is_apex, 64 * numbers.eps, numbers.eps**0.5)
+    curvature[:, range(n), range(n)] += own * np.where(
+        is_apex, 64 * numbers.eps, numbers.share(0.5)
+    )
     if (rows := np.flatnonzero(is_apex)).size:
         system = np.eye(n, dtype=int) + curvature[rows] * give[rows, None]
         curvature[rows] = numbers.solve(system, curvature[rows])
@@ -255,7 +271,7 @@ def _carried(around: Model, hessians: Any, centre: Any, numbers: Floats) -> Any:
     """Return each plane as at ``centre``, if that is very near, so as not to bias a step."""
     change = (hessians @ (centre - around.point)[..., None])[..., 0]
     change -= total(change * around.point)
-    is_near = total(abs(change) * around.point) <= around.magnitude * numbers.eps**CERTIFIED
+    is_near = total(abs(change) * around.point) <= around.magnitude * numbers.share(CERTIFIED)
     return around.loss + np.where(is_near & is_finite(change), change, 0)
 
 

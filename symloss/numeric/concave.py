@@ -25,6 +25,7 @@ SHAKE = 8
 """Enlarged rounding errors are of up to so many last places."""
 SHORT_FALL = 1e-4
 """The factor by which an entry first falls towards 0."""
+_STEEPEST = 1e3
 _SHORT = 8
 """Numpy is slow to reduce rows of so few entries, so they are taken a column at a time."""
 
@@ -159,11 +160,11 @@ def is_level(cost: Any) -> Any:
     return every(cost == cost[:, :1])
 
 
-def with_baseline(oracle: Oracle, cost: Any) -> Oracle:
+def with_baseline(oracle: Oracle, cost: Any, *, is_positive: bool = False) -> Oracle:
     """Give a baseline to the rows with equal costs, whose optimum may well be 0."""
     numbers = oracle.numbers
     baseline = numbers.full((len(cost), 1), 0) + numbers.floor**2
-    if (rows := np.flatnonzero(is_level(cost))).size:
+    if not is_positive and (rows := np.flatnonzero(is_level(cost))).size:
         model = model_near(oracle, on_simplex(cost[rows] / cost[rows], numbers), rows, numbers)
         size = model.magnitude + total(abs(model.own_curvature) * model.point**2)
         # One huge score says nothing of the others, hence the cap.
@@ -203,8 +204,8 @@ def closes(excess: Any, model: Model, cost: Any, numbers: Floats) -> Any:
     ``excess`` is a loss vector less the value times ``cost``, which has mean 1 under the point.
     """
     scale, noise = scale_of(model, cost), model.magnitude * numbers.eps
-    within = every(excess + 16 * noise <= cost * (scale * numbers.eps**CERTIFIED))
-    return within & (noise <= scale * numbers.eps**0.8)[:, 0]
+    within = every(excess + 16 * noise <= cost * (scale * numbers.share(CERTIFIED)))
+    return within & (noise <= scale * numbers.share(0.8))[:, 0]
 
 
 def fitted_powers(
@@ -248,5 +249,7 @@ def with_zeros(point: Any, excess: Any, cost: Any, rate: Any, numbers: Floats) -
     steep = rate > 64 * numbers.eps
     fall = np.where(steep, np.minimum(numbers.divide(excess, rate), 0), -np.inf)
     idle = ~steep & (point * np.maximum(cost, 1) <= 64 * numbers.eps)
-    fall = np.where(point > numbers.least, fall, -np.inf)
-    return np.where((point <= numbers.floor) | idle, point * numbers.exp(fall), point)
+    # So steep a slope is a power, which the logarithm would take for 0. This guess fails the check.
+    fall = np.where(rate > _STEEPEST, np.maximum(fall, -1), fall)
+    point = np.where((point <= numbers.floor) | idle, point * numbers.exp(fall), point)
+    return np.where(point > numbers.least, point, 0 * point)

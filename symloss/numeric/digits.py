@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from symloss.numeric.arithmetic import arithmetic_of, is_finite
+from symloss.numeric.arithmetic import Floats, arithmetic_of, is_finite
 from symloss.numeric.concave import SHAKE, Model, every, is_level, total
 
 _PATTERNS = 6
@@ -38,14 +38,20 @@ def leeway_of(model: Model, cost: Any, scores: Any) -> Any:
 
 
 def has_digits(
-    point: Any, moves: Any, slopes: Any, noise: Any, leeway: Any, respond: Callable[[Any, Any], Any]
+    point: Any,
+    moves: Any,
+    slopes: Any,
+    noise: Any,
+    leeway: Any,
+    respond: Callable[[Any, Any], Any],
+    numbers: Floats,
 ) -> Any:
     """Say in which rows the entries that ``moves`` shift are still right, as are the zeros.
 
     A zero is right if its slope points outwards in spite of the ``noise``. A class with infinite
     ``leeway`` is masked. ``respond(rows, pushes)`` gives the moves for other changes of slope.
     """
-    numbers, is_live = arithmetic_of(point), point > 0
+    is_live = point > 0
     error = np.where(is_live, moves, slopes + 2 * noise)
     is_right = (error <= point * (numbers.slack * numbers.eps)) | ~is_finite(leeway)
     if len(rows := np.flatnonzero(~every(is_right) & ~every(leeway == 0))):

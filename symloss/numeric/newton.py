@@ -49,6 +49,8 @@ class _Climb(Rows):
     """The greatest factor by which the last Newton step shrank a free entry."""
     boost: Any
     """To what power the next step's shrinking is raised."""
+    stride: Any
+    """The greatest relative change of an entry in the last step."""
 
 
 def climb(oracle: Oracle, cost: Any, start: Any, *, is_hasty: bool = False) -> Solution:
@@ -61,7 +63,7 @@ def climb(oracle: Oracle, cost: Any, start: Any, *, is_hasty: bool = False) -> S
     rows = np.arange(count)
     last, ahead = model_near(oracle, start, rows, numbers), start.copy()
     powers, ones = numbers.full(cost.shape, 1), numbers.full((count, 1), 1)
-    state = _Climb(rows, cost, last, powers, ones, np.zeros(count, int), ones, ones)
+    state = _Climb(rows, cost, last, powers, ones, np.zeros(count, int), ones, ones, ones)
     state, is_settled = state[last.is_defined], np.zeros(count, bool)
     for remaining in range(numbers.bits, -1, -1):
         if not len(state.rows):
@@ -93,11 +95,18 @@ def _propose(state: _Climb, steps: int, oracle: Oracle) -> tuple[Any, Any, Any]:
     curved = along_powers(point, step, np.where(state.length < 0.25, 1, state.powers), numbers)
     curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
     curved = _boosted(state, curved, ~held) if steps > _USUAL_STEPS else curved
-    trial = np.where(held, point * (1 - state.length), curved)
     # Until a short fall has shown how steep an entry's slope is, a long one may be far too long.
-    least = np.where((point > SHORT_FALL) | (steps == 0), point * SHORT_FALL, numbers.lowest(point))
+    is_deep = (point <= SHORT_FALL) & (steps > 0)
+    least = np.where(is_deep, numbers.floor, point * SHORT_FALL)
+    trial = np.where(held, point * (1 - state.length), curved)
+    if numbers.is_gradual:
+        least = np.where(is_deep, point ** (1 + state.length), least)
+        trial = np.where(is_deep & held, least, trial)
     trial = on_simplex(np.maximum(trial, least), numbers)
     still = abs(trial - point) <= point * (state.length * _stillness(oracle))
+    if numbers.bits > Floats.bits:
+        # Across a sharp ridge the slopes settle long after the point.
+        still &= closes(excess, here, cost, numbers)[:, None]
     slight = np.minimum(cost, 1) * (abs(here.value) * numbers.level)
     level = abs(excess) <= np.maximum(slight, here.magnitude * (8 * numbers.eps))
     return trial, excess, every(still | level)
@@ -105,7 +114,7 @@ def _propose(state: _Climb, steps: int, oracle: Oracle) -> tuple[Any, Any, Any]:
 
 def _least_damping(model: Model, numbers: Floats) -> Any:
     """Return what bounds steps along flat directions, and keeps stiff ones from cancelling."""
-    return (model.magnitude + abs(model.own_curvature)) * numbers.eps**0.5
+    return (model.magnitude + abs(model.own_curvature)) * numbers.share(0.5)
 
 
 def _boosted(state: _Climb, trial: Any, free: Any) -> Any:
@@ -168,6 +177,10 @@ def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:
     promised = np.maximum(total(excess * (there.point - here.point)), 0)
     enough = rise >= promised * 0.01 - here.magnitude * (16 * numbers.eps)
     failed = ~(enough[:, 0] & there.is_defined)
+    if numbers.bits > Floats.bits:
+        # Short steps that do not shrink are rounding error, and could go on for a step a bit.
+        former, state.stride = state.stride, largest(abs(there.point / here.point - 1))
+        failed |= ((state.stride < numbers.share(0.25)) & (state.stride > former * 0.95))[:, 0]
     points, curvatures = (here.point, there.point), (here.own_curvature, there.own_curvature)
     state.powers = fitted_powers(state.powers, points, curvatures, numbers)
     if failed.any():
@@ -187,9 +200,9 @@ def _conclude(here: Model, cost: Any, trial: Any, settled: Any, oracle: Oracle) 
     # An entry that settled by its slope may lie along a flat direction, where steps are noise.
     moves = abs(trial - here.point)
     is_still = every(moves <= here.point * _stillness(oracle))
-    is_short = is_still | every(moves <= numbers.eps**CERTIFIED)
+    is_short = is_still | every(moves <= numbers.share(CERTIFIED))
     is_sharp = settled & is_still if oracle.shaken else np.zeros_like(settled)
-    is_sharp |= certified & every(moves <= numbers.eps**SHARP)
+    is_sharp |= certified & every(moves <= numbers.share(SHARP))
     scale, best = here.magnitude, np.where(is_short[:, None], trial, here.point)
     rate = here.own_curvature * here.point / scale
     point = with_zeros(best, excess / scale, cost / spent, rate, numbers)
@@ -201,7 +214,7 @@ def _conclude(here: Model, cost: Any, trial: Any, settled: Any, oracle: Oracle) 
 def _stillness(oracle: Oracle) -> Any:
     """Return the relative step at which to stop. In floats, the polish saves a step."""
     is_polished = oracle.shaken and oracle.numbers.bits == Floats.bits
-    return oracle.numbers.eps ** (0.36 if is_polished else CERTIFIED)
+    return oracle.numbers.share(0.36 if is_polished else CERTIFIED)
 
 
 def polished(found: Solution, oracle: Oracle, cost: Any, near: Model, stand_ins: Any) -> Solution:
@@ -214,6 +227,7 @@ def polished(found: Solution, oracle: Oracle, cost: Any, near: Model, stand_ins:
     if not found.sharp.all():
         cost, near, stand_ins = cost[rows], near[rows], stand_ins[rows]
     numbers, point = oracle.numbers, found.point.take(rows, axis=0)
+    point = np.where(oracle.scores.take(rows, axis=0) > -np.inf, point, 0 * point)
     probe = np.where(free := point > 0, point, stand_ins)
     # An entry below the floor moves in proportion to its stand-in.
     gearing = np.where(near.point > numbers.floor, 1, probe / near.point)
@@ -229,16 +243,16 @@ def polished(found: Solution, oracle: Oracle, cost: Any, near: Model, stand_ins:
     errors = np.asarray(excess_of(shaken, cost) - slopes, cost.dtype)
     slopes = np.asarray(slopes, cost.dtype)
     steps = respond(slice(None), np.stack([slopes, *errors], axis=1)).transpose(1, 0, 2)
-    is_short = every(abs(steps[0]) <= point * numbers.eps**SHARP)[:, None]
+    is_short = every(abs(steps[0]) <= point * numbers.share(SHARP))[:, None]
     moves = abs(steps[0]) * np.where(is_short, LEFT_OVER, 1) + noise_of(steps[1:])
     # An entry that is all error belongs to a class whose slope is level at 0.
-    is_idle = (point < 2 * moves) & (point < numbers.eps**SHARP)
+    is_idle = (point < 2 * moves) & (point < numbers.share(SHARP))
     best = np.where(is_idle, 0 * point, np.where(is_short, point + steps[0], point))
 
     certified = found.certified[rows] | closes(slopes, near, cost / spent, numbers)
     blur = noise_of(shaken.value - plain.value) / (numbers.slack * numbers.eps)
     leeway = leeway_of(near, cost, oracle.scores[rows])
     sharp = certified & (blur <= scale_of(near, cost))[:, 0]
-    sharp &= has_digits(point, moves, slopes, noise_of(errors), leeway, respond)
+    sharp &= has_digits(point, moves, slopes, noise_of(errors), leeway, respond, numbers)
     found[rows] = Solution((plain.value / spent)[:, 0], best, certified, sharp)
     return found

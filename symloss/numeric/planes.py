@@ -149,7 +149,7 @@ def best_step(bundle: Bundle, numbers: Floats) -> Step:
     restraint = np.where(steep, abs(excess) * unit**2 / (scale * point * slack), 0)
 
     metric, n = bundle.curvature * (unit / scale)[:, None] * unit[..., None], point.shape[1]
-    damping = np.minimum(bundle.damping, bundle.radius) + numbers.eps**0.5
+    damping = np.minimum(bundle.damping, bundle.radius) + numbers.share(0.5)
     metric[:, range(n), range(n)] += damping + restraint
     change, gain = _solved(bundle, metric, room, numbers)
     force = largest(np.where(steep, 0, abs(metric @ change[..., None])[..., 0]))

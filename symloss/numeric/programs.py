@@ -32,17 +32,20 @@ def maximise(
     cost: np.ndarray,
     start: Any,
     methods: Sequence[Method] = (climb, follow_path, climb_kinks),
+    *,
+    is_positive: bool = False,
 ) -> Solution:
     """Maximise ``objective(q) / <cost, q>`` over the closed simplex, for each row of ``cost``.
 
     Costs are positive floats or mpmath numbers. Unless a row's are equal, its objective is not
     negative. A row is ``certified`` when its bracket has closed; at a higher precision, more are.
-    Each of the ``methods`` takes the rows that those before it could not certify.
+    Each of the ``methods`` takes the rows that those before it could not certify. If the
+    objective ``is_positive`` at its optimum, its value sets the scale even for equal costs.
     """
     numbers = oracle.numbers
     n = cost.shape[1]
     with np.errstate(all="ignore"):
-        oracle = with_baseline(oracle, cost)
+        oracle = with_baseline(oracle, cost, is_positive=is_positive)
         start = _first_guess(oracle, cost) if start is None else on_simplex(start, numbers)
         found = Solution.unknown(start, numbers)
         for method in methods:

@@ -1,7 +1,7 @@
 """A program in the shares of the cost that the classes take, for optima that lie at a great depth.
 
 There the ratio is a concave function with no cost, and an optimum beside a cheap vertex, where
-steps lose their way, lies in the open. Only the objective, which cancels, needs many more bits.
+steps lose their way, lies in the open. The guard bits are for cancellation, not for the answer.
 """
 
 from __future__ import annotations
@@ -13,20 +13,22 @@ import mpmath
 import numpy as np
 
 from symloss.numeric.arithmetic import Precise
-from symloss.numeric.concave import SHAKE, Model, Oracle, Solution, Tangent, total
+from symloss.numeric.concave import SHAKE, Model, Oracle, Solution, Tangent, on_simplex, total
 from symloss.numeric.digits import patterns
 from symloss.numeric.programs import Method, maximise
 
+_POWERS = (0, 1, 0.5, 2)
+"""An optimum tends to be near one of these powers of the reciprocal costs."""
+_NARROW = 0.1
+
 
 def by_spending(
-    methods: list[Method], oracle: Oracle, cost: Any, start: Any, guard_bits: int
+    methods: list[Method], oracle: Oracle, cost: Any, starts: list[Any], guard_bits: int
 ) -> Solution:
     """Apply the ``methods`` to one program in mpmath numbers."""
     numbers, tangents = oracle.numbers, cast(Any, oracle.shaken)
     rounding = SHAKE * numbers.eps
-    guarded = mpmath.workprec(numbers.bits + guard_bits)
 
-    @guarded
     def model(shares: Any, rows: Any) -> Model:
         weights = shares / cost[rows]
         found = oracle.model(weights / total(weights), rows)
@@ -35,23 +37,42 @@ def by_spending(
             found.value[is_noise] = mpmath.nan
         return _pulled_back(found, shares, cost[rows])
 
-    @guarded
     def shaken(shares: Any, rows: Any) -> tuple[Tangent, Tangent]:
         weights = shares / cost[rows]
         plain, samples = (
             Tangent(shares, plane.value * total(weights), plane.loss / cost[rows])
             for plane in tangents(weights / total(weights), rows)
         )
-        # The steps have no guard bits, so their own rounding counts too.
+        # The steps stop short of the guard bits, so errors of their size count too.
         samples.gradient *= 1 + patterns(len(samples.gradient), shares)[:, None] * rounding
         return plain, samples
 
     ones = numbers.full(cost.shape, 1)
-    start = ones if start is None else start * cost
     in_shares = replace(oracle, model=model, shaken=tangents and shaken)
-    found = maximise(in_shares, ones, start, methods)
-    weights = found.point / cost
-    return replace(found, point=weights / total(weights))
+    with mpmath.workprec(numbers.bits + guard_bits):
+        start = _tightest(in_shares, [start * cost for start in starts])
+        found = maximise(in_shares, ones, start, methods, is_positive=cost.max() > cost.min())
+        weights = found.point / cost
+        return replace(found, point=weights / total(weights))
+
+
+def rough_starts(cost: Any) -> list[Any]:
+    """Return points to start from if none is known to be near."""
+    return [cost**-power for power in (_POWERS if cost.max() > cost.min() else (0,))]
+
+
+def _tightest(oracle: Oracle, starts: list[Any]) -> Any:
+    """Return the start whose bracket is narrowest, or the first at which it is narrow."""
+    best, least = starts[-1], mpmath.inf
+    for start in starts if len(starts) > 1 else ():
+        with np.errstate(all="ignore"):
+            model = oracle.model(on_simplex(start, oracle.numbers), np.arange(1))
+            width = (model.loss.max() - model.value[0, 0]) / (model.magnitude[0, 0] or 1)
+        if width < least:
+            best, least = start, width
+        if least < _NARROW:
+            break
+    return best
 
 
 def _pulled_back(model: Model, shares: Any, cost: Any) -> Model:

@@ -65,7 +65,7 @@ def test_a_parameter_has_its_value_before_the_limit_is_taken():
 
 
 def test_a_part_whose_curvature_is_infinite_at_a_kink_keeps_newtons_method(monkeypatch):
-    monkeypatch.delattr("symloss.nodes.solving.programs.maximise_by_cuts")
+    monkeypatch.delattr("symloss.nodes.solving.attempts.maximise_by_cuts")
     point, part = [1, 2, 3, 9], sl.tsallis(3)
     loss = sl.dual_m_sum("min(p1, p2)", [part, sl.spherical()])
     assert loss.risk.to_numpy()(point) < part.risk.to_numpy()(point)

@@ -84,7 +84,7 @@ def test_costs_may_span_any_range(small):
 
 
 def test_a_cone_beside_a_very_cheap_vertex_needs_no_last_resort(monkeypatch):
-    monkeypatch.delattr("symloss.nodes.solving.programs.maximise_by_cuts")
+    monkeypatch.delattr("symloss.nodes.solving.attempts.maximise_by_cuts")
     # There the root of Brier's risk is sqrt(2 q2), which is best where both classes cost alike.
     value, point = solved(sqrt(BRIER) + ENTROPY, [1e-100, 1, 3])
     assert_allclose([value, *point], [0.5**0.5 * 1e50, 1, 1e-100, 0], rtol=1e-12)

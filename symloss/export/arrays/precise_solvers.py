@@ -111,7 +111,9 @@ def precise_solution(xp: Any, problem: Kernel, index: Balls, *inputs: Balls) -> 
         converted = [np.frompyfunc(to_mpf, 1, 1)(part.entries) for part in inputs]
     with mpmath.workprec(bits + _SPARE_BITS):
         batch = Batch(given.template, list(map(np.atleast_1d, converted)), given.n, True)
-        found = np.frompyfunc(flint().arb, 1, 1)(batch.shaped(solve_programs(batch).packed()))
+        found = np.frompyfunc(flint().arb, 1, 1)(
+            batch.shaped(batch.solved(solve_programs).packed())
+        )
     return Balls(found * flint().arb(1, (1, -bits)))
 
 

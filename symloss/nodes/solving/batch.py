@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
@@ -18,8 +18,12 @@ from sympy import Basic, Eq, Expr, Piecewise, Symbol
 from symloss.nodes.base import Node, contains, is_vector, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.entries import Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator
+from symloss.nodes.solving.effort import solving
 from symloss.nodes.substitution import Binder
 from symloss.nodes.symbols import INDEX, N, Vector
+
+DEPTH = 1100
+"""Where a problem cancels, its solution is followed beyond floats, to 2 to minus this power."""
 
 _MOST_REMEMBERED_INPUTS = 4096
 _WIDEST_SPREAD = 2200
@@ -136,7 +140,7 @@ class Batch:
             -1, width
         )
 
-    @property
+    @cached_property
     def spread(self) -> int:
         """The spread of all the numbers in the problems."""
         return spread_of(self.template.problem, *(part.flat for part in self.inputs))
@@ -167,6 +171,11 @@ class Batch:
         return results.reshape((*self.shape, *width))
 
     def solved(self, solve: Callable[[Batch], Any]) -> Any:
+        """Return ``solve(self)``, unless the solvers within it take too many steps."""
+        with kept_guesses(), solving(self.count, self.n, lambda: self.spread):
+            return self.remembered(solve)
+
+    def remembered(self, solve: Callable[[Batch], Any]) -> Any:
         """Return ``solve(self)``. An exact value holds many copies, so small ones are kept."""
         entries = sum(part.size for part in self.inputs)
         if not (self.count and entries <= _MOST_REMEMBERED_INPUTS):

@@ -24,13 +24,14 @@ from symloss.nodes.entries import Within
 from symloss.nodes.evaluation import Evaluator
 from symloss.nodes.kinks import Extremum
 from symloss.nodes.solving.batch import Batch
+from symloss.nodes.solving.effort import take_step
 from symloss.nodes.solving.shaking import Shaken
 from symloss.nodes.substitution import Binder, fresh
 from symloss.nodes.symbols import INDEX, Coordinate, P, V, Vector
 from symloss.numeric.arithmetic import Floats, Precise, arithmetic_of, is_finite
 from symloss.numeric.concave import Model, Tangent, largest
 
-_LEAST_ROUGH = 1e-4
+_LEAST_ROUGH, _WIDEST_ROUGH = 1e-4, 16
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ def model_of(batch: Batch, points: np.ndarray, rows: np.ndarray) -> Model:
     """Model the objectives of the programs numbered ``rows``."""
     program, numbers = batch.template.problem, arithmetic_of(points)
     parts = derivatives_of(program.objective, program.bound)
+    take_step(1, batch.n, batch.precise)
     at = batch.at(rows, {program.bound: points})
     count, n = points.shape
 
@@ -193,11 +195,14 @@ def _columns(
 
 
 def _rough_differences(batch: Batch, parts: Derivatives, points: Any, rows: Any) -> Any:
-    """Take the differences in floats for a precise model, unless it is near a kink or a face.
+    """Take the differences in floats for a precise model, unless floats would lose them.
 
     Each needs the inner programs solved. Steps then gain a fixed number of digits, but cost less.
+    They are lost near a kink or a face, and where wide costs make a slope tiny.
     """
-    if not batch.precise or ((points < _LEAST_ROUGH) & (points > Precise().floor)).any():
+    if not batch.precise or batch.spread > _WIDEST_ROUGH:
+        return None
+    if ((points < _LEAST_ROUGH) & (points > Precise().floor)).any():
         return None
     rough, near = batch.converted(precise=False), np.maximum(Floats().array(points), Floats.floor)
     slope = rough.at(rows, {batch.template.problem.bound: near})(parts.gradient)
@@ -213,5 +218,6 @@ def _differences(
     steps = ((np.maximum(points, step) if step > 0 else points) * step).T[..., None]
     moved = points + (np.eye(points.shape[1], dtype=int)[:, None] - points) * steps
     change = batch.at(rows, {batch.template.problem.bound: moved})(parts.gradient) - slope
-    is_small = largest(abs(change)) <= largest(abs(slope)) * abs(step) ** 0.5
+    # A tiny entry's slope may be steep without any kink.
+    is_small = largest(abs(change) * points) <= largest(abs(slope)) * abs(step) ** 0.5
     return change / steps, ~is_small & (points.T[..., None] > abs(step))

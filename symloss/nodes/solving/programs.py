@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial, reduce
 from typing import Any
 
 import mpmath
 import numpy as np
 
 from symloss.errors import SymlossError
-from symloss.nodes.base import contains, subexpressions
+from symloss.nodes.base import contains
+from symloss.nodes.solving.attempts import certified_solution, cost_spread
 from symloss.nodes.solving.batch import Batch, kept_guesses
-from symloss.nodes.solving.curvature import has_kinks, loss_at, model_of, shaken_at
+from symloss.nodes.solving.curvature import model_of, shaken_at
+from symloss.nodes.solving.effort import begin_row
+from symloss.nodes.solving.oracles import cost_of, mask_of, oracle_of, scores_of, wide_bits
 from symloss.nodes.substitution import Binder
-from symloss.nodes.symbols import Vector
-from symloss.numeric.arithmetic import PRECISION_LOCK, Deep, Floats, Precise, is_finite
+from symloss.numeric.arithmetic import PRECISION_LOCK, Floats, Precise, is_finite
 from symloss.numeric.barrier import follow_path
-from symloss.numeric.bundle import climb_kinks
-from symloss.numeric.concave import CERTIFIED, Oracle, Solution, Tangent, on_simplex, total
-from symloss.numeric.ellipsoid import maximise_by_cuts
+from symloss.numeric.concave import Solution, Tangent, on_simplex, total
 from symloss.numeric.newton import climb
-from symloss.numeric.programs import Method, maximise
-from symloss.numeric.spending import by_spending
+from symloss.numeric.programs import maximise
 
-_SPARE_BITS = 24
-_DEPTH = 1100
-"""Where the objective cancels, entries are followed beyond floats, to 2 to minus this power."""
 _MOST_STAND_INS = 4
-_MASK, _FAR_BEHIND = -1e100, -1e30
+_HOPELESS_BITS = 36
+"""At a wider spread, floats take many steps to fail."""
+_FAR_BEHIND = -1e30
 
 
 def solve_nested_programs(batch: Batch) -> Solution:
@@ -43,11 +39,11 @@ def solve_programs(batch: Batch, *, is_nested: bool = False) -> Solution:
     In floats, a row with a score of -inf is left as they find it: not ``sharp``, or else nan.
     """
     numbers = Precise() if batch.precise else Floats()
-    is_limit = (_scores(batch) == -np.inf).any(axis=1) & (not batch.precise)
+    is_limit = (scores_of(batch) == -np.inf).any(axis=1) & (not batch.precise)
     batch, masked = _unmasked(batch)
     cost = cost_of(batch)
     if batch.precise:
-        guess = batch.converted(precise=False).solved(_in_floats)
+        guess = batch.converted(precise=False).remembered(_in_floats)
         found = Solution.unknown(numbers.full(cost.shape, np.nan), numbers)
     else:
         found = guess = _in_floats(batch, is_checked=not is_nested)
@@ -92,19 +88,11 @@ def _sharpened(batch: Batch, guess: Solution, is_nested: bool) -> Solution:
     if not (batch.precise or is_nested) and len(rows := np.flatnonzero(guess.certified)):
         found[rows] = _refined(batch.converted(False, rows), guess.point[rows])
     for row in np.flatnonzero(~found.sharp):
+        begin_row()
         with PRECISION_LOCK, mpmath.workprec(numbers.bits):
             found[[row]] = _solve_precisely(batch.converted(True, [row]), guess[[row]], is_nested)
     found.certified[:] = found.sharp[:] = True
     return found
-
-
-def oracle_of(batch: Batch, *, is_checked: bool = False) -> Oracle:
-    """Return the objectives. If it ``is_checked``, a point is ``sharp`` entry by entry."""
-    shaken, scores = partial(shaken_at, batch) if is_checked else None, _scores(batch)
-    scores = np.where(scores <= _mask(batch), -np.inf, scores)
-    return Oracle(
-        partial(model_of, batch), shaken, scores, Precise() if batch.precise else Floats()
-    )
 
 
 def _in_floats(batch: Batch, *, is_checked: bool = False) -> Solution:
@@ -113,11 +101,14 @@ def _in_floats(batch: Batch, *, is_checked: bool = False) -> Solution:
     found = Solution.unknown(np.full(cost.shape, np.nan), Floats())
     rows = np.flatnonzero(_is_valid(batch, cost) & ((cost > 0) & is_finite(cost)).all(axis=1))
     spread = np.ptp(np.log2(cost[rows]), axis=1)
-    if contains(batch.template.problem.objective, Binder):
-        # Near a vertex a solver within the objective loses digits, which the bracket cannot see.
-        is_narrow = spread < _wide_bits(batch)
-        rows, spread = rows[is_narrow], spread[is_narrow]
-    behind = _scores(batch)[rows] <= _FAR_BEHIND
+    # Near a vertex a solver within the objective loses digits, which the bracket cannot see.
+    # And a mere start is not worth the many steps that floats would take to fail.
+    has_solver = contains(batch.template.problem.objective, Binder)
+    is_narrow = spread < (
+        wide_bits(batch) if has_solver else np.inf if is_checked else _HOPELESS_BITS
+    )
+    rows, spread = rows[is_narrow], spread[is_narrow]
+    behind = scores_of(batch)[rows] <= _FAR_BEHIND
     start = np.where(behind, 0, 1 / cost[rows]) if behind.any() else None
     guess = maximise(
         oracle_of(batch.converted(False, rows), is_checked=is_checked), cost[rows], start
@@ -144,13 +135,6 @@ def _refined(batch: Batch, start: Any) -> Solution:
         )
 
 
-def _wide_bits(batch: Batch) -> int:
-    """Return the spread of costs that counts as wide. An inner program may see its square."""
-    parts = subexpressions(batch.template.problem.objective)
-    has_program = any(isinstance(part, Binder) and isinstance(part.bound, Vector) for part in parts)
-    return Floats.bits // (3 if has_program else 2)
-
-
 def _is_valid(batch: Batch, cost: Any) -> Any:
     program = batch.template.problem
     # At the centre itself, rounding could make a radicand such as sum(q**2) - 1/n negative.
@@ -162,28 +146,12 @@ def _is_valid(batch: Batch, cost: Any) -> Any:
 
 def _unmasked(batch: Batch) -> tuple[Batch, Any]:
     """Put one number in place of each score that is all but -inf, and say which they were."""
-    low = _mask(batch)
-    classes = _scores(batch) <= low
+    low = mask_of(batch)
+    classes = scores_of(batch) <= low
     if not classes.any():
         return batch, classes
     inputs = [np.maximum(part, low) if part.shape[1] > 1 else part for part in batch.inputs]
     return Batch(batch.template, inputs, batch.n, batch.precise), classes
-
-
-def _mask(batch: Batch) -> Any:
-    return -(Precise().huge ** 0.75) if batch.precise else _MASK
-
-
-def _scores(batch: Batch) -> Any:
-    """Return the least input at each class, or 0 if that is less."""
-    vectors = (part for part in batch.inputs if part.shape[1] == batch.n)
-    return reduce(np.minimum, vectors, np.zeros((batch.count, batch.n)))
-
-
-def cost_of(batch: Batch) -> Any:
-    """Return the costs, one row a program."""
-    cost = batch.at(np.arange(batch.count), {})(batch.template.problem.cost)
-    return np.broadcast_to(cost, (batch.count, batch.n))
 
 
 def _solve_precisely(batch: Batch, guess: Solution, is_nested: bool) -> Solution:
@@ -191,17 +159,22 @@ def _solve_precisely(batch: Batch, guess: Solution, is_nested: bool) -> Solution
     numbers, cost = Precise(), cost_of(batch)
     proper = (cost > 0) & is_finite(cost)
     if proper.all():
+        if numbers.bits > Floats.bits and not is_nested and cost_spread(cost) >= wide_bits(batch):
+            # The long way there is taken once, in few digits, for all the precisions asked for.
+            with mpmath.workprec(Floats.bits):
+                rounded = Batch(batch.template, [+part for part in batch.inputs], batch.n, True)
+                guess = rounded.remembered(solve_programs)
         # Inputs that agree in floats, as at the next precision, have nearly the same solution.
         key = batch.template, *(tuple(map(float, part.flat)) for part in batch.inputs)
         with kept_guesses() as guesses:
-            guesses[key] = _certified(batch, cost, guesses.get(key, guess), is_nested)
+            guesses[key] = certified_solution(batch, cost, guesses.get(key, guess), is_nested)
             return guesses[key]
     sizes = cost[proper] if proper.any() else numbers.array([1])
     previous = None
     for attempt in range(_MOST_STAND_INS):
         small = numbers.eps ** (2 + attempt**2)
         stand_in = np.where(cost == 0, sizes.min() * small, sizes.max() / small)
-        found = _certified(batch, np.where(proper, cost, stand_in), guess, False)
+        found = certified_solution(batch, np.where(proper, cost, stand_in), guess, False)
         found.point[found.point < numbers.eps**0.75] *= 0
         if previous is not None:
             if abs(found.value[0] - previous) <= abs(previous) * numbers.eps * 256:
@@ -213,61 +186,4 @@ def _solve_precisely(batch: Batch, guess: Solution, is_nested: bool) -> Solution
     raise SymlossError(
         "The optimum approaches its limit at a cost of 0 too slowly to be found. "
         "Use a small positive entry in place of the zero."
-    )
-
-
-def _attempts(batch: Batch, cost: Any, guess: Solution, is_nested: bool) -> Iterator[Solution]:
-    """Yield the solutions of ever slower and surer methods."""
-    # Of the digits that it works to, a nested program in more than floats needs none certified.
-    certified = 1 if is_nested and mpmath.mp.prec > Floats.bits else CERTIFIED
-    bits, spread = int((mpmath.mp.prec + _SPARE_BITS) / certified), _spread(cost)
-    oracle, is_near = partial(oracle_of, batch, is_checked=not is_nested), guess.certified.all()
-    warm = Precise().array(guess.point) if is_finite(guess.point).all() else None
-    near, program = warm if is_near else None, batch.template.problem
-
-    def plainly(method: Method) -> Solution:
-        with mpmath.workprec(bits + int(spread / (1 - CERTIFIED))):
-            return maximise(oracle(), cost, warm, [method])
-
-    def deeply(methods: list[Method], bits: int) -> Solution:
-        with mpmath.workprec(bits):
-            depth = _DEPTH + bits + spread
-            deep = replace(oracle(), numbers=Deep(depth))
-            # The least entry may cancel to second order.
-            return by_spending(methods, deep, cost, None, 2 * (depth + spread))
-
-    if spread >= _wide_bits(batch):
-        with mpmath.workprec(bits):
-            found = by_spending([climb], oracle(), cost, near, 3 * spread)
-        yield found
-    yield (smooth := plainly(partial(climb, is_hasty=is_near)))
-    if not (is_nested or (is_near and has_kinks(program.objective, program.bound))):
-        yield deeply([climb], bits)
-    if not smooth.certified.all():
-        yield plainly(climb_kinks)
-    yield deeply([climb, climb_kinks], 3 * bits + 2 * batch.spread)
-
-
-def _spread(cost: Any) -> int:
-    return int(mpmath.mag(cost.max() / cost.min()))
-
-
-def _certified(batch: Batch, cost: Any, guess: Solution, is_nested: bool) -> Solution:
-    for found in _attempts(batch, cost, guess, is_nested):
-        if found.sharp.all():
-            return found
-    if found.certified.all():
-        # What is still in doubt is a tie, which no number of digits can decide, or lies too deep.
-        return found
-    wanted = mpmath.mp.prec + _spread(cost)
-    with mpmath.workprec(3 * wanted + 2 * batch.spread):
-        rival, tolerance = on_simplex(found.point, Precise())[0], mpmath.ldexp(1, -wanted)
-        cut = maximise_by_cuts(partial(loss_at, batch), cost[0], rival, tolerance)
-    if cut is not None:
-        found.value[0], found.point[0] = cut
-        return found
-    raise SymlossError(
-        "The solver cannot certify the maximum of a convex program, at the costs "
-        f"({', '.join(mpmath.nstr(entry, 6) for entry in cost[0, :8])}). Check that the risk is "
-        "concave, finite and not negative for these values of its parameters."
     )

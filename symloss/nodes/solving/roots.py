@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
@@ -17,13 +17,17 @@ from symloss.nodes.aggregates import Share
 from symloss.nodes.base import contains, depends_on, is_vector, subexpressions
 from symloss.nodes.calculus import derivative
 from symloss.nodes.kinks import Extremum, Indicator, Lead, is_clip
-from symloss.nodes.solving.batch import Batch
+from symloss.nodes.solving.batch import DEPTH, Batch, kept_guesses
+from symloss.nodes.solving.effort import take_step
 from symloss.nodes.substitution import Binder
 from symloss.numeric.arithmetic import Floats, Precise, is_finite
 from symloss.numeric.roots import find_roots
 
 _SPARE_BITS = 16
 _MOST_DOUBLINGS = 4
+_TINY = 1e-12
+_STEP_LENGTH = 0.2
+"""The work of one step, beside that of a program's."""
 _SMALL_DENOMINATOR, _LARGEST_DENOMINATOR = 24, 10**5
 
 
@@ -73,7 +77,7 @@ def solve_roots(batch: Batch) -> np.ndarray:
     """Return the root of each problem. Precise ones start from floats, and are checked."""
     if not batch.precise:
         return _searched(batch, None)
-    rough = batch.converted(precise=False).solved(solve_roots)
+    rough = batch.converted(precise=False).remembered(solve_roots)
     margin = mpmath.ldexp(1, -mpmath.mp.prec)
     bits = mpmath.mp.prec + _SPARE_BITS + 2 * batch.spread
     roots, is_exact = _simple_fractions(batch, rough, margin, bits)
@@ -97,8 +101,15 @@ def solve_roots(batch: Batch) -> np.ndarray:
 
 def solve_nested_roots(batch: Batch) -> np.ndarray:
     """Solve roots inside another problem, whose own check raises the precision for them too."""
-    rough = batch.converted(precise=False).solved(solve_nested_roots) if batch.precise else None
-    return _searched(batch, rough)
+    if not batch.precise:
+        return _searched(batch, None)
+    with kept_guesses() as guesses:
+        # Floats lose inputs that are far apart, and then the last root is the better start.
+        key = batch.template, batch.count
+        if batch.spread < Floats.bits or (start := guesses.get(key)) is None:
+            start = batch.converted(precise=False).remembered(solve_nested_roots)
+        guesses[key] = _searched(batch, start)
+        return guesses[key]
 
 
 def _simple_fractions(batch: Batch, rough: Any, margin: Any, bits: int) -> tuple[Any, Any]:
@@ -121,8 +132,18 @@ def _simple_fractions(batch: Batch, rough: Any, margin: Any, bits: int) -> tuple
 
 
 def _values(batch: Batch, exprs: tuple[Expr, ...], t: Any, rows: Any) -> list[Any]:
-    at = batch.at(rows, {} if t is None else {batch.template.problem.bound: t[:, None]})
-    return [np.broadcast_to(at(expr)[..., 0], len(rows)) for expr in exprs]
+    take_step(_STEP_LENGTH, batch.n, batch.precise)
+    with _room_for(batch, t):
+        at = batch.at(rows, {} if t is None else {batch.template.problem.bound: t[:, None]})
+        return [np.broadcast_to(at(expr)[..., 0], len(rows)) for expr in exprs]
+
+
+def _room_for(batch: Batch, t: Any) -> AbstractContextManager[Any]:
+    """Add the bits by which a residual cancels at a tiny t, or noise would pass for a root."""
+    sizes = (mpmath.mag(z) for z in t if 0 < abs(z) < 1) if batch.precise and t is not None else ()
+    if (depth := -min(sizes, default=0)) <= _SPARE_BITS:
+        return nullcontext()
+    return mpmath.extraprec(min(depth, DEPTH + batch.spread))
 
 
 def _searched(batch: Batch, start: Any, bits: int = 0, *, is_retry: bool = False) -> Any:
@@ -134,6 +155,13 @@ def _searched(batch: Batch, start: Any, bits: int = 0, *, is_retry: bool = False
     if batch.precise:
         values = mpmath.workprec(bits or wanted)(values)
     lower, upper = values((root.lower, root.upper), None, np.arange(batch.count))
+
+    if batch.precise and contains(root.residual, Binder):
+        # An inner solver is too slow for a search that ends far beyond the range of floats.
+        rows = np.flatnonzero((lower == 0) & ~(abs(start) > _TINY))
+        deepest = Precise().full(len(rows), 2) ** -(DEPTH + batch.spread)
+        upper = upper.copy()
+        upper[rows[values((root.residual,), deepest, rows)[0] >= 0]] = mpmath.mpf(0)
 
     def residual(t: Any, rows: Any) -> tuple[Any, Any]:
         value, slope = values((root.residual, slope_of(root)), t, rows)

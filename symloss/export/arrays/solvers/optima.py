@@ -25,7 +25,8 @@ from symloss.nodes import symbols_of
 from symloss.nodes.solving.batch import Template
 from symloss.nodes.solving.curvature import has_kinks
 from symloss.nodes.solving.listing import unlisted
-from symloss.nodes.solving.programs import cost_of, oracle_of, solve_programs
+from symloss.nodes.solving.oracles import cost_of, oracle_of
+from symloss.nodes.solving.programs import solve_programs
 from symloss.numeric.sensitivity import linearised
 
 
@@ -122,7 +123,7 @@ def _followed(
 
 def _linearised(template: Template, n: int, pieces: int, eps: float, *inputs: Any) -> Any:
     batch = batch_of(template, n, inputs)
-    found = solve_programs(batch)
+    found = batch.solved(solve_programs)
     parts = linearised(oracle_of(batch), cost_of(batch), found.point, pieces, eps)
     flat = [part.reshape(batch.count, -1) for part in (found.packed(), ~found.sharp, *parts)]
     return batch.shaped(np.concatenate(flat, axis=1))
