@@ -124,6 +124,12 @@ def _limit(state: _Path, tangent: Any, oracle: Oracle, numbers: Floats) -> tuple
     # On a very flat peak, rounding error in the slopes would move the point far.
     noise = there.magnitude * np.cos(np.arange(point.shape[1])) * (64 * numbers.eps)
     sharp = largest(abs(_response(state, noise, numbers)))[:, 0] <= numbers.share(SHARP)
+    # A slope that steepens all the way down is a cusp's, which holds its entries above 0.
+    is_seen = vanishes & (abs(there.own_curvature) < np.inf)
+    before, after = (
+        largest(np.where(is_seen, at.own_curvature * at.point, 0)) for at in (state.here, there)
+    )
+    sharp &= (after <= 2 * before + there.magnitude * numbers.share(0.5))[:, 0]
     best = np.where(vanishes, 0, point - tangent)
     found = Solution((there.value / spent)[:, 0], best / total(best), certified, certified & sharp)
     return found, there

@@ -44,3 +44,10 @@ def test_a_cusp_at_a_vertex_leaves_the_runner_up_its_share(lead):
 
 def test_narrowing_shortens_the_longest_gaps_and_keeps_the_order():
     assert_allclose(narrowed(np.array([50.0, 0, 1, 20]), 5), [5, 0, 1, 3])
+
+
+@pytest.mark.parametrize("lead", [3.5e25, 1e40])
+def test_a_geometric_mean_keeps_every_class_in_play(lead):
+    # With shares s the mean's slope is s^(-1/5)/5.
+    link = sl.from_risk("1 - sum(p^2) + prod(p)^(1/n)").inverse_link.to_numpy()
+    assert_allclose(link([lead, 0, 0, 0, 0])[1:], (5 * lead) ** -5.0, rtol=1e-11)
