@@ -5,17 +5,19 @@ from __future__ import annotations
 from functools import lru_cache
 
 import mpmath
-from sympy import Expr, S, count_ops, factor_terms, sqrt
+from sympy import Expr, Ge, Gt, Le, Lt, Piecewise, S, count_ops, factor_terms, sqrt
 
 from symloss.algebra.curve_forms import shortest_in
 from symloss.algebra.given import Given
 from symloss.algebra.pieces import Piece
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.terms import is_constant, is_small, size
-from symloss.nodes import N, Stack, sign_of_number, subexpressions
+from symloss.algebra.tidy import tidy
+from symloss.nodes import N, Stack, piecewise, sign_of_number, subexpressions
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _SHORT_ENOUGH = 7
+_MOST_SPLITS = 4
 _DIGITS = 50
 _LARGEST_COEFFICIENT = 10**8
 
@@ -34,6 +36,26 @@ def shortest_result(value: Expr, given: Given) -> Expr:
     # Fewer signs can be harder to read, as n/n^b is, so ask for a clear gain.
     other = 1 / shortest_in(N, Piece(1 / value, S.One, S.Infinity), given)
     return other if size(other) <= 0.8 * size(value) else value
+
+
+def as_polynomial_cases(value: Expr, given: Given, depth: int = _MOST_SPLITS) -> Expr | None:
+    """Write a continuous function of the parameters, with cases inside it, as one list of them.
+
+    Only open cases are worked out. A polynomial then holds at the edge of its case too.
+    """
+    tests = (node.args[0].cond for node in subexpressions(value) if isinstance(node, Piecewise))
+    if (test := next(tests, None)) is None:
+        return value if is_constant(value) and value.is_polynomial() else None
+    if not (depth and isinstance(test, Lt | Le | Gt | Ge)):
+        return None
+    inside, outside = (
+        as_polynomial_cases(tidy(value, known), known, depth - 1)
+        for known in (given.also(test.lts < test.gts), given.also(test.lts > test.gts))
+    )
+    if inside is None or outside is None:
+        return None
+    others = outside.args if isinstance(outside, Piecewise) else [(outside, True)]
+    return piecewise((inside, test), *others)
 
 
 def _length(number: Expr) -> int:

@@ -183,7 +183,8 @@ def _by_active_pieces(loss: Expr) -> Expr:
             return node.args[0] * sign(node.args[0])
         return node.tangent(S) if isinstance(node, Extremum) else node
 
-    kinks = (n for n in subexpressions(loss) if is_vector(n) and depends_on(n, P))
+    moving = (node for node in subexpressions(loss) if depends_on(node, P))
+    kinks = (node for node in moving if is_vector(node) or isinstance(node, Abs))
     return loss.xreplace({kink: new for kink in kinks if (new := opened(kink)) is not kink})
 
 
@@ -223,6 +224,8 @@ def _loss(term: Expr, given: Given) -> Expr:
         return _loss_from_slope(term, _slope_beside_tip(term, given))
     if not is_pointed and (power := degree(term, P)) is not None:
         return gradient(term, P) + (1 - power) * term
+    if not is_pointed and (shared := _shared_aggregate(term)) is not None:
+        return _by_chain_rule(term, shared, given)
     if (term.is_Mul or term.is_Pow) and (loss := _loss_of_product(term, given)) is not None:
         return loss
     if isinstance(term, Function) and len(term.args) == 1:
@@ -233,6 +236,21 @@ def _loss(term: Expr, given: Given) -> Expr:
         slope = gradient(with_marked_tips(term, given), P)
         return _loss_from_slope(term, cleaned(_listed(slope, given.n), given))
     return term + gradient(term, P) - differential(term, {P: P})
+
+
+def _shared_aggregate(term: Expr) -> Expr | None:
+    """Return the one sum or extreme, if any, through which several factors depend on ``P``."""
+    if sum(depends_on(part, P) for part in Mul.make_args(term)) < 2:
+        return None
+    nodes = (n for n in subexpressions(term) if isinstance(n, Aggregate) and not is_vector(n))
+    return next((n for n in nodes if not depends_on(term.xreplace({n: _INSIDE}), P)), None)
+
+
+def _by_chain_rule(term: Expr, inside: Expr, given: Given) -> Expr:
+    """Return the loss of a term that depends on ``P`` only through ``inside``."""
+    slope = differential(term.xreplace({inside: _INSIDE}), {_INSIDE: S.One})
+    slope = tidy(slope.xreplace({_INSIDE: inside}), given)
+    return term + slope * tidy(_tidy_loss(inside, given) - inside, given)
 
 
 def _slope_beside_tip(tip: Expr, given: Given) -> Expr:

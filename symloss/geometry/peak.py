@@ -7,14 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from sympy import Add, Expr, Mul, Ne, S, Symbol, cancel, factor_list, log, roots
+from sympy import Add, Expr, Mul, Ne, Piecewise, S, Symbol, cancel, factor_list, log, roots, sign
 
-from symloss.algebra.constants import shortest_result
+from symloss.algebra.constants import as_polynomial_cases, shortest_result
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.line import AT, RealLine
 from symloss.algebra.shapes import SO_FAR, TOTAL, match_profile, match_ranked
 from symloss.algebra.shapes.coefficients import settled
-from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT, is_small
+from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT, is_small, size
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.antipolar import antipolar
@@ -101,7 +102,10 @@ def maximum(risk: Risk) -> Peak:
 @lru_cache(maxsize=256)
 def _maximum(risk: Risk, _origin: Origin | None) -> Peak:
     peak = next(peak for rule in RULES if (peak := rule(risk)) is not None)
-    return replace(peak, point=shortest_result(peak.point, risk.given))
+    height = peak.height
+    if contains(height, Piecewise) and not contains(risk.expr, Piecewise, sign, Binder):
+        height = min(height, as_polynomial_cases(height, risk.given) or height, key=size)
+    return replace(peak, height=height, point=shortest_result(peak.point, risk.given))
 
 
 def _at_uniform(expr: Expr, risk: Risk) -> Expr:
@@ -158,10 +162,20 @@ def _by_symmetry(risk: Risk) -> Peak | None:
     tells_apart = any(
         isinstance(node, Stack | Within | Entry | Coordinate) for node in subexpressions(risk.expr)
     )
-    if tells_apart or any(isinstance(s, Vector) and s != P for s in symbols_of(risk.expr)):
+    if any(isinstance(s, Vector) and s != P for s in symbols_of(risk.expr)):
+        return None
+    if tells_apart and not _is_own_mirror_image(risk):
         return None
     rule = "The risk is concave and symmetric, so it peaks at the uniform distribution."
     return Peak(_at_uniform(risk.expr, risk), risk.given.sized(1 / N), rule)
+
+
+def _is_own_mirror_image(risk: Risk) -> bool:
+    if risk.n != 2 or contains(risk.expr, Binder) or not is_small(risk.expr):
+        return False
+    point, curve = (1 - _LEVEL, _LEVEL), write_out(unnamed(risk.expr), 2)
+    first, second = (substitute(curve, {P: Stack(*point[::way])}) for way in (1, -1))
+    return bool(first == second)
 
 
 def _by_rational_point(risk: Risk) -> Peak | None:
@@ -253,7 +267,8 @@ def _by_level_slope(risk: Risk, *, closed: bool = False) -> Peak | None:
     if contains(slope, *CHOICES) or has_tip(risk.expr, risk.given):
         return None  # The program's solver finds a kink far sooner than bisection does.
     slope = substitute(tidy(slope, risk.given), {P: Stack(1 - _LEVEL, _LEVEL)})
-    if (lone := _quadratic_zero(slope, risk.given)) is None:
+    lone = _quadratic_zero(slope, risk.given)
+    if lone is None and (closed or (lone := _balance_of_terms(slope, risk.given)) is None):
         if closed:
             return None
         low, high = (substitute(slope, {_LEVEL: end}) for end in (_MARGIN, 1 - _MARGIN))
@@ -275,6 +290,19 @@ def _quadratic_zero(slope: Expr, given: Given) -> Expr | None:
     zeros = (zero for part, _ in factors if part.degree() <= most for zero in roots(part))
     real = (zero for zero in zeros if zero.is_real is not False)
     return next((z for z in real if is_positive(z, given) and is_positive(1 - z, given)), None)
+
+
+def _balance_of_terms(slope: Expr, given: Given) -> Expr | None:
+    """Return the zero in (0, 1) of a slope with two terms, from the inverse of their ratio."""
+    if not (slope.is_Add and len(slope.args) == 2) or contains(slope, Node):
+        return None
+    line, (first, second) = RealLine(given), substitute(slope, {_LEVEL: AT}).args
+    with suppress(SymlossError):
+        zero = line.inverse(-first / second, S.One, S.Zero, S.One)
+        is_inside = zero is not None and line.sign(zero) == line.sign(1 - zero) == 1
+        if is_inside and line.sign(substitute(slope, {_LEVEL: zero})) == 0:
+            return zero
+    return None
 
 
 def _by_definition(risk: Risk) -> Peak:

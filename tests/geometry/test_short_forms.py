@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sympy import Rational, log, sqrt
+from sympy import Lambda, Rational, log, sqrt
 
 import symloss as sl
 from symloss.nodes import P, evaluate
@@ -172,3 +172,51 @@ def test_a_minus_sign_stands_before_a_sum():
 )
 def test_signs_fractions_and_factors_are_as_an_author_would_set_them(make, text):
     assert text in repr(make())
+
+
+@pytest.mark.parametrize(
+    ("risk", "printed"),
+    [
+        ("sum(p log(2/(1 + p)))", "log(2/(1 + p_y)) - p_y/(1 + p_y) + sum_i p_i^2/(1 + p_i)"),
+        (
+            "sum(sqrt(p (2 - p))) - 1",
+            "(1 - p_y)/sqrt(p_y (2 - p_y)) - 1 + sum_i sqrt(p_i/(2 - p_i))",
+        ),
+        ("1 - exp(2 sum(p^2) - 2)", "1 + (4 sum_i p_i^2 - 1 - 4 p_y) exp(2 sum_i p_i^2 - 2)"),
+        (
+            "(1 - sum(p^2))/(2 - sum(p^2))",
+            "(2 - 2 p_y - sum_i p_i^2 + (sum_i p_i^2)^2)/(2 - sum_i p_i^2)^2",
+        ),
+    ],
+)
+def test_sums_and_the_other_terms_are_each_gathered(risk, printed):
+    formula = sl.from_risk(risk).formula
+    assert str(formula) == printed
+    homogenised, p = sl.from_risk(risk).homogenised.to_numpy(), np.array([0.2, 0.3, 0.5])
+    steps = 1e-6 * np.eye(3)
+    slopes = (homogenised(p + steps) - homogenised(p - steps)) / 2e-6
+    assert_allclose(formula.to_numpy()(p), slopes, rtol=1e-7)
+
+
+def test_an_equation_drops_a_radical_that_both_sides_share():
+    printed = str(sl.from_risk("sqrt(sin(pi p))").antipolar().homogenised)
+    assert "sqrt" not in printed.partition("solves")[2]
+
+
+@pytest.mark.parametrize(
+    ("risk", "where", "samples"),
+    [
+        ("1 - abs(2 p - 1)^a", "a >= 1", [{"a": 1.5}]),
+        ("p^a - p^b", "0 < a < 1, b > 1", [{"a": 0.5, "b": 3}]),
+        ("(1 - p^3)^(1/3) - (1 - p)", None, [{}]),
+        ("min(c p, (1 - c) (1 - p)) + p (1 - p)", "0 < c < 1", [{"c": k / 6} for k in range(1, 6)]),
+    ],
+)
+def test_a_two_class_normalisation_is_closed_and_short(risk, where, samples):
+    loss, p = sl.from_risk(risk, where=where), np.linspace(0, 1, 60_001)
+    assert len(str(loss.normalisation)) < 100
+    assert not loss.normalisation.has(Lambda)
+    for values in samples:
+        height = loss.risk.to_numpy()(np.c_[1 - p, p], **values).max()
+        named = {symbol: values[symbol.name] for symbol in loss.normalisation.free_symbols}
+        assert float(loss.normalisation.subs(named)) * height == pytest.approx(1, rel=1e-8)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from sympy import Add, Basic, Expr, Function, Mul, Piecewise, S, factor, factor_terms, log
+from sympy import Add, Basic, Expr, Function, Mul, Piecewise, S, exp, factor, factor_terms, log
 
 from symloss.algebra.given import Given
 from symloss.algebra.terms import (
@@ -93,6 +93,7 @@ def _compact(expr: Basic, given: Given) -> Basic:
         forms += [_with_common_factor(terms, given), grouped, _with_logs_merged(grouped)]
         forms += [_with_sums_merged(terms, given), _with_logs_merged(collected)]
         forms += [_with_logs_merged(_grouped(terms, _divisors, given))]
+        forms += [_grouped(terms, _exponentials, given)] if expr.has(exp) else []
     return min(forms, key=_length)
 
 
@@ -142,7 +143,8 @@ def _with_sums_merged(terms: dict[Expr, Expr], given: Given) -> Expr:
     merged = (
         kind(_compact(Add(*bodies), given), *more) for (kind, *more), bodies in groups.items()
     )
-    return Add(*merged, *others)
+    rest = Add(*others)
+    return Add(*merged, min(rest, _compact(rest, given), key=_length) if groups else rest)
 
 
 def _with_logs_merged(total: Expr) -> Expr:
@@ -194,6 +196,10 @@ def _special_factor(term: Expr) -> Expr:
         whole = power.is_Rational and (power.q > 1 or isinstance(base, Vector | Coordinate))
         special *= base ** (power % 1 if whole else power)
     return special
+
+
+def _exponentials(term: Expr) -> Expr:
+    return Mul(*(part for part in Mul.make_args(term) if isinstance(part, exp)))
 
 
 def _divisors(term: Expr) -> Expr:

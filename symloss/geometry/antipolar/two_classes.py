@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sympy import Eq, Expr, Piecewise, S, Symbol, Tuple, exp, factor_terms, log, sign
+from sympy import Eq, Expr, Mul, Piecewise, S, Symbol, Tuple, exp, factor_terms, log, sign
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import is_positive
@@ -222,6 +222,10 @@ def _at_root(kind: type[Root], piece: Piece, losses: Pair, is_second: bool = Fal
 def _shown_at_root(piece: Piece, losses: Pair, given: Given) -> Pair:
     """Solve for whichever probability gives the shorter formula."""
     piece = piece._replace(expr=tidy(piece.expr, given))
+    # A radical that both losses share is positive, and has no part in their ratio.
+    shared = set(Mul.make_args(losses[0])).intersection(Mul.make_args(losses[1]))
+    radical = Mul(*(part for part in shared if part.is_Pow and part.exp.is_integer is False))
+    losses = losses[0] / radical, losses[1] / radical
     first, second = (size(along_edge(Tuple(piece.expr, *losses), q)) for q in (FIRST, 1 - FIRST))
     return _at_root(Crossing, piece, losses, is_second=second < first)
 
