@@ -79,7 +79,11 @@ class ProductOver(Aggregate):
         return None if is_vector(body) else body**N
 
     def tangent(self, d: Tangent) -> Expr:
-        return self * SumOver(d(self.body) / self.body)
+        base, power = self.body.args if self.body.is_Pow else (self.body, S.One)
+        if d(power) != 0:
+            base, power = self.body, S.One
+        # Left to sympy, a power would be divided by the next one, and both be worked out.
+        return self * SumOver(power * d(base) / base)
 
 
 class ExtremeOver(Aggregate):
