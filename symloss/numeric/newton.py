@@ -32,6 +32,7 @@ from symloss.numeric.digits import LEFT_OVER, has_digits, leeway_of, noise_of
 from symloss.numeric.rows import Rows
 
 _USUAL_STEPS = 5
+_SLIDE = 1e3
 _MOST_SETBACKS = {True: 2, False: 10}
 """A row that shortens so many steps is probably at a kink. Floats have the barrier to turn to."""
 
@@ -51,6 +52,7 @@ class _Climb(Rows):
     """To what power the next step's shrinking is raised."""
     stride: Any
     """The greatest relative change of an entry in the last step."""
+    is_sliding: Any
 
 
 def climb(oracle: Oracle, cost: Any, start: Any, *, is_hasty: bool = False) -> Solution:
@@ -63,7 +65,7 @@ def climb(oracle: Oracle, cost: Any, start: Any, *, is_hasty: bool = False) -> S
     rows = np.arange(count)
     last, ahead = model_near(oracle, start, rows, numbers), start.copy()
     powers, ones = numbers.full(cost.shape, 1), numbers.full((count, 1), 1)
-    state = _Climb(rows, cost, last, powers, ones, np.zeros(count, int), ones, ones, ones)
+    state = _Climb(rows, cost, last, powers, ones, np.zeros(count, int), ones, ones, ones, ones < 0)
     state, is_settled = state[last.is_defined], np.zeros(count, bool)
     for remaining in range(numbers.bits, -1, -1):
         if not len(state.rows):
@@ -90,9 +92,11 @@ def _propose(state: _Climb, steps: int, oracle: Oracle) -> tuple[Any, Any, Any]:
     # Beside its own vertex, that slope is all rounding error.
     held = (excess < 0) & ((outward & (point < 0.99)) | (point <= numbers.floor))
     damping = abs(excess) * 0.01 + _least_damping(here, numbers)
-    step = newton_steps(here, excess[:, None], ~held, damping, numbers)[:, 0] * state.length
+    step, held, state.is_sliding = _step_within_faces(here, excess, held, damping, numbers)
+    step = step * state.length
     # The powers may be to blame for a step that fails twice.
-    curved = along_powers(point, step, np.where(state.length < 0.25, 1, state.powers), numbers)
+    is_straight = (state.length < 0.25) | state.is_sliding
+    curved = along_powers(point, step, np.where(is_straight, 1, state.powers), numbers)
     curved = np.minimum(curved, np.maximum(point + step, 1 / np.maximum(cost, 1)))
     curved = _boosted(state, curved, ~held) if steps > _USUAL_STEPS else curved
     # Until a short fall has shown how steep an entry's slope is, a long one may be far too long.
@@ -110,6 +114,27 @@ def _propose(state: _Climb, steps: int, oracle: Oracle) -> tuple[Any, Any, Any]:
     slight = np.minimum(cost, 1) * (abs(here.value) * numbers.level)
     level = abs(excess) <= np.maximum(slight, here.magnitude * (8 * numbers.eps))
     return trial, excess, every(still | level)
+
+
+def _step_within_faces(
+    model: Model, excess: Any, held: Any, damping: Any, numbers: Floats
+) -> tuple[Any, Any, Any]:
+    """Return Newton's step, the entries that are held, and the rows in which some slide to 0.
+
+    Entries slide where their curvatures cancel, as on the flank of a cusp. The step stops when
+    one reaches 0, unless that one is slight already. Floats leave all this to more digits.
+    """
+    point = model.point
+    while True:
+        step = newton_steps(model, excess[:, None], ~held, damping, numbers)[:, 0]
+        if numbers.bits == Floats.bits:
+            return step, held, np.zeros((len(step), 1), bool)
+        slides = (abs(step) * model.own_curvature > _SLIDE * abs(excess)) & (point < SHORT_FALL)
+        stops = slides & (step < -point) & ~held
+        if not (is_slight := stops & (point * _SLIDE < largest(slides * point))).any():
+            overshoot = largest(np.where(stops, -step / point, 1))
+            return step / overshoot, held, overshoot > 1
+        held = held | is_slight
 
 
 def _least_damping(model: Model, numbers: Floats) -> Any:
@@ -182,7 +207,9 @@ def _judge(state: _Climb, there: Model, excess: Any, numbers: Floats) -> None:
         former, state.stride = state.stride, largest(abs(there.point / here.point - 1))
         failed |= ((state.stride < numbers.share(0.25)) & (state.stride > former * 0.95))[:, 0]
     points, curvatures = (here.point, there.point), (here.own_curvature, there.own_curvature)
-    state.powers = fitted_powers(state.powers, points, curvatures, numbers)
+    fitted = fitted_powers(state.powers, points, curvatures, numbers)
+    # A slide leaves the curvatures as they are, which says nothing of their powers.
+    state.powers = np.where(state.is_sliding, state.powers, fitted)
     if failed.any():
         there[failed] = here[failed]
     overshot = failed & (state.boost > 1)[:, 0]

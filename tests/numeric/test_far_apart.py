@@ -35,10 +35,11 @@ def test_a_row_that_uses_up_its_steps_is_refused_only_if_it_is_far_apart(monkeyp
         f([1e-40, 0.25, 0.75])
 
 
-@pytest.mark.parametrize("lead", [3e9, 1e12])
-def test_a_cusp_at_a_vertex_leaves_the_runner_up_its_share(lead):
+@pytest.mark.parametrize("lead", [3e9, 1e12, 1e15])
+@pytest.mark.parametrize("third", [-1e6, -1e3, -1])
+def test_a_cusp_at_a_vertex_leaves_the_runner_up_its_share(lead, third):
     # With a share s the risk is about sqrt(2 s), and its slope equals the lead.
-    found = sl.from_risk("sqrt(1 - sum(p^2))").inverse_link.to_numpy()([-1e6, 0, lead])
+    found = sl.from_risk("sqrt(1 - sum(p^2))").inverse_link.to_numpy()([third, 0, lead])
     assert_allclose(found, [0, 0.5 / lead**2, 1], rtol=1e-12)
 
 
