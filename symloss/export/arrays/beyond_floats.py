@@ -13,7 +13,8 @@ from symloss.export.arrays.lowering.solving import moving_jumps
 from symloss.export.arrays.precise_solvers import exact_rows
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.rewrites import scaling
-from symloss.export.arrays.terms import Term, apply, rewritten
+from symloss.export.arrays.terms import Term, apply
+from symloss.export.arrays.walking import rewritten
 from symloss.nodes import (
     Root,
     SumOver,

@@ -18,6 +18,7 @@ from symloss.export.arrays.functions import ArrayFunction
 from symloss.export.arrays.rewrites.watching import any_of
 from symloss.export.arrays.runtime.checks import check_rows
 from symloss.export.arrays.terms import Kernel, Term
+from symloss.export.arrays.walking import in_order, rewritten
 from symloss.numeric.arithmetic import PRECISION_LOCK
 from symloss.optional import require
 
@@ -51,7 +52,7 @@ class CompiledFunction(ArrayFunction):
         outputs = list(kernel.outputs)
         if stage == "careful":
             outputs[2] = terms.apply("cancels", outputs[0], outputs[2])
-        value, *doubts = (terms.rewritten(term, in_scalar_operations) for term in outputs)
+        value, *doubts = (rewritten(term, in_scalar_operations) for term in outputs)
         looped, shared = _hoisted(Kernel(stage, kernel.inputs, (value, any_of(doubts))))
         if not can_loop(looped):
             return None
@@ -125,7 +126,7 @@ def _hoisted(kernel: Kernel) -> tuple[Kernel, tuple[Term, ...]]:
         made = terms.named_input(f"shared_{len(shared)}", vector=term.vector, varies=False)
         return shared.setdefault(term, made)
 
-    for term in terms.in_order(*kernel.outputs):
+    for term in in_order(*kernel.outputs):
         if term.varies and term.args:
             inside[term] = Term(term.op, *map(local, term.args), vector=term.vector)
     outputs = tuple(map(local, kernel.outputs))

@@ -22,6 +22,7 @@ from symloss.export.arrays.rewrites.exponentials import with_shifted_exponential
 from symloss.export.arrays.runtime.checks import Signature
 from symloss.export.arrays.terms import Term, apply
 from symloss.export.arrays.vertices import may_leave_trace
+from symloss.export.arrays.walking import in_order
 
 _SAFE_NAME = re.compile(r"[A-Za-z][0-9]*|alpha|beta|gamma|delta|eta|theta|kappa|lambda|mu|tau")
 _SCANS = frozenset({"largest", "smallest", "cumulative", "tails", "before", "after", "call"})
@@ -136,7 +137,7 @@ class Program:
         return terms.named_input(self._names[symbol], vector=vector, varies=varies)
 
     def _signature(self) -> Signature:
-        definition, steps = self.definition, terms.in_order(self.term)
+        definition, steps = self.definition, in_order(self.term)
         if set(self.domains) == {Domain.UNIT} and terms.SIZE in steps:
             raise SymlossError("Fix the number of classes first, with subs(n=...).")
         coordinates = (

@@ -24,7 +24,8 @@ from symloss.export.arrays.rewrites.rounding import is_steep, quickly_watched, w
 from symloss.export.arrays.rewrites.selecting import observed
 from symloss.export.arrays.rewrites.signs import with_known_signs
 from symloss.export.arrays.runtime.special import solved
-from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply, rewritten
+from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply
+from symloss.export.arrays.walking import in_order, replaced, rewritten
 from symloss.nodes import (
     Argmax,
     Binder,
@@ -193,7 +194,7 @@ class Stages:
         is_closed = point is _FORECAST or not self.has_binder
         if domain is Domain.UNIT:
             outputs = anchors.near_ends(outputs, point)
-        elif is_closed and len(terms.in_order(outputs[0])) <= LARGEST_EXPANDED:
+        elif is_closed and len(in_order(outputs[0])) <= LARGEST_EXPANDED:
             outputs = anchors.near_vertex(outputs, point, is_scores=domain is Domain.SCORES)
         return [rewritten(output, scaling.spelt_out) for output in outputs]
 
@@ -205,7 +206,7 @@ class Stages:
         risk, size = watched(risk, _FORECAST, plain, is_scores=False)
         found = Term("bundle", risk, unsafe, size + self._size_of_trace(plain, _FORECAST))
         forecast, of_forecast = watched(forecast, scores, forecast, is_scores=True)
-        risk, unsafe, size = terms.replaced(found, {_FORECAST: forecast}).args
+        risk, unsafe, size = replaced(found, {_FORECAST: forecast}).args
         of_forecast += self._size_beside_poles(forecast)
         size += envelope.size_of_error(scores, forecast, of_forecast)
         value = envelope.loss(scores, forecast, risk)
@@ -242,8 +243,8 @@ class Stages:
         for pole in self.program.poles:
             parameter = lower(pole.parameter)
             moved = apply("kept_apart", parameter, lower(pole.value), pole.side(given))
-            value = terms.replaced(value, {parameter: moved})
-            unsafe = terms.replaced(unsafe, {parameter: moved}) | apply("!=", moved, parameter)
+            value = replaced(value, {parameter: moved})
+            unsafe = replaced(unsafe, {parameter: moved}) | apply("!=", moved, parameter)
         return value, unsafe
 
     def _on_face(self) -> list[Term]:
@@ -276,7 +277,7 @@ class Stages:
         if self.is_differentiable and self.has_binder:
             return term  # These expansions take jax minutes to compile, and stop short of a solver.
         for pole in self.program.poles:
-            if len(terms.in_order(term)) <= LARGEST_EXPANDED:
+            if len(in_order(term)) <= LARGEST_EXPANDED:
                 step = lower.step_from(pole)
                 term = anchors.near_pole(term, lower(pole.parameter), lower(pole.value), step)
                 term = with_step_cancelled(term, step) if self.is_differentiable else term
@@ -327,7 +328,7 @@ class Stages:
 def _skipping(outputs: tuple[Term, ...], point: Term, rows: Term, unsafe: int) -> tuple[Term, ...]:
     """Spare a solver some rows, where its search is long, and flag them in an output."""
     stand_in = terms.where(rows, ONE, point)
-    skipping = terms.replaced(Term("bundle", *outputs), {point: stand_in}).args
+    skipping = replaced(Term("bundle", *outputs), {point: stand_in}).args
     return tuple(term | rows if k == unsafe else term for k, term in enumerate(skipping))
 
 

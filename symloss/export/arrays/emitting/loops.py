@@ -17,6 +17,7 @@ from symloss.export.arrays.runtime import special
 from symloss.export.arrays.runtime.doubts import NEARLY_ALL, SAFE_RANGE, WORST_CANCELLATION
 from symloss.export.arrays.runtime.operations import TIE_ULPS
 from symloss.export.arrays.terms import DOUBTS, Kernel, Term, apply, where
+from symloss.export.arrays.walking import in_order
 
 FEW_CLASSES = 24
 _TILE_ENTRIES = 8192
@@ -118,7 +119,7 @@ def _doubt(op: str, v: Term, bound: Term = terms.ZERO, weights: Term | None = No
 
 def can_loop(kernel: Kernel) -> bool:
     """Say whether the loops have every operation of ``kernel``. They have no sort or solver."""
-    steps = terms.in_order(*kernel.outputs)
+    steps = in_order(*kernel.outputs)
     return len(steps) <= LARGEST_COMPILED and all(term.op in _KNOWN for term in steps)
 
 
@@ -130,7 +131,7 @@ class Loops:
         self.is_transposed = n <= FEW_CLASSES
         self.tile = max(_TILE_ENTRIES // n // _LANES, 1) * _LANES if self.is_transposed else 8
         self.cell = "[i, r]" if self.is_transposed else "[r, i]"
-        self.terms = [term for term in terms.in_order(*kernel.outputs) if term.varies]
+        self.terms = [term for term in in_order(*kernel.outputs) if term.varies]
         self.names = {term: f"{'sv'[term.vector]}{k}" for k, term in enumerate(self.terms, 1)}
         self.ready: dict[Term, int] = {}
         for term in self.terms:

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from symloss.export.arrays.runtime import doubts, operations, special
-from symloss.export.arrays.terms import CLASSES, SIZE, Kernel, Term, in_order
+from symloss.export.arrays.terms import CLASSES, SIZE, Kernel, Term
+from symloss.export.arrays.walking import in_order
 
 _COMPARISON, _EITHER, _BOTH, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(8)
 _INFIX = {"or": (" | ", _EITHER), "and": (" & ", _BOTH), "mul": (" * ", _PRODUCT)}

@@ -36,11 +36,11 @@ from symloss.export.arrays.terms import (
     apply,
     both,
     call,
-    in_order,
     named_input,
     spread,
     where,
 )
+from symloss.export.arrays.walking import in_order
 from symloss.nodes import (
     Argmax,
     Binder,

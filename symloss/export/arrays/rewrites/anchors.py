@@ -12,6 +12,7 @@ from symloss.export.arrays.rewrites.flatness import by_series
 from symloss.export.arrays.rewrites.local import Local
 from symloss.export.arrays.rewrites.scaling import spelt_out
 from symloss.export.arrays.terms import CLASSES, HALF, ONE, ZERO, Term, apply, constant, where
+from symloss.export.arrays.walking import in_order, rewritten
 
 _SIMPLE_DENOMINATOR = 6
 _NEAR_POLE = Fraction(1, 16)
@@ -48,7 +49,7 @@ class _PoleExpander(Expander):
     def _is_steep(self, exponent: Term) -> bool:
         if exponent.op == "number":
             return abs(exponent.number) > NEAR.q
-        steps = (term for term in terms.in_order(exponent) if term.op == "nudged")
+        steps = (term for term in in_order(exponent) if term.op == "nudged")
         return any(self.known[step].base is ZERO for step in steps)
 
 
@@ -78,7 +79,7 @@ def with_complement(result: Term, point: Term) -> Term:
     is_top = p > HALF
     exact = where(is_top, apply("total", where(is_top, ZERO, p)), ONE - p)
     swaps = {ONE - p: exact, p - ONE: -exact}
-    return terms.rewritten(result, lambda term: swaps.get(term, term))
+    return rewritten(result, lambda term: swaps.get(term, term))
 
 
 def near_ends(results: Sequence[Term], point: Term) -> list[Term]:
@@ -96,7 +97,7 @@ def near_face(result: Term, steps: Mapping[Term, Term]) -> Term:
         if term not in steps:
             return None
         point = spelt_out(term)
-        step = terms.rewritten(steps[term], spelt_out)
+        step = rewritten(steps[term], spelt_out)
         return Expansion(point + step, point, step)
 
     return _FaceExpander(leaf)(result).value
@@ -133,7 +134,7 @@ class _Split:
     def __init__(self, point: Term, results: Sequence[Term]) -> None:
         self.point = point
         # Once a point is normalised, only exact differences are taken of it as it was given.
-        self._exact = {term.args[0] for term in terms.in_order(*results) if term.op == "normalised"}
+        self._exact = {term.args[0] for term in in_order(*results) if term.op == "normalised"}
         self.label = apply("peak", point)
         self.is_top = apply("marks", self.label, CLASSES)
         self.for_scores = Expander(self.score_leaf)
@@ -142,7 +143,7 @@ class _Split:
 
     def whole(self, result: Term) -> Term:
         """Return a term that equals ``result``, and is worked out from the two sides."""
-        for term in terms.in_order(result):
+        for term in in_order(result):
             if term not in self._whole:
                 self._split(term)
         return self._whole[result]
@@ -158,7 +159,7 @@ class _Split:
     def leaf(self, term: Term) -> Expansion | None:
         if term.op not in ("top", "others"):
             return None
-        kind, vector = term.detail.op, terms.rewritten(term.detail, self._spelt_out)
+        kind, vector = term.detail.op, rewritten(term.detail, self._spelt_out)
         value = vector if term.op == "others" else apply("pick", vector, self.label)
         if vector in self._exact:
             return all_rest(value)

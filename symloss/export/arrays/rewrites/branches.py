@@ -10,6 +10,7 @@ from __future__ import annotations
 from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.watching import ARCS
 from symloss.export.arrays.terms import HALF, ONE, TWO, ZERO, Term, apply, where
+from symloss.export.arrays.walking import in_order
 
 _MAY_FAIL = frozenset(
     {"div", "pow", "log", "log1p", "exp", "expm1", "exp_curve", "log_curve", "sinh", "cosh"}
@@ -25,7 +26,7 @@ _HARMLESS = {"acosh": TWO, "lambert_lower": -HALF / 2}
 
 def sealed(value: Term) -> Term:
     """Guard ``value`` wherever an operation may fail without its result being used."""
-    ordered = terms.in_order(value)
+    ordered = in_order(value)
     differentiated, always_used = {value}, {value}
     for term in reversed(ordered):
         if term in differentiated and term.op not in _UNDIFFERENTIATED:

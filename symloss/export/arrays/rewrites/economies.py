@@ -9,6 +9,7 @@ from fractions import Fraction
 from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.selecting import selected_early
 from symloss.export.arrays.terms import HALF, ONE, ZERO, Term, apply
+from symloss.export.arrays.walking import in_order, rewritten
 
 _MOST_MULTIPLICATIONS = 8
 _PASS_FACTORS = frozenset({"total", "entry", "pick", "cumulative", "tails", "before", "after"})
@@ -20,14 +21,14 @@ Scaled = tuple[Term, Term]
 def economised(results: Iterable[Term]) -> list[Term]:
     """Return cheaper terms for ``results``, with each normalised point spelt out."""
     bundle = Term("bundle", *results)
-    bundle = terms.rewritten(bundle, _Powers(bundle).cheaper, _by_tangent)
+    bundle = rewritten(bundle, _Powers(bundle).cheaper, _by_tangent)
     bundle = _with_scalars_outside(bundle)
-    return list(terms.rewritten(bundle, selected_early, _as_dot).args)
+    return list(rewritten(bundle, selected_early, _as_dot).args)
 
 
 def economised_safely(results: Iterable[Term]) -> list[Term]:
     """Return terms that are cheaper for numpy, by the rewrites that the careful kernel can bear."""
-    return list(terms.rewritten(Term("bundle", *results), _by_tangent, _by_label).args)
+    return list(rewritten(Term("bundle", *results), _by_tangent, _by_label).args)
 
 
 def _by_label(term: Term) -> Term:
@@ -54,7 +55,7 @@ class _Powers:
 
     def __init__(self, result: Term) -> None:
         self.offsets: dict[tuple[Term, Term], set[Fraction]] = defaultdict(set)
-        for term in terms.in_order(result):
+        for term in in_order(result):
             if term.op == "pow" and term.varies and not term.args[0].is_clipped:
                 kind, offset = _split_exponent(term.args[1])
                 self.offsets[term.args[0], kind].add(offset)
@@ -101,7 +102,7 @@ def _by_tangent(term: Term) -> Term:
 
 def _with_scalars_outside(result: Term) -> Term:
     """Gather the scalar factors of each vector, the normalisation among them, into one."""
-    ordered = terms.in_order(result)
+    ordered = in_order(result)
     inside = {arg for term in ordered if _needs_whole_operands(term) for arg in term.args}
     known: dict[Term, Scaled] = {}
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from itertools import permutations
 
-from symloss.export.arrays.terms import HALF, ONE, Term, add, apply, like_terms, replaced, where
+from symloss.export.arrays.terms import HALF, ONE, Term, add, apply, like_terms, where
+from symloss.export.arrays.walking import replaced
 
 _LARGE_LAMBERT = 100
 

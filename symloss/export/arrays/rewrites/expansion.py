@@ -15,6 +15,7 @@ from typing import NamedTuple
 from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.local import Local, flushed, lambert_near_branch, local_form
 from symloss.export.arrays.terms import FALSE, NAN, ONE, TRUE, ZERO, Term, apply, where
+from symloss.export.arrays.walking import in_order
 
 LINEAR = frozenset(
     {"total", "entry", "pick", "cumulative", "tails", "before", "after"}
@@ -64,7 +65,7 @@ class Expander:
         self.known: dict[Term, Expansion] = {}
 
     def __call__(self, result: Term) -> Expansion:
-        for term in terms.in_order(result):
+        for term in in_order(result):
             if term not in self.known:
                 self.known[term] = self.leaf(term) or self.expanded(term)
         return self.known[result]

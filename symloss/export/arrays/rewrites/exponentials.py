@@ -6,6 +6,7 @@ from functools import reduce
 
 from symloss.export.arrays import terms
 from symloss.export.arrays.terms import ONE, ZERO, Term, apply
+from symloss.export.arrays.walking import in_order
 
 Scaled = tuple[Term, Term]
 """``(e, f)`` stands for ``exp(e) * f``."""
@@ -14,7 +15,7 @@ Scaled = tuple[Term, Term]
 def with_shifted_exponentials(result: Term) -> Term:
     """Carry exponents apart from their factors for as long as possible."""
     known: dict[Term, Scaled] = {}
-    for term in terms.in_order(result):
+    for term in in_order(result):
         parts = [known[arg] for arg in term.args]
         scaled = _scaled(term, parts) if term.op == "exp" or _has_exponent(parts) else None
         known[term] = scaled or (ZERO, term.with_args(map(_joined, parts)))

@@ -15,6 +15,7 @@ from flint import arb, arb_series, ctx
 
 from symloss.export.arrays import terms
 from symloss.export.arrays.terms import ZERO, Term, where
+from symloss.export.arrays.walking import in_order
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _FLAT_ORDER = 3
@@ -54,7 +55,7 @@ def by_series(result: Term, variable: Term, anchor: int, step: Term) -> Term:
 
 def _rewritten(result: Term, variable: Term, line: arb_series, step: Term) -> Term:
     known, new = {variable: _Sum([(line, variable)])}, {variable: variable}
-    for term in terms.in_order(result):
+    for term in in_order(result):
         if term is not variable:
             new[term] = term.with_args(new[arg] for arg in term.args)
             found = _combined(term, [known[arg] for arg in term.args])

@@ -10,16 +10,8 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 
 from symloss.export.arrays.runtime.doubts import either_doubt
-from symloss.export.arrays.terms import (
-    DOUBTS,
-    HALF,
-    TESTS,
-    Kernel,
-    Term,
-    call,
-    in_order,
-    named_input,
-)
+from symloss.export.arrays.terms import DOUBTS, HALF, TESTS, Kernel, Term, call, named_input
+from symloss.export.arrays.walking import in_order
 
 _OUT = named_input("out", vector=True, varies=True)
 _CHAINS = {"add": "add", "mul": "multiply", "div": "divide"}

@@ -11,6 +11,7 @@ from symloss.export.arrays import terms
 from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.rewrites.expansion import LINEAR
 from symloss.export.arrays.terms import ONE, ZERO, Term, apply, where
+from symloss.export.arrays.walking import rewritten
 
 _CURVES = {"expm1": "exp_curve", "log1p": "log_curve"}
 
@@ -50,7 +51,7 @@ def with_step_cancelled(result: Term, step: Term) -> Term:
             return term
         return where(abs(step) < 1 / NEAR.q, top / terms.multiply(*bottoms), term)
 
-    return terms.rewritten(result, cancelled)
+    return rewritten(result, cancelled)
 
 
 def _as_fraction(term: Term) -> tuple[list[Term], list[Term]]:

@@ -8,6 +8,7 @@ from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.expansion import Expansion, TangentExpander
 from symloss.export.arrays.rewrites.watching import is_bounded, loss_of_range
 from symloss.export.arrays.terms import Term, apply, where
+from symloss.export.arrays.walking import rewritten
 
 _CLOSE = Fraction(1, 2)
 """Closer than this, in the 1-norm, the regret of two points may cancel."""
@@ -36,7 +37,7 @@ def regret(risk: Term, truth: Term, report: Term) -> Term:
         return pivot if term.op == "pivot" else p / pivot
 
     expand = TangentExpander({p: Expansion(p, q, step)}.get)
-    pivoted = terms.rewritten(risk, with_fixed_pivot)
+    pivoted = rewritten(risk, with_fixed_pivot)
     is_lost = loss_of_range(pivoted)
     if not is_bounded(risk):  # The expansion takes a slope at 0 to be 0.
         is_lost |= apply("not_positive", report)

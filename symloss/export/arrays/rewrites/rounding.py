@@ -27,6 +27,7 @@ from symloss.export.arrays.runtime.doubts import WORST_CANCELLATION
 from symloss.export.arrays.runtime.special import NOISE_ULPS
 from symloss.export.arrays.solvers import stretch_of
 from symloss.export.arrays.terms import CHOICES, CLASSES, HALF, ONE, ZERO, Term, apply, where
+from symloss.export.arrays.walking import in_order, replaced
 
 _EPS = 2.0**-52
 _PROBE = 2.0**-46
@@ -64,12 +65,12 @@ def quickly_watched(result: Term, point: Term, gain: int, *, is_scores: bool) ->
         size = gain * errors.sizes[term]
         if may_vanish:
             swaps[term], size = _without_noise(term, size)
-        has_leader = term.vector and (is_scores or not any(map(_singles_out, terms.in_order(term))))
+        has_leader = term.vector and (is_scores or not any(map(_singles_out, in_order(term))))
         if term.op == "log" and is_probability(term.args[0]):
             tests.append((term, apply("above", term.args[0], 1 - WORST_CANCELLATION)))
         else:
             tests.append((term, apply("cancels", term, size, *[point] * has_leader)))
-    return terms.replaced(result, swaps), where_used(result, tests)
+    return replaced(result, swaps), where_used(result, tests)
 
 
 def _singles_out(term: Term) -> bool:
@@ -146,7 +147,7 @@ class _Errors:
     def last_to_cancel(self, result: Term) -> list[Term]:
         """Return the terms whose relative errors reach ``result`` with no further growth."""
         reached, found = {result}, []
-        for term in reversed(terms.in_order(result)):
+        for term in reversed(in_order(result)):
             if term in reached and self.sizes.get(term, ZERO) is not ZERO:
                 if self._keeps_digits(term):
                     reached.update(term.args)
@@ -233,7 +234,7 @@ class _Errors:
             return terms.FALSE
         leader = apply("peak", self.point)
         swaps = {self.point: _unremarkable(self.point), leader: leader}
-        elsewhere = terms.replaced(term, swaps)
+        elsewhere = replaced(term, swaps)
         return apply("==", term, ZERO) & apply("==", elsewhere, ZERO)
 
     def _of_sum(self, term: Term, sizes: list[Term]) -> Term:

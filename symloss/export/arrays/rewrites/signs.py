@@ -7,6 +7,7 @@ from functools import reduce
 
 from symloss.export.arrays import terms
 from symloss.export.arrays.terms import Term
+from symloss.export.arrays.walking import in_order
 
 KEEP_SIGN = frozenset(
     {"total", "cumulative", "tails", "before", "after", "largest", "smallest"}
@@ -25,7 +26,7 @@ def with_known_signs(results: Iterable[Term], *, is_scores: bool) -> list[Term]:
     bundle = Term("bundle", *results)
     new: dict[Term, Term] = {}
     signs = signs_of(bundle, is_scores=is_scores)
-    for term in terms.in_order(bundle):
+    for term in in_order(bundle):
         sign = signs[term.args[0]] if term.op == "abs" else 0
         args = [new[arg] for arg in term.args]
         new[term] = args[0] * sign if sign else term.with_args(args)
@@ -35,7 +36,7 @@ def with_known_signs(results: Iterable[Term], *, is_scores: bool) -> list[Term]:
 def signs_of(result: Term, *, is_scores: bool) -> dict[Term, int]:
     """Return the sign that each term plainly has, or 0. Only scores may be negative input."""
     signs: dict[Term, int] = {}
-    for term in terms.in_order(result):
+    for term in in_order(result):
         known = [signs[arg] for arg in term.args]
         if term.op in ("number", "table"):
             numbers = term.detail if term.op == "table" else (term.detail,)

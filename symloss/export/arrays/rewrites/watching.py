@@ -9,6 +9,7 @@ from functools import reduce
 from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.signs import KEEP_SIGN, signs_of
 from symloss.export.arrays.terms import FALSE, ONE, Term, apply
+from symloss.export.arrays.walking import in_order, rewritten
 
 ARCS = frozenset({"asin", "acos", "acosh"})
 """The functions that are finite at 1, with an infinite slope."""
@@ -34,7 +35,7 @@ def where_used(result: Term, tests: Iterable[tuple[Term, Term]]) -> Term:
 def paths_of(result: Term) -> dict[Term, tuple[Term, ...]]:
     """Return, for each term, conditions on the row that hold wherever it is used."""
     paths: dict[Term, tuple[Term, ...]] = {result: ()}
-    for term in reversed(terms.in_order(result)):
+    for term in reversed(in_order(result)):
         is_branch = term.op == "where" and not term.args[0].vector
         for place, arg in enumerate(term.args):
             path = paths[term]
@@ -84,7 +85,7 @@ def apart_from_masks(doubt: Term, scores: Term) -> Term:
             return test
         return apply(test.op, terms.where(scores > -math.inf, test.args[0], ONE))
 
-    return terms.rewritten(doubt, spared)
+    return rewritten(doubt, spared)
 
 
 def infinite_slope(result: Term) -> Term:
@@ -99,7 +100,7 @@ def infinite_slope(result: Term) -> Term:
             if operand.op in ("entry", "pick") and operand.args[0].op in POINTS:
                 points.append(operand)
             elif operand.vector:
-                points += (t for t in terms.in_order(operand) if t.op == "input" and t.varies)
+                points += (t for t in in_order(operand) if t.op == "input" and t.varies)
     zeros = [apply("==", apply("smallest", abs(point)), terms.ZERO) for point in points]
     return any_of(zeros) | where_used(result, [(t, apply("not_finite", s)) for t, s in slopes])
 
@@ -142,13 +143,13 @@ def is_bounded(result: Term) -> bool:
         is_plain = term.op in KEEP_SIGN or term.op in ("add", "mul", "neg")
         return is_plain or (term.op == "pow" and term.args[1].number in (2, 3))
 
-    return all(is_tame(term) for term in terms.in_order(result) if term.args and term.varies)
+    return all(is_tame(term) for term in in_order(result) if term.args and term.varies)
 
 
 def shows_negatives(result: Term, point: Term) -> bool:
     """Say whether a negative entry in ``point`` is sure to put a nan in the result."""
     spoilt: set[Term] = set()
-    for term in terms.in_order(result):
+    for term in in_order(result):
         exponent = term.args[1].number if term.op == "pow" else None
         if term.op == "log" or (exponent and exponent % 1):
             operand = term.args[0]
@@ -161,14 +162,14 @@ def shows_negatives(result: Term, point: Term) -> bool:
 
 def jumps(result: Term) -> bool:
     """Say whether the value at a point with zeros may be finite, and yet not be the limit."""
-    steps = terms.in_order(result)
+    steps = in_order(result)
     return any(t.op == "nudged" or (t.op in _JUMPS and t.varies) for t in steps)
 
 
 def depends_on_step(result: Term) -> bool:
     """Say whether a difference that vanishes on a face may decide the limit there."""
     signs, differences = signs_of(result, is_scores=True), set()
-    for term in terms.in_order(result):
+    for term in in_order(result):
         if term.varies and term.op in _JUMPS - {"order"}:
             return True
         if term.op in ("div", "log", "pow"):
@@ -189,7 +190,7 @@ def is_point(term: Term) -> bool:
 
 def smooth_terms(result: Term, is_source: Callable[[Term], bool] = is_point) -> list[Term]:
     """Return the terms that vary smoothly with a source, and through which the result does."""
-    ordered = terms.in_order(result)
+    ordered = in_order(result)
     moving = set()
     for term in ordered:
         if is_source(term) or (term.op not in _STEPS and any(arg in moving for arg in term.args)):
@@ -211,6 +212,6 @@ def _may_leave_range(term: Term) -> bool:
             return not is_offset and _may_leave_range(base)
     if term.vector and term.op in ("mul", "div"):
         return sum(arg.varies for arg in term.args) > 1 and not any(
-            part.op in ("add", "where", "maximum") for part in terms.in_order(term)
+            part.op in ("add", "where", "maximum") for part in in_order(term)
         )
     return term.op in ("pow", "exp") if term.vector else term.op not in POINTS
