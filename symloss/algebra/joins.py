@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from sympy import Add, Basic, Eq, Expr, Piecewise, S
 from sympy.core.relational import Relational
 
@@ -27,11 +29,16 @@ from symloss.nodes import (
 _MOST_JOINS_MEETING = 3
 
 
-def averaged_at_joins(expr: Basic, given: Given) -> Basic:
-    """Give each ``Piecewise`` the mean of its two sides, on every join across which it jumps."""
+def averaged_at_joins(expr: Basic, given: Given, tips: Collection[Expr] = ()) -> Basic:
+    """Give each ``Piecewise`` the mean of its two sides, on every join across which it jumps.
+
+    A test of one of the ``tips`` marks a point that has its value already, and is no join.
+    """
     if isinstance(expr, Binder) or not contains(expr, Piecewise):
         return expr
-    expr = mapped(expr, lambda arg: averaged_at_joins(arg, given))
+    expr = mapped(expr, lambda arg: averaged_at_joins(arg, given, tips))
+    if isinstance(expr, Piecewise) and expr.args[0].cond.has(*tips):
+        return expr
     return _averaged(expr, given, _MOST_JOINS_MEETING)
 
 

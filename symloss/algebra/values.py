@@ -158,7 +158,8 @@ class Path:
         return WithProblems(using, vectors, scalars, self.n, rates)
 
     def _straight(self, argument: Argument, point: Point) -> list[Series]:
-        moves = self.is_on_boundary and argument.domain in _NON_NEGATIVE
+        # A report inside stays where it is, which may be on a kink, even if the truth moves.
+        moves = S.Zero in point and argument.domain in _NON_NEGATIVE
         # Equal entries share one series, by which their tie is known to be exact.
         lines = {x: line(x, Rational(1, self.n) - x if moves else S.Zero) for x in set(point)}
         return [lines[entry] for entry in point]

@@ -159,8 +159,11 @@ def derivation_steps(risk: Risk) -> tuple[Step, ...]:
 
 @lru_cache(maxsize=512)
 def _derived_loss(expr: Expr, given: Given) -> Expr:
-    loss = _tidy_loss(with_named_tips(expr, given), given)
-    return averaged_at_joins(loss, given) if contains(expr, Piecewise) else loss
+    loss = _tidy_loss(named := with_named_tips(expr, given), given)
+    if not contains(expr, Piecewise):
+        return loss
+    tips = [node.args[0] for node in subexpressions(named) if tips_at(node, given)]
+    return averaged_at_joins(loss, given, tips)
 
 
 def _tidy_loss(expr: Expr, given: Given) -> Expr:

@@ -43,7 +43,7 @@ def with_named_tips(expr: Expr, given: Given) -> Expr:
 def with_marked_tips(expr: Expr, given: Given) -> Expr:
     """Return an equal expression whose derivative gives each tip a slope of 0.
 
-    A tip is even to first order, so that leaves a supergradient.
+    That is the mean of its slopes if it is even to first order, as a tip of a smooth argument is.
     """
     return _with_each_tip(expr, given, _in_cases)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from sympy import Expr, Symbol
+from sympy import Basic, Expr, S, Symbol, sign
 
 from symloss.algebra.decide import sample_parameters
 from symloss.algebra.definition import Argument, Definition, Domain
@@ -37,11 +37,18 @@ def weight_definition(risk: Risk) -> Definition:
         raise SymlossError(f"A weight function needs two classes, and this loss has {risk.n}.")
     risk = with_classes(risk, 2)
     along = {P: Stack(-1, 1)}
-    slope = differential(write_out(with_marked_tips(risk.expr, risk.given), 2), along)
-    bend = differential(slope, along)  # This refuses a program at once, so it comes first.
-    _refuse_jumps(slope, risk.given)
+    # This refuses a program at once, so it comes first.
+    bend = differential(differential(write_out(risk.expr, 2), along), along)
+    marked = write_out(with_marked_tips(risk.expr, risk.given), 2)
+    _refuse_jumps(differential(marked, along), risk.given)
+    # With no point mass, the weight where a sign changes is its limit.
+    bend = bend.replace(_is_square_of_sign, lambda _: S.One)
     weight = substitute(tidy_twice(-bend, risk.given), {P: Stack(1 - LONE, LONE)})
     return Definition("weight", weight, (Argument(LONE, Domain.UNIT, "p"),), risk.given)
+
+
+def _is_square_of_sign(node: Basic) -> bool:
+    return bool(node.is_Pow and isinstance(node.base, sign) and node.exp.is_even)
 
 
 def _refuse_jumps(slope: Expr, given: Given) -> None:

@@ -111,3 +111,47 @@ def test_the_duals_of_a_pointed_summand_rest_on_its_tips():
     assert_allclose(loss.inverse_link.to_numpy()([0, 0.1, -9]), [0.5, 0.5, 0], atol=1e-9)
     assert_allclose(loss.antipolar().homogenised.to_numpy()([1, 1, 9]), float(1 / pi))
     assert "cases" not in str(loss.antipolar().risk)
+
+
+@pytest.mark.parametrize(
+    ("risk", "weight"),
+    [
+        ("2 - sqrt(sin(p1 - p2)^4 + (p1 - p2)^4)", 8 * 2**0.5),
+        ("1 - (1 - cos(p1 - p2))^(3/4)", np.inf),
+    ],
+)
+def test_the_weight_at_a_smooth_tip_is_its_limit(risk, weight):
+    formula = sl.from_risk(risk).weight
+    assert float(formula("1/2")) == pytest.approx(weight)
+    assert formula.to_numpy()(0.5) == pytest.approx(weight)
+
+
+def test_the_weight_of_a_power_of_a_distance_holds_where_the_power_is_a_square():
+    weight = sl.from_risk("1 - abs(2 p - 1)^a", where="a > 1").weight
+    assert weight.subs(a=2)("1/2") == weight.to_numpy()(0.5, a=2) == 8
+
+
+def test_a_tip_within_cases_is_not_taken_for_a_join():
+    tip = "asin(4 p (1 - p))"
+    loss = sl.from_risk(f"Piecewise(({tip}, p < 3/4), ({tip} - (p - 3/4), True))")
+    assert loss.to_numpy()([1, 1]) == pytest.approx([np.pi / 2] * 2)
+    assert [float(entry) for entry in loss([1, 1])] == pytest.approx([np.pi / 2] * 2)
+
+
+@pytest.mark.parametrize(
+    ("risk", "report"),
+    [
+        ("min(p1, 2 p2)", (2, 1)),
+        ("3 - sqrt((p1 - p2)^2 + (p1 - 2 p3)^2)", (2, 2, 1)),
+        ("min(p1, 2 p2, 3 p3) - sum(p log p)", (6, 3, 2)),
+        ("min(p1, 2 p2) + 1/sum(1/p)", (2, 1, 1)),
+    ],
+)
+def test_a_certain_truth_leaves_a_report_on_its_kink(risk, report):
+    loss = sl.from_risk(risk, len(report))
+    truths = np.eye(len(report), dtype=int).tolist()
+    want = [
+        float(paid - loss.risk(truth)) for paid, truth in zip(loss(report), truths, strict=True)
+    ]
+    assert [float(loss.regret(truth, report)) for truth in truths] == pytest.approx(want)
+    assert loss.regret.to_numpy()(truths, report) == pytest.approx(want)

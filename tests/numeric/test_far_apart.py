@@ -31,7 +31,7 @@ def test_a_row_that_uses_up_its_steps_is_refused_only_if_it_is_far_apart(monkeyp
     monkeypatch.setattr(effort, "_STEPS_A_ROW", 1)
     f = dual_sum("a program inside").to_numpy()
     assert np.isfinite(f([0.25, 0.25, 0.5])).all()
-    with pytest.raises(sl.SymlossError, match="so far apart"):
+    with pytest.raises(sl.SymlossError, match="too many steps"):
         f([1e-40, 0.25, 0.75])
 
 

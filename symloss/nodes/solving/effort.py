@@ -60,7 +60,7 @@ def take_step(length: float, n: int, precise: bool) -> None:
     allowance.left -= length * slowness
     if allowance.left < allowance.reserve and allowance.spread() > _FAR_APART:
         raise SymlossError(
-            "The entries or scores here are so far apart that one solver inside another needs too "
-            "many steps. Bring them closer, or put 0 for a negligible entry and -inf for a "
-            "hopeless score."
+            "One solver inside another needs too many steps here, where the entries or the gaps "
+            "between scores differ greatly in size. Put 0 for a negligible entry and -inf for a "
+            "hopeless score, and make a near tie exact."
         )

@@ -147,6 +147,9 @@ def _limits(kernel: Any, pairs: list[tuple[str, Any]], width: int, trusts_trend:
         return pinned(run, np.where(is_edge[rows], depths[:, 0], spreads[rows]), width)
 
     out = at(0, np.arange(len(is_edge)))
+    if pairs[0][0] == "unit" and len(rows := np.flatnonzero(np.isnan(out[:, 0]) & ~is_edge)):
+        is_edge[rows] = True  # On a line, 0/0 inside is a limit too.
+        out[rows] = at(0, rows)
     is_open, drifts = is_edge[:, None] & ~np.isnan(out), np.full((2, *out.shape), math.nan)
     for squarings in range(1, _MOST_STEPS[trusts_trend]):
         rows = np.flatnonzero(is_open.any(axis=1))
@@ -184,10 +187,10 @@ def _is_edge(domain: str, point: np.ndarray) -> np.ndarray:
 
 
 def _stepped(xp: BallArrays, domain: str, point: np.ndarray, step: Balls) -> Balls:
-    """Take a step towards the uniform point."""
+    """Take a step towards the uniform point, unless the point is inside already."""
     if domain == "scores":
         return xp.where(point == -math.inf, -1.0 / step, point)
     if domain == "unit":
-        return point + step * np.sign(0.5 - point)
+        return point + step * np.where(point > 0.5, -1.0, 1.0)
     total = xp.sum(balls(point), axis=-1, keepdims=True)
-    return point + step * xp.where(total == 0.0, 1.0, total)
+    return point + step * xp.where(total == 0.0, 1.0, total) * _is_edge(domain, point)[:, None]

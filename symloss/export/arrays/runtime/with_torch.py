@@ -159,7 +159,7 @@ class TorchArrays:
         try:
             return tensor.numpy()
         except RuntimeError:  # Inside `torch.func.grad` it has no storage of its own.
-            return np.array(tensor.tolist())
+            return np.reshape([entry.item() for entry in tensor.flatten()], tensor.shape)
 
     def on_host(self, function: Callable[..., Any], like: Any, *tensors: Any) -> Any:
         """Return a numpy function's result, with the shape of ``like`` and no derivative."""
