@@ -128,7 +128,8 @@ def test_the_weight_at_a_smooth_tip_is_its_limit(risk, weight):
 
 def test_the_weight_of_a_power_of_a_distance_holds_where_the_power_is_a_square():
     weight = sl.from_risk("1 - abs(2 p - 1)^a", where="a > 1").weight
-    assert weight.subs(a=2)("1/2") == weight.to_numpy()(0.5, a=2) == 8
+    assert weight.subs(a=2)("1/2") == 8
+    assert weight.to_numpy()(0.5, a=2) == 8
 
 
 def test_a_tip_within_cases_is_not_taken_for_a_join():
