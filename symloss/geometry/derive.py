@@ -228,13 +228,13 @@ def _loss(term: Expr, given: Given) -> Expr:
     if not is_pointed and (power := degree(term, P)) is not None:
         return gradient(term, P) + (1 - power) * term
     if not is_pointed and (shared := _shared_aggregate(term)) is not None:
-        return _by_chain_rule(term, shared, given)
+        slope = tidy(_slope_at(term.xreplace({shared: _INSIDE}), shared), given)
+        return _by_chain_rule(term, shared, slope, given)
     if (term.is_Mul or term.is_Pow) and (loss := _loss_of_product(term, given)) is not None:
         return loss
     if isinstance(term, Function) and len(term.args) == 1:
         (inside,) = term.args
-        slope = differential(term.func(_INSIDE), {_INSIDE: S.One}).xreplace({_INSIDE: inside})
-        return term + slope * tidy(_tidy_loss(inside, given) - inside, given)
+        return _by_chain_rule(term, inside, _slope_at(term.func(_INSIDE), inside), given)
     if is_pointed:
         slope = gradient(with_marked_tips(term, given), P)
         return _loss_from_slope(term, cleaned(_listed(slope, given.n), given))
@@ -249,17 +249,20 @@ def _shared_aggregate(term: Expr) -> Expr | None:
     return next((n for n in nodes if not depends_on(term.xreplace({n: _INSIDE}), P)), None)
 
 
-def _by_chain_rule(term: Expr, inside: Expr, given: Given) -> Expr:
-    """Return the loss of a term that depends on ``P`` only through ``inside``."""
-    slope = differential(term.xreplace({inside: _INSIDE}), {_INSIDE: S.One})
-    slope = tidy(slope.xreplace({_INSIDE: inside}), given)
+def _slope_at(outer: Expr, inside: Expr) -> Expr:
+    """Return the derivative of a function of ``_INSIDE``, where that is ``inside``."""
+    return differential(outer, {_INSIDE: S.One}).xreplace({_INSIDE: inside})
+
+
+def _by_chain_rule(term: Expr, inside: Expr, slope: Expr, given: Given) -> Expr:
+    """Return the loss of a term that depends on ``P`` only through ``inside``, with that slope."""
     return term + slope * tidy(_tidy_loss(inside, given) - inside, given)
 
 
 def _slope_beside_tip(tip: Expr, given: Given) -> Expr:
     """Return the gradient of a root or an angle, with its own slope in front."""
     inside, *rest = tip.args
-    rate = differential(tip.func(_INSIDE, *rest), {_INSIDE: S.One}).xreplace({_INSIDE: inside})
+    rate = _slope_at(tip.func(_INSIDE, *rest), inside)
     slope = cleaned(_listed(gradient(with_marked_tips(inside, given), P), given.n), given)
     return piecewise((rate * slope, is_apart(tip, tips_at(tip, given))), (0, True))
 

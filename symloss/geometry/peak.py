@@ -13,7 +13,7 @@ from symloss.algebra.constants import as_polynomial_cases, shortest_result
 from symloss.algebra.decide import is_positive, is_proved
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.line import AT, RealLine
-from symloss.algebra.shapes import SO_FAR, TOTAL, match_profile, match_ranked
+from symloss.algebra.shapes import SO_FAR, TOTAL, along_edge, match_profile, match_ranked
 from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT, is_small, size
 from symloss.algebra.tidy import tidy
@@ -173,9 +173,8 @@ def _by_symmetry(risk: Risk) -> Peak | None:
 def _is_own_mirror_image(risk: Risk) -> bool:
     if risk.n != 2 or contains(risk.expr, Binder) or not is_small(risk.expr):
         return False
-    point, curve = (1 - _LEVEL, _LEVEL), write_out(unnamed(risk.expr), 2)
-    first, second = (substitute(curve, {P: Stack(*point[::way])}) for way in (1, -1))
-    return bool(first == second)
+    curve = write_out(unnamed(risk.expr), 2)
+    return bool(along_edge(curve, _LEVEL) == along_edge(curve, 1 - _LEVEL))
 
 
 def _by_rational_point(risk: Risk) -> Peak | None:
@@ -268,9 +267,11 @@ def _by_level_slope(risk: Risk, *, closed: bool = False) -> Peak | None:
         return None  # The program's solver finds a kink far sooner than bisection does.
     slope = substitute(tidy(slope, risk.given), {P: Stack(1 - _LEVEL, _LEVEL)})
     lone = _quadratic_zero(slope, risk.given)
-    if lone is None and (closed or (lone := _balance_of_terms(slope, risk.given)) is None):
-        if closed:
-            return None
+    if lone is None and closed:
+        return None
+    if lone is None:
+        lone = _balance_of_terms(slope, risk.given)
+    if lone is None:
         low, high = (substitute(slope, {_LEVEL: end}) for end in (_MARGIN, 1 - _MARGIN))
         is_inside = is_positive(low, risk.given) and is_positive(-high, risk.given)
         lone = (Crossing if is_inside else Root)(_LEVEL, -tidy(slope, risk.given), 0, 1)

@@ -53,6 +53,7 @@ class _Climb(Rows):
     stride: Any
     """The greatest relative change of an entry in the last step."""
     is_sliding: Any
+    """Whether the proposed step stops where a sliding entry reaches 0."""
 
 
 def climb(oracle: Oracle, cost: Any, start: Any, *, is_hasty: bool = False) -> Solution:

@@ -252,7 +252,6 @@ class Stages:
         for used, point in zip(self.program.used, self.program.points, strict=True):
             # A report inside stays where it is, which may be on a kink, even if the truth moves.
             step = terms.where(apply("smallest", point) > terms.ZERO, terms.ZERO, _STEP)
-            step = step if len(self.program.points) > 1 else _STEP
             steps[used] = terms.spread(step) if used is point else step * (ONE / terms.SIZE - used)
         term = self._regular(rewritten(self.program.term, scaling.unscaled))
         return [rewritten(anchors.near_face(term, steps), scaling.spelt_out)]

@@ -177,7 +177,8 @@ class TensorCall:
         chosen = [pick(xp, part, *labels) if labels else part for part in found]
         if xp.finfo(value.dtype).bits < 64:  # Training meets such entries, and balls are slow.
             is_far = is_far & _has_few_digits(xp, *chosen[:2])
-        else:  # A value that is 0 has no digits to lose.
+        elif "exact" not in self.kernels:
+            # In a closed form, a value that is 0 has no digits to lose.
             nonzero = (xp.where(chosen[1] == 0.0, 0.0, part) for part in chosen)
             is_far = is_far | (~is_moved & _has_few_digits(xp, *nonzero))
         if "exact" in self.kernels:

@@ -173,8 +173,10 @@ class Prover:
 
     def _minima_of_pairs(self, expr: Expr, scale: Expr) -> Proof | None:
         """Find ``sum_j w_j min(k_i, k_j)``, which is spelt with running sums in the order of k."""
+        if not is_vector(expr) or size(expr) > _LARGEST_MULTIPLIED_OUT:
+            return None
         sorts = [n for n in subexpressions(expr) if isinstance(n, RunningSum) and moves(n.key)]
-        if len(sorts) != 2 or not is_vector(expr) or size(expr) > _LARGEST_MULTIPLIED_OUT:
+        if len(sorts) != 2:
             return None
         count, total = sorted(sorts, key=lambda node: moves(node.body))
         key, weights = count.key, count.body
