@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cmp_to_key, partial
-from itertools import groupby, pairwise
+from functools import cmp_to_key
+from itertools import pairwise
 from typing import NamedTuple
 
 import mpmath
@@ -36,9 +36,8 @@ from symloss.algebra.decide import Signs, range_of, signs_of
 from symloss.algebra.elimination import irreducible_factors
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
-from symloss.algebra.kinks import piece_chosen, switches
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.pieces import Piece, cut_at_kinks, require_few_pieces
+from symloss.algebra.pieces import require_few_pieces
 from symloss.algebra.series.radicals import tidy_number
 from symloss.algebra.series.signs import SignOracle, digits_of
 from symloss.algebra.series.terms import NoLimitError
@@ -46,7 +45,6 @@ from symloss.algebra.terms import is_small
 from symloss.errors import SymlossError
 from symloss.nodes import (
     Crossing,
-    Extremum,
     Root,
     contains,
     depends_on,
@@ -148,52 +146,6 @@ class RealLine:
             value = mapped(value, lambda part: self.plain(part) if part.has(Add) else part)
         return min(tidy_number(value), factored(value), key=count_ops)
 
-    def branches(self, kink: Piece, along: Callable[[Expr], Expr] = S) -> list[Piece]:
-        """Resolve a kink, for ``cut_at_kinks``. ``along`` makes a switch a function of ``AT``."""
-        node, low, high = kink
-        if isinstance(node, Extremum) and len(node.args) > 2:
-            return self._envelope(kink, along)
-        gaps = (gap for gap in map(along, switches(node)) if depends_on(gap, AT))
-        zeros = (zero for gap in gaps for zero in self._zeros_and_poles(gap, low, high))
-        spans = pairwise([low, *self.ordered(zeros), high])
-        return [Piece(self.branch_at(node, inner(*span), along), *span) for span in spans]
-
-    def _zeros_and_poles(self, gap: Expr, low: Expr, high: Expr) -> list[Expr]:
-        """Return where a switch may change sign."""
-        parts = (gap, 1 / gap) if _zero_of_line(gap) is None else (gap,)
-        return [zero for part in parts for zero in self.zeros(part, low, high)]
-
-    def _envelope(self, kink: Piece, along: Callable[[Expr], Expr]) -> list[Piece]:
-        """Take an extremum's arguments in turn, as most pairs cross where neither is in force."""
-        first, *rivals = kink.expr.args
-        pieces = [kink._replace(expr=first)]
-        for rival in rivals:
-            duels = (piece._replace(expr=kink.expr.func(piece.expr, rival)) for piece in pieces)
-            parts = (part for duel in duels for part in self.branches(duel, along))
-            runs = (list(run) for _, run in groupby(parts, lambda part: part.expr))
-            pieces = [run[0]._replace(upper=run[-1].upper) for run in runs]
-            require_few_pieces(len(pieces))
-        return pieces
-
-    def branch_at(self, kink: Expr, point: Expr, along: Callable[[Expr], Expr] = S) -> Expr:
-        """Return the branch of ``kink`` that is in force at ``point``."""
-        branch = piece_chosen(kink, lambda gap: self.sign(substitute(along(gap), {AT: point})))
-        if branch is S.NaN:
-            raise SymlossError(
-                f"A Piecewise has no value at {point}. End it with a piece whose condition is True."
-            )
-        return branch
-
-    def exact_pieces(self, expr: Expr, variable: Symbol, at: Expr) -> list[Piece] | None:
-        """Cut ``expr`` at its kinks, if their places are proved and in closed form.
-
-        ``at`` gives ``variable`` in terms of ``AT``, which goes from 0 to 1.
-        """
-        resolve = partial(self.branches, along=lambda gap: substitute(gap, {variable: at}))
-        pieces = cut_at_kinks(Piece(expr, S.Zero, S.One), variable, resolve)
-        is_closed = not any(contains(piece.upper, Root) for piece in pieces)
-        return pieces if self.is_proved and is_closed else None
-
     def cells(self, function: Expr, low: Expr, high: Expr) -> list[Cell]:
         """Split an interval wherever ``function``, which is smooth on it, changes sign."""
         cells: list[Cell] = []
@@ -209,7 +161,7 @@ class RealLine:
         key = function, low, high
         if key not in self._zeros:
             found = []
-            if (zero := _zero_of_line(function)) is not None:
+            if (zero := zero_of_line(function)) is not None:
                 found = [zero] if self.compare(low, zero) < 0 < self.compare(high, zero) else []
             elif self.proved_sign(function, low, high) is None:
                 for part in Mul.make_args(factored(function)):
@@ -349,7 +301,7 @@ def _sign_by_calculus(number: Expr, given: Given) -> int | None:
     return None
 
 
-def _zero_of_line(function: Expr) -> Expr | None:
+def zero_of_line(function: Expr) -> Expr | None:
     """Return the zero of a linear function with rational coefficients."""
     constant, rest = function.as_coeff_Add(rational=True)
     slope, variable = rest.as_coeff_Mul(rational=True)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from sympy import Expr, Symbol
 
+from symloss.algebra.branches import exact_pieces
 from symloss.algebra.given import Given
 from symloss.algebra.line import AT, RealLine
 from symloss.algebra.pieces import Piece
@@ -28,7 +29,7 @@ def match_pieces(expr: Expr, given: Given) -> list[Piece] | None:
     if full is None:
         return None
     try:
-        pieces = RealLine(given).exact_pieces(full, P, Stack(AT, 1 - AT))
+        pieces = exact_pieces(RealLine(given), full, P, Stack(AT, 1 - AT))
     except SymlossError:
         return None
     runs = (list(run) for _, run in groupby(pieces or (), key=lambda piece: piece.expr))

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor
 
+from symloss.algebra.branches import exact_pieces
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.limits import limit_or_nan
@@ -45,7 +46,7 @@ def risk_of_weight(weight: Expr, given: Given) -> Risk:
     along = _with_roots_split(substitute(given.sized(weight), {P: Stack(1 - LONE, LONE)}), inside)
     _refuse_poles(along, inside)
     elementary, betas = without_beta_terms(along, inside)
-    branches = RealLine(given).exact_pieces(elementary, LONE, AT)
+    branches = exact_pieces(RealLine(given), elementary, LONE, AT)
     if branches is None:
         raise SymlossError(f"Cannot find where the weight changes branch. {_INSTEAD}")
     tests = [*(P.at(2) < branch.upper for branch in branches[:-1]), True]
