@@ -34,6 +34,8 @@ The second is for a formula with maxima or running sums, which are slow along sh
 _VERY_FEW_CLASSES = 6
 _LONG_ROW = 256
 _CAREFUL_ENTRIES = 1 << 14
+_TILE_ENTRIES = 1 << 15
+"""A block is transposed in tiles, since each is read once for every class."""
 
 
 def thread_count(entries: int) -> int:
@@ -104,8 +106,12 @@ class BlockedCall(Call):
             self.redo(doubted)
 
     def load(self, block: np.ndarray, *, is_scanned: bool = False) -> np.ndarray:
-        order: Any = "F" if self._is_transposed(block, is_scanned) else "C"
-        return block.astype(float, order=order, copy=False)
+        if not self._is_transposed(block, is_scanned):
+            return block.astype(float, order="C", copy=False)
+        loaded, step = np.empty(block.shape, order="F"), _TILE_ENTRIES // self.n
+        for first in range(0, len(block), step):
+            loaded[first : first + step] = block[first : first + step]
+        return loaded
 
     def _is_transposed(self, block: np.ndarray, is_scanned: bool = False) -> bool:
         most = _FEW_CLASSES[is_scanned or self.signature.has_scans]

@@ -9,7 +9,7 @@ import numpy as np
 TIE_ULPS = 4
 _MANY_ENTRIES = 2048
 """On fewer, the plainest numpy function is the quickest."""
-_SHORT_ROW = 16
+_SHORT_ROW = 32
 FEW_CLASSES = 48
 """With at most this many, maxima and running sums are quicker on arrays laid out by columns."""
 
