@@ -56,7 +56,7 @@ class Program:
         self.singularities = Singularities(definition.given, poles.has_nearly_whole_exponent(expr))
         self.singularities.removable |= dict.fromkeys(poles.poles_outside_exponents(expr))
         self.lower = StableLowering(dict(pairs), self.singularities)
-        self.term = scale * self.term_of(expr)
+        self.expr, self.term = expr, scale * self.term_of(expr)
         self.signature = self._signature()
         self.poles = [
             pole

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 from sympy import Abs, Add, Basic, Eq, Ge, Le
 from sympy.core.relational import Relational
 
 from symloss.algebra.definition import Domain
-from symloss.export.arrays import beyond_floats, terms
+from symloss.export.arrays import beyond_floats, contests, terms
 from symloss.export.arrays.beyond_floats import FORMULA, ROWS, WEIGHTS
 from symloss.export.arrays.lowering.plain import Lowering
 from symloss.export.arrays.lowering.poles import NEAR
@@ -122,7 +122,7 @@ class Stages:
         term = term if label is None else observed(term, label)
         gain = _GAIN_OF_REGRET if self.is_regret else 1
         term, cancels = quickly_watched(term, program.points[-1], gain, is_scores=self.is_scores)
-        inexact = [cancels]
+        inexact = [cancels, rewritten(self._too_close, scaling.as_given)]
         inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in program.poles]
         if self.has_binder and is_steep(term):
             inexact += [apply("cancels", *self._watched(term))]
@@ -166,6 +166,9 @@ class Stages:
             # An infinity that comes from a zero is the limit. Any other may be an overflow.
             infinite &= ~apply("not_positive", point)
         size = terms.where(abs(value) < math.inf, size, terms.ZERO)
+        is_close = rewritten(rewritten(self._too_close, scaling.with_pivot), scaling.spelt_out)
+        is_undecided = contests.undecided(is_close, (*program.points, *program.parameters))
+        size = terms.where(is_undecided, math.inf, size)
         # An error that cannot be told is a matter of range too.
         are_nan = (apply("below", term, -math.inf) for term in (value, size))
         tests = [unsafe, infinite, *are_nan, self._doubtful_points()]
@@ -178,6 +181,15 @@ class Stages:
             outputs = remainders.unless_equal(outputs, *program.points)
         outputs = with_known_signs(outputs, is_scores=self.is_scores)
         return outputs if self.is_differentiable else economised_safely(outputs)
+
+    @cached_property
+    def _too_close(self) -> Term:
+        """The rows in which floats may pick the wrong piece. Scores have no tiny entries."""
+        program = self.program
+        found = contests.contests_in(
+            program.expr, program.lower, is_differentiable=self.is_differentiable
+        )
+        return terms.FALSE if self.is_scores else contests.too_close(found, program.points[-1])
 
     def _expanded(self, term: Term, point: Term, domain: Domain) -> list[Term]:
         """Return a form of ``term`` that does not cancel, and the rows that may be out of range."""

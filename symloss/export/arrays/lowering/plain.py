@@ -149,9 +149,7 @@ class Lowering:
             case nodes.Indicator():
                 return where(_is_on(args[0]), ONE, ZERO)
             case nodes.Share():
-                # What every class has would only round their differences away.
-                body = self(Add(*filter(nodes.is_vector, Add.make_args(node.args[0]))))
-                body = terms.spread(body)
+                body = terms.spread(self(*differing_parts(node)))
                 tied = _tied(body, aggregate("largest", body))
                 return tied / aggregate("total", tied)
             case nodes.Lead():
@@ -160,21 +158,18 @@ class Lowering:
 
     def _lead(self, node: nodes.Lead) -> Term:
         # One order for the pieces lets all their leads share the work.
-        pieces = sorted(node.args, key=sympy.default_sort_key)
+        own, *rivals = differing_parts(node)
+        pieces = sorted((own, *rivals), key=sympy.default_sort_key)
         parts = [part for piece in pieces for part in Add.make_args(piece)]
         if len(set(parts)) < len(parts) and len(pieces) <= _MOST_PAIRED:
             ties = {a: terms.multiply(*(self._keeps_up(a, b) for b in pieces)) for a in pieces}
         else:
             top = extremum(1, list(map(self, pieces)))
             ties = {piece: _tied(self(piece), top) for piece in pieces}
-        return ties[node.args[0]] / terms.add(*(ties[piece] for piece in pieces))
+        return ties[own] / terms.add(*(ties[piece] for piece in pieces))
 
     def _keeps_up(self, piece: Expr, rival: Expr) -> Term:
-        """Compare two pieces without their common terms, which could round the others away."""
-        if piece == rival:
-            return ONE
-        common = Add(*set(Add.make_args(piece)).intersection(Add.make_args(rival)))
-        return _tied(self(piece - common), self(rival - common))
+        return ONE if piece == rival else _tied(*map(self, _without_common_terms((piece, rival))))
 
 
 class ExactLowering(Lowering):
@@ -197,6 +192,18 @@ class ExactLowering(Lowering):
         if isinstance(expr, nodes.MaxOver):
             return aggregate("largest", self(expr.body))
         return super()._lower(expr)
+
+
+def differing_parts(choice: nodes.Share | nodes.Lead) -> list[Expr]:
+    """Return the pieces without what they all have, which would round their differences away."""
+    if isinstance(choice, nodes.Share):
+        return [Add(*filter(nodes.is_vector, Add.make_args(choice.args[0])))]
+    return _without_common_terms(choice.args)
+
+
+def _without_common_terms(pieces: tuple[Expr, ...]) -> list[Expr]:
+    common = Add(*set.intersection(*(set(Add.make_args(piece)) for piece in pieces)))
+    return [piece - common for piece in pieces]
 
 
 def _is_divisor(factor: Expr) -> bool:

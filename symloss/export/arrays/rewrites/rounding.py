@@ -86,6 +86,12 @@ def watched(result: Term, point: Term, formula: Term, *, is_scores: bool) -> tup
     return result, size / _TOLERATED
 
 
+def size_of_error(term: Term, point: Term) -> Term:
+    """Return the whole error of a term in a point of the orthant, its own rounding included."""
+    errors = _Errors(term, point, is_scores=False)
+    return errors.sizes.get(term, ZERO) + errors.gains.get(term, ONE) * errors.abs(term)
+
+
 def _without_noise(term: Term, size: Term) -> tuple[Term, Term]:
     """Take a value that may be zero to be zero, as suits one that vanishes over whole regions."""
     value = flushed(term, size)
@@ -160,7 +166,7 @@ class _Errors:
             return term.args[1].op == "number" and abs(term.args[1].number) <= 2
         return term.op in _KEEP_DIGITS or (term.op in ("add", *LINEAR) and bool(self.signs[term]))
 
-    def _abs(self, term: Term) -> Term:
+    def abs(self, term: Term) -> Term:
         return magnitude(term, self.signs)
 
     def _gain(self, term: Term) -> Term:
@@ -183,7 +189,7 @@ class _Errors:
             return self._of_sum(term, sizes)
         if (slope := slope_at(op, args[0])) is not None:
             # A rounded argument is enough, if the function is near a zero of its own.
-            return abs(slope) * (sizes[0] + self._rounding(args[0]) * self._abs(args[0]))
+            return abs(slope) * (sizes[0] + self._rounding(args[0]) * self.abs(args[0]))
         if op == "log":
             return _relative(args[0], sizes[0]) + self._rounding(args[0])
         if op in ("lambert", "lambert_lower"):
@@ -215,9 +221,9 @@ class _Errors:
             case "mul":
                 return self._of_product(args, sizes)
             case "product":
-                return self._abs(term) * apply("total", _relative(args[0], sizes[0]))
+                return self.abs(term) * apply("total", _relative(args[0], sizes[0]))
             case "div":
-                return (sizes[0] + self._abs(term) * sizes[1]) / self._abs(args[1])
+                return (sizes[0] + self.abs(term) * sizes[1]) / self.abs(args[1])
             case "pow":
                 return self._of_power(term, *sizes)
             case "exp" | "expm1":
@@ -258,19 +264,19 @@ class _Errors:
         groups += [[part] for part in parts if not self.signs[part]]
         options = ([part for part in parts if part not in group] for group in groups if group)
         counted = min(options, key=lambda some: sum(1 + 8 * p.vector for p in some if p.varies))
-        return terms.add(*map(self._abs, counted))
+        return terms.add(*map(self.abs, counted))
 
     def _of_product(self, factors: tuple[Term, ...], sizes: list[Term]) -> Term:
         bound, total = ONE, ZERO
         for factor, size in zip(factors, sizes, strict=True):
             # The errors' own product counts, as both factors may have rounded to zero.
-            total = terms.add(total * self._abs(factor), bound * size, _EPS * total * size)
-            bound *= self._abs(factor)
+            total = terms.add(total * self.abs(factor), bound * size, _EPS * total * size)
+            bound *= self.abs(factor)
         return total
 
     def _of_power(self, term: Term, of_base: Term, of_exponent: Term) -> Term:
         base, exponent = term.args
-        slope = abs(exponent) * (self._abs(base) + _EPS * of_base) ** (exponent - ONE)
+        slope = abs(exponent) * (self.abs(base) + _EPS * of_base) ** (exponent - ONE)
         through_base = where(apply("==", of_base, ZERO), ZERO, slope * of_base)
         return through_base + abs(term * apply("log", base)) * of_exponent
 

@@ -21,7 +21,7 @@ from symloss.export.arrays.runtime.checks import (
     real_array,
     refuse_parameters,
 )
-from symloss.export.arrays.runtime.doubts import cancels, either_doubt
+from symloss.export.arrays.runtime.doubts import JOG, cancels, either_doubt, jogged
 from symloss.export.arrays.runtime.limits import limit_values
 from symloss.export.arrays.runtime.operations import pick
 from symloss.export.arrays.runtime.precise import (
@@ -44,7 +44,6 @@ _LAST_STAGES = {
 }
 """Each gives the values at some rows, and says which rows it cannot vouch for."""
 
-_NUDGE = 2.0**-30
 _EXCUSED = 16
 """An error is excused if rounding the input by so many last places would do as much."""
 
@@ -162,11 +161,8 @@ class Call:
     def _is_avoidable(self, blocks: list[np.ndarray], value: np.ndarray, size: np.ndarray) -> Any:
         """Say where the error is far more than rounding the input would cause."""
         pattern = np.arange(1, self.n + 1) ** 2
-        nudged = [
-            block * (1 - _NUDGE * np.sin(k * pattern[: block.shape[1]]) ** 2)
-            for k, block in enumerate(blocks, start=1)
-        ]
-        response = abs(self._careful(nudged)[0] - value) / _NUDGE
+        moved = [jogged(np, v, k * pattern[: v.shape[1]]) for k, v in enumerate(blocks, start=1)]
+        response = abs(self._careful(moved)[0] - value) / JOG
         return np.ravel(cancels(np, value, np.where(size < _EXCUSED * response, 0.0, size)))
 
     def keep(self, rows: np.ndarray, value: Any) -> None:

@@ -20,6 +20,8 @@ WORST_CANCELLATION = 2.0**-10
 NEARLY_ALL = 15 / 16
 """A class with this share puts its row near a vertex, where the other classes may cancel too."""
 
+JOG = 2.0**-30
+
 
 def _in_any_class(xp: Any, flags: Any) -> Any:
     return xp.any(flags, axis=-1, keepdims=True) if flags.ndim and flags.shape[-1] > 1 else flags
@@ -27,6 +29,14 @@ def _in_any_class(xp: Any, flags: Any) -> Any:
 
 def _is_double(xp: Any, v: Any) -> bool:
     return xp is np or xp.finfo(v.dtype).bits == 64
+
+
+def jogged(xp: Any, v: Any, phases: Any) -> Any:
+    """Move each entry by its own small fraction, which is far more than rounding would."""
+    reach = JOG if _is_double(xp, v) else 2.0**-11
+    moved = v * (1.0 - reach * xp.sin(xp.asarray(phases)) ** 2)
+    # A vanishing step stands for a zero, which no rounding moves.
+    return xp.where(v.growth == 0, moved, v) if hasattr(type(v), "growth") else moved
 
 
 def either_doubt(xp: Any, first: Any, second: Any) -> Any:

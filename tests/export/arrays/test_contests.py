@@ -1,0 +1,62 @@
+"""Pieces that are equal in floats tie on their kink, and not where a tiny entry parts them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import symloss as sl
+from symloss.export.arrays.runtime.calling import Call
+from tests.export.arrays.examples import BACKENDS, assert_digits, exported, precise
+
+ROWS = np.array(
+    [
+        (0.4, 0.6, 1e-17),
+        (1, 1e-17, 8e-18),
+        (1e-39, 1, 1e-31),
+        (1e-21, 1, 4e-18),
+        (2e-9, 1e-9, 1),
+        (1, 0, 1e-25),
+        (1, 0, 0),
+    ]
+)
+RISKS = (
+    "1 - max(cumsum(p) (cumsum(p) - 1))",
+    "min(1 - sum(p^2), 2 (1 - max(p)))",
+    "min(sum(sqrt(p)), 1 + 3 p1)",
+    "min(sqrt(p1 + p2), 1 - p3/4)",
+    "min(sqrt(1 + p))",
+    "min(1 + p1 p2/(p1 + p2), 1 + p3)",
+    "min(1 - max(0, p1 + p2 - 1 + p3/2), 1 - p3/9)",
+)
+
+
+@pytest.mark.parametrize("risk", RISKS)
+def test_a_tiny_entry_picks_the_piece(risk):
+    loss = sl.from_risk(risk, 3)
+    assert_digits(loss.to_numpy()(ROWS), precise(loss.formula, ROWS))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_it_does_in_every_back_end(backend):
+    f = exported(sl.from_risk("min(p1 + p2, 1 - p3^2)", 3).formula, backend)
+    assert_digits(f(ROWS[:1]), np.array([[1.0, 1, 0]]))
+
+
+@pytest.mark.parametrize("risk", RISKS)
+def test_it_picks_the_slope_of_the_risk(risk):
+    torch = pytest.importorskip("torch")
+    loss, x = sl.from_risk(risk, 3), torch.tensor(ROWS[:5], requires_grad=True)
+    loss.homogenised.to_torch()(x).sum().backward()
+    assert_allclose(x.grad, precise(loss.formula, ROWS[:5]), rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("risk", "row", "tied"),
+    [
+        ("min(p1 + p2, 3 p3)", (0.1, 0.2, 0.1), (0.5, 0.5, 1.5)),
+        ("min(p + 1/4 - p^2/2)", (0.1, 0.1, 0.8), (0.705, 0.705, 0.255)),
+    ],
+)
+def test_a_row_on_a_kink_ties_in_floats(risk, row, tied, monkeypatch):
+    monkeypatch.delattr(Call, "_mended")
+    assert_allclose(sl.from_risk(risk, 3).to_numpy()(row), tied)
