@@ -28,7 +28,7 @@ from symloss.numeric.arithmetic import bounded_exp, quick_log
 _RECIPROCALS = {"cot": "tan", "sec": "cos", "csc": "sin"}
 _RECIPROCALS |= {f"{name}h": f"{other}h" for name, other in _RECIPROCALS.items()}
 _BRANCHING = frozenset({"Pow", "asin", "acos", "acosh", "LambertW"})
-_COMPARISONS = {
+COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -116,7 +116,7 @@ class Evaluator:
                     product = np.where(value == 0, value, product)
             return product
         if isinstance(expr, Relational):
-            return _COMPARISONS[expr.rel_op](*args)
+            return COMPARISONS[expr.rel_op](*args)
         if isinstance(expr, And | Or):
             return reduce(operator.and_ if isinstance(expr, And) else operator.or_, args)
         if isinstance(expr, Not):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from functools import lru_cache
 
-from sympy import Add, Expr, Mul, Pow, Rational, S, exp, factorint, log
+from sympy import Add, Expr, Integer, Mul, Pow, Rational, S, exp, factorint, log
 
 from symloss.reading.faults import MAX_DIGITS, MAX_EXPONENT, Fault
 
@@ -27,7 +27,8 @@ def decimal_value(text: str | Decimal) -> Rational:
     _, digits, exponent = decimal.as_tuple()
     if not decimal.is_zero() and max(len(digits), abs(int(exponent))) > 2 * MAX_DIGITS:
         raise too_large()
-    return S.Zero if decimal.is_zero() else checked(Rational(*decimal.as_integer_ratio()))
+    top, bottom = (0, 1) if decimal.is_zero() else decimal.as_integer_ratio()
+    return checked(Integer(top) if bottom == 1 else Rational(top, bottom))
 
 
 def checked(number: Rational) -> Rational:
@@ -104,14 +105,17 @@ def _with_small_numbers(expr: Expr) -> Expr:
     for factor in factors_of(expr):
         if factor.is_Rational:
             checked(factor)
-        elif factor.is_Pow and factor.exp.is_Rational and abs(checked(factor.exp)) > MAX_EXPONENT:
-            raise _large_exponent()
+        elif factor.is_Pow and factor.exp.is_Rational:
+            exponent = checked(factor.exp)
+            if abs(exponent.p) > MAX_EXPONENT * exponent.q:
+                raise _large_exponent()
     return expr
 
 
-def factors_of(expr: Expr) -> Iterable[Expr]:
-    """Yield the factors of each term."""
-    return (factor for term in Add.make_args(expr) for factor in Mul.make_args(term))
+def factors_of(expr: Expr) -> list[Expr]:
+    """Return the factors of each term."""
+    terms = expr.args if expr.is_Add else (expr,)
+    return [factor for term in terms for factor in (term.args if term.is_Mul else (term,))]
 
 
 def too_large() -> Fault:

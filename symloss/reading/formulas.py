@@ -206,7 +206,7 @@ def _in_outcome(statement: Statement, outcome: str) -> Statement:
 def _renamed(vectors: Mapping[str, Vector], statement: Statement) -> Mapping[str, Vector]:
     """Let ``L(q) = ...`` say what the variable is called. Failing that, p and x stand in."""
     roots = (statement.body, *(value for _, value in statement.definitions.values()))
-    stems = {split_coordinate(name)[0] for root in roots for name in root.names()}
+    stems = {split_coordinate(name)[0] for root in roots for name in set(root.names())}
     letters = (_argument_of(statement), "x", "p", "p_hat", "y_hat", "y_pred", "y_prob")
     letter = next((name for name in letters if name in stems), None)
     if letter is None or stems & vectors.keys():

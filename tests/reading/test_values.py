@@ -53,6 +53,8 @@ a, b, w = parameter("a"), parameter("b"), vector_parameter("w")
         ("|a| > 2|b|", abs(a) > 2 * abs(b)),
         ("w_i > 0", w > 0),
         ("True", sp.true),
+        ("-2/3 < -1/2 <= -0.5 and 1/3 != 0.33 and 2/4 = 0.5", sp.true),
+        ("2/3 > 3/4 or 1/3 >= 1/2", sp.false),
     ],
 )
 def test_condition_is_stock_sympy(source, condition):

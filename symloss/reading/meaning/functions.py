@@ -25,6 +25,7 @@ from symloss.nodes import (
     subexpressions,
 )
 from symloss.nodes.base import absolute
+from symloss.nodes.evaluation import COMPARISONS
 from symloss.reading.arithmetic import add, exponential, factors_of, multiply, power
 from symloss.reading.faults import Fault
 from symloss.reading.syntax.spelling import RELATIONS, TRIGONOMETRIC
@@ -44,7 +45,12 @@ class Function(NamedTuple):
 
 def _absolute(z: Expr) -> Expr:
     # Sympy would split what it cannot see to be real into real and imaginary parts.
-    return absolute(z) if z.is_extended_real else Abs(z, evaluate=False)
+    return absolute(z) if z.is_extended_real and not _is_free(z) else Abs(z, evaluate=False)
+
+
+def _is_free(z: Expr) -> bool:
+    """Say whether this is a symbol for any real number, which sympy is slow to find out."""
+    return z.is_Symbol and z.assumptions0 == _REAL
 
 
 def _divide(top: Expr, bottom: Expr) -> Expr:
@@ -91,15 +97,22 @@ def _vector(expr: Expr, user: str) -> Expr:
 
 
 def _compare(relation: str, left: Expr, right: Expr) -> Boolean:
+    relation = "==" if relation == "=" else relation
+    if left.is_Rational and right.is_Rational:
+        # Sympy would evaluate both in floats first, at each index value of a sum.
+        return S(COMPARISONS[relation](left.p * right.q, right.p * left.q))
     sides = _without_cases(left), _without_cases(right)
     # To judge a sign in a positive symbol, sympy multiplies a polynomial out and finds its roots.
     for node in (node for side in sides for node in subexpressions(side) if node.is_Pow):
         is_high = node.base.is_Add and node.exp.is_Integer and node.exp > _MOST_COMPARED_POWER
         if is_high and any(symbol.is_positive for symbol in node.base.free_symbols):
             raise Fault(f"In a condition, a sum's power may be at most {_MOST_COMPARED_POWER}.")
-    # Sympy takes a millisecond to find that a free coordinate may lie on either side of a number.
-    is_open = left.is_Symbol and right.is_Rational and left.assumptions0 == _REAL
-    return Rel(*sides, "==" if relation == "=" else relation, evaluate=not is_open)
+    return Rel(*sides, relation, evaluate=not (_is_free(left) and right.is_Rational))
+
+
+def _indicator(test: Boolean) -> Expr:
+    is_open = test.is_Relational and _is_free(test.lhs) and test.rhs.is_Rational
+    return Piecewise((1, test), (0, True), evaluate=not is_open)
 
 
 def _without_cases(expr: Basic) -> Basic:
@@ -167,7 +180,7 @@ FUNCTIONS = {
     "and": Function(And, (), takes_conditions=True),
     "or": Function(Or, (), takes_conditions=True),
     "not": Function(Not, takes_conditions=True),
-    "indicator": Function(lambda test: Piecewise((1, test), (0, True)), takes_conditions=True),
+    "indicator": Function(_indicator, takes_conditions=True),
 }
 
 

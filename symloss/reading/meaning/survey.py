@@ -47,7 +47,8 @@ def survey(statement: Statement, vectors: Collection[str], indices: Collection[s
     found = Survey(set(vectors), {term.value for term in terms if term.kind == "name"})
     outermost = statement.body.walk(into_sums=False)
     found.outside_sums = {term.value for term in outermost if term.kind == "name"}
-    for term in terms:
+    compounds = [term for term in terms if term.parts]
+    for term in compounds:
         found.vectors.update(_vectors_shown_by(term))
         if term.is_call("=", "!=") and any(part.value in indices for part in term.parts):
             classes = (part.value for part in term.parts if part.kind == "number")
@@ -57,7 +58,7 @@ def survey(statement: Statement, vectors: Collection[str], indices: Collection[s
     for index, root in (("", statement.body), *statement.definitions.values()):
         _visit(root, {*indices, index}, found, limits)
     _read_limits(limits, found)
-    for term in terms:
+    for term in compounds:
         if term.is_call("range") and term.parts[1:] == (Term("name", "n"),) and not found.from_zero:
             raise Fault("This may count from 0 or from 1. Write limits, as in i = 2..n.", term.at)
     return found
@@ -79,6 +80,8 @@ def _vectors_shown_by(term: Term) -> list[str]:
 def _visit(term: Term, bound: set[str], found: Survey, limits: list[Term]) -> None:
     """Note positions, and gather the upper limits that no outer index sets."""
     parts = term.parts
+    if term.kind == "number":
+        return
     if term.kind == "name":
         stem, position = split_coordinate(term.value)
         if stem in found.vectors and position is not None:

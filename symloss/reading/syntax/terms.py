@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sympy import S
+from sympy import Basic, Integer
 
 from symloss.reading.faults import MAX_NESTING, NOWHERE, too_deep
 
@@ -49,7 +49,7 @@ class Term:
         while pending:
             term = pending.pop()
             yield term
-            if into_sums or term.kind != "over":
+            if term.parts and (into_sums or term.kind != "over"):
                 pending.extend(reversed(term.parts))
 
     def names(self) -> list[str]:
@@ -75,5 +75,5 @@ def call(function: str, *arguments: Term, at: int | None = None) -> Term:
     return Term("call", function, arguments, arguments[0].at if at is None else at)
 
 
-def number(value: Any, at: int = NOWHERE) -> Term:
-    return Term("number", S(value), at=at)
+def number(value: Basic | int, at: int = NOWHERE) -> Term:
+    return Term("number", value if isinstance(value, Basic) else Integer(value), at=at)
