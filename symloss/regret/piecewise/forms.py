@@ -18,7 +18,6 @@ from symloss.exact.integers import (
     primitive,
     scaled,
 )
-from symloss.exact.polyhedra import unit
 
 Jet = tuple[Rational, ...]
 """A value and its rates of change, each infinitely less important than the one before."""
@@ -63,7 +62,7 @@ class Form:
             coefficients.pop()
         self.linear = tuple(coefficients)
         self.terms = {term: _plain(weight) for term, weight in (terms or {}).items() if weight}
-        self._hash = hash((self.linear, frozenset(self.terms.items())))
+        self._hash: int | None = None
 
     @property
     def is_constant(self) -> bool:
@@ -93,8 +92,12 @@ class Form:
 
     def with_piece(self, term: Term, piece: Form) -> Form:
         """Return this with ``piece`` in place of ``term``."""
-        weight = self.terms[term]
-        return weighted_sum((1, -weight, weight), (self, Form((), {term: 1}), piece))
+        terms = self.terms.copy()
+        weight = terms.pop(term)
+        for inner, own in piece.terms.items():
+            terms[inner] = terms.get(inner, 0) + weight * own
+        pairs = zip_longest(self.linear, piece.linear, fillvalue=0)
+        return Form([a + weight * b if b else a for a, b in pairs], terms)
 
     def shape(self) -> tuple[Form, Fraction]:
         """Return the least whole multiple of the part that varies, and what it is multiplied by."""
@@ -116,6 +119,8 @@ class Form:
         return isinstance(other, Form) and (self.linear, self.terms) == (other.linear, other.terms)
 
     def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash((self.linear, frozenset(self.terms.items())))
         return self._hash
 
 
@@ -133,16 +138,29 @@ class Probe:
 
     def value(self, form: Form) -> Jet:
         """Return the value of ``form``, and its slope along each direction."""
-        whole, entries, scale = form.whole_linear
-        jet = [sum(map(mul, entries, compress(layer, whole))) for layer in self.layers]
-        if scale != 1:
-            jet = [Fraction(value, scale) for value in jet]
+        jet = self._linear_part(form)
         if form.terms:
             known = self._terms
             jets = [known.get(term) or known.setdefault(term, term.at(self)) for term in form.terms]
             for k, layer in enumerate(zip(*jets, strict=True)):
                 jet[k] += sum(map(mul, form.terms.values(), layer))
         return tuple(jet)
+
+    def _linear_part(self, form: Form) -> list[Rational]:
+        whole, entries, scale = form.whole_linear
+        jet = [sum(map(mul, entries, compress(layer, whole))) for layer in self.layers]
+        return jet if scale == 1 else [Fraction(value, scale) for value in jet]
+
+
+class _Beside(Probe):
+    """A point moved along each axis in turn, so that a linear form's slopes need no working out."""
+
+    def __init__(self, point: Integers) -> None:
+        super().__init__(point)
+        self.zero = (0,) * len(point)
+
+    def _linear_part(self, form: Form) -> list[Rational]:
+        return [*super()._linear_part(form), *form.linear[1:], *self.zero[len(form.linear) :]]
 
 
 def values_at(forms: Iterable[Form], u: Sequence[Rational]) -> tuple[Fraction, ...]:
@@ -154,9 +172,9 @@ def values_at(forms: Iterable[Form], u: Sequence[Rational]) -> tuple[Fraction, .
 
 def pieces_beside(forms: Iterable[Form], point: Point) -> list[Form]:
     """Return each linear piece in force at ``point + (s, s**2, ...)`` for all small ``s > 0``."""
-    axes = [unit(k, len(point) + 1) for k in range(1, len(point) + 1)]
-    jets = map(Probe((1, *point), *axes).value, forms)
-    return [Form((value - dot(slopes, point), *slopes)) for value, *slopes in jets]
+    scale, *whole = primitive((1, *point))
+    jets = map(_Beside((scale, *whole)).value, forms)
+    return [Form((Fraction(value - dot(slopes, whole), scale), *slopes)) for value, *slopes in jets]
 
 
 def weighted_sum(weights: Iterable[Rational], forms: Iterable[Form]) -> Form:
