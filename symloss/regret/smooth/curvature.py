@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import combinations
+from functools import cache, cached_property
+from itertools import combinations, starmap
 
 import numpy as np
 from sympy import Add, Dummy, Expr, Matrix, S
@@ -28,16 +28,19 @@ class Curvature:
     def __init__(self, gradient: Sequence[Expr]) -> None:
         self.n = len(gradient)
         self.coordinates = P.coordinates(self.n)
-        slopes = [
+        self._slopes = [
             [derivative(gradient[-1] - g, p) for p in self.coordinates] for g in gradient[:-1]
         ]
-        total = Add(*self.coordinates)
-        self.matrix = Matrix(
-            [
-                [factored(slope - row[-1]).xreplace({total: 1}) for slope in row[:-1]]
-                for row in slopes
-            ]
-        )
+        self._entry = cache(self._factored_entry)
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        """M in full, which is slow to factor. Two entries may show the labels to be coupled."""
+        return Matrix(self.n - 1, self.n - 1, self._entry)
+
+    def _factored_entry(self, row: int, column: int) -> Expr:
+        slopes = self._slopes[row]
+        return factored(slopes[column] - slopes[-1]).xreplace({Add(*self.coordinates): 1})
 
     def require_tractable(self) -> None:
         """Raise if ``direction`` would have too large a system to solve."""
@@ -50,12 +53,11 @@ class Curvature:
     @cached_property
     def spreads(self) -> list[Expr] | None:
         """The reciprocals of the diagonal, if M comes from a diagonal matrix on all the labels."""
-        pairs = combinations(range(self.n - 1), 2)
-        shared = {self.matrix[pair] for pair in pairs}
-        if len(shared) != 1:
+        shared = starmap(self._entry, combinations(range(self.n - 1), 2))
+        last = next(shared, None)
+        if last is None or any(entry != last for entry in shared):
             return None
-        (last,) = shared
-        diagonal = [*(factored(self.matrix[k, k] - last) for k in range(self.n - 1)), last]
+        diagonal = [*(factored(self._entry(k, k) - last) for k in range(self.n - 1)), last]
         spreads = [1 / entry for entry in diagonal]
         return None if S.Zero in diagonal or factored(Add(*spreads)) == 0 else spreads
 

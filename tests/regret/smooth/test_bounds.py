@@ -166,6 +166,7 @@ def test_a_link_that_never_abstains_is_inconsistent(surrogate):
         (lambda: sl.regret_bound(sl.targets.zero_one(3), sl.zero_one()), "strictly proper"),
         (lambda: sl.regret_bound(sl.targets.zero_one(3), sl.cobb_douglas([1, 1, 1])), "curvature"),
         (lambda: sl.regret_bound(sl.targets.zero_one(11), sl.brier()), "at most 10"),
+        (lambda: sl.regret_bound(sl.targets.zero_one(7), sl.spherical()), "coupled"),
         (lambda: sl.regret_bound(sl.targets.zero_one(3), sl.brier()).psi, "two labels"),
     ],
 )
