@@ -77,12 +77,11 @@ class _Problem:
         scale, moving = function.as_independent(self.t, as_Add=False)
         if not moving.has(self.t):
             return function * self.t
-        if self.depth > _DEEPEST or count_ops(moving) > _MOST_OPERATIONS:
+        is_too_high = not moving.is_Add and degree_of(moving, self.t) > MAX_DEGREE
+        if is_too_high or self.depth > _DEEPEST or count_ops(moving) > _MOST_OPERATIONS:
             return None
         if moving.is_Add:
             found = self.solve_each(moving.args)
-        elif degree_of(moving, self.t) > MAX_DEGREE:
-            return None
         else:
             answers = (rule(self, moving) for rule in _RULES)
             found = next((answer for answer in answers if answer is not None), None)
