@@ -83,7 +83,7 @@ def _is_close(pieces: Contest, point: Term) -> Term:
     pairs = list(zip(pieces, sizes, strict=True))
     if len(pieces) == 1:
         top = apply("largest", *pieces)
-        of_top = apply("largest", where(pieces[0] >= top, *sizes, ZERO))
+        of_top = apply("largest", where(pieces[0] >= top, sizes[0], ZERO))
         count = apply("total", _within(top - pieces[0], of_top + sizes[0]))
     else:
         top = extremum(1, list(pieces))
