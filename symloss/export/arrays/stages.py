@@ -58,6 +58,7 @@ _GAIN_OF_REGRET = 16
 """A regret cancels even among tiny entries, whose powers magnify the rounding of an exponent."""
 
 _POLE_TOLERANCE = 16
+_SHAKY = 2.0**20
 _CONFIDENT = 31 / 32
 """A forecast with a weight above this has a loss that is small beside the risk's terms."""
 
@@ -221,6 +222,9 @@ class Stages:
         risk, unsafe, size = replaced(found, {_FORECAST: forecast}).args
         of_forecast += self._size_beside_poles(forecast)
         size += envelope.size_of_error(scores, forecast, of_forecast)
+        if self.is_differentiable:
+            # The slope has the forecast's whole error, which the value has only when squared.
+            size = terms.where(apply("above", of_forecast, _SHAKY), math.inf, size)
         value = envelope.loss(scores, forecast, risk)
         if self.is_differentiable and watching.may_be_undefined(plain):
             # On a face the risk may be only a limit, which has no derivative to pass on.

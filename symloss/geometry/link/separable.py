@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import on_positive_part
+from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.shapes import match_separable
 from symloss.algebra.tidy import cleaned, normal_form, tidy
 from symloss.geometry.link.parts import (
@@ -112,7 +113,29 @@ def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
     ratios = (term / P for term in Add.make_args(excess))
     flat = Add(*(ratio for ratio in ratios if not is_vector(ratio)))
     rest = substitute(tidy(excess - flat * P, given), {P: Named("q", point)})
-    return Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
+    found = Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
+    is_shared = sparse and not closed and not is_vector(summand)
+    return _with_lone_leader(found, summand, last, given) if is_shared else found
+
+
+def _with_lone_leader(found: Conjugate, summand: Expr, lead: Expr, given: Given) -> Conjugate:
+    """Give a vertex its own case, where the level would be a root with a slope of 0 or infinity.
+
+    A score takes all if it is ahead of every other by ``lead``.
+    """
+    curvature = -derivative(derivative(summand, ENTRY), ENTRY)
+    at_ends = ((curvature, 1 - ENTRY), (summand, 1 - ENTRY), (summand, ENTRY))
+    bend, whole, none = (limit_or_nan(substitute(f, {ENTRY: z}), ENTRY, given) for f, z in at_ends)
+    height = whole + (N - 1) * none
+    if bend not in (S.Zero, S.Infinity) or height.has(S.NaN):
+        return found
+    top, below = from_top(V)
+    is_alone = SumOver(Indicator(-below - lead)) > N - 2
+
+    def either(at_vertex: Expr, elsewhere: Expr) -> Expr:
+        return paraphrased(piecewise((at_vertex, is_alone), (elsewhere, True)), elsewhere)
+
+    return Conjugate(top + either(height, found.value - top), either(Share(below), found.point))
 
 
 def _without_bars(entry: Expr, last: Expr) -> Expr:

@@ -54,3 +54,43 @@ def test_at_a_removable_singularity_a_root_gives_the_softmax_and_its_gradient():
     assert_digits(loss.inverse_link.to_numpy()(scores.detach().numpy(), a=1), softmax)
     loss.fenchel_young.to_torch()(scores, [0, 0], a=1).sum().backward()
     np.testing.assert_allclose(scores.grad, softmax - (1, 0, 0), atol=1e-5)
+
+
+STEEP_OR_FLAT_AT_A_VERTEX = {
+    "sum(cos(pi p/2))": np.pi / 2,
+    "-sum((1 - p)^(3/2))": 1.5,
+    "sum(sin(pi p))": 2 * np.pi,
+    "-sum(p asin(p) + sqrt(1 - p^2))": np.pi / 2,
+}
+"""Each with the lead at which a score takes all."""
+
+
+@pytest.mark.parametrize(("risk", "lead"), STEEP_OR_FLAT_AT_A_VERTEX.items())
+def test_a_leader_takes_all_whatever_the_slope_at_its_vertex(risk, lead, floats_alone):
+    loss, scores = sl.from_risk(risk, 3), np.array([(0, lead + 0.1, 0), (-26, 18, -np.inf)])
+    assert_digits(loss.inverse_link.to_numpy()(scores), np.array([[0.0, 1, 0]] * 2))
+    assert list(loss.inverse_link([0, 9, 0])) == [0, 1, 0]
+    assert loss.fenchel_young([0, 9, 0])[1] == loss.risk([0, 1, 0])
+
+
+@pytest.mark.parametrize(
+    ("risk", "lead"), [*STEEP_OR_FLAT_AT_A_VERTEX.items(), ("sum(tanh(20 p))", 1.6)]
+)
+def test_the_gradient_is_the_forecast_on_both_sides_of_that_lead(risk, lead):
+    torch = pytest.importorskip("torch")
+    loss, rows = sl.from_risk(risk, 3), [(0, short - lead, -15) for short in (-1, 0, 1e-9, 1e-3)]
+    scores = torch.tensor(rows, dtype=float, requires_grad=True)
+    loss.fenchel_young.to_torch()(scores, [0] * 4).sum().backward()
+    forecast = precise(loss.inverse_link, rows, digits=60)
+    np.testing.assert_allclose(scores.grad, forecast - (1, 0, 0), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "risk", ["sum(sqrt(1 - p))", "-sum((1 - p)^(3/2))", "sum(asin(sqrt(p)) sqrt(1 - p))"]
+)
+def test_a_root_of_a_complement_that_rounds_to_zero_has_its_slope(risk):
+    torch = pytest.importorskip("torch")
+    loss, rows = sl.from_risk(risk, 3), [(1e-20, 1e-21, 1), (1, 1e-5, 1e-6)]
+    x = torch.tensor(rows, dtype=float, requires_grad=True)
+    loss.homogenised.to_torch()(x).sum().backward()
+    np.testing.assert_allclose(x.grad, precise(loss.formula, rows), rtol=1e-9, atol=1e-9)

@@ -7,6 +7,8 @@ own result is passed on with no derivative.
 
 from __future__ import annotations
 
+import math
+
 from symloss.export.arrays import terms
 from symloss.export.arrays.rewrites.watching import ARCS
 from symloss.export.arrays.terms import HALF, ONE, TWO, ZERO, Term, apply, where
@@ -39,9 +41,12 @@ def sealed(value: Term) -> Term:
     new: dict[Term, Term] = {}
     for term in ordered:
         inherits = any(arg in may_fail for arg in term.args) and term.op not in terms.TESTS
-        if inherits or term.op in (*_MAY_FAIL, "call") or term is terms.NAN:
+        is_finite_number = term.op == "number" and abs(term.number) < math.inf
+        if inherits or (term.op in (*_MAY_FAIL, "call", "number") and not is_finite_number):
             may_fail.add(term)
-        is_linear = term.op == "mul" and sum(arg.op != "number" for arg in term.args) < 2
+        is_linear = (
+            term.op == "mul" and sum(a.op != "number" or a in may_fail for a in term.args) < 2
+        )
         is_risky = term.op in _MAY_FAIL or (inherits and term.op in _PASS_FAILURE and not is_linear)
         # A root of a clipped value has an infinite slope on the whole of the clipped region.
         is_needed = term not in always_used or (_is_root(term) and term.args[0].is_clipped)
@@ -57,7 +62,7 @@ def _is_root(term: Term) -> bool:
 
 
 def _guarded(term: Term) -> Term:
-    is_fine = abs(term) < float("inf")
+    is_fine = abs(term) < math.inf
     if _is_root(term):
         is_fine &= apply("!=", term.args[0], ZERO)
     if term.op in ARCS:

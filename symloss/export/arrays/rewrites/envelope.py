@@ -6,6 +6,8 @@ stationary in q, so an error in q counts only when squared.
 
 from __future__ import annotations
 
+import math
+
 from symloss.export.arrays.terms import ZERO, Term, apply, where
 
 _EPS = 2.0**-52
@@ -14,8 +16,8 @@ _EPS = 2.0**-52
 def loss(scores: Term, forecast: Term, risk: Term) -> Term:
     """Return the loss at each class. ``risk`` is that of the forecast."""
     gaps = _gaps(scores, forecast)
-    # A masked class has no weight, and adds nothing.
-    gain = apply("total", where(forecast > ZERO, gaps, ZERO) * forecast)
+    # A masked class adds nothing. Any other may have a weight that rounds to 0, and yet a slope.
+    gain = apply("total", where(gaps > -math.inf, gaps, ZERO) * forecast)
     return (gain / apply("total", forecast) + risk) - gaps
 
 

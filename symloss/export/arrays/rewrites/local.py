@@ -19,7 +19,7 @@ _SHORT = Fraction(1, 4)
 """The longest step for which the runtime's series hold."""
 
 _NEVER_SINGULAR = frozenset({"sin", "cos", "sinh", "cosh", "tanh", "atan", "asinh", "erf", "erfc"})
-_SINGULAR = frozenset({"tan", "asin", "acos", "acosh", "atanh"})
+SINGULAR = frozenset({"tan", "asin", "acos", "acosh", "atanh"})
 _QUADRATURE_POINTS = 5
 _BRANCH_SERIES = ("1", "-1/3", "11/72", "-43/540", "769/17280", "-221/8505", "680863/43545600")
 
@@ -101,14 +101,14 @@ def _by_quadrature(op: str, base: Term, step: Term) -> Local:
     # A base such as pi is rounded, and so would leave a slope where there is none.
     gain, remainder = flushed(at(first, base), abs(base * at(second, base))), mean * step * step
     is_near = abs(step) < _SHORT / 2
-    if op in _SINGULAR:
+    if op in SINGULAR:
         is_near &= abs(step * at(second, base)) < abs(gain) * _SHORT**2
     return Local(apply(op, base), gain, gain * step + remainder, remainder, is_near)
 
 
 def slope_at(op: str, point: Term) -> Term | None:
     """Return the derivative of a circular, hyperbolic or error function."""
-    if op not in _NEVER_SINGULAR | _SINGULAR:
+    if op not in _NEVER_SINGULAR | SINGULAR:
         return None
     z, first, _ = _derivatives(op)
     return Lowering({z: point}, None)(first)
@@ -136,7 +136,7 @@ _FORMS: dict[str, Callable[..., Local]] = {
     "log1p": _log1p,
     "exp": _exp,
     "expm1": _expm1,
-    **{op: partial(_by_quadrature, op) for op in _NEVER_SINGULAR | _SINGULAR},
+    **{op: partial(_by_quadrature, op) for op in _NEVER_SINGULAR | SINGULAR},
 }
 
 

@@ -14,7 +14,7 @@ from functools import reduce
 from symloss.export.arrays import terms
 from symloss.export.arrays.lowering.solving import is_root, size_of_root
 from symloss.export.arrays.rewrites.expansion import LINEAR
-from symloss.export.arrays.rewrites.local import flushed, slope_at
+from symloss.export.arrays.rewrites.local import SINGULAR, flushed, slope_at
 from symloss.export.arrays.rewrites.signs import is_probability, magnitude, signs_of
 from symloss.export.arrays.rewrites.watching import (
     POINTS,
@@ -35,6 +35,7 @@ _PROBE = 2.0**-46
 
 _PASSED_ON = frozenset({"neg", "abs", "spread", "exp_curve", "log_curve"})
 _STRAIGHT = LINEAR | CHOICES | {"add", "neg", "abs", "spread", "stack", "normalised", "ratios"}
+_STEEP = SINGULAR | {"log1p", "lambert", "lambert_lower"}
 _SLACK = 3
 """A power this steep counts as plain rounding, for which the test of a size leaves room."""
 
@@ -59,7 +60,7 @@ def quickly_watched(result: Term, point: Term, gain: int, *, is_scores: bool) ->
     change of sign, and is not watched.
     """
     errors = _Errors(result, point, is_scores=is_scores, follows_clips=not is_scores)
-    may_vanish = is_scores and _has_no_tail(result)
+    may_vanish = is_scores and _has_no_tail(result) and not _has_steep_function(result)
     swaps, tests = {}, []
     for term in errors.last_to_cancel(result):
         size = gain * errors.sizes[term]
@@ -103,6 +104,11 @@ def _has_no_tail(result: Term) -> bool:
     smooth = smooth_terms(result)
     may_fade = any(term.op == "exp" or (is_root(term) and term.vector) for term in smooth)
     return not may_fade and not may_be_undefined(result) and any(map(_is_clip, smooth))
+
+
+def _has_steep_function(result: Term) -> bool:
+    """Where a slope is infinite so is the size of the error, and any value would pass for noise."""
+    return any(term.op in _STEEP for term in smooth_terms(result))
 
 
 def _is_clip(term: Term) -> bool:

@@ -101,6 +101,7 @@ def infinite_slope(result: Term) -> Term:
                 points.append(operand)
             elif operand.vector:
                 points += (t for t in in_order(operand) if t.op == "input" and t.varies)
+                points += [operand] * (term.op == "pow" and operand.op == "add")
     zeros = [apply("==", apply("smallest", abs(point)), terms.ZERO) for point in points]
     return any_of(zeros) | where_used(result, [(t, apply("not_finite", s)) for t, s in slopes])
 
