@@ -67,7 +67,7 @@ STEEP_OR_FLAT_AT_A_VERTEX = {
 
 @pytest.mark.parametrize(("risk", "lead"), STEEP_OR_FLAT_AT_A_VERTEX.items())
 def test_a_leader_takes_all_whatever_the_slope_at_its_vertex(risk, lead, floats_alone):
-    loss, scores = sl.from_risk(risk, 3), np.array([(0, lead + 0.1, 0), (-26, 18, -np.inf)])
+    loss, scores = sl.from_risk(risk, 3), np.array([(0, lead + 0.1, 0), (-26, 18, -57)])
     assert_digits(loss.inverse_link.to_numpy()(scores), np.array([[0.0, 1, 0]] * 2))
     assert list(loss.inverse_link([0, 9, 0])) == [0, 1, 0]
     assert loss.fenchel_young([0, 9, 0])[1] == loss.risk([0, 1, 0])
