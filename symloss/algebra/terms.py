@@ -15,6 +15,7 @@ from sympy import (
     Rational,
     S,
     cancel,
+    exp,
     expand_log,
     factor,
     log,
@@ -84,8 +85,8 @@ def _degree(expr: Expr) -> int:
         return max(map(_degree, expr.args))
     if expr.is_Mul:
         return sum(map(_degree, expr.args))
-    if expr.is_Pow:
-        # Sympy reads x**(71/13) as the 71st power of a generator.
+    if expr.is_Pow or isinstance(expr, exp):
+        # Sympy reads x**(71/13) and exp(71 x) as 71st powers of a generator.
         tops = (term.as_coeff_Mul(rational=True)[0].p for term in Add.make_args(expr.exp))
         return _degree(expr.base) * max(map(abs, tops))
     return 0 if expr.is_Number else 1

@@ -8,7 +8,7 @@ from sympy import Abs, Add, Mul, Rational, S, exp, log, sqrt
 from symloss.algebra.fold import fold
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import homogenised
-from symloss.algebra.terms import size
+from symloss.algebra.terms import is_small, size
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.nodes import (
     INDEX,
@@ -82,3 +82,8 @@ def test_pairs_prefixes_and_an_eliminated_class_fold_too():
 
 def test_a_difference_cancels_against_its_negative():
     assert tidy(SumOver(P * (P - 1) / (1 - P)), Given()) == -1
+
+
+def test_a_steep_exponential_counts_as_a_high_power_and_is_not_factored():
+    t = P.at(1)
+    assert is_small(t * exp(3 * t) - 1) and not is_small(t * exp(40 * t) - 1)

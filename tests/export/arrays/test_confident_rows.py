@@ -94,3 +94,8 @@ def test_a_root_of_a_complement_that_rounds_to_zero_has_its_slope(risk):
     x = torch.tensor(rows, dtype=float, requires_grad=True)
     loss.homogenised.to_torch()(x).sum().backward()
     np.testing.assert_allclose(x.grad, precise(loss.formula, rows), rtol=1e-9, atol=1e-9)
+
+
+def test_a_shaky_leader_does_not_spoil_the_loss():
+    formula, rows = sl.from_risk("sum(tanh(20 p))", 3).fenchel_young, [(2.134, -1.491, 0.696)]
+    assert_digits(formula.to_numpy()(rows), precise(formula, rows, digits=60))

@@ -23,6 +23,7 @@ def loss(scores: Term, forecast: Term, risk: Term) -> Term:
 
 def size_of_error(scores: Term, forecast: Term, size: Term) -> Term:
     """Return the size of the error that the forecast's own, of this ``size``, leads to."""
+    size = size + forecast * apply("total", size)  # The forecast is divided by its sum.
     squares = abs(_gaps(scores, forecast)) * (size / forecast) * size
     return _EPS * apply("total", where(forecast > ZERO, squares, ZERO))
 
