@@ -15,6 +15,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from symloss.export.arrays.constants import Rounded, folded, is_exact
+
 REDUCTIONS = frozenset(
     {"total", "dot", "product", "largest", "smallest", "entry", "pick", "peak", "pivot"}
 )
@@ -165,8 +167,10 @@ def constant(value: Operand) -> Term:
         return value
     if value != value:
         return Term("number", detail=math.nan)
-    is_exact = not isinstance(value, float) or (abs(value) < 2**53 and value % 1 == 0)
-    return Term("number", detail=Fraction(value) if is_exact else float(value))
+    if isinstance(value, Rounded):
+        return Term("number", detail=value)
+    is_whole = not isinstance(value, float) or (abs(value) < 2**53 and value % 1 == 0)
+    return Term("number", detail=Fraction(value) if is_whole else float(value))
 
 
 def named_input(name: str, *, vector: bool, varies: bool) -> Term:
@@ -273,26 +277,34 @@ def power(base: Operand, exponent: Operand) -> Term:
     if exponent.number == -1:
         return divide(ONE, base)
     if base.op == exponent.op == "number":
-        folded = _power_of_numbers(base.detail, exponent.detail)
-        if folded is not None:
-            return constant(folded)
+        value = _power_of_numbers(base.detail, exponent.detail)
+        if value is not None:
+            return constant(value)
     return Term("pow", base, exponent)
 
 
 def _power_of_numbers(base: Any, exponent: Any) -> Any:
     if base == 0:
         return 0 if exponent > 0 else math.inf
-    if isinstance(base, Fraction) and exponent % 1 == 0:
+    if is_exact(base) and exponent % 1 == 0:
         bits = max(base.numerator.bit_length(), base.denominator.bit_length())
         if bits * abs(exponent) < _MOST_EXACT_BITS / 2:
             return base ** int(exponent)
-    return _folded(np.power, base, exponent)
+    return _within_range("power", base, exponent)
 
 
-def _folded(function: Callable[..., Any], *numbers: Any) -> float | None:
-    """Apply a numpy function to constants, unless the result might leave the range of floats."""
+def _applied(op: str, *numbers: Any) -> Any:
+    """Apply a numpy function to constants, in more digits if floats can hold the result."""
     with np.errstate(all="ignore"):
-        value = float(function(*map(float, numbers)))
+        value = float(getattr(np, op)(*map(float, numbers)))
+    has_digits = math.isfinite(value) and (value != 0 or op not in ("exp", "power"))
+    fine = folded(op, *numbers) if has_digits else None
+    return value if fine is None else fine
+
+
+def _within_range(op: str, *numbers: Any) -> Any:
+    """Do the same, unless the result might leave the range of floats."""
+    value = _applied(op, *numbers)
     return None if abs(value) > _FOLDED_RANGE or 0 <= value < 1 / _FOLDED_RANGE else value
 
 
@@ -376,11 +388,7 @@ def _of_constants(op: str, args: tuple[Term, ...]) -> Term:
         return constant(_ON_NUMBERS[op](*values))
     if op == "stack":
         return args[0] if len(set(args)) == 1 else Term("table", detail=(*values,), vector=True)
-    function = getattr(np, op, None)
-    if not isinstance(function, np.ufunc):
+    if not isinstance(getattr(np, op, None), np.ufunc):
         return Term(op, *args)
-    if op == "exp":
-        value = _folded(function, *values)
-        return Term(op, *args) if value is None else constant(value)
-    with np.errstate(all="ignore"):
-        return constant(float(function(*map(float, values))))
+    value = (_within_range if op == "exp" else _applied)(op, *values)
+    return Term(op, *args) if value is None else constant(value)

@@ -223,3 +223,19 @@ def test_a_tiny_constant_at_a_vertex_is_not_taken_for_rounding(risk, parameters)
     np.testing.assert_allclose(
         found, [precise(loss.risk, row, **parameters) for row in rows], 1e-12
     )
+
+
+@pytest.mark.parametrize(
+    "risk",
+    [
+        "sin(p/1000) - p sin(1/1000)",
+        "1 + p (exp(1/100) - 1) - exp(p/100)",
+        "sqrt(100 + p) - p sqrt(101) - 10 (1 - p)",
+        "log(1 + p/1000) - p log(1001/1000)",
+        "sum(tanh(p/10^6)) - tanh(1/10^6)",
+    ],
+)
+def test_constants_that_nearly_cancel_keep_their_digits(risk):
+    loss, rows = sl.from_risk(risk, 2), [(0.3, 0.7), (0.99, 0.01), (1e-9, 1), (1, 1e-9), (0, 1)]
+    for formula in (loss.formula, loss.risk):
+        assert_digits(formula.to_numpy()(rows), precise(formula, rows))

@@ -13,7 +13,9 @@ from sympy.core.relational import Relational
 
 from symloss import nodes
 from symloss.errors import SymlossError
+from symloss.exact.conversions import to_fraction
 from symloss.export.arrays import terms
+from symloss.export.arrays.constants import BITS, rounded
 from symloss.export.arrays.lowering import solving
 from symloss.export.arrays.lowering.beta import ball_of_beta, incomplete_beta
 from symloss.export.arrays.lowering.radicals import as_exp_of_asinh
@@ -239,6 +241,8 @@ def _atom(atom: Basic) -> Term:
         return constant(value / Fraction(2) ** shift) * terms.TWO**shift
     if isinstance(atom, Symbol):
         raise SymlossError(f"Give a value to {atom}.")
+    if atom.is_NumberSymbol:
+        return constant(rounded(to_fraction(sympy.Rational(atom.evalf(BITS // 3)))))
     return constant(float(atom)) if atom.is_extended_real else NAN
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from symloss.export.arrays import terms
+from symloss.export.arrays.constants import is_exact
 from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.rewrites.expansion import Expander, Expansion, all_rest, fixed
 from symloss.export.arrays.rewrites.flatness import by_series
@@ -64,7 +65,7 @@ def near_simple_numbers(result: Term) -> Term:
     """Expand about the simple fractions to which the constants are close."""
 
     def leaf(term: Term) -> Expansion | None:
-        if not isinstance(term.number, Fraction):
+        if not is_exact(term.number):
             return None
         simple = constant(term.number.limit_denominator(_SIMPLE_DENOMINATOR))
         is_close = abs(term.number - simple.number) * NEAR.q < 2

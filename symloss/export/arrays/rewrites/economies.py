@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from symloss.export.arrays import terms
+from symloss.export.arrays.constants import is_exact
 from symloss.export.arrays.rewrites.selecting import selected_early
 from symloss.export.arrays.terms import HALF, ONE, ZERO, Term, apply
 from symloss.export.arrays.walking import in_order, rewritten
@@ -44,7 +45,7 @@ def _by_label(term: Term) -> Term:
 def _split_exponent(exponent: Term) -> tuple[Term, Fraction]:
     """Return the exponent as a kind, which is shared by those an integer apart, and an offset."""
     parts = exponent.args if exponent.op == "add" else (exponent,)
-    if not isinstance(parts[0].number, Fraction):
+    if not is_exact(parts[0].number):
         return exponent, Fraction(0)
     offset = Fraction(parts[0].number // 1)
     return terms.add(parts[0].number - offset, *parts[1:]), offset

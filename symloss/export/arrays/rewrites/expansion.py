@@ -8,11 +8,11 @@ cancel exactly, and what is left has all its digits.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from fractions import Fraction
 from functools import reduce
 from typing import NamedTuple
 
 from symloss.export.arrays import terms
+from symloss.export.arrays.constants import is_exact
 from symloss.export.arrays.rewrites.local import Local, flushed, lambert_near_branch, local_form
 from symloss.export.arrays.terms import FALSE, NAN, ONE, TRUE, ZERO, Term, apply, where
 from symloss.export.arrays.walking import in_order
@@ -300,9 +300,12 @@ def _exact_sum(parts: tuple[Term, ...]) -> Term:
         return terms.add(*live)
     like = terms.like_terms(live)
     kept = [scale * term for term, scale in like.items() if scale]
-    is_exact = all(isinstance(scale, Fraction | int) for scale in like.values())
     total = terms.add(*kept)
-    return total if is_exact and len(kept) < 2 else flushed(total, _size(live))
+    return (
+        total
+        if all(map(is_exact, like.values())) and len(kept) < 2
+        else flushed(total, _size(live))
+    )
 
 
 def _may_cancel(parts: tuple[Term, ...], total: Term) -> bool:

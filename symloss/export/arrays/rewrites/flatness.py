@@ -14,6 +14,7 @@ from typing import NamedTuple
 from flint import arb, arb_series, ctx
 
 from symloss.export.arrays import terms
+from symloss.export.arrays.constants import TRUSTED_BITS, is_exact
 from symloss.export.arrays.terms import ZERO, Term, where
 from symloss.export.arrays.walking import in_order
 from symloss.numeric.arithmetic import PRECISION_LOCK
@@ -101,10 +102,10 @@ def _series_of(term: Term, args: list[arb_series]) -> arb_series | None:
 
 
 def _ball(number: Fraction | float) -> arb:
-    """A float stands for a constant that was rounded."""
     if isinstance(number, float):
         return arb(number) * arb(1, 2 * _EPS)
-    return arb(number.numerator) / number.denominator
+    spread = 0 if is_exact(number) else 2.0**-TRUSTED_BITS
+    return arb(number.numerator) / number.denominator * arb(1, spread)
 
 
 def _coefficients(series: arb_series) -> list[float]:

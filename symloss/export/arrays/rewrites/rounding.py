@@ -12,9 +12,10 @@ from collections.abc import Iterable
 from functools import reduce
 
 from symloss.export.arrays import terms
+from symloss.export.arrays.constants import is_exact
 from symloss.export.arrays.lowering.solving import is_root, size_of_root
 from symloss.export.arrays.rewrites.expansion import LINEAR
-from symloss.export.arrays.rewrites.local import SINGULAR, flushed, slope_at
+from symloss.export.arrays.rewrites.local import SINGULAR, flushed, local_form, slope_at
 from symloss.export.arrays.rewrites.signs import is_probability, magnitude, signs_of
 from symloss.export.arrays.rewrites.watching import (
     POINTS,
@@ -138,9 +139,11 @@ def _is_piecewise_linear(formula: Term) -> bool:
 
 
 def _is_any_real(term: Term) -> bool:
-    """Say whether the term is a point, a parameter or a constant with no exact float."""
+    """Say whether the term is a point, a parameter, or is rounded whatever it is made from."""
     if term.op == "number":
-        return isinstance(term.number, float) and math.isfinite(term.number)
+        return math.isfinite(term.number) and not (is_exact(term.number) and _is_given(term))
+    if local_form(term.op):
+        return True
     return term.op == "input" and term not in (terms.SIZE, CLASSES, terms.LABEL)
 
 
