@@ -28,6 +28,7 @@ from symloss.nodes import (
     P,
     Vector,
     contains,
+    depends_on,
     mapped,
     split_factors,
     subexpressions,
@@ -162,6 +163,15 @@ def powers_of(term: Expr) -> dict[Expr, Expr]:
 def is_finite(expr: Basic) -> bool:
     """Say whether a substitution has given a real, finite value."""
     return not expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity, S.ImaginaryUnit)
+
+
+def may_be_undefined(expr: Basic) -> bool:
+    """Say whether ``expr`` divides by, or takes the logarithm of, what depends on ``P``."""
+    return any(
+        (isinstance(node, log) or (node.is_Pow and node.exp.could_extract_minus_sign()))
+        and depends_on(node.args[0], P)
+        for node in subexpressions(expr)
+    )
 
 
 def is_probability(expr: Basic) -> bool:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
 from sympy import Add, Basic, Expr, S, Symbol
 
+from symloss.algebra.given import Given
+from symloss.algebra.limits import limit_or_nan
+from symloss.algebra.terms import is_finite, may_be_undefined
 from symloss.nodes import (
     MaxOver,
     Named,
@@ -101,9 +105,22 @@ def sorted_threshold(below: Expr, slopes: Expr) -> Expr:
     return Named("tau", MaxOver(needed))
 
 
-def attained(point: Expr, expr: Expr) -> Conjugate:
-    """Return the conjugate of the risk ``expr`` from the point that attains it."""
-    q, (top, below) = Named("q", point), from_top(V)
+def at_forecast(expr: Expr, q: Expr, ends: Iterable[tuple[Expr, Expr]], given: Given) -> Expr:
+    """Put ``q`` for ``P``. Where a weight is 0 and ``expr`` may be undefined, take its limit.
+
+    Each of the ``ends`` is a weight, with ``expr`` along a path on which that is ``ENTRY``.
+    """
+    inside = substitute(expr, {P: q})
+    if not may_be_undefined(expr):
+        return inside
+    cases = ((limit_or_nan(along, ENTRY, given), weight <= 0) for weight, along in ends)
+    known = [(limit, test) for limit, test in cases if is_finite(limit)]
+    return paraphrased(piecewise(*known, (inside, True)), inside) if known else inside
+
+
+def attained(q: Expr, risk: Expr) -> Conjugate:
+    """Return a conjugate from the named point that attains it, and the risk there."""
+    top, below = from_top(V)
     # A masked class has no weight, and adds nothing.
     gain = paraphrased(piecewise((below * q, q > 0), (0, True)), below * q)
-    return Conjugate(top + SumOver(gain) + substitute(expr, {P: q}), point)
+    return Conjugate(top + SumOver(gain) + risk, q.body)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import Abs, Add, Expr, Mul, S, Symbol, log
+from sympy import Abs, Add, Expr, Mul, Piecewise, S, Symbol, log
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import on_positive_part
 from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.shapes import match_separable
+from symloss.algebra.terms import is_finite
 from symloss.algebra.tidy import cleaned, normal_form, tidy
 from symloss.geometry.link.parts import (
     ENTRY,
     Conjugate,
     as_threshold,
+    at_forecast,
     attained,
     from_top,
     sorted_threshold,
@@ -104,30 +106,40 @@ def _of_summand(summand: Expr, expr: Expr, given: Given) -> Conjugate | None:
         entry = _without_bars(entry, last)
     closed = None if entry is None else _closed_level(entry, scores, given)
     level, point = closed or _level_by_root(entry, rise, last, scores, sparse, given)
+    q = Named("q", point)
+
+    def summed(term: Expr) -> Expr:
+        ends = [(q, substitute(term, {P: ENTRY}))] * sparse
+        return SumOver(at_forecast(term, q, ends, given))
+
     if last is S.Infinity:
         # The slope has a pole at 1, which would magnify the rounding of a nearly certain q.
-        return attained(point, expr)
+        safe = summed(substitute(summand, {ENTRY: P}))
+        plain = substitute(expr, {P: q})
+        return attained(q, paraphrased(safe, plain) if contains(safe, Piecewise) else plain)
     # Each class adds (v - level) q + f(q) to the level, and that is f(q) - q f'(q).
     excess = normal_form(tidy(substitute(summand + ENTRY * fall, {ENTRY: P}), given), given)
     # A multiple of q adds up to its coefficient.
     ratios = (term / P for term in Add.make_args(excess))
     flat = Add(*(ratio for ratio in ratios if not is_vector(ratio)))
-    rest = substitute(tidy(excess - flat * P, given), {P: Named("q", point)})
-    found = Conjugate(level + tidy(lift + flat, given) + SumOver(rest), point)
+    rest = summed(tidy(excess - flat * P, given))
+    found = Conjugate(level + tidy(lift + flat, given) + rest, point)
     is_shared = sparse and not closed and not is_vector(summand)
-    return _with_lone_leader(found, summand, last, given) if is_shared else found
+    is_awkward = is_shared and (entry is None or _is_flat_or_steep_at_one(fall, given))
+    return _with_lone_leader(found, summand, last, given) if is_awkward else found
+
+
+def _is_flat_or_steep_at_one(fall: Expr, given: Given) -> bool:
+    bend = substitute(derivative(fall, ENTRY), {ENTRY: 1 - ENTRY})
+    return limit_or_nan(bend, ENTRY, given) in (S.Zero, S.Infinity)
 
 
 def _with_lone_leader(found: Conjugate, summand: Expr, lead: Expr, given: Given) -> Conjugate:
-    """Give a vertex its own case, where the level would be a root with a slope of 0 or infinity.
-
-    A score takes all if it is ahead of every other by ``lead``.
-    """
-    curvature = -derivative(derivative(summand, ENTRY), ENTRY)
-    at_ends = ((curvature, 1 - ENTRY), (summand, 1 - ENTRY), (summand, ENTRY))
-    bend, whole, none = (limit_or_nan(substitute(f, {ENTRY: z}), ENTRY, given) for f, z in at_ends)
+    """Give a case that needs no root to a score that is ``lead`` ahead, and so takes all."""
+    ends = (substitute(summand, {ENTRY: 1 - ENTRY}), summand)
+    whole, none = (limit_or_nan(end, ENTRY, given) for end in ends)
     height = whole + (N - 1) * none
-    if bend not in (S.Zero, S.Infinity) or height.has(S.NaN):
+    if not is_finite(height):
         return found
     top, below = from_top(V)
     is_alone = SumOver(Indicator(-below - lead)) > N - 2

@@ -18,10 +18,11 @@ from symloss.algebra.shapes import match_pieces
 from symloss.algebra.shapes.coefficients import lowest_terms
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import tidy, tidy_twice
-from symloss.geometry.link.parts import ENTRY, Conjugate, attained
+from symloss.geometry.link.parts import ENTRY, Conjugate, at_forecast, attained
 from symloss.geometry.link.slopes import inverse_of, range_of
 from symloss.nodes import (
     Binder,
+    Entry,
     Named,
     P,
     Root,
@@ -78,7 +79,9 @@ def of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
     if contains(point, Root) and contains(write_out(expr, 2), *KINKS):
         # Where the risk is straight, each root is the least of many, and they may not sum to 1.
         point = Named("u", point) / SumOver(Named("u", point))
-    return attained(point, expr)
+    q, written = Named("q", point), write_out(expr, 2)
+    ends = ((Entry(q, k), substitute(written, {P: path})) for k, path in _POINTS.items())
+    return attained(q, at_forecast(expr, q, ends, given))
 
 
 def regions_for_print(point: Expr, expr: Expr, given: Given) -> Regions | None:
