@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import combinations
 
 from sympy import Abs, Basic, Expr, Piecewise, S, sign
@@ -61,3 +62,19 @@ def piece_chosen(kink: Basic, side: Callable[[Expr], int]) -> Expr:
     if isinstance(kink, Abs):
         return -first if side(first) < 0 else first
     return kink.func(side(first))
+
+
+def with_pieces_chosen(expr: Basic, side: Callable[[Expr], int]) -> Expr:
+    """Put the piece that ``side`` chooses in place of each jump."""
+
+    @cache
+    def visit(node: Basic) -> Basic:
+        return visit(piece_chosen(node, side)) if isinstance(node, JUMPS) else mapped(node, visit)
+
+    return visit(expr)
+
+
+def switches_in(expr: Basic, kinds: tuple[type, ...] = JUMPS) -> set[Expr]:
+    """Return the switches of all the kinks of these kinds."""
+    kinks = (node for node in subexpressions(expr) if isinstance(node, kinds))
+    return {gap for kink in kinks for gap in switches(kink)}

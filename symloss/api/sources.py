@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import And
+from sympy import And, Expr
 
 from symloss.algebra.given import Given
 from symloss.api.loss import Loss
 from symloss.errors import SymlossError
+from symloss.geometry.sources.edge_cases import CLOSED
 from symloss.geometry.sources.loss import at_each_outcome, risk_of_loss
 from symloss.geometry.sources.matrix import risk_of_matrix
 from symloss.geometry.sources.norms import risk_of_norm
 from symloss.geometry.sources.sets import risk_of_set
 from symloss.geometry.sources.weight import risk_of_weight
-from symloss.nodes import P, Stack, V, depends_on, is_vector, vector_parameter
+from symloss.nodes import P, Stack, V, Vector, depends_on, is_vector, vector_parameter
 from symloss.reading import (
     is_sequence,
     read_class_count,
@@ -38,15 +39,20 @@ def from_loss(loss: Any, n: int | None = None, *, where: Any = None) -> Loss:
     >>> from_loss("-log(p_y)").risk
     -sum_i p_i log(p_i)
     """
+    (expr, given), (typed, _) = (_read_loss(loss, point, n, where) for point in (P, CLOSED))
+    return Loss(risk_of_loss(expr, typed, given))
+
+
+def _read_loss(loss: Any, point: Vector, n: int | None, where: Any) -> tuple[Expr, Given]:
     if is_sequence(loss):
         parts = list(loss)
-        read = [read_risk(part, _agreed(n, parts, "partial losses"), where) for part in parts]
+        read = [
+            read_risk(part, _agreed(n, parts, "partial losses"), where, point) for part in parts
+        ]
         given = Given(len(parts), And(*(given.condition for _, given in read)))
-        return Loss(risk_of_loss(Stack(*(expr for expr, _ in read)), given))
-    expr, given = read_with_given(loss, {"p": P}, n, where, outcome=_OUTCOME.name)
-    if depends_on(expr, _OUTCOME):
-        expr = at_each_outcome(expr, _OUTCOME, given)
-    return Loss(risk_of_loss(expr, given))
+        return Stack(*(expr for expr, _ in read)), given
+    expr, given = read_with_given(loss, {"p": point}, n, where, outcome=_OUTCOME.name)
+    return at_each_outcome(expr, _OUTCOME, given) if depends_on(expr, _OUTCOME) else expr, given
 
 
 def from_weight(weight: Any, *, where: Any = None) -> Loss:

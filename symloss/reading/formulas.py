@@ -79,12 +79,12 @@ def read_condition(
         return And(*(_condition(builder, term) for term in (statement.body, *statement.conditions)))
 
 
-def read_risk(source: Any, n: Any = None, where: Any = None) -> tuple[Expr, Given]:
-    """Read a scalar in ``P``, with the number of classes and the conditions on its parameters."""
-    expr, given = read_with_given(source, {"p": P}, n, where)
+def read_risk(source: Any, n: Any = None, where: Any = None, p: Vector = P) -> tuple[Expr, Given]:
+    """Read a scalar in ``p``, with the number of classes and the conditions on its parameters."""
+    expr, given = read_with_given(source, {"p": p}, n, where)
     if not is_vector(expr):
         return expr, given
-    if contains(expr, Aggregate) or given.n != 2 or not depends_on(expr, P):
+    if contains(expr, Aggregate) or given.n != 2 or not depends_on(expr, p):
         raise SymlossError(
             "A risk is one number, but this has one for each class. A bare p is the second of "
             "two classes; with more, put it inside a sum, as in '1 - sum(p^2)'."

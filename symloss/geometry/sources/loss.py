@@ -11,7 +11,9 @@ import numpy as np
 from sympy import Abs, Add, Expr, Piecewise, Rational, S, piecewise_fold, sign
 from sympy.core.relational import Relational
 
+from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
+from symloss.algebra.kinks import NOT_CONTINUOUS
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import cleaned, normal_form, tidy
 from symloss.errors import ImproperLossError, NotConcaveError, SymlossError
@@ -19,7 +21,8 @@ from symloss.geometry.concavity.searching.features import approach, features_of
 from symloss.geometry.concavity.searching.landscape import Landscape
 from symloss.geometry.derive import loss_of, make_risk
 from symloss.geometry.risk import Risk, Step
-from symloss.geometry.sources.probing import Setting, settings, shown
+from symloss.geometry.sources.edge_cases import require_limits_on_boundary
+from symloss.geometry.sources.probing import Point, Setting, beaten, settings
 from symloss.nodes import (
     INDEX,
     Coordinate,
@@ -50,8 +53,6 @@ from symloss.nodes.aggregates import OverClasses
 from symloss.nodes.base import mixes_classes
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
-Point = tuple[Rational, ...]
-
 _DIGITS = 80
 _NEGLIGIBLE = 10.0**-60
 _POINTS = 120
@@ -62,8 +63,11 @@ _MOST_CLASSES_BESIDE_KINKS = 100
 _STEP_DIGITS = (2, 4, 8, 16, 28)
 
 
-def risk_of_loss(loss: Expr, given: Given) -> Risk:
-    """Return the Bayes risk of a loss vector in ``P``, or refuse it with a witness."""
+def risk_of_loss(loss: Expr, typed: Expr, given: Given) -> Risk:
+    """Return the Bayes risk of a loss vector in ``P``, or refuse it with a witness.
+
+    ``typed`` is the same loss in ``CLOSED``, which keeps its cases for the boundary.
+    """
     try:
         risk = make_risk(_expected(loss, given), given)
     except NotConcaveError as error:
@@ -73,15 +77,26 @@ def risk_of_loss(loss: Expr, given: Given) -> Risk:
     _refuse_if_beaten(loss, risk.given)
     step = Step("The Bayes risk is the expected loss of the honest report.", "L", risk.expr)
     risk = replace(risk, steps=(step,))
-    if not _are_equal(loss, derived, risk.given):
+    if not (is_gradient := _are_equal(loss, derived, risk.given)):
         for setting in settings(loss, risk.given):
             _refuse_pairs(loss, setting, _downhill_pairs(loss, derived, setting))
+    if not (require_limits_on_boundary(typed, risk.given) and is_gradient):
         reason = f"{risk.properness.reason} A search found no report that beats the honest one."
         risk = replace(risk, properness=replace(risk.properness, status="checked", reason=reason))
-    # At a kink the given loss may break ties otherwise than by the mean.
-    is_smooth = not contains(loss, Abs, sign, Piecewise, Extremum, ExtremeOver, RunningSum)
+    # Where it jumps, the given loss may break ties otherwise than by the mean.
     own = cleaned(loss, risk.given)
-    return replace(risk, loss=own) if is_smooth and size(own) < size(derived) else risk
+    is_better = size(own) < size(derived) and not _may_jump(loss, risk.given)
+    return replace(risk, loss=own) if is_better else risk
+
+
+def _may_jump(loss: Expr, given: Given) -> bool:
+    """Say whether it has cases, or a kink and a divisor that could make one, as in ``|z|/z``."""
+    powers = (node for node in subexpressions(loss) if node.is_Pow)
+    divisors = (power.base for power in powers if not power.exp.is_positive)
+    return contains(loss, sign, Piecewise, RunningSum) or (
+        contains(loss, Abs, Extremum, ExtremeOver)
+        and (contains(loss, *NOT_CONTINUOUS) or not all(sign_of(z, given) for z in divisors))
+    )
 
 
 def _expected(loss: Expr, given: Given) -> Expr:
@@ -238,9 +253,7 @@ def _refuse_pairs(loss: Expr, setting: Setting, pairs: Any) -> None:
             honest, other = vectors @ [mpmath.mpf(q.p) / q.q for q in truth]
             gain = honest - other
         if gain > _NEGLIGIBLE * (1 + abs(honest)):
-            raise ImproperLossError(
-                f"The loss is not proper: when the truth is {shown(truth)}, reporting "
-                f"{shown(report)} beats the honest report by {float(gain):.3g}. Lower is better, "
-                f"so negate a score; or give from_risk a risk to get a proper loss.{setting}",
-                (truth, report),
+            advice = (
+                "Lower is better, so negate a score; or give from_risk a risk to get a proper loss."
             )
+            raise beaten(truth, report, gain, f"{advice}{setting}")

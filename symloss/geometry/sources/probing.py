@@ -10,8 +10,10 @@ from sympy import Basic, Rational, Symbol
 
 from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given
-from symloss.errors import SymlossError
+from symloss.errors import ImproperLossError, SymlossError
 from symloss.nodes import evaluate, is_vector, last_named_class
+
+Point = tuple[Rational, ...]
 
 _PARAMETER_SAMPLES = 4
 _MORE_CLASSES = (0, 1, 3)
@@ -55,3 +57,12 @@ def shown(point: Any) -> str:
     """Return a point as it stands in a message."""
     entries = [str(x) if isinstance(x, Rational) else f"{x:.6g}" for x in point[:12]]
     return f"({', '.join(entries)}{', ...' * (len(point) > 12)})"
+
+
+def beaten(truth: Point, report: Point, gain: Any, advice: str) -> ImproperLossError:
+    """Return the error for a report that does better than the truth."""
+    return ImproperLossError(
+        f"The loss is not proper: when the truth is {shown(truth)}, reporting {shown(report)} "
+        f"beats the honest report by {float(gain):.3g}. {advice}",
+        (truth, report),
+    )

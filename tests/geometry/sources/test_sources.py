@@ -62,6 +62,58 @@ def test_improper_loss_is_refused_with_a_report_that_beats_the_truth(text, parti
     assert sp.N(gain, 50) > 0
 
 
+BRIER = "1 - 2*p_y + sum(p^2)"
+
+
+def brier(q, y):
+    return 1 - 2 * q[y] + sum(x**2 for x in q)
+
+
+def masked_log(q, y):
+    return -sp.log(q[y]) if q[y] else 0
+
+
+@pytest.mark.parametrize(
+    ("text", "n", "partial"),
+    [
+        *(("-[p_y>0]*log(p_y)", n, masked_log) for n in (2, 7, None)),
+        ("-sum(y*sign(p)*log(p))", 3, masked_log),
+        (["p^2", "(1-p)^2 - [p=0]"], 2, lambda q, y: brier(q, y) / 2 - y * int(q[1] == 0)),
+        (f"{BRIER} + [p_y=1]", None, lambda q, y: brier(q, y) + int(q[y] == 1)),
+        (
+            f"{BRIER} - [p1=0]*[p2>0]*[p3>0]",
+            3,
+            lambda q, y: brier(q, y) - int(q[0] == 0 != q[1] * q[2]),
+        ),
+    ],
+)
+def test_loss_that_is_improper_only_on_the_boundary_is_refused(text, n, partial):
+    with pytest.raises(sl.ImproperLossError, match="must be its limit") as caught:
+        sl.from_loss(text, n)
+    truth, report = caught.value.witness
+    assert sum(p * (partial(truth, y) - partial(report, y)) for y, p in enumerate(truth)) > 0
+
+
+def test_a_jump_on_the_boundary_is_neither_dropped_nor_proved_harmless():
+    with pytest.raises(sl.SymlossError, match="jumps on the boundary"):
+        sl.from_loss(f"{BRIER} + [p_y=0]")
+    assert sl.from_loss(f"{BRIER} - [p1=0]*[p2=1/3]", 3).properness.status == "checked"
+
+
+@pytest.mark.parametrize("n", [2, 7, None])
+@pytest.mark.parametrize(
+    "text", ["Piecewise((-log(p_y), p_y > 0))", "1 - 2*[p_y>0]*p_y + sum([p>0]*p^2)"]
+)
+def test_loss_that_is_undefined_or_its_limit_on_the_boundary_is_proved(text, n):
+    assert sl.from_loss(text, n).properness.status == "proved"
+
+
+def test_continuous_loss_with_a_kink_prints_as_it_was_given():
+    loss = sl.from_loss(["max(p,1/2)^2", "(1 - max(p,1/2))^2"])
+    assert "(1 - max(1/2, p_2))^2 if y = 2" in repr(loss)
+    assert_allclose(losses_at(loss, [[0.7, 0.3], [0.2, 0.8]]), [[0.25, 0.25], [0.64, 0.04]])
+
+
 WEIGHTS = [
     "Max(1/4, Abs(2*p - 3/4))",
     "Max(1, exp(4*p - 1))",
