@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import mpmath
 import numpy as np
@@ -10,6 +11,7 @@ from sympy import Expr, Rational, S, Symbol, Tuple
 
 from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given
+from symloss.algebra.kinks import switches_in, with_pieces_chosen
 from symloss.algebra.line import AT
 from symloss.algebra.series.signs import digits_of
 from symloss.nodes import P, evaluate, substitute
@@ -20,6 +22,55 @@ _TOLERANCE = 1e-6
 _TINY = Rational(1, 10**40)
 _DIGITS = 500
 _ZOOMS = 4
+_ZOOMS_ON_ZERO = 10
+
+
+@dataclass(frozen=True)
+class _Reports:
+    """Functions of the report, with their own values at jumps, on which floats seldom land."""
+
+    functions: Tuple
+    start: np.ndarray
+    """Reports to try first: a grid, the jumps, and points between those."""
+    at_jumps: dict[float, Tuple]
+
+    @classmethod
+    def of(cls, functions: Tuple, grid: np.ndarray) -> _Reports:
+        zeros = cache(partial(_zeros, grid=grid))
+        jumps = np.unique(np.concatenate([[], *map(zeros, switches_in(functions))]))
+
+        def side(u: float, gap: Expr) -> int:
+            is_tied = _is_same(zeros(gap), u).any()
+            return 0 if is_tied else int(np.sign(np.nan_to_num(_on(gap, AT, np.array([u]))[0])))
+
+        at_jumps = {u: with_pieces_chosen(functions, partial(side, u)) for u in jumps}
+        return cls(functions, np.concatenate([grid, jumps, (jumps[1:] + jumps[:-1]) / 2]), at_jumps)
+
+    def at(self, u: np.ndarray) -> np.ndarray:
+        """Return one row of values for each function."""
+        table = np.array([_on(function, AT, u) for function in self.functions])
+        for jump, pieces in self.at_jumps.items():
+            # So close by, rounding may put a loss and the link on opposite sides.
+            is_there = _is_same(u, jump)
+            table[:, is_there] = [_on(piece, AT, np.array([jump])) for piece in pieces]
+        return table
+
+
+def _is_same(reports: np.ndarray, report: float) -> np.ndarray:
+    return np.isclose(reports, report, rtol=1e-10, atol=1e-15)
+
+
+def _zeros(gap: Expr, grid: np.ndarray) -> np.ndarray:
+    """Return the isolated zeros of a function, by zooming in on each dip of its size."""
+    sizes = np.abs(_on(gap, AT, grid))
+    dips = 1 + np.flatnonzero((sizes[1:-1] < sizes[:-2]) & (sizes[1:-1] <= sizes[2:]))
+    dips = dips[sizes[dips + 1] > 0]
+    middle, reach = grid[dips], grid[dips + 1] - grid[dips - 1]
+    for _ in range(_ZOOMS_ON_ZERO):
+        points = middle[:, None] + reach[:, None] * np.linspace(-1, 1, 101)
+        found = np.nan_to_num(np.abs(_on(gap, AT, points.ravel())), nan=np.inf).reshape(-1, 101)
+        middle, reach = points[np.arange(len(dips)), found.argmin(axis=1)], reach / 50
+    return middle[found.min(axis=1) < _TOLERANCE * sizes[dips - 1]]
 
 
 @dataclass(frozen=True)
@@ -41,27 +92,31 @@ class TwoClassClaim:
                 for e in (transfer.psi, transfer.rate, transfer.constant)
             )
             losses = [substitute(loss, values) for loss in self.losses]
-            weights = list(np.linspace(0.01, 0.99, 15))
-            if not all(self._slack(losses, psi, weight) >= -_TOLERANCE for weight in weights):
+            slack = partial(self._slack, _Reports.of(Tuple(*losses, self.link), self._grid), psi)
+            if not all(slack(weight) >= -_TOLERANCE for weight in np.linspace(0.01, 0.99, 15)):
                 return False
             if transfer.evidence is not None and constant != 0:
                 weight = float(substitute(transfer.evidence.p[1], values))
                 nearby = (np.clip(weight + step, 1e-12, 1 - 1e-12) for step in (-1e-4, 1e-4))
-                if min(self._slack(losses, psi, w) for w in nearby) > 1e3 * _TOLERANCE:
+                if min(map(slack, nearby)) > 1e3 * _TOLERANCE:
                     return False
                 if not _grows_as(psi, rate, constant):
                     return False
         return True
 
-    def _slack(self, losses: list[Expr], psi: Expr, weight: float) -> float:
-        """Return the least, over wrong reports, of surrogate regret minus psi(target regret)."""
+    @property
+    def _grid(self) -> np.ndarray:
         spread = np.sinh(np.linspace(-23, 23, 5751)) / 20
-        u = 1 / (1 + np.exp(-spread.clip(-30, 30))) if self.is_probability else spread
+        return np.unique(1 / (1 + np.exp(-spread.clip(-30, 30)))) if self.is_probability else spread
+
+    def _slack(self, reports: _Reports, psi: Expr, weight: float) -> float:
+        """Return the least, over wrong reports, of surrogate regret minus psi(target regret)."""
+        u = reports.start
         regrets = np.array(self.rows, dtype=float) @ (1 - weight, weight)
         regrets -= regrets.min()
         for _ in range(_ZOOMS + 1):
             u = np.unique(u)
-            first, second, rows = (_on(expr, AT, u) for expr in (*losses, self.link))
+            first, second, rows = reports.at(u)
             risks = np.nan_to_num((1 - weight) * first + weight * second, nan=np.inf)
             linked = {int(row): np.where(rows == row, risks, np.inf) for row in np.unique(rows)}
             lows = [int(own.argmin()) for own in linked.values()]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -180,3 +182,26 @@ def test_label_smoothing_shrinks_the_gap_between_two_tied_labels():
     losses = [f"logsumexp(u) - 0.9*u{y} - 0.1*mean(u)" for y in (1, 2, 3)]
     bound = sl.regret_bound(sl.targets.zero_one(3), sl.Surrogate(losses), sl.links.argmax(3))
     assert float(bound.constant) == pytest.approx((2 * 29 / 30) ** 0.5 / 0.9)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: sl.regret_bound(quantile("1/4"), sl.from_matrix([[0, 1], [1, 0], ["1/4", "1/4"]])),
+        lambda: sl.regret_bound(quantile("1/3"), sl.from_risk("min(2*p*(1-p), 4/9)")),
+        lambda: sl.margin_bound("Piecewise((0, Eq(v, sqrt(2))), (1, True))"),
+        lambda: sl.margin_bound("[(v - 1/3)^2 > 0]"),
+        lambda: sl.margin_bound("1 - [v > 1]*[v < 1.0001]"),
+    ],
+)
+def test_the_check_sees_isolated_reports_and_still_refuses_a_wrong_constant(make):
+    bound = make()
+    assert bound.verify()
+    for scale in (Rational(9, 10), Rational(11, 10)):
+        constant, psi = bound.constant * scale, bound._transfer.psi / scale
+        wrong = replace(bound._transfer, constant=constant, psi=psi)
+        assert not replace(bound, constant=constant, _transfer=wrong).verify()
+
+
+def quantile(level):
+    return sl.Target([[0, 1 - Rational(level)], [level, 0]])
