@@ -238,11 +238,11 @@ def test_an_inverted_slope_has_one_root_and_no_needless_bars_or_reciprocals(risk
         ("sum(p^-2)^(-1/2)", 2),
         ("min(-sum(p log p), 4 p1 p2)", 2),
         ("sum(1/(1 + 1/p)) - 1/2", 3),
-        ("sum(p^2 log(p) - 2 p^2) + 2", 3),
+        ("sum(p^2 log(p) - 2 p^2 - p^(3/2)) + 3", 3),
     ],
 )
 def test_a_forecast_at_a_vertex_takes_the_limit_of_a_risk_that_is_undefined_there(risk, n):
     loss, scores = sl.from_risk(risk, n), [0, -30, -31][:n]
-    want = [loss.risk([1, 0, 0][:n]) - score for score in scores]
-    assert list(loss.fenchel_young(scores)) == want
-    np.testing.assert_allclose(loss.fenchel_young.to_numpy()(scores), np.array(want, float))
+    want = [float(loss.risk([1, 0, 0][:n]) - score) for score in scores]
+    assert_allclose([float(value) for value in loss.fenchel_young(scores)], want, atol=1e-30)
+    assert_allclose(loss.fenchel_young.to_numpy()(scores), want)

@@ -248,7 +248,7 @@ class _Errors:
         if self.is_scores:
             return terms.FALSE
         leader = apply("peak", self.point)
-        swaps = {self.point: _unremarkable(self.point), leader: leader}
+        swaps = {leader: leader, self.point: _unremarkable(self.point)}  # A scalar is its own peak.
         elsewhere = replaced(term, swaps)
         return apply("==", term, ZERO) & apply("==", elsewhere, ZERO)
 
