@@ -12,7 +12,7 @@ from symloss.algebra.line import AT, Cell, RealLine, factored, inner
 from symloss.algebra.pieces import Piece
 from symloss.errors import SymlossError
 from symloss.nodes import derivative, substitute
-from symloss.regret.smooth.envelope import Contact, Stretch
+from symloss.regret.smooth.branches import Contact, Stretch
 from symloss.regret.smooth.pieces import smooth_pieces, value_at
 
 

@@ -7,123 +7,19 @@ This is a two-class Bayes risk; and, for the curve ``(f(x), -x)``, it gives the 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sympy import Expr, Mul, S, Symbol, Tuple, count_ops, exp, log
+from sympy import Expr, S, Tuple, exp, log
 
 from symloss.algebra.curve_forms import shortest
 from symloss.algebra.elimination import irreducible_factors
-from symloss.algebra.line import AT, RealLine, factored, inner
-from symloss.nodes import Crossing, Root, contains, depends_on, substitute
-
-WEIGHT = Symbol("weight_", positive=True)
+from symloss.algebra.line import AT, RealLine, inner
+from symloss.algebra.terms import is_finite, size
+from symloss.nodes import Crossing, Root, contains, substitute, symbols_of
+from symloss.regret.smooth.branches import WEIGHT, Branch, Contact, Stretch
 
 _MOST_HALVINGS = 8
-_MOST_OPERATIONS = 200
-"""A closed minimiser that would add more to the losses is no clearer than its equation."""
-
-
-class Contact(NamedTuple):
-    """A point ``x`` of a curve, a weight at which it is stationary, and the objective there."""
-
-    x: Expr
-    weight: Expr
-    value: Expr
-    slope: Expr
-
-    def tangent_at(self, weight: Expr) -> Expr:
-        return self.value + self.slope * (weight - self.weight)
-
-    def moved_to(self, weight: Expr) -> Contact:
-        """Return the same point under another weight."""
-        return self._replace(weight=weight, value=self.tangent_at(weight))
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A part of a curve, from ``start`` to ``end``, on which F and G are smooth and monotone."""
-
-    losses: tuple[Expr, Expr]
-    rates: tuple[int, int]
-    """The signs of their derivatives."""
-    slopes: tuple[Expr, Expr]
-    """The derivatives, but for a common positive factor."""
-    weight: Expr
-    """The weight at which each point is stationary, if the rates are opposite."""
-    start: Contact
-    end: Contact
-    is_arc: bool
-    """Whether its points are strict local minima at their weights."""
-    source: Any = None
-
-
-@dataclass(frozen=True, eq=False)
-class Branch:
-    """A local minimum for the weights from ``first`` to ``last``: a corner, or an arc."""
-
-    first: Contact
-    last: Contact
-    stretch: Stretch
-    is_arc: bool
-    line: RealLine
-    known: dict[Expr, Contact] = field(default_factory=dict)
-
-    @cached_property
-    def general(self) -> Contact:
-        """The contact at the symbol ``WEIGHT``."""
-        if not self.is_arc:
-            return self.at(WEIGHT)
-        return self.through(self._minimiser(), WEIGHT)
-
-    def _minimiser(self) -> Expr:
-        if self.stretch.weight == AT:
-            return WEIGHT
-        uses = Tuple(*self.stretch.losses).count(AT)
-        equations = self._odds_equation(), (self.stretch.weight, WEIGHT)
-        found = (self.line.inverse(*equation, *self.span) for equation in equations)
-        x = min((x for x in found if x is not None), key=count_ops, default=None)
-        if x is not None and count_ops(x) * uses <= _MOST_OPERATIONS:
-            return x
-        first, second = self.stretch.slopes
-        return Crossing(AT, (1 - WEIGHT) * first + WEIGHT * second, *self.span)
-
-    def _odds_equation(self) -> tuple[Expr, Expr]:
-        """Return ``-F'/G' = w/(1 - w)``, with any power common to its two factors undone."""
-        first, second = map(factored, self.stretch.slopes)
-        odds, value = factored(-first / second), WEIGHT / (1 - WEIGHT)
-        scale, moving = odds.as_independent(AT, as_Add=False)
-        powers = [part.as_base_exp() for part in Mul.make_args(moving.powsimp(combine="exp"))]
-        if len(powers) != 2 or depends_on(powers[0][1], AT):
-            return odds, value
-        (top, power), (bottom, other) = powers
-        if (power + other).expand() != 0:
-            return odds, value
-        side = self.line.sign(substitute(top / bottom, {AT: inner(*self.span)}))
-        return side * top / bottom, (self.line.sign(scale) * value / scale) ** (1 / power)
-
-    @property
-    def span(self) -> tuple[Expr, Expr]:
-        return self.stretch.start.x, self.stretch.end.x
-
-    def through(self, x: Expr, weight: Expr | None = None) -> Contact:
-        """Return the contact of an arc at the point ``x``."""
-        weight = substitute(self.stretch.weight, {AT: x}) if weight is None else weight
-        first, second = (substitute(loss, {AT: x}) for loss in self.stretch.losses)
-        return Contact(x, weight, (1 - weight) * first + weight * second, second - first)
-
-    def at(self, weight: Expr) -> Contact:
-        """Return the contact at ``weight``."""
-        if not self.is_arc:
-            return self.first.moved_to(weight)
-        if weight not in self.known:
-            ends = (c for c in (self.first, self.last) if self.line.compare(c.weight, weight) == 0)
-            self.known[weight] = next(ends, None) or self.through(
-                self.line.plain(substitute(self.general.x, {WEIGHT: weight})), weight
-            )
-        return self.known[weight]
 
 
 class Segment(NamedTuple):
@@ -213,7 +109,7 @@ def _coincide(first: Contact, second: Contact, line: RealLine) -> bool:
 def _lower(segment: Segment, rival: Branch, line: RealLine, depth: int) -> list[Segment]:
     """Return the lower of two branches. Each is concave, so its ends bound it and its slope."""
     low, high, own = segment
-    (a, b), (c, d) = ((branch.at(low), branch.at(high)) for branch in (own, rival))
+    (a, b), (c, d) = ((branch.probed(low), branch.probed(high)) for branch in (own, rival))
     before, after = line.compare(a.value, c.value), line.compare(b.value, d.value)
     is_monotone = line.compare(b.slope, c.slope) >= 0 or line.compare(d.slope, a.slope) >= 0
     if not is_monotone and not _is_under(a, b, c, d, line) and not _is_under(c, d, a, b, line):
@@ -244,20 +140,68 @@ def _switch(first: Branch, second: Branch, low: Expr, high: Expr, line: RealLine
         gap = second.at(S.Zero).value - first.at(S.Zero).value
         return line.plain(gap / (first.first.slope - second.first.slope))
     arc, other, sign = (first, second, 1) if first.is_arc else (second, first, -1)
-    if not contains(Tuple(*arc.stretch.losses, *other.stretch.losses, low, high), Root):
+    is_numeric = not symbols_of(Tuple(low, high, *other.first)) and not arc.has_parameters
+    if is_numeric and other.is_long:
+        return _switch_of_long_arcs(first, second, low, high, line)
+    is_long = is_numeric and not other.is_arc and arc.is_long
+    if not (
+        is_long or contains(Tuple(*arc.stretch.losses, *other.stretch.losses, low, high), Root)
+    ):
         gap = substitute(arc.general.value - other.general.value, {WEIGHT: AT})
         if (weight := _algebraic_zero(shortest(gap, low, high, line), low, high, line)) is not None:
             return weight
     # Solving for a point of the arc, and not for the weight, spares a root within a root.
     moving, direction = arc.through(AT), arc.stretch.rates[0]
-    start, end = (arc.at(low).x, arc.at(high).x)[::direction]
-    gap = moving.value - substitute(other.general.value, {WEIGHT: moving.weight})
+    if is_long:
+        gap = _height_of_tangent(arc, other, line)
+        ends = (arc.probed(low).x, arc.probed(high).x)[::direction]
+        start, end = _rational_bracket(sign * direction * gap, *ends, line)
+    else:
+        gap = moving.value - substitute(other.general.value, {WEIGHT: moving.weight})
+        start, end = (arc.at(low).x, arc.at(high).x)[::direction]
     gap = shortest(gap, start, end, line)
     x = _algebraic_zero(gap, start, end, line)
     contact = arc.through(line.crossing(gap, start, end, sign * direction) if x is None else x)
     contact = Contact(*map(line.plain, contact))
     arc.known[contact.weight] = contact
     return contact.weight
+
+
+def _height_of_tangent(arc: Branch, corner: Branch, line: RealLine) -> Expr:
+    """Return a positive multiple of an arc's value less a corner's, with no weight to divide by."""
+    contact = corner.first
+    vector = Tuple(*(contact.tangent_at(label) for label in (S.Zero, S.One)))
+    if not contains(own := Tuple(*corner.stretch.losses), Root) and contact.x.is_finite:
+        own = substitute(own, {AT: contact.x})
+        vector = min(own, vector, key=size) if is_finite(own) else vector
+    first, second = (a - line.plain(b) for a, b in zip(arc.stretch.losses, vector, strict=True))
+    rise, fall = arc.stretch.slopes
+    return arc.stretch.rates[0] * (rise * second - fall * first)
+
+
+def _switch_of_long_arcs(
+    first: Branch, second: Branch, low: Expr, high: Expr, line: RealLine
+) -> Expr:
+    """Leave the weight and both points as roots, which sympy does not try to rewrite."""
+    own, rival = (arc.solved(AT) for arc in (first, second))
+    gap = own.value - rival.value
+    weight = Crossing(AT, gap, *_rational_bracket(gap, low, high, line))
+    for arc in (first, second):
+        arc.known[weight] = arc.solved(weight)
+    return weight
+
+
+def _rational_bracket(rising: Expr, low: Expr, high: Expr, line: RealLine) -> tuple[Expr, Expr]:
+    """Close in on a zero until its bracket no longer repeats the formulas of the two ends."""
+    for _ in range(_MOST_HALVINGS):
+        if all(end.is_Rational or end.is_infinite for end in (low, high)):
+            break
+        middle = inner(low, high)
+        side = line.sign(substitute(rising, {AT: middle}))
+        if side == 0:
+            return inner(low, middle), inner(middle, high)
+        low, high = (low, middle) if side > 0 else (middle, high)
+    return low, high
 
 
 def _algebraic_zero(gap: Expr, low: Expr, high: Expr, line: RealLine) -> Expr | None:

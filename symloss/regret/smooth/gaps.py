@@ -14,7 +14,8 @@ from symloss.algebra.curve_forms import shortest
 from symloss.algebra.line import AT, Cell, RealLine
 from symloss.algebra.terms import size
 from symloss.nodes import Named, Root, contains, derivative, substitute
-from symloss.regret.smooth.envelope import WEIGHT, Branch, Contact, Stretch, lower_envelope
+from symloss.regret.smooth.branches import WEIGHT, Branch, Contact, Stretch
+from symloss.regret.smooth.envelope import lower_envelope
 
 _LONG = 50
 

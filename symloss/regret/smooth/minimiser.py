@@ -12,9 +12,10 @@ from symloss.algebra.line import AT, RealLine, UndecidableError, factored
 from symloss.algebra.series.signs import SignOracle
 from symloss.exact.integers import dot
 from symloss.nodes import P, derivative, substitute, symbols_of
+from symloss.regret.smooth.branches import WEIGHT
 from symloss.regret.smooth.curvature import solved
 from symloss.regret.smooth.curves import surrogate_curve
-from symloss.regret.smooth.envelope import WEIGHT, lower_envelope
+from symloss.regret.smooth.envelope import lower_envelope
 
 
 class Problem:

@@ -12,7 +12,8 @@ from symloss.algebra.curve_forms import shortest, shortest_constant
 from symloss.algebra.line import AT, STEP, RealLine, UndecidableError, approach
 from symloss.algebra.series.radicals import raised
 from symloss.nodes import Named, Root, contains, derivative, substitute
-from symloss.regret.smooth.envelope import Contact, Stretch, lower_envelope
+from symloss.regret.smooth.branches import Contact, Stretch
+from symloss.regret.smooth.envelope import lower_envelope
 from symloss.regret.smooth.gaps import Gap, Mistake, gaps_of, graph_of, least_gaps
 
 THETA = Symbol("theta_", real=True)

@@ -242,5 +242,8 @@ def test_constants_that_nearly_cancel_keep_their_digits(risk):
 
 
 def test_a_sum_that_only_rounds_to_zero_is_not_taken_to_vanish_on_a_line():
-    weight, p = sl.from_risk(str(sl.from_weight("sqrt(p (1 + p))").risk)).weight, np.array([1e-40, 1e-15])
+    weight, p = (
+        sl.from_risk(str(sl.from_weight("sqrt(p (1 + p))").risk)).weight,
+        np.array([1e-40, 1e-15]),
+    )
     assert_digits(weight.to_numpy()(p), np.sqrt(p * (1 + p)))

@@ -33,7 +33,13 @@ def regrets(target, loss, truths, reports):
 
 @pytest.mark.parametrize(
     ("target", "loss"),
-    [(BINARY, sl.spherical), (COSTS, sl.log_loss), (COSTS, sl.boosting), (REJECT, sl.brier)],
+    [
+        (BINARY, sl.spherical),
+        (COSTS, sl.log_loss),
+        (COSTS, sl.boosting),
+        (REJECT, sl.brier),
+        (sl.Target([[0, 1], [1, 0], ["1/8", "3/8"]]), sl.log_loss),
+    ],
 )
 def test_psi_of_a_proper_loss_is_a_tight_lower_bound_on_its_regret(target, loss):
     grid = np.add.outer(np.linspace(0.025, 0.975, 39), (-1e-9, 1e-9)).ravel()

@@ -62,6 +62,7 @@ def test_published_transfers(case):
         ("Min(3, (1 - v)**2)", "1/2", "closed"),
         ("Min(3/2, log(1 + exp(-v)))", "1/2", "implicit"),
         ("log(1 + (1 - v)**2)", "3/4", "implicit"),
+        ("exp(-v)*(1 + v**2)", "1/2", "implicit"),
         ("-log(erfc(-v/sqrt(2))/2)", "1/2", "implicit"),
         ("Max(0, 1 - v, 1 - 2*v)", None, "closed"),
         ("Max(0, -v) + (1 - v)**2", None, "closed"),
