@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 from sympy import Expr, Rational, Symbol
@@ -19,6 +20,12 @@ from symloss.nodes.substitution import substitute
 from symloss.nodes.unsolved import Unsolved
 
 _SETTLED_STEP = Rational(1, 10**9)
+
+
+@lru_cache(maxsize=1 << 12)
+def _needs_classes(root: Root) -> bool:
+    # Sympy asks whether a root is a number for every term that holds it.
+    return contains(root, OverClasses)
 
 
 class Root(Unsolved):
@@ -45,7 +52,7 @@ class Root(Unsolved):
 
     @property
     def size(self) -> int | None:
-        return super().size or (None if contains(self, OverClasses) else 1)
+        return super().size or (None if _needs_classes(self) else 1)
 
     def tangent(self, d: Tangent) -> Expr:
         # By the implicit function theorem, which holds where the residual is zero and smooth.

@@ -46,7 +46,7 @@ def test_psi_of_a_proper_loss_is_a_tight_lower_bound_on_its_regret(target, loss)
     truths, reports = (np.column_stack([1 - x.ravel(), x.ravel()]) for x in np.meshgrid(grid, grid))
     theta, regret = regrets(target, loss(), truths, reports)
     bound = sl.regret_bound(target, loss())
-    slack = regret - bound.psi.to_numpy()(theta)
+    slack = regret - bound.psi.to_numpy()(theta.clip(0))
     assert slack.min() > -1e-9
     assert slack[(theta > 0.1) & (theta < 0.2)].min() < 1e-4
     assert bound.verify()
