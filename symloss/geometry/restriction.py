@@ -25,7 +25,18 @@ from symloss.geometry.concavity.searching.landscape import is_symmetric
 from symloss.geometry.derive import homogenised_of, standard_form, with_classes
 from symloss.geometry.m_sum import combination, m_sum
 from symloss.geometry.risk import Origin, Risk
-from symloss.nodes import P, SumOver, X, depth_of, substitute, unnamed, write_out
+from symloss.nodes import (
+    P,
+    Program,
+    SumOver,
+    X,
+    depends_on,
+    depth_of,
+    subexpressions,
+    substitute,
+    unnamed,
+    write_out,
+)
 
 Restriction: TypeAlias = Risk | Expr
 """A number stands for 0, for infinity, or for that multiple of the only class that is left."""
@@ -115,6 +126,9 @@ def _added(pairs: Sequence[tuple[Expr, Restriction]]) -> Restriction:
 
 
 def _by_series(risk: Risk, is_kept: Sequence[bool], others: Expr) -> Restriction:
+    if any(isinstance(part, Program) and depends_on(part, P) for part in subexpressions(risk.expr)):
+        # Its costs would become 0, which a solver can only creep up on.
+        raise NoLimitError("it is a convex program")
     n, size = len(is_kept), sum(is_kept)
     kept = iter(P.coordinates(size) if size > 1 else [S.One])
     step = _STEP if others == 0 else 1 / _STEP

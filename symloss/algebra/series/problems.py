@@ -8,7 +8,7 @@ from sympy import Add, Basic, Expr
 from sympy.utilities.iterables import sift
 
 from symloss.algebra.series.moving import Moving
-from symloss.algebra.series.programs import program_series
+from symloss.algebra.series.programs import program_series, sharp_point
 from symloss.algebra.series.roots import root_series
 from symloss.algebra.series.terms import NoLimitError, Series, UnknownSignError, constant
 from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT
@@ -89,7 +89,7 @@ class WithProblems(Moving):
         if isinstance(node, Optimum):
             return value
         if point is None:
-            raise NoLimitError("the solution of its convex program has no known limit there")
+            point = self.remembered((node, value), lambda: sharp_point(self, node, value))
         return point[position - 1]
 
     def _with_numbers(self, node: Expr) -> Expr | None:

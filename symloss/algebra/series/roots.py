@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sympy import And, Expr, Rational, S, Symbol
+from sympy import And, Expr, Rational, S, Symbol, sign
 
 from symloss.algebra.kinks import NOT_SMOOTH
 from symloss.algebra.series.arithmetic import LENGTHS
@@ -28,6 +28,8 @@ from symloss.nodes import (
     contains,
     depends_on,
     fresh,
+    is_vector,
+    owner,
     subexpressions,
     symbols_of,
 )
@@ -43,7 +45,7 @@ def root_series(at: Moving, root: Root, position: int) -> Series:
     """Return the root's limit; and how it gets there, once a short series has not been enough."""
     limit = _Frame(at, root, position, S.Zero, UNIT).limit()
     if limit.is_infinite:
-        raise NoLimitError("its root runs off to infinity")
+        return _departure(at, root, position, limit)
     if at.using.length > LENGTHS[0] and not contains(limit, Binder):
         with suppress(NoLimitError):
             return at.using.sum([constant(limit), _departure(at, root, position, limit)])
@@ -51,22 +53,23 @@ def root_series(at: Moving, root: Root, position: int) -> Series:
 
 
 def _departure(at: Moving, root: Root, position: int, limit: Expr) -> Series:
-    """Return the root minus its limit, by a search for the power of t along the Farey tree."""
-    frame = _Frame(at, root, position, limit, UNIT)
-    side = frame.side_of(Series())
+    """Return the root minus any finite limit, by a search for the power of t in the Farey tree."""
+    origin, way = (S.Zero, -1) if limit.is_infinite else (limit, 1)
+    frame, small, slow = _Frame(at, root, position, origin, UNIT), SMALL**way, SLOW**way
+    side = int(sign(limit)) if limit.is_infinite else frame.side_of(Series())
     if side == 0:
         return Series()
     (a, b), (c, d) = (0, 1), (1, 0)
     for _ in range(_MOST_TRIALS):
-        unit = SMALL ** Rational(a + c, b + d)
-        if frame.side_of(term(S(side), unit * SLOW**-1)) == side:
+        unit = small ** Rational(a + c, b + d)
+        if frame.side_of(term(S(side), unit * slow**-1)) == side * way:
             c, d = a + c, b + d
-        elif frame.side_of(term(S(side), unit * SLOW)) != side:
+        elif frame.side_of(term(S(side), unit * slow)) != side * way:
             a, b = a + c, b + d
         else:
-            return leading(_Frame(at, root, position, limit, unit, side).limit(), unit).times(
-                S(side)
-            )
+            return leading(side * _Frame(at, root, position, origin, unit, side).limit(), unit)
+    if limit.is_infinite:
+        raise NoLimitError("its root runs off to infinity")
     if d == 0:
         return Series(error=SMALL**a)
     return at.rates.between(SMALL ** Rational(a, b) * SLOW, SMALL ** Rational(c, d)).times(S(side))
@@ -119,8 +122,9 @@ class _Frame:
         is_sure = not contains(residual, *NOT_SMOOTH, Binder)
         if not symbols_of(candidate):
             return self._confirmed(candidate, is_sure)
-        # Inside another root, that root's own check comes back here with numbers.
-        if is_sure or all(symbol.name.startswith("_") for symbol in symbols_of(candidate)):
+        # An enclosing root's own check comes back here with numbers. A program has no such check.
+        outer = (s.name.startswith("_") and not is_vector(owner(s)) for s in symbols_of(candidate))
+        if is_sure or all(outer):
             return candidate
         raise NoLimitError(_UNKNOWN)
 

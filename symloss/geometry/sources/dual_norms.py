@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import math
 from fractions import Fraction
 
 import numpy as np
@@ -15,6 +13,7 @@ from symloss.algebra.shapes import match_linear, match_power_sum
 from symloss.exact.conversions import to_fraction
 from symloss.exact.polyhedra import Cone, unit
 from symloss.geometry.derive import standard_form
+from symloss.geometry.sources.pieces import upper_pieces
 from symloss.nodes import (
     Coordinate,
     Maximum,
@@ -28,7 +27,6 @@ from symloss.nodes import (
     write_out,
 )
 
-MAX_FACETS = 2000
 _MOST_MATRIX_CLASSES = 30
 
 
@@ -82,10 +80,10 @@ def _of_polytope(norm: Expr, given: Given) -> Expr | None:
     if given.n is None or given.n > _MOST_MATRIX_CLASSES:
         return None
     x, p = V.coordinates(given.n), P.coordinates(given.n)
-    forms = _linear_pieces(write_out(norm, given.n))
-    rows = [[form.coeff(entry) for entry in x] for form in forms or ()]
-    if not rows or not all(entry.is_Rational for row in rows for entry in row):
+    forms = upper_pieces(write_out(norm, given.n), given)
+    if not all(map(_is_linear, forms)):
         return None
+    rows = [[form.coeff(entry) for entry in x] for form in forms]
     limits = [(Fraction(1), *(-to_fraction(entry) for entry in row)) for row in rows]
     cone = Cone(given.n + 1, "the norm's ball", [unit(0, given.n + 1), *limits])
     vertices = [[Rational(entry, ray[0]) for entry in ray[1:]] for ray in cone.rays.values()]
@@ -93,28 +91,6 @@ def _of_polytope(norm: Expr, given: Given) -> Expr | None:
         v for v in vertices if not any(u != v and min(np.subtract(u, v)) >= 0 for u in vertices)
     ]
     return Maximum(*(np.dot(vertex, p) for vertex in useful))
-
-
-def _linear_pieces(expr: Expr) -> set[Expr] | None:
-    """Return linear forms whose maximum is ``expr``, if it is built from them."""
-    if _is_linear(expr):
-        return {expr}
-    if isinstance(expr, Abs) and _is_linear(expr.args[0]):
-        return {expr.args[0], -expr.args[0]}
-    scale, rest = expr.as_coeff_Mul()
-    if scale > 0 and scale != 1:
-        pieces = _linear_pieces(rest)
-        return pieces and {scale * piece for piece in pieces}
-    if not (expr.is_Add or isinstance(expr, Maximum)):
-        return None
-    parts = [pieces for arg in expr.args if (pieces := _linear_pieces(arg))]
-    if len(parts) < len(expr.args) or (expr.is_Add and math.prod(map(len, parts)) > MAX_FACETS):
-        return None
-    return (
-        {Add(*chosen) for chosen in itertools.product(*parts)}
-        if expr.is_Add
-        else set().union(*parts)
-    )
 
 
 def _is_linear(expr: Expr) -> bool:

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import mpmath
 import numpy as np
-from sympy import Add, And, Eq, Expr, Mul, Ne, Or, S, Symbol, pi, to_nnf
+from sympy import Add, And, Eq, Expr, Mul, Ne, Or, S, Symbol, ordered, pi, to_nnf
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -19,6 +20,7 @@ from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
 from symloss.algebra.limits import limit_or_nan
+from symloss.algebra.shapes.polyhedral import MOST_CORNERS
 from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT
 from symloss.algebra.tidy import cleaned, tidy
 from symloss.errors import SymlossError
@@ -28,6 +30,7 @@ from symloss.geometry.concavity.proving.domain import INSIDE
 from symloss.geometry.derive import make_risk, standard_form
 from symloss.geometry.risk import Properness, Risk, Step
 from symloss.geometry.sources.multipliers import support_point
+from symloss.geometry.sources.pieces import upper_pieces
 from symloss.geometry.sources.probing import Setting, settings, shown
 from symloss.nodes import (
     Binder,
@@ -62,31 +65,59 @@ _DIGITS = 1200
 _NEAR_LOG_SCALES = np.arange(-40.0, 41.0)
 _FAR_LOG_SCALES = np.arange(-650.0, 651.0, 10)
 _RISES = (0.1, 1.0, 30.0, *(10.0**2**k for k in range(1, 9)))
+_LEVEL = (
+    "The sides of the condition are equal inside the set too, which hides its edge. Write it "
+    "so that they are equal only on the edge, as 'x >= 1' for 'sum(max(0, 1 - x)) <= 0'."
+)
 
 
 def risk_of_set(condition: Boolean, given: Given) -> Risk:
     """Return the support function of a set that is convex and closed upward."""
     stated = And.make_args(to_nnf(condition, False))
-    clauses = [excess for clause in stated for excess in _binding(clause, given)]
+    return _of_excesses([e for clause in stated for e in _binding(_excess(clause), given)], given)
+
+
+def _of_excesses(clauses: list[Expr], given: Given) -> Risk:
     excess = Maximum(*map(MaxOver, clauses)) if clauses else S.NegativeOne
     domains = _domain(excess, given)
+    is_level = True
     for setting in settings(excess, given):
         edge = _edge_points(excess, setting)
+        is_level &= bool((setting.at(excess, X, 2 * edge[:1]) == 0).any())
         _check_points(excess, edge, setting)
         for inner in edge[:1] if setting.n <= MOST_CLASSES_WORKED_OUT else ():
             _check_at_infinity([*map(MaxOver, domains + clauses)], inner, setting)
-    gauges = [_homogeneous_gauge(clause, given) for clause in clauses]
-    if None not in gauges:
-        return _from_antigauge(standard_form(substitute(Minimum(*gauges), {X: P}), given), given)
+    if (gauge := _explicit_gauge(clauses, given)) is not None:
+        return _from_antigauge(gauge, given)
+    pieces = [piece for clause in clauses for piece in _pieces(clause, given)]
+    if pieces != clauses and (gauge := _explicit_gauge(pieces, given)) is not None:
+        risk = _from_antigauge(gauge, given)
+        # A program with very many pieces is slower than one with a root.
+        if is_level or len(pieces) <= MOST_CORNERS or not contains(risk.expr, Binder):
+            return risk
     if (point := support_point(excess, given)) is not None:
         return _from_support_point(point, given)
+    if is_level:
+        # An excess that is 0 inside the set does not mark its edge, so no root can find that.
+        if pieces == clauses:
+            raise SymlossError(_LEVEL)
+        return _of_excesses(pieces, given)
     gauge = Root(_SCALE, substitute(excess, {X: P / _SCALE}), 0, S.Infinity)
     return _from_antigauge(gauge, given)
 
 
-def _binding(clause: Boolean, given: Given) -> list[Expr]:
+def _pieces(clause: Expr, given: Given) -> list[Expr]:
+    """Split a clause with kinks into smooth ones that all have to hold, as of a polyhedron."""
+    if given.n is None or given.n > MOST_CLASSES_WORKED_OUT:
+        return [clause]
+    pieces = upper_pieces(write_out(MaxOver(clause), given.n), given)
+    if len(pieces) == 1:
+        return [clause]
+    return [excess for piece in ordered(pieces) for excess in _binding(piece, given)]
+
+
+def _binding(excess: Expr, given: Given) -> list[Expr]:
     """Return a clause's excess; or its domain, if it holds wherever it has a value."""
-    excess = _excess(clause)
     return _domain(excess, given) if is_nonnegative(-excess, given) else [excess]
 
 
@@ -207,6 +238,13 @@ def _check_at_infinity(excesses: Sequence[Expr], inner: np.ndarray, setting: Set
             if limit_or_nan(substitute(written, {X: ray}), _SCALE, given).is_extended_positive:
                 fault = f"The set holds {shown(inner)} but not points above it with x{j + 1} large."
                 raise _refusal(fault, setting)
+
+
+def _explicit_gauge(clauses: Sequence[Expr], given: Given) -> Expr | None:
+    gauges = list(takewhile(bool, (_homogeneous_gauge(clause, given) for clause in clauses)))
+    if len(gauges) < len(clauses):
+        return None
+    return standard_form(substitute(Minimum(*gauges), {X: P}), given)
 
 
 def _homogeneous_gauge(excess: Expr, given: Given) -> Expr | None:

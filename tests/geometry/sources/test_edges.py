@@ -1,0 +1,51 @@
+"""Sets and balls with flat parts, at reports that have zeros."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import symloss as sl
+
+ARC = 1 - 0.5**0.5
+FLOOR = -np.log((1 - np.exp(-0.5)) / 2)
+
+
+# Each corner is worked out by hand: the cheapest point, and of those the one with the least sum.
+@pytest.mark.parametrize(
+    ("make", "report", "corner"),
+    [
+        (lambda: sl.from_norm("max(sqrt(x1^2 + x2^2), |x3|)", 1), [0, 0, 1], [ARC, ARC, 0]),
+        (lambda: sl.from_norm("max(sqrt(x1^2 + x2^2), |x3|)", 1), [1, 0, 0], [0, 1, 0]),
+        (
+            lambda: sl.from_norm("max(norm(x, 2), sqrt(2) max(|x|))", 1, n=3),
+            [1, 1, 0],
+            [ARC, ARC, 1],
+        ),
+        (lambda: sl.from_set("x2 >= max(0, 1 - x1)^2"), [0, 1], [1, 0]),
+        (lambda: sl.from_set("sum(min(x, 1)) >= 2", 3), [0, 0, 1], [1, 1, 0]),
+        (lambda: sl.from_set("(x1 + 1) (x2 + 1) >= 4"), [0, 1], [3, 0]),
+        (lambda: sl.from_set("sum(exp(-x)) <= 2", 3), [0, 0, 1], [np.log(2), np.log(2), 0]),
+        (
+            lambda: sl.from_set("sum(exp(-x)) <= 1 and min(x) >= 1/2", 3),
+            [0, 0, 1],
+            [FLOOR, FLOOR, 0.5],
+        ),
+    ],
+)
+def test_a_report_with_zeros_gets_the_corner_of_its_face(make, report, corner):
+    loss = make()
+    assert_allclose(np.array(loss(report).evalf(), float).ravel(), corner, atol=1e-14)
+    assert_allclose(loss.risk.to_numpy()(report), np.average(corner, weights=report), atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "corner"),
+    [("sum(max(0, 1 - x)) <= 0", [1, 1]), ("min(x1, 2) + min(x2, 1) >= 3", [2, 1])],
+)
+def test_a_condition_that_is_an_equality_all_over_its_set_still_has_its_edge(text, corner):
+    assert_allclose(sl.from_set(text, 2).to_numpy()([0.3, 0.7]), corner)
+
+
+def test_a_condition_that_hides_its_edge_is_refused():
+    with pytest.raises(sl.SymlossError, match="hides its edge"):
+        sl.from_set("sum(max(0, 1 - x)^2) + max(0, 3 - x1 - x2)^3 <= 0")
