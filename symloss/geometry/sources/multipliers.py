@@ -11,17 +11,20 @@ from symloss.algebra.inversion import invert
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.nodes import (
     Crossing,
+    Extremum,
     Maximum,
     Minimum,
     N,
     Named,
     P,
     ProductOver,
+    RunningSum,
     SumOver,
     Vector,
     X,
     depends_on,
     derivative,
+    is_vector,
     subexpressions,
     substitute,
     symbols_of,
@@ -40,17 +43,29 @@ def support_point(excess: Expr, given: Given) -> Expr | None:
     summand, edge = _active_part(summand, given)
     within = given if edge is S.Infinity else given.also(edge > X)
     steepness = -derivative(summand, X)
-    if not (is_positive(steepness, within) and is_positive(-derivative(steepness, X), within)):
+    if not is_positive(steepness, within):
         return None
-    if edge is not S.Infinity and tidy(substitute(steepness, {X: edge}), given) != 0:
+    kink = S.Zero
+    if edge is not S.Infinity:
+        slack = tidy(-given.sized(SumOver(substitute(summand, {X: edge}))), given)
+        if not is_nonnegative(slack, given):  # The set may be empty.
+            return None
+        if slack == 0:
+            return edge
+        if not depends_on(steepness, X):
+            return _by_rank(steepness, edge, slack, given)
+        kink = tidy(substitute(steepness, {X: edge}), given)
+    if not is_positive(-derivative(steepness, X), within):
         return None
     free = invert(steepness, X, _SLOPE, given, (S.Zero, edge))
     if free is None:
         return None
+    if kink != 0:
+        return _by_root(free, summand, steepness, Maximum(P * _PRICE, kink))
     point = _unclipped(substitute(free, {_SLOPE: P * _PRICE}), summand, given)
     if point is not None and (is_nonnegative(point, given) or _fits(summand, edge, given)):
         return point
-    return _by_root(free, summand, steepness)
+    return _by_root(free, summand, steepness, P * _PRICE)
 
 
 def _summand(excess: Expr, given: Given) -> Expr | None:
@@ -104,16 +119,30 @@ def _undone(left: Expr, right: Expr, given: Given) -> tuple[Expr, Expr] | None:
 
 
 def _active_part(summand: Expr, given: Given) -> tuple[Expr, Expr]:
-    """Return f where it is not flat, and the end of that range, for f that holds ``(h - x)+``."""
-    hinges = [n for n in subexpressions(summand) if isinstance(n, Maximum) and depends_on(n, X)]
-    if len(hinges) != 1 or len(hinges[0].args) != 2 or hinges[0].args[0] != 0:
+    """Return f where it is not flat, and the end of that range, for f that holds a cap."""
+    hinges = [n for n in subexpressions(summand) if isinstance(n, Extremum) and depends_on(n, X)]
+    if len(hinges) != 1 or len(hinges[0].args) != 2:
         return summand, S.Infinity
-    line = hinges[0].args[1]
-    slope = derivative(line, X)
-    is_only_use = not depends_on(summand.xreplace({hinges[0]: _PRICE}), X)
-    if depends_on(slope, X) or sign_of(slope, given) != -1 or not is_only_use:
+    (hinge,) = hinges
+    cap, curve = sorted(hinge.args, key=lambda arg: depends_on(arg, X))
+    is_only_use = not depends_on(summand.xreplace({hinge: cap}), X)
+    if not is_only_use or sign_of(derivative(curve, X), given) != -hinge.sign:
         return summand, S.Infinity
-    return summand.xreplace({hinges[0]: line}), -substitute(line, {X: 0}) / slope
+    edge = invert(curve, X, cap, given, (S.Zero, S.Infinity))
+    if edge is None or not is_positive(edge, given):
+        return summand, S.Infinity
+    return summand.xreplace({hinge: curve}), edge
+
+
+def _by_rank(steepness: Expr, edge: Expr, slack: Expr, given: Given) -> Expr:
+    """For a linear f, start at the edge and spend the slack on the entries that gain most first."""
+    cost, gain = steepness * edge, P / steepness if is_vector(steepness) else P
+    if not is_vector(cost):
+        slack, cost = slack / cost, S.One
+    # Tied entries share what is left.
+    through = Named("b", RunningSum(cost, -gain))
+    before = Named("a", given.sized(SumOver(cost)) - RunningSum(cost, gain))
+    return edge * Minimum(1, Maximum(0, (through - slack) / (through - before)))
 
 
 def _unclipped(free: Expr, summand: Expr, given: Given) -> Expr | None:
@@ -133,10 +162,10 @@ def _fits(summand: Expr, edge: Expr, given: Given) -> bool:
     return is_nonnegative(tidy(given.sized(SumOver(least)) - least + at_zero, given), given)
 
 
-def _by_root(free: Expr, summand: Expr, steepness: Expr) -> Expr:
+def _by_root(free: Expr, summand: Expr, steepness: Expr, slope: Expr) -> Expr:
     """A higher price lowers every entry, so it raises the sum."""
     at_zero = substitute(steepness, {X: 0})
     is_clipped = not at_zero.has(S.ComplexInfinity, S.Infinity, S.NaN)
-    point = substitute(free, {_SLOPE: Minimum(P * _PRICE, at_zero) if is_clipped else P * _PRICE})
+    point = substitute(free, {_SLOPE: Minimum(slope, at_zero) if is_clipped else slope})
     price = Crossing(_PRICE, SumOver(substitute(summand, {X: point})), 0, S.Infinity)
     return substitute(point, {_PRICE: Named("mu", price)})

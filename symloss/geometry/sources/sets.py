@@ -42,6 +42,7 @@ from symloss.nodes import (
     Named,
     P,
     Root,
+    RunningSum,
     Stack,
     SumOver,
     V,
@@ -67,7 +68,7 @@ _FAR_LOG_SCALES = np.arange(-650.0, 651.0, 10)
 _RISES = (0.1, 1.0, 30.0, *(10.0**2**k for k in range(1, 9)))
 _LEVEL = (
     "The sides of the condition are equal inside the set too, which hides its edge. Write it "
-    "so that they are equal only on the edge, as 'x >= 1' for 'sum(max(0, 1 - x)) <= 0'."
+    "so that they are equal only on the edge, as 'prod(x) >= 1' for 'min(prod(x), 1) >= 1'."
 )
 
 
@@ -289,7 +290,7 @@ def _qualified(reason: str, convex: Properness) -> str:
 def _from_support_point(point: Expr, given: Given) -> Risk:
     rule = "The loss is the point of the set at which p is normal to it, by Lagrange's rule."
     expr = SumOver(P * point)
-    if contains(point, Root):
+    if contains(point, Root, RunningSum):
         verdict = Properness("proved", None, "the risk is the support function of a set")
         return Risk(expr, given, verdict, loss=point, homogeneous=True, steps=(Step(rule),))
     return replace(make_risk(tidy(expr, given), given), steps=(Step(rule),))

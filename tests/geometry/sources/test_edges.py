@@ -1,8 +1,11 @@
 """Sets and balls with flat parts, at reports that have zeros."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import linprog, minimize
 
 import symloss as sl
 
@@ -49,3 +52,32 @@ def test_a_condition_that_is_an_equality_all_over_its_set_still_has_its_edge(tex
 def test_a_condition_that_hides_its_edge_is_refused():
     with pytest.raises(sl.SymlossError, match="hides its edge"):
         sl.from_set("sum(max(0, 1 - x)^2) + max(0, 3 - x1 - x2)^3 <= 0")
+
+
+@pytest.mark.parametrize("n", [2, 3, 7, 40])
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_a_capped_sum_is_as_cheap_as_linprog_finds(n, has_weights):
+    chance = np.random.default_rng(n)
+    w = chance.uniform(0.2, 2, n) if has_weights else np.ones(n)
+    if has_weights:
+        f = partial(sl.from_set("sum(w_i max(0, 2 - x_i)) <= 1/3", where="w_i > 0").to_numpy(), w=w)
+        least = 2 * w.sum() - 1 / 3
+    else:
+        f, least = sl.from_set("sum(min(x, 2)) >= n + 1/2").to_numpy(), n + 1 / 2
+    for p in (chance.dirichlet(np.ones(n)), chance.integers(1, 3, n), w, np.eye(n)[0]):
+        x = f(p)
+        assert_allclose(w @ x, least)
+        assert_allclose(p @ x, linprog(p, [-w], [-least], bounds=(0, 2)).fun, atol=1e-12)
+
+
+def test_top_k_loss_comes_from_its_set_and_ties_share():
+    loss = sl.from_set("sum(min(x, 1)) >= n - k", where="0 < k < 2")
+    assert list(4 * loss.subs(n=4, k="3/2")([4, 2, 2, 1])) == [0, 3, 3, 4]
+
+
+@pytest.mark.parametrize("p", [[1, 2, 3, 4], [1, 30, 30, 900], [0, 1, 2, 2]])
+def test_a_capped_curve_is_as_cheap_as_a_search_finds(p):
+    constraint = {"type": "ineq", "fun": lambda x: 2 - np.exp(-x).sum()}
+    p, bounds = np.array(p) / sum(p), [(0, np.log(4))] * 4
+    best = minimize(p.dot, np.ones(4), bounds=bounds, constraints=constraint, tol=1e-14)
+    assert_allclose(sl.from_set("sum(max(1/4, exp(-x))) <= n/2").to_numpy()(p), best.x, atol=1e-5)
