@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -187,3 +188,17 @@ def coordinates_in(expr: Basic) -> list[Coordinate]:
 def is_radical(node: Basic) -> bool:
     """Say whether ``node`` is a power whose exponent is a fraction."""
     return bool(node.is_Pow and node.exp.is_Rational and node.exp.q > 1)
+
+
+def common_factor(total: Expr, *, clear: bool = False) -> Rational:
+    """Return the number that sympy has spread over every term of a sum, or 1.
+
+    With ``clear`` it is the number that leaves whole coefficients.
+    """
+    coefficients = [term.as_coeff_Mul(rational=True)[0] for term in total.args]
+    denominators = [coefficient.q for coefficient in coefficients]
+    denominator = math.lcm(*denominators)
+    is_shared = min(denominators) > 1 and denominator in denominators
+    if denominator > 1 and not (is_shared or clear):
+        return S.One
+    return Rational(math.gcd(*(coefficient.p for coefficient in coefficients)), denominator)

@@ -30,6 +30,8 @@ from symloss.nodes import (
 
 def shifted(risk: Risk, point: Sequence[Expr]) -> Risk:
     """Return the risk of the loss ``(max L / A) (l - l(p0) + A)``, where ``A = max l(p0)``."""
+    if any(entry.free_symbols for entry in point):
+        raise SymlossError(f"The new maximiser {tuple(point)} holds symbols. Give numbers.")
     if any(sign_of_number(entry) != 1 for entry in point):
         raise SymlossError(
             f"The new maximiser {tuple(point)} is not inside the simplex. Give each class a "

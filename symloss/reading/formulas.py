@@ -168,6 +168,8 @@ def _plain_value(value: Any) -> Basic:
         return checked(to_rational(value))
     if not (isinstance(value, float | np.floating | Decimal) or hasattr(value, "_mpf_")):
         kind = type(value).__name__
+        if kind == "Formula":
+            raise Fault("Cannot read a Formula. Give its .expr, with the same where=.")
         raise Fault(f"Cannot read a {kind}. Give text, LaTeX, a sympy expression or a real number.")
     decimal = Decimal(str(value))
     if decimal.is_nan():

@@ -32,6 +32,7 @@ from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import (
     MOST_CLASSES_WORKED_OUT,
     canonical_exponent,
+    common_factor,
     is_constant,
     is_probability,
     powers_of,
@@ -229,6 +230,8 @@ def _power(node: Expr, given: Given, expand: bool) -> Expr:
         return base**exponent
     if base.is_Add and exponent.is_even and all(t.could_extract_minus_sign() for t in base.args):
         return (-base) ** exponent
+    if base.is_Add and exponent.is_Integer and (scale := common_factor(base)).q > 1:
+        return scale**exponent * (base / scale) ** exponent
     if isinstance(base, exp):
         return exp(base.exp * exponent)
     if expand and base.is_Mul:

@@ -12,6 +12,7 @@ from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, cancel, exp
 
 from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
+from symloss.algebra.terms import common_factor
 from symloss.export.printing.ordering import IsNamed, Power, factor_key, is_polynomial
 from symloss.export.printing.traits import (
     has_fraction,
@@ -156,20 +157,6 @@ def _hides_fractions(total: Expr, term: Expr) -> bool:
         return False
     is_compound = has_fraction(term) or term.as_coeff_Mul(rational=True)[0].p % common == 0
     return is_compound or sum(q > 1 for q in denominators) > 1
-
-
-def common_factor(total: Expr, *, clear: bool = False) -> Rational:
-    """Return the number that sympy has spread over every term of a sum, or 1.
-
-    With ``clear`` it is the number that leaves whole coefficients.
-    """
-    coefficients = [term.as_coeff_Mul(rational=True)[0] for term in total.args]
-    denominators = [coefficient.q for coefficient in coefficients]
-    denominator = math.lcm(*denominators)
-    is_shared = min(denominators) > 1 and denominator in denominators
-    if denominator > 1 and not (is_shared or clear):
-        return S.One
-    return Rational(math.gcd(*(coefficient.p for coefficient in coefficients)), denominator)
 
 
 @lru_cache(maxsize=1 << 10)

@@ -14,7 +14,8 @@ from itertools import pairwise
 from sympy import Basic, Expr, S, Symbol
 
 from symloss.algebra.given import Given
-from symloss.export.printing.arrangement import common_factor, is_inverted
+from symloss.algebra.terms import common_factor
+from symloss.export.printing.arrangement import is_inverted
 from symloss.export.printing.classes import PaperPrinter
 from symloss.export.printing.clauses import defining_clause, program_text
 from symloss.export.printing.naming import Names

@@ -25,9 +25,9 @@ from sympy.core.symbol import Str
 from sympy.printing.printer import Printer
 
 from symloss.algebra.given import Given
+from symloss.algebra.terms import common_factor
 from symloss.export.printing.arrangement import (
     Product,
-    common_factor,
     is_inverted,
     over_shared_denominator,
     plain_norm_of,

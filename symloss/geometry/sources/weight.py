@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor
+from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor
 
 from symloss.algebra.branches import exact_pieces
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
@@ -104,9 +104,11 @@ def _with_roots_split(expr: Basic, inside: Given) -> Basic:
         return expr
     powers = factor(expr.base).as_powers_dict()
     signs = {base: sign_of(base, inside) for base in powers}
-    if (len(powers) == 1 and 1 in powers.values()) or not all(signs.values()):
+    may_be_negative = any(not signs[base] and not S(powers[base]).is_even for base in powers)
+    if (len(powers) == 1 and 1 in powers.values()) or may_be_negative:
         return expr
-    return Mul(*((signs[base] * base) ** (power * expr.exp) for base, power in powers.items()))
+    sizes = {base: sign * base if sign else Abs(base) for base, sign in signs.items()}
+    return Mul(*(sizes[base] ** (power * expr.exp) for base, power in powers.items()))
 
 
 def _is_plain(expr: Expr) -> bool:

@@ -280,3 +280,18 @@ def test_a_weight_is_cut_at_the_zeros_of_a_wave():
         assert_allclose((2 * middle - low - high) / step**2, abs(np.cos(7 * p + 1)), rtol=1e-5)
     with pytest.raises(sl.SymlossError, match="more than 64 pieces"):
         sl.from_weight("abs(sin(1000 p))")
+
+
+def test_the_root_of_a_square_is_a_weight_with_a_kink():
+    assert sl.from_weight("sqrt(1 - 4 p (1 - p))") == sl.from_weight("abs(1 - 2 p)")
+
+
+def test_a_fraction_spread_over_a_sum_does_not_hide_a_cancellation():
+    assert str(sl.from_weight("atan(p)").weight) == "atan(p)"
+
+
+def test_a_formula_is_refused_with_the_way_to_pass_it():
+    risk = sl.brier().risk
+    with pytest.raises(sl.SymlossError, match=r"its \.expr"):
+        sl.from_risk(risk)
+    assert sl.from_risk(risk.expr) == sl.brier()
