@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby, pairwise
 
-from sympy import Expr, S, Symbol
+from sympy import Abs, Basic, Expr, S, Symbol, Tuple
 
-from symloss.algebra.kinks import piece_chosen, switches
+from symloss.algebra.decide import is_positive
+from symloss.algebra.given import Given
+from symloss.algebra.kinks import KINKS, piece_chosen, switches
 from symloss.algebra.line import AT, RealLine, inner, zero_of_line
 from symloss.algebra.pieces import Piece, cut_at_kinks, require_few_pieces
 from symloss.errors import SymlossError
-from symloss.nodes import Extremum, Root, contains, depends_on, substitute
+from symloss.nodes import Extremum, Root, contains, depends_on, derivative, substitute
 
 
 def branches(line: RealLine, kink: Piece, along: Callable[[Expr], Expr] = S) -> list[Piece]:
@@ -64,3 +66,24 @@ def exact_pieces(line: RealLine, expr: Expr, variable: Symbol, at: Expr) -> list
     pieces = cut_at_kinks(Piece(expr, S.Zero, S.One), variable, resolve)
     is_closed = not any(contains(piece.upper, Root) for piece in pieces)
     return pieces if line.is_proved and is_closed else None
+
+
+def corners(curve: Expr, variable: Symbol, given: Given) -> Iterator[tuple[Expr, Expr]]:
+    """Yield each point between 0 and 1 at which the slope jumps, and how far it falls there."""
+    if _is_rounded(curve, given):
+        return
+    line, whole = RealLine(given), Piece(substitute(curve, {variable: AT}), S.Zero, S.One)
+    for left, right in pairwise(cut_at_kinks(whole, AT, partial(branches, line))):
+        before = line.limit(derivative(left.expr, AT), left.upper, -1)
+        after = line.limit(derivative(right.expr, AT), left.upper, 1)
+        if (fall := line.plain(before - after)) != 0:
+            yield left.upper, fall
+
+
+def _is_rounded(expr: Basic, given: Given) -> bool:
+    """Say whether each kink is at a zero, under a power above 1, and so has a slope of 0."""
+    if expr.is_Pow and is_positive(expr.exp - 1, given):
+        base = expr.base
+        if isinstance(base, Abs) or (isinstance(base, Extremum) and base.args[:-1] == (0,)):
+            expr = Tuple(*base.args, expr.exp)
+    return not isinstance(expr, KINKS) and all(_is_rounded(arg, given) for arg in expr.args)

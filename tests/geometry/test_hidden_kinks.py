@@ -156,3 +156,32 @@ def test_a_certain_truth_leaves_a_report_on_its_kink(risk, report):
     ]
     assert [float(loss.regret(truth, report)) for truth in truths] == pytest.approx(want)
     assert loss.regret.to_numpy()(truths, report) == pytest.approx(want)
+
+
+SLIGHT_KINKS = [
+    "-sum(p log p) - max(p)/1000",
+    "1 - sum(p^2) - |p1 - 1/3|/10^40",
+    "-sum(p log p) + sum(min(p, 10^-6))",
+    "1 - sum(p^2) + min(1 - sum(p^2), 10^-12)",
+    "1 - sum(p^2) + min(p1 p2, 10^-40)",
+    "min(-sum(p log p), 10^-9)",
+]
+
+
+@pytest.mark.parametrize("text", SLIGHT_KINKS)
+def test_a_kink_that_is_slight_or_near_an_end_has_a_mass_and_is_not_mixable(text):
+    with pytest.raises(sl.SymlossError, match="holds a point mass of"):
+        _ = sl.from_risk(text, 2).weight
+    assert sl.from_risk(text, 2).mixability == sl.from_risk(text, 3).mixability == 0
+
+
+def test_a_weight_needs_to_know_if_a_parameter_makes_a_kink():
+    with pytest.raises(sl.SymlossError, match="c - 1/4"):
+        _ = sl.from_risk("min(p (1 - p), c)", where="c > 0").weight
+    assert sl.from_risk("min(p (1 - p), c)", where="c > 1").weight.expr == 2
+    assert sl.from_risk("-max(0, p - c)^2").weight("1/2", c="1/3") == 2
+
+
+@pytest.mark.parametrize(("text", "weight"), [("min(p1 p2, 1/4)", 2), ("-max(p)^2 - min(p)^2", 4)])
+def test_pieces_that_only_touch_leave_no_dent_in_the_weight(text, weight):
+    assert sl.from_risk(text, 2).weight("1/2") == weight

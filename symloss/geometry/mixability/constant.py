@@ -25,6 +25,7 @@ from symloss.geometry.concavity.searching.refutation import class_counts
 from symloss.geometry.mixability.families import RULES
 from symloss.geometry.mixability.lines import (
     curve_between,
+    has_corner,
     has_steep_antipolar,
     is_unbounded,
     line_from_vertex,
@@ -133,7 +134,8 @@ def _as_float(number: Expr) -> float:
 
 
 def _has_steep_face(expr: Expr, given: Given) -> bool:
-    return any(is_unbounded(line, given) for line in _vertex_lines(expr, given))
+    lines = _vertex_lines(expr, given)
+    return any(is_unbounded(line, given) or has_corner(line, given) for line in lines)
 
 
 def _vertex_lines(expr: Expr, given: Given) -> Iterator[Expr]:

@@ -9,6 +9,7 @@ from math import ceil, floor, log10
 import numpy as np
 from sympy import Expr, Mul, Rational, S, Symbol, log, oo
 
+from symloss.algebra.branches import corners
 from symloss.algebra.curve_forms import shortest_in
 from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
@@ -16,6 +17,7 @@ from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.pieces import Piece
 from symloss.algebra.terms import is_finite, size
 from symloss.algebra.tidy import tidy, undominated
+from symloss.errors import SymlossError
 from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.proving.curves import (
     Arc,
@@ -27,10 +29,12 @@ from symloss.geometry.concavity.proving.curves import (
 from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.geometry.concavity.searching.landscape import is_symmetric, on_groups
 from symloss.nodes import (
+    Binder,
     Crossing,
     Maximum,
     N,
     P,
+    contains,
     depends_on,
     derivative,
     evaluate,
@@ -127,6 +131,19 @@ def is_unbounded(curve: Expr, given: Given) -> bool:
     arcs = _arcs(curve, given)
     has_kink = any(sign_of(jump, given) == -1 for jump in slope_jumps(arcs))
     return has_kink or oo in _end_values(arcs, [*map(_bend, arcs)], given)
+
+
+def has_corner(curve: Expr, given: Given) -> bool:
+    """Say whether a function of ``SHARE`` has a kink, however slight or near an end."""
+    if not is_finite(curve) or contains(curve, Binder):
+        return False
+    try:
+        falls = (fall for _, fall in corners(curve, SHARE, given))
+        return any(not symbols_of(fall) or is_positive(fall, given) for fall in falls)
+    except SymlossError as error:
+        if symbols_of(curve) - {SHARE}:
+            return False
+        raise SymlossError(f"Cannot tell if the risk has a kink. {error}") from None
 
 
 def _arcs(curve: Expr, given: Given) -> list[Arc]:
