@@ -1,7 +1,7 @@
 import mpmath
 import numpy as np
 import pytest
-from sympy import N, Rational, exp, oo, pi, sqrt, sympify
+from sympy import N, Rational, exp, lambdify, oo, pi, sqrt, sympify
 
 import symloss as sl
 
@@ -97,6 +97,35 @@ def test_antipolar_may_be_mixable():
     assert sl.from_risk("sum(sqrt(p))^2").antipolar().mixability == 2
     assert sl.from_risk("min(p)").antipolar().mixability == oo
     assert sl.from_risk("2 - p2^2").antipolar().mixability > 0
+
+
+@pytest.mark.parametrize(
+    ("risk", "near", "width"),
+    [
+        ("2*p*(1 - p) - log(exp(2000*p) + exp(2000*(1 - p)))/10**6", "1/2", "1/10**4"),
+        ("p*(1 - p) - sqrt((p - 1/3)**2 + 1/10**12)/1000", "1/3", "1/10**6"),
+        ("p*(1 - p) - exp(-10**12*p)/10**10", "1/10**12", "1/10**13"),
+    ],
+)
+def test_constant_sees_a_peak_that_is_narrow_or_overflows(risk, near, width):
+    curve = sympify(risk)
+    (p,) = curve.free_symbols
+    bend = lambdify(p, -p * (1 - p) * curve.diff(p, 2), "mpmath")
+    with mpmath.workdps(60):
+        places = (sympify(near) + k * sympify(width) / 10 for k in range(-30, 31))
+        highest = max(bend(mpmath.mpf(at.p) / at.q) for at in places)
+    assert float(sl.from_risk(risk).mixability) * float(highest) == pytest.approx(1, rel=1e-6)
+
+
+def test_constant_sees_a_peak_closer_to_a_face_than_the_search_goes():
+    # A rare class has sharpness p/(p + e)^2/10^10, which is greatest at p = e.
+    loss = sl.from_risk("1 - sum(p^2) + sum(log(p + 1e-12))/1e10", 3)
+    assert float(loss.mixability) == pytest.approx(4e-12 * 1e10)
+
+
+def test_constant_of_a_risk_that_overflows_is_only_bounded_past_two_classes():
+    with pytest.raises(sl.SymlossError, match=r"overflows.*at most"):
+        _ = sl.from_risk("1 - sum(p^2) - log(sum(exp(10^4 p)))/10^6", 3).mixability
 
 
 def test_constant_with_no_closed_form_has_fifty_right_digits():

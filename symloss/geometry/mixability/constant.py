@@ -27,6 +27,7 @@ from symloss.geometry.mixability.lines import (
     curve_between,
     has_corner,
     has_steep_antipolar,
+    highest_seen,
     is_unbounded,
     line_from_vertex,
     sharpness_across,
@@ -41,7 +42,18 @@ from symloss.geometry.mixability.survey import (
     summit_of,
 )
 from symloss.geometry.risk import Origin, Risk
-from symloss.nodes import Aggregate, Binder, N, contains, depends_on, evaluate, unnamed
+from symloss.nodes import (
+    Aggregate,
+    Binder,
+    N,
+    Stack,
+    contains,
+    depends_on,
+    evaluate,
+    substitute,
+    unnamed,
+)
+from symloss.nodes.unsolved import settled_value
 
 DIGITS = 8
 """The digits of a constant that only a search in several dimensions can find."""
@@ -90,7 +102,7 @@ def _reciprocal(sharpness: Expr, given: Given) -> Expr:
     if sharpness in (S.Zero, oo) or contains(sharpness, Binder, Float):
         return oo if sharpness == 0 else 1 / sharpness
     found = tidy(1 / sharpness, given)
-    if found.is_number and size(found) <= _LARGEST_RATIONALISED:
+    if found.is_algebraic and found.is_number and size(found) <= _LARGEST_RATIONALISED:
         return min(found, radsimp(found.expand()).expand(), key=size)
     return found
 
@@ -112,16 +124,25 @@ def _sharpness(expr: Expr, given: Given) -> Expr:
     landscape = Landscape(expr, {}, block_sizes(expr, given.n))
     if has_kink(landscape) or _has_steep_face(expr, given):
         return oo
-    summit = summit_of(landscape)
+    summit, seen = summit_of(landscape), _highest_on_lines(expr, given)
+    # With two classes the one line is everything. With more, floats have to see the rest.
+    if given.n > 2 and landscape.overflows:
+        raise _undecided("its formula overflows in floats", seen)
     for found in _through_summit(landscape, summit, given):
-        if found is not None and summit.sharpness <= _as_float(found) * (1 + TOLERANCE):
+        if found is not None and max(summit.sharpness, seen) <= _as_float(found) * (1 + TOLERANCE):
             return found
-    return _numeric(landscape, summit)
+    return _numeric(landscape, summit, seen)
+
+
+def _highest_on_lines(expr: Expr, given: Given) -> float:
+    """Return a sharpness that is attained, perhaps nearer the boundary than the search goes."""
+    return max(map(highest_seen, _vertex_lines(expr, given)))
 
 
 def _through_summit(landscape: Landscape, summit: Summit, given: Given) -> Iterator[Expr | None]:
     """Yield the exact sharpness on the simple paths that the summit seems to lie on."""
-    for are_rare, groups in product((False, True), summit.groups(landscape)):
+    pairs = [({0}, {1})] if landscape.n == 2 else summit.groups(landscape)
+    for are_rare, groups in product((False, True), pairs):
         curve = curve_between(landscape.expr, given, *groups, are_rare=are_rare)
         yield sharpness_of_curve(curve, given)
     heavy, light = levels_of(landscape, summit)
@@ -130,7 +151,7 @@ def _through_summit(landscape: Landscape, summit: Summit, given: Given) -> Itera
 
 
 def _as_float(number: Expr) -> float:
-    return evaluate(number, {}, 2).item()
+    return float(settled_value(number, 2, 53))
 
 
 def _has_steep_face(expr: Expr, given: Given) -> bool:
@@ -155,7 +176,8 @@ def _with_symbols(expr: Expr, given: Given) -> Expr:
         return found
     counts = [n for n in class_counts(expr, given) if n <= _MOST_SYMBOLIC_CLASSES]
     if found is not None and all(
-        _is_unbeaten(found, expr, Given(n, given.condition)) for n in counts
+        _is_unbeaten(found, expr, Given(n, given.condition), on_lines=n == counts[0])
+        for n in counts
     ):
         return found
     if _has_steep_face(expr, given) or _has_kink_at_every_count(expr, given):
@@ -172,18 +194,26 @@ def _has_kink_at_every_count(expr: Expr, given: Given) -> bool:
     return not parameters_of(expr) and all(map(has_kink, landscapes))
 
 
-def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given) -> bool:
+def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given, *, on_lines: bool) -> bool:
     n = given.n or 2
     samples = sample_parameters(expr, given, 3)
     for values in samples:
         landscape = Landscape(expr, values, block_sizes(expr, n))
         bound = evaluate(sharpness, values, n).item() * (1 + TOLERANCE)
-        if has_kink(landscape) or not summit_of(landscape).sharpness <= bound:
+        if (
+            has_kink(landscape)
+            or landscape.overflows
+            or not summit_of(landscape).sharpness <= bound
+        ):
             return False
+        if on_lines and values is samples[0]:
+            numbers = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in values.items()}
+            if _highest_on_lines(given.sized(substitute(expr, numbers)), Given(n)) > bound:
+                return False
     return bool(samples)
 
 
-def _numeric(landscape: Landscape, rough: Summit) -> Expr:
+def _numeric(landscape: Landscape, rough: Summit, seen: float) -> Expr:
     # A search that moves only some of the classes can show no more than a bound, or a blow-up.
     complete = landscape.dimension == len(landscape.sizes) - 1
     summit = summit_of(landscape, polished=True) if complete else rough
@@ -193,11 +223,12 @@ def _numeric(landscape: Landscape, rough: Summit) -> Expr:
     settled = isclose(previous, last, rel_tol=0.1**DIGITS / 10) and last > 0
     # A summit that rises as it is polished may be a singular point, as at the tip of a cone.
     steady = all(isclose(found.sharpness, last, rel_tol=1e-2) for found in (rough, summit))
-    if settled and complete and steady:
-        return Float(max(last, summit.sharpness), DIGITS)
     highest = max(summit.sharpness, last)
+    if settled and complete and steady and seen <= highest * (1 + TOLERANCE):
+        return Float(highest, DIGITS)
+    raise _undecided("the search for its sharpest point does not settle", max(highest, seen))
+
+
+def _undecided(reason: str, highest: float) -> SymlossError:
     bound = f" The constant is at most {1 / highest:.3g}." if highest > 0 else ""
-    raise SymlossError(
-        "The mixability constant cannot be decided: the search for the sharpest point of the risk "
-        f"does not settle.{bound}"
-    )
+    return SymlossError(f"The mixability constant of this risk cannot be decided: {reason}.{bound}")

@@ -15,7 +15,8 @@ from symloss.geometry.concavity.proving.curves import Arc, factors_of, roots_of
 from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.geometry.concavity.searching.landscape import is_symmetric
 from symloss.geometry.concavity.structure import is_affine, leaves, replaced, split_fixed
-from symloss.geometry.mixability.lines import SHARE, curve_between, sharpness_of_curve
+from symloss.geometry.mixability.lines import curve_between, sharpness_of_curve
+from symloss.geometry.mixability.scan import SHARE
 from symloss.nodes import (
     INDEX,
     Maximum,

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from fractions import Fraction
 from math import ceil, floor, log10
 
-import numpy as np
 from sympy import Expr, Mul, Rational, S, Symbol, log, oo
 
 from symloss.algebra.branches import corners
@@ -18,7 +17,6 @@ from symloss.algebra.pieces import Piece
 from symloss.algebra.terms import is_finite, size
 from symloss.algebra.tidy import tidy, undominated
 from symloss.errors import SymlossError
-from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.proving.curves import (
     Arc,
     arcs_of,
@@ -28,6 +26,7 @@ from symloss.geometry.concavity.proving.curves import (
 )
 from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.geometry.concavity.searching.landscape import is_symmetric, on_groups
+from symloss.geometry.mixability.scan import SHARE, scanned, share_at, sign_at
 from symloss.nodes import (
     Binder,
     Crossing,
@@ -37,23 +36,20 @@ from symloss.nodes import (
     contains,
     depends_on,
     derivative,
-    evaluate,
     substitute,
     symbols_of,
     write_out,
 )
 from symloss.nodes.unsolved import settled_value
 
-SHARE = Symbol("share_", positive=True)
-"""The probability of the first of two classes, or of two groups of them."""
-
 MOST_WRITTEN_CLASSES = 40
 
 _SMALL = Symbol("small_", positive=True)
 _MOVE = Symbol("move_", real=True)
-_GRID = 1 / (1 + np.exp(-np.linspace(-14, 14, 4002)))
 _MOST_PEAKS = 4
+_SIMPLE = 24
 _BITS = 100
+_LEVEL = 1e-12
 
 
 def curve_between(
@@ -205,25 +201,46 @@ def _stationary_points(arc: Arc, bend: Expr, given: Given) -> list[Expr] | None:
         return points
     if symbols_of(bend + arc.low + arc.high) != {SHARE}:
         return None
-    return points + list(_peaks_on_grid(arc, bend, min(Mul(*changing), slope, key=size)))
+    peaks = list(_scanned_peaks(arc, bend, min(Mul(*changing), slope, key=size)))
+    return None if S.NaN in peaks else points + peaks
 
 
-def _peaks_on_grid(arc: Arc, bend: Expr, residual: Expr) -> Iterator[Expr]:
-    """Yield the zeros of ``residual`` at which ``bend`` is highest."""
-    grid = float(arc.low) + float(arc.high - arc.low) * _GRID
-    heights, values = (evaluate(part, {SHARE: grid[:, None]}, 2) for part in (bend, residual))
-    turns = np.flatnonzero((values[:-1] > 0) != (values[1:] > 0))
-    for k in turns[np.argsort(-heights[turns])][:_MOST_PEAKS]:
-        middle = Fraction(grid[k : k + 2].mean())
-        simple = to_rational(middle.limit_denominator(24))
-        if grid[k] <= simple <= grid[k + 1] and sign_of(arc.at(residual, simple), Given()) == 0:
-            yield simple
-            continue
-        # A short bracket, with short ends, that holds no other zero.
-        others = [float(arc.low), float(arc.high), *grid[turns[turns != k]]]
-        room = max(min(abs(middle - other) for other in others), grid[k + 1] - grid[k])
-        scale = 10 ** ceil(-log10(room / 4))
-        ends = Rational(floor(grid[k] * scale), scale), Rational(ceil(grid[k + 1] * scale), scale)
-        low, high = (sign_of(arc.at(residual, end), Given()) or 0 for end in ends)
+def _scanned_peaks(arc: Arc, bend: Expr, residual: Expr) -> Iterator[Expr]:
+    """Yield the zeros of ``residual`` at which ``bend`` is highest; nan if one is not isolated."""
+    slope = arc.slope if bend == _bend(arc) else None
+    heights = scanned(bend, slope, float(arc.low), float(arc.high))
+    if not heights:
+        yield S.NaN
+    places, top = list(heights), max(heights.values(), default=0)
+    peaks = [
+        (before, at, after)
+        for before, at, after in zip(places, places[1:], places[2:], strict=False)
+        if max(heights[before], heights[after]) <= heights[at]
+        and min(heights[before], heights[after]) < heights[at] - _LEVEL * top
+    ]
+    for before, _, after in sorted(peaks, key=lambda peak: -heights[peak[1]])[:_MOST_PEAKS]:
+        yield _zero_between(arc, residual, share_at(before), share_at(after))
+
+
+def _zero_between(arc: Arc, residual: Expr, start: Fraction, end: Fraction) -> Expr:
+    """Return the zero as a simple fraction, or with a bracket whose ends are short."""
+    for denominator in range(2, _SIMPLE + 1):
+        simple = Rational(ceil(start * denominator), denominator)
+        if simple < end and sign_of(arc.at(residual, simple), Given()) == 0:
+            return simple
+    for digits in range(3):
+        scale = 10 ** (digits + ceil(-log10(end - start)))
+        ends = Rational(ceil(start * scale), scale), Rational(floor(end * scale), scale)
+        low, high = (sign_at(residual, at) for at in ends)
         if low * high == -1:
-            yield Crossing(SHARE, _tidied(high * residual, arc), *ends)
+            return Crossing(SHARE, _tidied(high * residual, arc), *ends)
+    return S.NaN
+
+
+def highest_seen(curve: Expr) -> float:
+    """Return the greatest sharpness that a scan finds, on a curve with no other symbol."""
+    if not is_finite(curve) or contains(curve, Binder):
+        return 0
+    slope = derivative(curve, SHARE)
+    bend = -SHARE * (1 - SHARE) * derivative(slope, SHARE)
+    return max(scanned(bend, slope).values(), default=0)

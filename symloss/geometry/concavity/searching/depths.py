@@ -1,4 +1,4 @@
-"""Search closer to the faces of the simplex and to kinks than floats reach, in ball arithmetic.
+"""Search where floats do not reach, in ball arithmetic: by faces, by kinks, and past overflow.
 
 A ball's exponent has no limit, so a second derivative costs the same at any depth. So deep, only
 the leading behaviour at a face shows, and a few points stand for all the rest.
@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from functools import partial
 from itertools import combinations, islice, product
 from typing import Any, NamedTuple
 
+import numpy as np
 from flint import arb, ctx, fmpq
 from sympy import Expr
 
@@ -19,9 +21,18 @@ from symloss.exact.conversions import to_fmpq, to_fraction
 from symloss.geometry.concavity.searching.balls import NoEnclosureError
 from symloss.geometry.concavity.searching.features import MOST_FEATURES, features_of
 from symloss.geometry.concavity.searching.landscape import Landscape, is_symmetric
-from symloss.geometry.concavity.searching.witness import Fault, Point, below_chord
+from symloss.geometry.concavity.searching.witness import Fault, Point, below_chord, sag
 from symloss.geometry.concavity.structure import is_affine
-from symloss.nodes import Coordinate, Entry, P, is_vector, subexpressions, symbols_of
+from symloss.nodes import (
+    Binder,
+    Coordinate,
+    Entry,
+    P,
+    contains,
+    is_vector,
+    subexpressions,
+    symbols_of,
+)
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 DEPTHS = (200, 400, 1000, 4000, 30_000)
@@ -34,6 +45,7 @@ _MOST_BLOCKS = 6
 _MOST_RECHECKS = 2
 _SHRINKS = (2, 1000)
 _FLOATS_SEE = 10**9
+_MOST_LINES, _STOPS, _ZOOMS = 3, 20, 5
 
 
 class _Approach(NamedTuple):
@@ -80,15 +92,38 @@ def fault_at_fine_kinks(landscape: Landscape) -> Fault | None:
     return None
 
 
+def fault_past_overflow(landscape: Landscape) -> Fault | None:
+    """Where floats see nothing, close in on the least concave part of some lines to a vertex."""
+    if (
+        contains(landscape.expr, Binder)
+        or landscape.cost > _WORK / _STOPS
+        or not landscape.overflows
+    ):
+        return None
+    for block in _chosen_blocks(landscape)[:_MOST_LINES]:
+        start, step = Fraction(0), Fraction(1, _STOPS)
+        for _ in range(_ZOOMS):
+            points = [_with_mass(landscape, block, start + k * step) for k in range(_STOPS + 1)]
+            chords = list(zip(points, points[2:], strict=False))
+            sags = np.array([float(sag(landscape, *chord)) for chord in chords])
+            worst = int(np.nan_to_num(sags, nan=-np.inf).argmax())
+            if fault := below_chord(landscape, *chords[worst]):
+                return fault
+            start, step = start + worst * step, 2 * step / _STOPS
+    return None
+
+
+def _with_mass(landscape: Landscape, block: int, mass: Fraction) -> Point:
+    """Return the point at which a block has this mass, on a line to its vertex."""
+    line = _Approach(frozenset({block}), {block: 1})
+    return tuple(line.laid_out(landscape.sizes, mass / (block + 1) / landscape.sizes[block])[0])
+
+
 def _chords_across(
     landscape: Landscape, switch: Expr, block: int, lengths: Iterable[Fraction]
 ) -> Iterator[tuple[Point, Point]]:
     """Yield chords centred on the zero of a switch, on a line along which one block grows."""
-    line = _Approach(frozenset({block}), {block: 1})
-
-    def point(mass: Fraction) -> Point:
-        return tuple(line.laid_out(landscape.sizes, mass / (block + 1) / landscape.sizes[block])[0])
-
+    point = partial(_with_mass, landscape, block)
     scalar = Entry(switch, block + 1) if is_vector(switch) else switch
     start, end = (
         landscape.enclosure(scalar, {P: list(map(to_fmpq, point(Fraction(mass))))})

@@ -42,6 +42,7 @@ MOST_FULL_BLOCKS = 40
 """Past this many blocks, the Hessian is taken on a random subspace."""
 
 _SUBSPACE = 8
+_PROBES = 24
 _SINGLE_CLASSES = 3
 _FIRST, _SECOND = Vector("first_", real=True), Vector("second_", real=True)
 
@@ -142,6 +143,17 @@ class Landscape:
     def cost(self) -> int:
         """Roughly the number of operations in one evaluation."""
         return len(self.sizes) * sum(1 for _ in subexpressions(self.expr))
+
+    @cached_property
+    def overflows(self) -> bool:
+        """Whether floats give no curvature in some part of the simplex, as for ``exp(1000 p)``."""
+        rng = np.random.default_rng(0)
+        with np.errstate(all="ignore"):
+            points = np.concatenate([self.spread(_PROBES, depth, rng) for depth in (1.5, 12)])
+            moves = dict.fromkeys((_FIRST, _SECOND), points**2)
+            bends = self.evaluate(_second_differential(self.expr), points, moves)
+        # A lone failure may be a point of symmetry, where a formula is 0/0.
+        return bool((~np.isfinite(bends[:, 0])).sum() > 1)
 
     @property
     def dimension(self) -> int:

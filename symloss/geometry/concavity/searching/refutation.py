@@ -12,7 +12,11 @@ from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given, parameters_of, vector_parameters_of
 from symloss.errors import NotConcaveError, SymlossError, WitnessedError
 from symloss.geometry.concavity.proving.proof import is_legible, shown
-from symloss.geometry.concavity.searching.depths import fault_at_fine_kinks, fault_near_faces
+from symloss.geometry.concavity.searching.depths import (
+    fault_at_fine_kinks,
+    fault_near_faces,
+    fault_past_overflow,
+)
 from symloss.geometry.concavity.searching.landscape import (
     Landscape,
     block_sizes,
@@ -62,6 +66,7 @@ def fault_at(expr: Expr, given: Given, turn: int = 0) -> Fault | None:
         (find_fault(each, share, closely=each.n in counts[:close]) for each in landscapes(counts)),
         (fault_near_faces(each, effort) for each in landscapes(counts[:2])),
         map(fault_at_fine_kinks, landscapes(counts[:2])),
+        map(fault_past_overflow, landscapes(counts[:2])),
         (
             find_fault(each, _FAR_EFFORT, closely=False)
             for each in landscapes(far_counts(expr, given))

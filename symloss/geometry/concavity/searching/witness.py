@@ -112,7 +112,7 @@ def sagging_at(
 
 def below_chord(landscape: Landscape, first: Point, second: Point) -> Fault | None:
     """Return a fault if the risk is surely below its chord, halfway between two points."""
-    gap = _sag(landscape, first, second)
+    gap = sag(landscape, first, second)
     if not (gap.is_finite() and gap > 0):
         return None
     return Fault(landscape, tuple(sorted((first, second))), gap.mid().str(3, radius=False))
@@ -122,7 +122,7 @@ def sag_ratio(landscape: Landscape, centre: np.ndarray, step: np.ndarray) -> flo
     """Return how many times further than the Shannon entropy the risk rises above a chord."""
     ends = _segment(landscape, centre, step, _ALL_DIGITS, Fraction(0))
     entropy = replace(landscape, expr=-SumOver(P * log(P)))
-    return float(_sag(landscape, *ends) / _sag(entropy, *ends))
+    return float(sag(landscape, *ends) / sag(entropy, *ends))
 
 
 def _segment(
@@ -159,7 +159,7 @@ def _fraction(number: float, digits: int) -> Fraction:
     return simple if abs(simple - decimal) < abs(decimal) / 10**14 else decimal
 
 
-def _sag(landscape: Landscape, first: Point, second: Point) -> arb:
+def sag(landscape: Landscape, first: Point, second: Point) -> arb:
     """Return how far the midpoint is below the chord, or nan if that is not known."""
     if min(*first, *second) <= 0:
         return arb.nan()
