@@ -217,8 +217,13 @@ class RealLine:
         return signs.units[0] if signs.is_sharp and signs != Signs.NONE else None
 
     def _sign_between(self, function: Expr, low: Expr, high: Expr) -> int:
-        sign = self.proved_sign(function, low, high)
-        return self.sign(substitute(function, {AT: inner(low, high)})) if sign is None else sign
+        if (sign := self.proved_sign(function, low, high)) is not None:
+            return sign
+        point = inner(low, high)
+        # Sympy would factor the huge numbers that high powers of a fraction put under a root.
+        is_plain = symbols_of(function) == {AT} and not contains(function, Root)
+        settled = _settled_signs(function, [point]) if is_plain and point.is_Rational else []
+        return settled[0][1] if settled else self.sign(substitute(function, {AT: point}))
 
     def _zeros_of_factor(self, function: Expr, low: Expr, high: Expr, depth: int) -> list[Expr]:
         if self.proved_sign(function, low, high) is not None:
@@ -264,16 +269,19 @@ class RealLine:
                 "Put numbers in place of them."
             )
         self.is_proved = False
-        grid = _grid(low, high)
-        values = {AT: [[point] for point in grid]}
-        rough, fine = (digits_of(function, values, 1, k * _SCANNED_DIGITS) for k in (1, 2))
-        settled = [
-            (point, int(mpmath.sign(b)))
-            for point, a, b in zip(grid, rough, fine, strict=True)
-            if abs(a - b) < abs(b) / 2
-        ]
-        pairs = pairwise(settled)
+        pairs = pairwise(_settled_signs(function, _grid(low, high)))
         return [Crossing(AT, b * function, s, t) for (s, a), (t, b) in pairs if a != b]
+
+
+def _settled_signs(function: Expr, points: list[Expr]) -> list[tuple[Expr, int]]:
+    """Pair each point with the function's sign there, unless that is only rounding error."""
+    values = {AT: [[point] for point in points]}
+    rough, fine = (digits_of(function, values, 1, k * _SCANNED_DIGITS) for k in (1, 2))
+    return [
+        (point, int(mpmath.sign(b)))
+        for point, a, b in zip(points, rough, fine, strict=True)
+        if abs(a - b) < abs(b) / 2
+    ]
 
 
 def _sign_by_calculus(number: Expr, given: Given) -> int | None:

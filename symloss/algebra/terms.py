@@ -88,9 +88,10 @@ def _degree(expr: Expr) -> int:
     if expr.is_Mul:
         return sum(map(_degree, expr.args))
     if expr.is_Pow or isinstance(expr, exp):
-        # Sympy reads x**(71/13) and exp(71 x) as 71st powers of a generator.
+        # Sympy reads x**(71/13), 2**(71/99) and exp(71 x) as 71st powers of a generator.
         tops = (term.as_coeff_Mul(rational=True)[0].p for term in Add.make_args(expr.exp))
-        return _degree(expr.base) * max(map(abs, tops))
+        top = max(map(abs, tops))
+        return top if expr.base.is_Number and top > HIGHEST_DEGREE else _degree(expr.base) * top
     return 0 if expr.is_Number else 1
 
 

@@ -25,7 +25,7 @@ def sign_of_number(number: Expr) -> int | None:
     if not number.is_Number:
         try:
             number = number.evalf(3, strict=True, maxn=_TIE_DIGITS)
-        except PrecisionExhausted:
+        except (PrecisionExhausted, ValueError):  # Its message may print too long an integer.
             number = number.evalf(_TIE_DIGITS, maxn=_TIE_DIGITS)
             if number.is_Number and abs(number) < Rational(1, 10) ** (_TIE_DIGITS // 2):
                 return 0

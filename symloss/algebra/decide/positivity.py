@@ -18,6 +18,7 @@ from symloss.algebra.decide.signs import Signs, union
 from symloss.exact.conversions import to_fmpq, to_fraction
 
 _MOST_CLOSED_ENDS = 8
+_MOST_ISOLATED_ROOTS = 256
 _MOST_FREE_VARIABLES = 3
 _ELEVATIONS = (0, 4)
 _PROBES = 16
@@ -34,7 +35,7 @@ def polynomial_signs(
     """
     if polynomial.is_constant():
         return Signs.of(polynomial.leading_coefficient()) if polynomial else Signs.ZERO
-    if len(ranges) == 1 and not simplex:
+    if len(ranges) == 1 and not simplex and polynomial.total_degree() <= _MOST_ISOLATED_ROOTS:
         ((index, values),) = ranges.items()
         return _signs_on_line(polynomial, index, values)
     if _changes_sign(polynomial, ranges, simplex):

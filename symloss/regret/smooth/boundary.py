@@ -26,6 +26,7 @@ from symloss.regret.target import LossTable
 
 _SAMPLES = 400
 _ROUNDS = 40
+_MOST_UNSEEN = 0.05
 _NUDGE = 1e-9
 _LARGEST_DENOMINATOR = 200
 
@@ -231,6 +232,11 @@ def _searched(face: Face, curvature: Curvature) -> tuple[float, Numbers]:
 
     simple = [face.centre, *face.vertices]
     points = np.vstack([np.array(simple, dtype=float), _mixtures(corners, draw)])
+    if (reach(points[len(simple) :]) == -np.inf).mean() > _MOST_UNSEEN:
+        raise UndecidableError(
+            "With so many labels the worst boundary point is found by a search in floats, and "
+            "this risk overflows them."
+        )
     best = points[reach(points).argmax()]
     for step in 0.7 ** np.arange(_ROUNDS):
         points = np.vstack(

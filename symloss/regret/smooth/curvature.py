@@ -79,13 +79,16 @@ class Curvature:
         )
 
     def float_reach(self, form: Numbers, points: np.ndarray) -> np.ndarray:
-        """Return ``reach`` in floats, for each row of ``points``."""
+        """Return ``reach`` in floats, for each row of ``points``; nan where they overflow."""
         entries = [
             np.broadcast_to(evaluate(e, {P: points}, self.n), len(points)) for e in self.matrix
         ]
         matrices = np.stack(entries, axis=-1).reshape(-1, self.n - 1, self.n - 1)
         reduced = np.array([float(d - form[-1]) for d in form[:-1]])
-        return np.linalg.pinv(matrices, rcond=1e-13) @ reduced @ reduced
+        is_finite = np.isfinite(matrices).all(axis=(1, 2))
+        reach = np.full(len(points), np.nan)
+        reach[is_finite] = np.linalg.pinv(matrices[is_finite], rcond=1e-13) @ reduced @ reduced
+        return reach
 
     @property
     def has_parameters(self) -> bool:

@@ -154,8 +154,8 @@ def _switch(first: Branch, second: Branch, low: Expr, high: Expr, line: RealLine
     moving, direction = arc.through(AT), arc.stretch.rates[0]
     if is_long:
         gap = _height_of_tangent(arc, other, line)
-        ends = (arc.probed(low).x, arc.probed(high).x)[::direction]
-        start, end = _rational_bracket(sign * direction * gap, *ends, line)
+        start, end = (arc.probed(low).x, arc.probed(high).x)[::direction]
+        start, end = _rational_bracket(sign * direction * gap, start, end, line)
     else:
         gap = moving.value - substitute(other.general.value, {WEIGHT: moving.weight})
         start, end = (arc.at(low).x, arc.at(high).x)[::direction]

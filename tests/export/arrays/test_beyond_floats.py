@@ -26,6 +26,10 @@ INSIDE = {
         lambda: sl.from_risk("1 - sqrt(sum(w_i p_i^2))").subs(w=[1, 1, "1/10^8"]).formula,
         [[(17, 0.0025, 18)]],
     ),
+    "a steep soft maximum": (
+        lambda: sl.from_risk("2 - sum(p^2) - log(sum(exp(1000 p)))/1000", 3).formula,
+        [[(0.2, 0.3, 0.5), (0.1, 0.1, 0.8)]],
+    ),
     "third order": (lambda: sl.beta_family(0.5, 0.5).formula, [[(1e-9, 1), (1, 1e-40)]]),
     "a regret with a large exponent": (lambda: sl.pseudospherical(200).regret, NEAR),
     "a regret through a root": (lambda: sl.log_loss().antipolar().regret, NEAR),

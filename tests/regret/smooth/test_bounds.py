@@ -11,6 +11,7 @@ BINARY = sl.Target([[0, 1], [1, 0]], reports=["-1", "+1"])
 COSTS = sl.Target([[0, "3/4"], ["1/4", 0]], reports=["-1", "+1"])
 REJECT = sl.Target([[0, 1], [1, 0], ["1/4", "1/4"]], reports=["-1", "+1", "reject"])
 SIGN = sl.Link([("+1", "u1 >= 0"), ("-1", "True")])
+OVERFLOWING = "2 - sum(p^2) - log(sum(exp(10^4 p)))/10^4"
 LOGISTIC = sl.Surrogate(["log(1 + exp(u1))", "log(1 + exp(-u1))"])
 
 
@@ -175,12 +176,23 @@ def test_a_link_that_never_abstains_is_inconsistent(surrogate):
         (lambda: sl.regret_bound(sl.targets.zero_one(3), sl.cobb_douglas([1, 1, 1])), "curvature"),
         (lambda: sl.regret_bound(sl.targets.zero_one(11), sl.brier()), "at most 10"),
         (lambda: sl.regret_bound(sl.targets.zero_one(7), sl.spherical()), "coupled"),
+        (lambda: sl.regret_bound(sl.targets.zero_one(4), sl.from_risk(OVERFLOWING)), "overflows"),
         (lambda: sl.regret_bound(sl.targets.zero_one(3), sl.brier()).psi, "two labels"),
     ],
 )
 def test_what_cannot_be_answered_is_refused(ask, fault):
     with pytest.raises(sl.SymlossError, match=fault):
         ask()
+
+
+def test_a_norm_of_high_order_has_the_constant_of_its_curvature_on_an_edge():
+    bound = sl.regret_bound(sl.targets.zero_one(3), sl.from_risk("2 - norm(p, 3000) - sum(p^2)", 3))
+    t = sp.Symbol("t")
+    half = Rational(1, 2)
+    risk = -((t**3000 + (1 - t) ** 3000) ** Rational(1, 3000)) - t**2 - (1 - t) ** 2
+    curvature = -risk.diff(t, 2).evalf(30, subs={t: half})
+    # A move of d from the tie costs 2 d in the target, and curvature d^2/2 in the surrogate.
+    assert float(bound.constant) == pytest.approx(float(2 / sqrt(curvature / 2)))
 
 
 def test_label_smoothing_shrinks_the_gap_between_two_tied_labels():

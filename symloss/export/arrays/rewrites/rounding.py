@@ -304,6 +304,8 @@ def _largest(gains: Iterable[Term]) -> Term:
 
 def _scale(exponent: Term) -> Term:
     """Return the factor of an exponent that is the same in every row."""
+    if not exponent.varies:
+        return abs(exponent)
     factors = abs(exponent).args[0]
     return abs(terms.multiply(*(f for f in factors.args if factors.op == "mul" and not f.varies)))
 
