@@ -15,13 +15,14 @@ from symloss.algebra.decide.claims import (
     signs_of,
 )
 from symloss.algebra.decide.ranges import Range
-from symloss.algebra.decide.samples import sample_parameters
+from symloss.algebra.decide.samples import at_sample, sample_parameters
 from symloss.algebra.decide.signs import Signs
 from symloss.algebra.decide.subdivision import signs_by_subdivision
 
 __all__ = [
     "Range",
     "Signs",
+    "at_sample",
     "decide",
     "is_nonnegative",
     "is_positive",

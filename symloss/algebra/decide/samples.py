@@ -18,7 +18,7 @@ from symloss.algebra.decide.facts import Case, cases_of
 from symloss.algebra.decide.ranges import Range
 from symloss.algebra.given import Given, parameters_of
 from symloss.exact.conversions import to_rational
-from symloss.nodes import Evaluator, SumOver, Vector, derivative, substitute, symbols_of
+from symloss.nodes import Evaluator, Stack, SumOver, Vector, derivative, substitute, symbols_of
 
 SAMPLE_CLASSES = 3
 """The length of a vector parameter's value when the number of classes is not fixed."""
@@ -39,6 +39,12 @@ def sample_parameters(
     """
     parts = [exprs] if isinstance(exprs, Basic) else exprs
     return [dict(found) for found in _samples(parameters_of(*parts, given.condition), given, count)]
+
+
+def at_sample(expr: Expr, values: dict[Symbol, Any]) -> Expr:
+    """Put in values that ``sample_parameters`` gave."""
+    entries = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in values.items()}
+    return substitute(expr, entries)
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from sympy import Expr, Integer, Rational, S, Symbol
 
-from symloss.algebra.decide import Signs, is_positive, sample_parameters, signs_of
+from symloss.algebra.decide import Signs, at_sample, is_positive, sample_parameters, signs_of
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, vector_parameters_of
 from symloss.algebra.limits import limit_from_above
@@ -23,7 +23,6 @@ from symloss.nodes import (
     Maximum,
     N,
     P,
-    Stack,
     substitute,
     unnamed,
 )
@@ -100,9 +99,8 @@ def _settings(expr: Expr, given: Given) -> Iterator[tuple[Expr, Given, str]]:
     for n in class_counts(expr, given)[:3]:
         known = Given(n, given.condition)
         for values in sample_parameters(expr, known, 2) if vectors else [{}]:
-            entries = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in values.items()}
             setting = setting_of({**({} if given.n else {N: n}), **values})
-            yield known.sized(substitute(expr, entries)), known, f"for {setting}, "
+            yield known.sized(at_sample(expr, values)), known, f"for {setting}, "
 
 
 def _negative_vertex(expr: Expr, given: Given) -> str | None:

@@ -10,7 +10,7 @@ from math import isclose
 from sympy import And, Expr, Float, Piecewise, S, oo, radsimp
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide import is_positive, is_proved, sample_parameters
+from symloss.algebra.decide import at_sample, is_positive, is_proved, sample_parameters
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import tidy
@@ -42,17 +42,7 @@ from symloss.geometry.mixability.survey import (
     summit_of,
 )
 from symloss.geometry.risk import Origin, Risk
-from symloss.nodes import (
-    Aggregate,
-    Binder,
-    N,
-    Stack,
-    contains,
-    depends_on,
-    evaluate,
-    substitute,
-    unnamed,
-)
+from symloss.nodes import Aggregate, Binder, N, contains, depends_on, evaluate, unnamed
 from symloss.nodes.unsolved import settled_value
 
 DIGITS = 8
@@ -207,8 +197,8 @@ def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given, *, on_lines: bool) -
         ):
             return False
         if on_lines and values is samples[0]:
-            numbers = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in values.items()}
-            if _highest_on_lines(given.sized(substitute(expr, numbers)), Given(n)) > bound:
+            member = given.sized(at_sample(expr, values))
+            if _highest_on_lines(member, Given(n)) > bound:
                 return False
     return bool(samples)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from fractions import Fraction
 from math import ceil, floor, log10
 
@@ -119,14 +118,14 @@ def sharpness_of_curve(curve: Expr, given: Given) -> Expr | None:
     arcs = _arcs(curve, given)
     if not arcs or any(sign_of(jump, given) != 0 for jump in slope_jumps(arcs)):
         return None
-    return _supremum(arcs, [*map(_bend, arcs)], given)
+    return _supremum(arcs, [_bend(arc.slope) for arc in arcs], given)
 
 
 def is_unbounded(curve: Expr, given: Given) -> bool:
     """Say whether a concave function of ``SHARE`` is proved to be infinitely sharp somewhere."""
     arcs = _arcs(curve, given)
     has_kink = any(sign_of(jump, given) == -1 for jump in slope_jumps(arcs))
-    return has_kink or oo in _end_values(arcs, [*map(_bend, arcs)], given)
+    return has_kink or oo in _end_values(arcs, [_bend(arc.slope) for arc in arcs], given)
 
 
 def has_corner(curve: Expr, given: Given) -> bool:
@@ -146,8 +145,8 @@ def _arcs(curve: Expr, given: Given) -> list[Arc]:
     return (is_finite(curve) and arcs_of(curve, SHARE, Range(0, 1), Inquiry(given))) or []
 
 
-def _bend(arc: Arc) -> Expr:
-    return -SHARE * (1 - SHARE) * derivative(arc.slope, SHARE)
+def _bend(slope: Expr) -> Expr:
+    return -SHARE * (1 - SHARE) * derivative(slope, SHARE)
 
 
 def _end_values(arcs: list[Arc], bends: list[Expr], given: Given) -> list[Expr]:
@@ -201,28 +200,29 @@ def _stationary_points(arc: Arc, bend: Expr, given: Given) -> list[Expr] | None:
         return points
     if symbols_of(bend + arc.low + arc.high) != {SHARE}:
         return None
-    peaks = list(_scanned_peaks(arc, bend, min(Mul(*changing), slope, key=size)))
-    return None if S.NaN in peaks else points + peaks
+    peaks = _scanned_peaks(arc, bend, min(Mul(*changing), slope, key=size))
+    return None if peaks is None else points + peaks
 
 
-def _scanned_peaks(arc: Arc, bend: Expr, residual: Expr) -> Iterator[Expr]:
-    """Yield the zeros of ``residual`` at which ``bend`` is highest; nan if one is not isolated."""
-    slope = arc.slope if bend == _bend(arc) else None
+def _scanned_peaks(arc: Arc, bend: Expr, residual: Expr) -> list[Expr] | None:
+    """Return the zeros of ``residual`` at which ``bend`` is highest, if each can be isolated."""
+    slope = arc.slope if bend == _bend(arc.slope) else None
     heights = scanned(bend, slope, float(arc.low), float(arc.high))
     if not heights:
-        yield S.NaN
-    places, top = list(heights), max(heights.values(), default=0)
+        return None
+    places, top = list(heights), max(heights.values())
     peaks = [
         (before, at, after)
         for before, at, after in zip(places, places[1:], places[2:], strict=False)
         if max(heights[before], heights[after]) <= heights[at]
         and min(heights[before], heights[after]) < heights[at] - _LEVEL * top
     ]
-    for before, _, after in sorted(peaks, key=lambda peak: -heights[peak[1]])[:_MOST_PEAKS]:
-        yield _zero_between(arc, residual, share_at(before), share_at(after))
+    highest = sorted(peaks, key=lambda peak: -heights[peak[1]])[:_MOST_PEAKS]
+    zeros = [_zero_between(arc, residual, share_at(a), share_at(b)) for a, _, b in highest]
+    return None if None in zeros else zeros
 
 
-def _zero_between(arc: Arc, residual: Expr, start: Fraction, end: Fraction) -> Expr:
+def _zero_between(arc: Arc, residual: Expr, start: Fraction, end: Fraction) -> Expr | None:
     """Return the zero as a simple fraction, or with a bracket whose ends are short."""
     for denominator in range(2, _SIMPLE + 1):
         simple = Rational(ceil(start * denominator), denominator)
@@ -234,7 +234,7 @@ def _zero_between(arc: Arc, residual: Expr, start: Fraction, end: Fraction) -> E
         low, high = (sign_at(residual, at) for at in ends)
         if low * high == -1:
             return Crossing(SHARE, _tidied(high * residual, arc), *ends)
-    return S.NaN
+    return None
 
 
 def highest_seen(curve: Expr) -> float:
@@ -242,5 +242,4 @@ def highest_seen(curve: Expr) -> float:
     if not is_finite(curve) or contains(curve, Binder):
         return 0
     slope = derivative(curve, SHARE)
-    bend = -SHARE * (1 - SHARE) * derivative(slope, SHARE)
-    return max(scanned(bend, slope).values(), default=0)
+    return max(scanned(_bend(slope), slope).values(), default=0)

@@ -12,7 +12,7 @@ from itertools import chain, combinations, islice, zip_longest
 import mpmath
 from sympy import Add, Eq, Expr, Piecewise, Rational, S, Tuple
 
-from symloss.algebra.decide import sign_of
+from symloss.algebra.decide import at_sample, sign_of
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
 from symloss.algebra.kinks import JUMPS, NOT_SMOOTH, switches_in, with_pieces_chosen
@@ -56,8 +56,7 @@ def require_limits_on_boundary(typed: Expr, given: Given) -> bool:
         return True
     is_settled = True
     for setting in settings(substitute(typed, {CLOSED: P}), given):
-        values = {s: Stack(*v) if isinstance(s, Vector) else v for s, v in setting.values.items()}
-        n, loss = setting.n, substitute(typed, values)
+        n, loss = setting.n, at_sample(typed, setting.values)
         entries, inside = write_entries(loss, n), substitute(loss, {CLOSED: P})
         points = list(islice(_points_on_faces(n), max(2, _MOST_ENTRIES // n)))
         for point in points:

@@ -16,7 +16,7 @@ from sympy import Add, And, Eq, Expr, Mul, Ne, Or, S, Symbol, ordered, pi, to_nn
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
+from symloss.algebra.decide import at_sample, is_nonnegative, is_positive, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.homogeneity import degree
 from symloss.algebra.limits import limit_or_nan
@@ -226,11 +226,10 @@ def _check_at_infinity(excesses: Sequence[Expr], inner: np.ndarray, setting: Set
     A convex set is closed upward if it holds the axes' rays from just one of its points.
     """
     given = Given(setting.n)
-    values = {s: Stack(*v) if isinstance(v, tuple) else v for s, v in setting.values.items()}
     # Sympy would work out a tower of whole numbers.
     start = [pi * (int(entry) + 1) for entry in inner]
     for general in excesses:
-        excess = given.sized(substitute(general, values))
+        excess = given.sized(at_sample(general, setting.values))
         if is_nonnegative(-gradient(excess, X), given):
             continue
         written = write_out(excess, setting.n)

@@ -232,12 +232,13 @@ def _searched(face: Face, curvature: Curvature) -> tuple[float, Numbers]:
 
     simple = [face.centre, *face.vertices]
     points = np.vstack([np.array(simple, dtype=float), _mixtures(corners, draw)])
-    if (reach(points[len(simple) :]) == -np.inf).mean() > _MOST_UNSEEN:
+    heights = reach(points)
+    if (heights[len(simple) :] == -np.inf).mean() > _MOST_UNSEEN:
         raise UndecidableError(
             "With so many labels the worst boundary point is found by a search in floats, and "
             "this risk overflows them."
         )
-    best = points[reach(points).argmax()]
+    best = points[heights.argmax()]
     for step in 0.7 ** np.arange(_ROUNDS):
         points = np.vstack(
             [best, best + step * (np.vstack([corners, _mixtures(corners, draw)]) - best)]
