@@ -7,6 +7,7 @@ from typing import Any
 from sympy import Add, Basic, Expr
 from sympy.utilities.iterables import sift
 
+from symloss.algebra.series.centring import centred
 from symloss.algebra.series.moving import Moving
 from symloss.algebra.series.programs import program_series, sharp_point
 from symloss.algebra.series.roots import root_series
@@ -101,8 +102,13 @@ class WithProblems(Moving):
                 return None
             values[symbol] = Stack.listing(numbers) if isinstance(symbol, Vector) else numbers[0]
         problem = substitute(substitute(node, values), {N: self.n})
-        if not isinstance(problem, Root) or self.n > MOST_CLASSES_WORKED_OUT:
+        if not isinstance(problem, Root):
             return problem
+        root = self._shortened(problem, node) if self.n <= MOST_CLASSES_WORKED_OUT else problem
+        measured = centred(unnamed(root), self.n)
+        return root if measured == unnamed(root) else _worked_out(measured, self.n)
+
+    def _shortened(self, problem: Root, node: Expr) -> Expr:
         is_level = all(len(set(entries)) == 1 for entries in self.inputs(node).values())
         if is_level and (number := _as_number(problem, self.n)) is not None:
             return number

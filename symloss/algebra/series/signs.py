@@ -70,7 +70,7 @@ class SignOracle:
 
     def _decide(self, expr: Expr) -> int | None:
         if not symbols_of(expr) and contains(expr, Binder):
-            return _sign_of_solved(expr, self.given.n or 1)
+            return sign_of_solved(expr, self.given.n or 1)
         if expr.is_number:
             return sign_of_number(expr)
         if _vanishes(expr, self.given):
@@ -82,7 +82,7 @@ class SignOracle:
         return sign_of(expr, self.given)
 
 
-def _sign_of_solved(number: Expr, n: int) -> int | None:
+def sign_of_solved(number: Expr, n: int) -> int | None:
     """Return the sign of a number that only a solver gives. Rounding error alone is a tie."""
     estimate = Evaluator({}, n)(number).flat[0]
     if _CLEARLY_NOT_ZERO < abs(estimate) < 1 / _CLEARLY_NOT_ZERO and not swamped_bits(number):

@@ -54,9 +54,12 @@ class _Evidence:
         return np.where(self.leeway < math.inf, self.leeway, sum(gaps))
 
     def _leeway(self, t: Any, value: Any, slope: Any) -> Any:
-        """Return how far rounding may have moved the root, if Newton's method is closing on it."""
+        """Return how far the root may be, if Newton's method is closing on it.
+
+        The last step counts in full: beside a steep kink it is short, and yet overshoots.
+        """
         is_closing = 0 in value or abs(value) < slope * abs(t) * self.numbers.eps**0.25
-        return (value.rad() / slope).upper() if slope > 0 and is_closing else flint().arb(math.inf)
+        return (value / slope).abs_upper() if slope > 0 and is_closing else flint().arb(math.inf)
 
     def _as_searched(self, value: Any, leeway: Any) -> Any:
         """A value of doubtful sign is a zero, unless it has no digits at all."""

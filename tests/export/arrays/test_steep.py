@@ -3,6 +3,7 @@
 import mpmath
 import numpy as np
 import pytest
+import sympy
 
 import symloss as sl
 
@@ -88,3 +89,32 @@ def test_a_root_whose_residual_is_all_rounding_error_is_found_again(risk):
 def test_a_summand_with_a_pole_at_one_keeps_the_digits_of_a_cheap_class():
     dual, x = sl.from_risk("sum(sqrt(1 - p^2))").antipolar().homogenised, [1e-5, 1.3, 0.8]
     assert dual.to_numpy()(x) == pytest.approx(float(dual(x)), rel=1e-12, abs=0)
+
+
+HIGH_POWERS = ["1 - sum(p^40)", "1 - sum(p^200)", "1 - sum(i p_i^100)/3", "2 - sum(p^40 + p^41)"]
+
+
+def as_floats(exact):
+    return np.array(sympy.N(exact, 20), float).ravel()
+
+
+@pytest.mark.parametrize("text", HIGH_POWERS)
+def test_an_exact_inverse_link_keeps_a_weight_whose_power_is_tiny(text):
+    loss, v = sl.from_risk(text, 3), np.array([0, 1, 30])
+    q = as_floats(loss.inverse_link(v))
+    np.testing.assert_allclose(q.sum(), 1, rtol=1e-14)
+    np.testing.assert_allclose(np.diff(loss.link.to_numpy()(q))[1], 29, rtol=1e-12)
+
+
+@pytest.mark.parametrize("text", HIGH_POWERS[:3])
+@pytest.mark.parametrize("x", [(1, 2, 2), (1, 50, 60)])
+def test_the_antipolar_of_a_high_power_has_a_risk_of_one(text, x):
+    loss = sl.from_risk(text, 3)
+    for q in (as_floats(loss.antipolar()(x)), loss.antipolar().to_numpy()(x)):
+        np.testing.assert_allclose(loss.homogenised.to_numpy()(q), 1, rtol=1e-12)
+        np.testing.assert_allclose(np.ptp((loss.to_numpy()(q) / x)[q > 0]), 0, atol=1e-12)
+
+
+def test_an_exact_inverse_link_of_many_classes_keeps_that_weight():
+    q = as_floats(sl.from_risk("-sum(p^40)").inverse_link([30, 1, *[0] * 70]))
+    np.testing.assert_allclose(q[:3], [(29 / 40) ** (1 / 39), 1 - q[0], 0], rtol=1e-12)
