@@ -30,7 +30,8 @@ from symloss.nodes.calculus import derivative, differential, gradient
 from symloss.nodes.cases import piecewise
 from symloss.nodes.entries import Entry, Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator, evaluate
-from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum, sign_of_number
+from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum
+from symloss.nodes.numbers import sign_of_number
 from symloss.nodes.optimum import Argmax, Optimum, Program
 from symloss.nodes.root import Crossing, Root
 from symloss.nodes.substitution import Binder, depth_of, fresh, mapped, substitute, unnamed

@@ -8,30 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sympy import Add, Basic, Expr, Max, Min, Piecewise, Rational, S, default_sort_key
-from sympy.core.evalf import PrecisionExhausted
 
 from symloss.nodes.base import Node, Tangent
-
-_TIE_DIGITS = 300
-
-
-def sign_of_number(number: Expr) -> int | None:
-    """Return the sign of a real number, or ``None`` if it is not one.
-
-    A difference that is zero to ``_TIE_DIGITS`` digits counts as a tie.
-    """
-    if not number.is_number:
-        return None
-    if not number.is_Number:
-        try:
-            number = number.evalf(3, strict=True, maxn=_TIE_DIGITS)
-        except (PrecisionExhausted, ValueError):  # Its message may print too long an integer.
-            number = number.evalf(_TIE_DIGITS, maxn=_TIE_DIGITS)
-            if number.is_Number and abs(number) < Rational(1, 10) ** (_TIE_DIGITS // 2):
-                return 0
-    if not number.is_Number or number is S.NaN:
-        return None
-    return int(bool(number > 0)) - int(bool(number < 0))
+from symloss.nodes.numbers import sign_of_number
 
 
 class Extremum(Node):

@@ -4,6 +4,7 @@ import sympy as sp
 from sympy import Rational, log, oo, sqrt
 
 import symloss as sl
+from symloss.nodes import sign_of_number
 
 HALF = Rational(1, 2)
 
@@ -148,3 +149,21 @@ def test_a_point_of_many_digits_is_not_factored(loss):
     p, q = np.random.default_rng(0).dirichlet(np.ones(5), 2)
     assert float(loss.regret(p, q)) == pytest.approx(loss.regret.to_numpy()(p, q), rel=1e-10, abs=0)
     assert float(loss.risk([0, *p])) == pytest.approx(loss.risk.to_numpy()([0, *p]), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("log(2 - max(p))", 5e-51), ("log(1 - sum(p log p))", 1e-25)]
+)
+def test_the_logarithm_of_a_number_near_one_keeps_its_digits(text, expected):
+    assert float(sl.from_risk(text)([1, "1e-25"])[0]) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_the_logarithm_of_a_number_near_one_has_a_sign():
+    assert sign_of_number(log(1 + Rational(1, 10**12))) == 1
+    assert sign_of_number(log(sp.sin(1) ** 2 + sp.cos(1) ** 2)) == 0
+
+
+def test_a_power_with_a_long_exponent_has_a_limit_at_a_zero():
+    loss = sl.from_risk("sum(1 - p^p)")
+    found, near = loss([0.6, 1e-10, 0])[1], loss([0.6, 1e-10, 1e-40])[1]
+    assert float(found) == pytest.approx(float(near), rel=1e-12)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cmp_to_key, reduce
 
-from sympy import Add, Expr, Mul, Rational, S, exp, factorial, log
+from sympy import Add, Expr, Mul, Rational, S, factorial, log
 
-from symloss.algebra.series.radicals import kept_whole, raised
+from symloss.algebra.series.radicals import exponential, kept_whole, raised
 from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import (
     UNIT,
@@ -172,7 +172,7 @@ class Arithmetic:
         large, middle, small = self.split(series)
         scale = Scale.of((exponential_of(own), coefficient) for own, coefficient in large)
         inverses = [1 / factorial(k) for k in range(self.length + 1)]
-        return self.taylor(inverses, small).times(exp(middle), scale)
+        return self.taylor(inverses, small).times(exponential(middle), scale)
 
     def log(self, series: Series) -> Series:
         if self.trimmed(series).bound is None:

@@ -15,6 +15,7 @@ from sympy import (
     S,
     UnevaluatedExpr,
     count_ops,
+    exp,
     expand,
     expand_log,
     factor_terms,
@@ -91,6 +92,14 @@ def raised(base: Expr, exponent: Expr) -> Expr:
         return base**exponent
     primes = factorrat(content, limit=_TRIAL_DIVISORS).items()
     return Mul(*(Pow(prime, count * exponent) for prime, count in primes), rest**exponent)
+
+
+def exponential(value: Expr) -> Expr:
+    """Return ``exp(value)``. Sympy's own would take a multiple of a logarithm as a slow power."""
+    pairs = [term.as_coeff_Mul(rational=True) for term in Add.make_args(value)]
+    powers = [(rest.args[0], c) for c, rest in pairs if isinstance(rest, log) and rest.is_number]
+    others = (c * rest for c, rest in pairs if not (isinstance(rest, log) and rest.is_number))
+    return Mul(*(raised(kept_whole(base, c), c) for base, c in powers), exp(Add(*others)))
 
 
 @lru_cache(maxsize=1 << 12)
