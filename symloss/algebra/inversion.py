@@ -106,11 +106,24 @@ def invert(
 
 def on_positive_part(inverse: Expr, symbol: Symbol, gap: Expr) -> Expr:
     """Return ``inverse``, which is 0 at 0, at ``max(gap, 0)``, such that floats give that 0 too."""
+    inverse = substitute(_defined_at_zero(substitute(inverse, {symbol: _T})), {_T: symbol})
     value = substitute(inverse, {symbol: Maximum(gap, 0)})
     powers = (factor.as_base_exp() for factor in Mul.make_args(inverse))
     if any(symbol in Mul.make_args(base) for base, _ in powers):
         return value
     return paraphrased(Indicator(gap) * value, value)
+
+
+def _defined_at_zero(expr: Expr) -> Expr:
+    """Take the lowest power of the unknown out of each divisor, where it may cancel."""
+    expr = mapped(expr, _defined_at_zero)
+    if not (expr.is_Pow and expr.base.is_Add and expr.exp.is_negative):
+        return expr
+    pairs = [term.as_coeff_exponent(_T) for term in expr.base.args]
+    if not all(power.is_Rational and not depends_on(rest, _T) for rest, power in pairs):
+        return expr
+    lowest = _T ** min(power for _, power in pairs)
+    return lowest**expr.exp * Add(*(term / lowest for term in expr.base.args)) ** expr.exp
 
 
 def _peeled(function: Expr, target: Expr, within: Given) -> tuple[Expr, Expr] | None:

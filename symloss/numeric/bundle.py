@@ -34,6 +34,7 @@ _STEPS, _STEPS_A_CLASS = 150, 25
 _MOST_IDLE_STEPS = 40
 _STALLS, _STALLS_A_CLASS = 12, 4
 _SPARE_PLANES = 4
+_STEP_ULPS = 64
 _NEAR = 1e-9
 """The optimum is near when a step promises to gain less than this."""
 _FIRST_RADIUS, _WIDEST_RADIUS = 1e-7, 1e-4
@@ -81,7 +82,12 @@ def _has_digits(oracle: Any, bundle: Bundle, trial: Any, point: Any) -> Any:
     leeway = leeway_of(bundle.here, bundle.cost, oracle.scores[bundle.rows])
     gone = (point == 0) & (bundle.here.point > numbers.floor)
     slopes = bundle.excess + _rise_towards_zero(oracle, bundle, gone)
-    return has_digits(point, moves, slopes, noise, leeway, respond, numbers)
+
+    def shifts(some: Any, changes: Any) -> Any:
+        """A step's own rounding error must not pass for the input's, beside a tiny entry."""
+        return np.maximum(abs(respond(some, changes)) - _STEP_ULPS * numbers.eps, 0)
+
+    return has_digits(point, moves, slopes, noise, leeway, shifts, numbers)
 
 
 def _rise_towards_zero(oracle: Any, bundle: Bundle, gone: Any) -> Any:

@@ -16,7 +16,15 @@ from symloss.export.arrays.lowering.plain import Lowering
 from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.lowering.solving import blunt, unsolved
 from symloss.export.arrays.program import Program
-from symloss.export.arrays.rewrites import anchors, edges, envelope, remainders, scaling, watching
+from symloss.export.arrays.rewrites import (
+    anchors,
+    edges,
+    envelope,
+    far_leads,
+    remainders,
+    scaling,
+    watching,
+)
 from symloss.export.arrays.rewrites.branches import sealed
 from symloss.export.arrays.rewrites.economies import economised, economised_safely
 from symloss.export.arrays.rewrites.quotients import with_step_cancelled
@@ -75,6 +83,9 @@ class Stages:
         self.is_nearly_singular = program.singularities.is_nearly_singular
         self.is_scores = program.domains[-1] is Domain.SCORES
         self.has_binder = contains(program.definition.expr, Binder)
+        self.is_numeric_link = program.definition.name == "inverse_link" and contains(
+            program.definition.expr, Argmax
+        )
         has_faces = set(program.domains) <= {Domain.SIMPLEX, Domain.ORTHANT}
         is_used = {
             "quick_observed": program.signature.per_class,
@@ -130,6 +141,8 @@ class Stages:
         if program.forecast is not None and contains(program.forecast, Argmax):
             # An optimum is no more accurate than its terms, and a confident loss is far smaller.
             inexact += [apply("above", program.term_of(program.forecast), _CONFIDENT)]
+        if self.is_numeric_link:
+            inexact += [far_leads.doubted(program.term, program.points[-1])]
         inexact += [terms.TRUE] * self.is_nearly_singular
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
         unsafe += [unsolved(term), *[blunt(term)] * self.is_differentiable]
@@ -150,6 +163,7 @@ class Stages:
             value, unsafe = self._expanded(program.term, point, program.domains[-1])
             value, size = self._watched(value)
             size += self._size_beside_poles(value) + self._size_of_trace(program.term, point)
+            size += far_leads.size_of_error(value, point) if self.is_numeric_link else terms.ZERO
         else:
             value, unsafe, size = self._from_forecast(program.term_of(program.forecast))
         if self.is_differentiable and self.has_binder:

@@ -34,6 +34,7 @@ ENTRY = Symbol("entry_", positive=True)
 
 _THRESHOLD = Symbol("threshold_", real=True)
 _BELOW = "z"
+_MASKED = -(10**30)
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,6 @@ def at_forecast(expr: Expr, q: Expr, ends: Iterable[tuple[Expr, Expr]], given: G
 def attained(q: Expr, risk: Expr) -> Conjugate:
     """Return a conjugate from the named point that attains it, and the risk there."""
     top, below = from_top(V)
-    # A masked class has no weight, and adds nothing.
-    gain = paraphrased(piecewise((below * q, q > 0), (0, True)), below * q)
+    # A masked class adds nothing. Any other keeps its term, which shows if q has too few digits.
+    gain = paraphrased(piecewise((below * q, (q > 0) | (below > _MASKED)), (0, True)), below * q)
     return Conjugate(top + SumOver(gain) + risk, q.body)

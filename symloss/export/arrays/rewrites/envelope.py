@@ -24,8 +24,9 @@ def loss(scores: Term, forecast: Term, risk: Term) -> Term:
 def size_of_error(scores: Term, forecast: Term, size: Term) -> Term:
     """Return the size of the error that the forecast's own, of this ``size``, leads to."""
     size = size + forecast * apply("total", size)  # The forecast is divided by its sum.
-    squares = abs(_gaps(scores, forecast)) * (size / forecast) * size
-    return _EPS * apply("total", where(forecast > ZERO, squares, ZERO))
+    # The error of a weight that has no digits, and may have rounded to 0, counts in full.
+    squares = abs(_gaps(scores, forecast)) * (size / (forecast + _EPS * size)) * size
+    return _EPS * apply("total", where(size > ZERO, squares, ZERO))
 
 
 def _gaps(scores: Term, forecast: Term) -> Term:

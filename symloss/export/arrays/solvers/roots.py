@@ -24,6 +24,7 @@ from symloss.export.arrays.solvers.problems import (
     columns_at,
     result_at,
 )
+from symloss.nodes import Crossing
 from symloss.nodes.solving.batch import Batch, kept_guesses
 from symloss.nodes.solving.listing import unlisted
 from symloss.nodes.solving.roots import is_smooth
@@ -118,8 +119,11 @@ def size_of_error(
 
     def on_host(*given: Any) -> Any:
         batch, t = batch_of(template, n, given[:-1]), given[-1]
-        slopes, terms = _crossing(batch, residual, size, np.resize(t, batch.count))
-        sizes = np.divide(terms, slopes, out=np.zeros(batch.count), where=slopes > 0)
+        roots = np.resize(t, batch.count)
+        slopes, terms, is_missed = _crossing(batch, residual, size, roots)
+        # Where a zero is known to exist, a miss is a search that has overshot a steep kink.
+        misses = (is_missed & isinstance(template.problem, Crossing)) * abs(roots) / _CROSSING
+        sizes = np.divide(terms, slopes, out=misses, where=slopes > 0)
         return batch.shaped(sizes) + np.zeros_like(t)
 
     if xp is np:
@@ -144,12 +148,16 @@ def _roots(whole: Batch, residual: Kernel, bracket: Kernel, gate: Any, size: Any
 
 
 @np.errstate(all="ignore")
-def _crossing(batch: Batch, residual: Kernel, size: Kernel, roots: Any) -> tuple[Any, Any]:
-    """Return the residual's slope, which counts as 0 at a jump or an end, and its terms' size."""
+def _crossing(batch: Batch, residual: Kernel, size: Kernel, roots: Any) -> tuple[Any, Any, Any]:
+    """Return the residual's slope, its terms' size, and where it misses 0.
+
+    At a miss, as at a jump or an end, the slope counts as 0.
+    """
     at = partial(columns_at, residual, batch)
     with kept_guesses():
         (value, slopes), terms = at(roots), as_column(result_at(size, batch, roots), batch.count)
-        return np.where(abs(value) <= _CROSSING * terms, _mended(at, roots, slopes), 0.0), terms
+        slopes = np.where(abs(value) <= _CROSSING * terms, _mended(at, roots, slopes), 0.0)
+        return slopes, terms, abs(value) > _CROSSING * terms
 
 
 def _mended(residual: Kernel, roots: Any, slopes: Any) -> Any:
