@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from keyword import iskeyword
+
 from symloss.algebra.definition import Definition
 from symloss.errors import SymlossError
 from symloss.export.arrays.emitting.copying import copied
@@ -12,6 +15,7 @@ from symloss.export.arrays.stages import SUMMARIES, Stages
 from symloss.export.printing import to_text
 
 _RUNTIME = "symloss.export.arrays.runtime"
+_PLAIN_NAME = re.compile(r"(?!input_)[A-Za-z]\w*(?<!_)", re.ASCII)
 _NEED_SYMLOSS = ("gradient", "precise_change")
 
 
@@ -58,7 +62,13 @@ def _printable(text: str) -> list[str]:
 
 def _entry(program: Program, runner: str) -> str:
     points = [point.detail for point in program.points]
-    parameters = [parameter.detail for parameter in program.parameters]
+    taken = {*points, "y", runner, "SIGNATURE", "KERNELS"}
+    parameters = [
+        name if _PLAIN_NAME.fullmatch(name) and not iskeyword(name) and name not in taken else own
+        for name, own in zip(
+            program.signature.parameters, (p.detail for p in program.parameters), strict=True
+        )
+    ]
     per_class = program.signature.per_class
     declared = [*points, *["y=None"] * per_class, *["*"] * bool(parameters), *parameters]
     gives = "a value a class, or the one that the label y names" if per_class else "a value a row"

@@ -83,3 +83,17 @@ def test_every_function_that_the_reader_knows_is_exported(backend):
 def test_a_sum_of_thousands_of_terms_is_exported():
     formula = formula_of(sympy.Add(*(k * P.at(k) ** 2 for k in range(1, 3001))))
     assert_allclose(formula.to_numpy()(np.ones(3000)), 3001 / 6000)
+
+
+@pytest.mark.parametrize("name", ["epsilon", "scale", "w_max", "loss"])
+def test_a_source_takes_its_parameters_by_their_own_names(name):
+    namespace = {}
+    exec(sl.from_risk(f"{name} * (1 - sum(p^2))", where=f"{name} > 0").source(), namespace)
+    assert_allclose(namespace["loss"]([1, 1], **{name: 3}), [1.5, 1.5])
+
+
+def test_a_source_with_a_solver_and_a_constant_vector_runs():
+    loss, namespace = sl.from_risk("sum([1, 2, 5] * p * (1 - p^2))"), {}
+    exec(loss.inverse_link.source(), namespace)
+    p = [0.2, 0.3, 0.5]
+    assert_allclose(namespace["inverse_link"](loss.link.to_numpy()(p)), p, rtol=1e-12)

@@ -9,6 +9,8 @@ from importlib import resources
 from typing import NamedTuple
 
 _RUNTIME = "symloss.export.arrays.runtime."
+_NUMPY = "import numpy as np"
+"""Constant vectors are numpy arrays in every back end."""
 _STAND_INS = {
     "SymlossError": "SymlossError = ValueError",
     "PRECISION_LOCK": 'PRECISION_LOCK = __import__("threading").RLock()',
@@ -28,8 +30,8 @@ def copied(wanted: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
     If one of them needs symloss anyway, as a solver does, nothing is copied.
     """
     if not all(module.startswith(_RUNTIME) for module, _ in wanted):
-        return _merged({f"from {module} import {name}" for module, name in wanted}), []
-    imports: set[str] = set()
+        return _merged({_NUMPY, *(f"from {module} import {name}" for module, name in wanted)}), []
+    imports = {_NUMPY}
     definitions: dict[tuple[str, str], str] = {}
     seen = set()
 
