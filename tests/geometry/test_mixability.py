@@ -160,3 +160,10 @@ def test_constant_of_the_ranked_probability_score_falls_with_n():
 def test_constant_with_no_formula_in_n_asks_for_n():
     with pytest.raises(sl.SymlossError, match=r"subs\(n="):
         _ = sl.from_risk("sqrt(-sum(p log(p)) (1 - sum(p^2)))").mixability
+
+
+def test_a_risk_that_is_flat_along_a_line_has_a_constant():
+    # The sharpness of this Poisson deviance is the variance of i over its mean.
+    loss = sl.from_risk("sum_i(p_i*i*log(i)) - sum_i(i*p_i)*log(sum_i(i*p_i))", 3)
+    t = np.linspace(0, 1, 100_001)
+    assert float(loss.mixability) == pytest.approx(1 / (4 * t * (1 - t) / (1 + 2 * t)).max())

@@ -70,7 +70,7 @@ def scanned(bend: Expr, slope: Expr | None, low: float = 0, high: float = 1) -> 
         middle, width = (start + end) / 2, end - start
         mean = (height(start) + 4 * height(middle) + height(end)) / 6
         top = max(top, height(middle))
-        missed = abs(float(slope_at(start) - slope_at(end)) - mean * width)
+        missed = float((slope_at(start) - slope_at(end) - mean * width).abs_lower())
         if missed > _UNEXPLAINED * top * width and width > _NARROWEST * max(abs(start), 1):
             cells += [(start, middle), (middle, end)]
         if len(heights) > _MOST_SAMPLES:
