@@ -39,20 +39,22 @@ class Dual(NamedTuple):
     With a scale of 0 it shows that the inequalities contradict each other.
     """
 
-    weights: tuple[tuple[Inequality, int], ...]
+    inequalities: tuple[Inequality, ...]
+    weights: Integers
     scale: int
 
     def floor(self, cost: Sequence[Rational], known: Container[Inequality]) -> Floor:
         """Return the bound on ``cost . (1, x)`` that this proves from ``known``, or raise."""
-        size = max(len(cost), 1, *(len(inequality.row) for inequality, _ in self.weights))
+        require(len(self.weights) == len(self.inequalities), "a weight is missing or spare")
+        size = max(len(cost), 1, *(len(inequality.row) for inequality in self.inequalities))
         rest = [self.scale * entry for entry in cost] + [0] * (size - len(cost))
-        for inequality, weight in self.weights:
+        for inequality, weight in zip(self.inequalities, self.weights, strict=True):
             require(weight > 0 and inequality in known, "a weight is on no known inequality")
             for position, entry in enumerate(inequality.row):
                 if entry:
                     rest[position] -= weight * entry
         require(self.scale >= 0 and not any(rest[1:]), "a weighted sum is not the objective")
-        strict = any(inequality.strict for inequality, _ in self.weights)
+        strict = any(inequality.strict for inequality in self.inequalities)
         if self.scale:
             return Floor(Fraction(rest[0], self.scale), strict)
         require(Floor(rest[0], strict) > Floor(0), "a weighted sum is no contradiction")

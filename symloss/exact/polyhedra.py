@@ -22,8 +22,6 @@ from symloss.exact.integers import (
 MAX_VERTICES = 5000
 """The most vertices and rays that a polyhedron may have at any stage of its construction."""
 
-_BATCH = 256
-
 
 class Cone:
     """The set ``{x : row . x >= 0 for each row}``, as lines and extreme rays.
@@ -103,24 +101,27 @@ class Cone:
         Two rays are joined if no third is tight at all the cuts at which both are.
         """
         below = np.flatnonzero(signs < 0)
-        used = np.bitwise_or.reduce(self._tight[below])
-        bits = np.unpackbits(self._tight[:, used > 0], axis=1)
-        # Floats count exactly at these sizes, and their products are far quicker.
-        tight = bits[:, np.unpackbits(used[used > 0]) > 0].astype(np.float32)
+        # Words of bits, with a column for each ray. Products of floats would count as quickly,
+        # but they leave BLAS's threads spinning on every core.
+        used = self._tight[:, np.bitwise_or.reduce(self._tight[below]) > 0]
+        words = np.zeros((len(used), -(-used.shape[1] // 8)), dtype=np.uint64)
+        words.view(np.uint8)[:, : used.shape[1]] = used
+        words = words.T.copy()
         needed = self._matrix.shape[1] - len(self._lines) - 2
         edges: list[tuple[int, int]] = []
-        for start in range(0, len(below), _BATCH):
-            batch = below[start : start + _BATCH]
-            for outer, counts in zip(batch.tolist(), tight[batch] @ tight.T, strict=True):
-                (near,) = (counts >= needed).nonzero()
-                inner = near[signs[near] > 0]
-                # Where no cut is spare, any that are left when one is dropped make an edge.
-                if len(inner) and counts[outer] > needed + 1:
-                    shared = tight[near][:, tight[outer] > 0]
-                    holders = shared[signs[near] > 0] @ shared.T
-                    inner = inner[(holders == counts[inner, None]).sum(axis=1) == 2]
-                edges += [(k, outer) for k in inner[::-1].tolist()]
-                require_few_vertices(len(self.rays) - len(below) + len(edges), self._subject)
+        for outer in below.tolist():
+            shared = words & words[:, [outer]]
+            counts = np.bitwise_count(shared).sum(axis=0, dtype=np.int32)
+            (near,) = (counts >= needed).nonzero()
+            inner = near[signs[near] > 0]
+            # Where no cut is spare, any that are left when one is dropped make an edge.
+            if len(inner) and counts[outer] > needed + 1:
+                holds = np.ones((len(inner), len(near)), dtype=bool)
+                for word in shared[words[:, outer] > 0]:
+                    holds &= word[inner, None] & ~word[near] == 0
+                inner = inner[holds.sum(axis=1) == 2]
+            edges += [(k, outer) for k in inner[::-1].tolist()]
+            require_few_vertices(len(self.rays) - len(below) + len(edges), self._subject)
         return np.array(edges, dtype=np.intp).reshape(-1, 2).T
 
     def _add_rays(self, rays: np.ndarray, tight: np.ndarray, kept: Any = slice(None)) -> None:

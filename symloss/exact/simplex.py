@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
@@ -124,7 +124,7 @@ class Tableau:
     def dual(self) -> Dual:
         """The weighted sum of inequalities that proves ``floor``."""
         scale = self._denominator * self._cost_scale
-        return self._contradiction or Dual(self._on_basis(self._rates), scale)
+        return self._contradiction or Dual(*self._on_basis(self._rates), scale)
 
     @property
     def _denominator(self) -> int:
@@ -143,9 +143,9 @@ class Tableau:
         width = max(map(len, rows))
         return fitted_times(self._table[:, :width], [(*r, *[0] * (width - len(r))) for r in rows])
 
-    def _on_basis(self, weights: Sequence[int]) -> tuple[tuple[Inequality, int], ...]:
-        pairs = zip(self._left_by, weights, strict=True)
-        return tuple((self._inequalities[number], weight) for number, weight in pairs if weight)
+    def _on_basis(self, weights: Sequence[int]) -> tuple[tuple[Inequality, ...], Integers]:
+        used = map(self._inequalities.__getitem__, compress(self._left_by, weights))
+        return tuple(used), tuple(filter(None, weights))
 
     def _first_met(self, edge: int) -> int:
         """Return the inequality that stops a walk along ``edge``, the lowest-numbered of a tie."""
@@ -176,9 +176,9 @@ class Tableau:
             slopes, rates = self._slacks[_FIRST_EDGE:, number].tolist(), self._rates
             rising = [edge for edge, slope in enumerate(slopes) if slope > 0]
             if not rising:
-                others = self._on_basis([-slope for slope in slopes])
-                own = (self._inequalities[number], self._denominator)
-                self._contradiction = Dual((own, *others), 0)
+                others, weights = self._on_basis([-slope for slope in slopes])
+                own = self._inequalities[number]
+                self._contradiction = Dual((own, *others), (self._denominator, *weights), 0)
                 return
             best, *rivals = sorted(rising, key=self._left_by.__getitem__)
             for edge in rivals:

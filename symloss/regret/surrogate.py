@@ -75,6 +75,11 @@ class Polyhedral:
             {reports[loss]: level_sets[loss] for loss in sorted(level_sets)},
         )
 
+    @cached_property
+    def embedded_losses(self) -> dict[Point, Point]:
+        """The loss vector of each embedded report."""
+        return {u: self.lift.losses_at(u) for u in self.embedding.level_sets}
+
     def expected(self, weights: Sequence[Rational]) -> Form:
         """Return the weighted sum of the losses."""
         return weighted_sum(weights, self.losses)
@@ -92,7 +97,7 @@ class Polyhedral:
         lift = Lift([self.expected(weights)], self.dimension)
         dual = lift.tableau().minimise(lift.cost([1])).dual
         # By complementary slackness, a point is optimal just when these are all tight.
-        tight = both_ways(inequality.row for inequality, _ in dual.weights)
+        tight = both_ways(inequality.row for inequality in dual.inequalities)
         lifted = Cone(lift.size + 1, "the optimal set", [unit(0, lift.size + 1), *tight])
         for inequality in lift.inequalities:
             lifted.cut(inequality.row)

@@ -48,7 +48,17 @@ class Kink(Term):
         self._key = frozenset(self.pieces)
 
     def at(self, probe: Probe) -> Jet:
-        return max(map(probe.value, self.pieces))
+        pieces, scale = self._whole
+        jet = max(map(probe.value, pieces))
+        return jet if scale == 1 else tuple(Fraction(value, scale) for value in jet)
+
+    @cached_property
+    def _whole(self) -> tuple[Sequence[Form], int]:
+        """The pieces with their denominators cleared, which are quicker to compare."""
+        scale = common_denominator(entry for piece in self.pieces for entry in piece.linear)
+        if scale == 1:
+            return self.pieces, scale
+        return [weighted_sum([scale], [piece]) for piece in self.pieces], scale
 
 
 class Form:

@@ -30,11 +30,12 @@ def verifies(bound, **changes):
 def spoilt(proof):
     """Yield every proof that differs from this one by one weight, or lacks one branch."""
     if isinstance(proof, Dual):
-        for k, (inequality, weight) in enumerate(proof.weights):
-            before, after = proof.weights[:k], proof.weights[k + 1 :]
-            yield proof._replace(weights=(*before, (inequality, weight + 1), *after))
-            stronger = Inequality((inequality.row[0] - 1, *inequality.row[1:]))
-            yield proof._replace(weights=(*before, (stronger, weight), *after))
+        rows, weights, _ = proof
+        yield proof._replace(weights=(*weights, 1))
+        for k, (row, _) in enumerate(rows):
+            yield proof._replace(weights=(*weights[:k], weights[k] + 1, *weights[k + 1 :]))
+            stronger = Inequality((row[0] - 1, *row[1:]))
+            yield proof._replace(inequalities=(*rows[:k], stronger, *rows[k + 1 :]))
         return
     yield proof._replace(fact=99)
     for k, branch in enumerate(proof.branches):
