@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from math import prod
 
@@ -179,6 +179,14 @@ def compared(form: Form, strict: bool = False) -> Condition:
             parts = (compared(form.with_piece(term, piece), strict) for piece in term.pieces)
             return AnyOf(parts) if weight > 0 else AllOf(parts)
     return Atom(form, strict)
+
+
+def with_forms(condition: Condition, change: Callable[[Form], Form]) -> Condition:
+    """Return ``condition`` with the form of each of its atoms changed."""
+    if isinstance(condition, Junction):
+        return type(condition)(with_forms(part, change) for part in condition.parts)
+    assert isinstance(condition, Atom)
+    return Atom(change(condition.form), condition.strict)
 
 
 def _spelling(condition: Condition) -> Hashable:

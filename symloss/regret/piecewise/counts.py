@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from fractions import Fraction
-from math import inf
+from itertools import combinations
+from math import inf, prod
 from typing import Any
 
-from symloss.exact.integers import Point, Rational, divided
+from symloss.exact.integers import Point, Rational, divided, dot
 from symloss.exact.polyhedra import unit
-from symloss.regret.piecewise.conditions import AllOf, AnyOf, Atom, Choice, Condition, Junction
-from symloss.regret.piecewise.forms import Form, Term, weighted_sum
+from symloss.regret.piecewise.blocks import coordinates_of, in_blocks, renumbered
+from symloss.regret.piecewise.conditions import AllOf, AnyOf, Atom, Choice, Condition, with_forms
+from symloss.regret.piecewise.forms import Form, Term, values_at, weighted_sum
 from symloss.regret.piecewise.search import find_point
 
 _MOST_TOTALS = 2000
 _FEW_COMBINATIONS = 16
+_FEW_SUMS = 4
 _MOST_GROUPS = 20
 
 
@@ -25,60 +29,82 @@ class Sums:
 
     def restated(self, condition: Condition) -> Condition:
         """Return ``condition`` in those coordinates. Each sum that is new takes the next one."""
-        if isinstance(condition, Junction):
-            return type(condition)(map(self.restated, condition.parts))
-        assert isinstance(condition, Atom)
-        if condition.form.is_constant:
-            return condition
-        shape, factor = condition.form.shape()
+        return with_forms(condition, self.linear)
+
+    def linear(self, form: Form) -> Form:
+        """Return ``form`` in those coordinates."""
+        if form.is_constant:
+            return form
+        shape, factor = form.shape()
         if -shape in self.positions:
             shape, factor = -shape, -factor
         position = self.positions.setdefault(shape, len(self.positions) + 1)
-        linear = (condition.form.linear[0], *[0] * (position - 1), 1 / factor)
-        return Atom(Form(linear), condition.strict)
+        return Form((form.linear[0], *[0] * (position - 1), 1 / factor))
 
 
 def is_plainly_empty(condition: Condition) -> bool:
-    """Say whether no values of its long sums satisfy ``condition``, even if they were unrelated."""
+    """Say whether no values that its long sums might take together satisfy ``condition``."""
     if all(atom.combinations() <= _FEW_COMBINATIONS for atom in condition.atoms()):
         return False
     return _is_empty_by_totals(condition) or _is_empty_by_ranges(condition)
 
 
 def _is_empty_by_totals(condition: Condition) -> bool:
+    """Know of each sum the values that it might take, and of each two the most they come to."""
     sums = Sums()
     parts = [sums.restated(condition)]
     for shape, position in sums.positions.items():
         if totals := totals_of(shape):
             parts.append(AnyOf(equal_to(Form(unit(position, position + 1)), t) for t in totals))
+    shapes = dict.fromkeys(atom.form.shape()[0] for atom in condition.atoms() if atom.form.terms)
+    for first, second in combinations(shapes if len(shapes) <= _FEW_SUMS else (), 2):
+        if (most := _ceiling(first + second)) < inf:
+            parts.append(Atom(Form([most]) - sums.linear(first) - sums.linear(second)))
     return find_point(AllOf(parts), len(sums.positions)) is None
+
+
+def _ceiling(form: Form) -> Any:
+    """Return a number that ``form`` is never above, or infinity, from each block's own."""
+    parts = (part for (part,) in in_blocks([form], max(coordinates_of(form), default=0)))
+    # Most blocks of a long sum are alike but for their coordinates.
+    kinds = Counter(renumbered(sorted(coordinates_of(part)), part) for part in parts)
+    ceilings = [_block_ceiling(part) for part in kinds]
+    return inf if inf in ceilings else dot(kinds.values(), ceilings)
+
+
+def _block_ceiling(form: Form) -> Any:
+    """Try each total of its switches, or else its value at 0."""
+    if prod(len(term.pieces) for term in form.terms) > _FEW_COMBINATIONS:
+        return inf
+    dimension = len(coordinates_of(form))
+    for level in totals_of(form) or values_at([form], [0] * dimension):
+        if find_point(Atom(form - Form([level]), strict=True), dimension) is None:
+            return level
+    return inf
 
 
 def _is_empty_by_ranges(condition: Condition) -> bool:
     """Group the terms that always come together, and know of each group only its range."""
-    atoms = list(dict.fromkeys(condition.atoms()))
+    forms = list(dict.fromkeys(atom.form for atom in condition.atoms()))
     groups: dict[Point, dict[Term, Rational]] = {}
-    for term in dict.fromkeys(term for atom in atoms for term in atom.form.terms):
-        weights = [atom.form.terms.get(term, 0) for atom in atoms]
+    for term in dict.fromkeys(term for form in forms for term in form.terms):
+        weights = [form.terms.get(term, 0) for form in forms]
         scale = next(filter(None, weights))
         groups.setdefault(divided(weights, scale), {})[term] = scale
     if len(groups) > _MOST_GROUPS:
         return False
 
-    def restated(part: Condition) -> Condition:
-        if isinstance(part, Junction):
-            return type(part)(map(restated, part.parts))
-        assert isinstance(part, Atom)
-        (constant, *slopes), k = part.form.linear, atoms.index(part)
-        return Atom(Form((constant, *(column[k] for column in groups), *slopes)), part.strict)
+    def restated(form: Form) -> Form:
+        (constant, *slopes), k = form.linear, forms.index(form)
+        return Form((constant, *(column[k] for column in groups), *slopes))
 
-    parts = [restated(condition)]
+    parts = [with_forms(condition, restated)]
     for position, terms in enumerate(groups.values(), 1):
         for side in (1, -1):
             floors = [_floor(term, side * weight) for term, weight in terms.items()]
             if -inf not in floors:
                 parts.append(Atom(Form((-sum(floors), *[0] * (position - 1), side))))
-    dimension = len(groups) + max(len(atom.form.linear) for atom in atoms)
+    dimension = len(groups) + max(len(form.linear) for form in forms)
     return find_point(AllOf(parts), dimension) is None
 
 
@@ -109,12 +135,3 @@ def equal_to(form: Form, value: Rational) -> Condition:
     """Return the set on which ``form`` is ``value``."""
     gap = form - Form([value])
     return AllOf([Atom(gap), Atom(-gap)])
-
-
-def coordinates_of(form: Form) -> set[int]:
-    """Return the numbers of the coordinates that ``form`` reads."""
-    inner = [piece for term in form.terms for piece in term.pieces]
-    tests = [test for term in form.terms if isinstance(term, Choice) for test in term.conditions]
-    inner += [atom.form for test in tests for atom in test.atoms()]
-    own = {k for k, slope in enumerate(form.linear) if k and slope}
-    return own.union(*map(coordinates_of, inner))

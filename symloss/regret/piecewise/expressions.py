@@ -170,9 +170,11 @@ def from_condition(condition: Condition) -> Boolean:
 
 def require_cover(conditions: Iterable[Condition], dimension: int, fault: str) -> None:
     """Raise unless some condition holds at every point. ``fault`` has a place for a bare one."""
-    # The last is tried first, as it is usually True, which ends the search.
-    uncovered = AnyOf(reversed(list(conditions))).negation
-    if is_plainly_empty(uncovered):
+    last_first = list(conditions)[::-1]
+    # The last is usually True, and even setting up a search is slow with many coordinates.
+    if any(isinstance(condition, AllOf) and not condition.parts for condition in last_first):
+        return
+    if is_plainly_empty(uncovered := AnyOf(last_first).negation):
         return
     if probe := find_point(
         uncovered, dimension, case_tally([expected_cases(uncovered, dimension)])

@@ -13,14 +13,14 @@ from itertools import accumulate, product
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy.utilities.iterables import connected_components
 
 from symloss.exact.duality import EMPTY, Floor
 from symloss.exact.integers import Rational, common_denominator, integer_array
 from symloss.regret.link import Rule, RuleList
+from symloss.regret.piecewise.blocks import in_blocks
 from symloss.regret.piecewise.conditions import Atom, Choice, Condition
-from symloss.regret.piecewise.counts import Sums, coordinates_of, equal_to, totals_of
-from symloss.regret.piecewise.forms import Form, Probe, Term, weighted_sum
+from symloss.regret.piecewise.counts import Sums, equal_to, totals_of
+from symloss.regret.piecewise.forms import Form, Probe, weighted_sum
 from symloss.regret.surrogate import Polyhedral
 
 _MOST_SETTINGS = 64
@@ -129,22 +129,11 @@ def separable(surrogate: Polyhedral, link: RuleList) -> Separable | None:
     by_total = RuleList(tuple(Rule(name, sums.restated(own)) for name, own in link.rules), 1)
     if len(sums.positions) != 1 or not totals_of(count := next(iter(sums.positions))):
         return None
-    forms = [count, *surrogate.losses]
-    reads = {term: coordinates_of(Form((), {term: 1})) for form in forms for term in form.terms}
-    edges = [(min(own), k) for own in reads.values() for k in own]
-    # The constants go with a coordinate 0.
-    blocks = map(set, connected_components((range(surrogate.dimension + 1), edges)))
-    parts = [[_part_of(form, block, reads) for form in forms] for block in blocks]
+    parts = in_blocks([count, *surrogate.losses], surrogate.dimension)
     settings = [Atom(own).combinations(Choice) for own, *_ in parts if own.terms]
     if len(settings) < 2 or max(settings) > _MOST_SETTINGS:
         return None
     return Separable([(own, losses) for own, *losses in parts], by_total)
-
-
-def _part_of(form: Form, block: set[int], reads: dict[Term, set[int]]) -> Form:
-    linear = (slope if k in block else 0 for k, slope in enumerate(form.linear))
-    terms = {t: weight for t, weight in form.terms.items() if min(reads[t], default=0) in block}
-    return Form(linear, terms)
 
 
 def _joined(first: _Table, second: _Table, combine: np.ufunc = np.add) -> _Table:

@@ -129,6 +129,40 @@ def test_overlapping_long_sums_are_refused_just_when_a_point_is_uncovered(seed):
         sl.Link(list(enumerate(tests)))
 
 
+@pytest.mark.parametrize(
+    ("larger", "smaller"),
+    [
+        ("[u{0} > 0]", "[u{0} > 1]"),
+        ("{0}*[u{0} >= -{0}]", "{0}*[u{0} > {0}]"),
+        ("abs(u{0})", "max(0, u{0})"),
+        ("max(u{0}, u{1})", "min(u{0}, u{1})"),
+    ],
+)
+def test_a_long_sum_is_at_least_one_of_smaller_terms_in_few_cases(larger, smaller, monkeypatch):
+    monkeypatch.setattr(search, "MAX_CASES", 1000)
+    high, low = (" + ".join(t.format(k, k + 20) for k in range(1, 21)) for t in (larger, smaller))
+    assert sl.Link([(1, f"{high} >= 7"), (2, f"{low} < 7")])([9] * 40) == "1"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_sums_of_unlike_terms_are_refused_just_when_a_point_is_uncovered(seed):
+    rng = random.Random(seed)
+    shapes = rng.choice(
+        [
+            ["[u{0} > 0]", "[u{0} >= 0]", "[u{0} > 1]", "[u{0} < 1]", "[u{0} > u{1}]"],
+            ["abs(u{0})", "max(0, u{0})", "max(1, u{0})", "min(u{0}, 1)", "[u{0} > 1]"],
+        ]
+    )
+    sums = (" + ".join(s.format(k, k + 5) for k in range(1, 6)) for s in rng.sample(shapes, 2))
+    level = rng.randint(1, 5)
+    relations = (f">= {level}", f"{rng.choice(['<', '<', '>'])} {level + rng.randint(-1, 1)}")
+    tests = list(map("{} {}".format, sums, relations))
+    u = z3.RealVector("u", 10)
+    is_covered = not satisfiable(*(z3.Not(term(test, u)) for test in tests))
+    with nullcontext() if is_covered else pytest.raises(sl.SymlossError, match="No rule"):
+        sl.Link(list(enumerate(tests)))
+
+
 def test_a_total_that_no_rule_takes_is_found():
     count = " + ".join(f"[u{k} > 0]" for k in range(1, 7))
     with pytest.raises(sl.SymlossError, match="No rule") as caught:
