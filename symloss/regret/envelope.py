@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, compress
 from math import factorial, gcd, inf, prod
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ class Vertex:
 
     @cached_property
     def support(self) -> tuple[int, ...]:
-        return tuple(label for label, weight in enumerate(self.weights) if weight)
+        return tuple(compress(range(len(self.weights)), self.weights))
 
     @property
     def is_corner(self) -> bool:
@@ -144,8 +144,10 @@ def _by_symmetry(losses: Sequence[Point]) -> Envelope:
 
 
 def _to_vertex(ray: Integers) -> Vertex:
-    divisor = gcd(*ray[1:])
-    return Vertex(tuple(entry // divisor for entry in ray[1:]), Fraction(ray[0], divisor))
+    divisor = gcd(*(weights := ray[1:]))
+    if divisor > 1:
+        weights = tuple(entry // divisor for entry in weights)
+    return Vertex(weights, Fraction(ray[0], divisor))
 
 
 def _in_order(vertices: list[Vertex]) -> tuple[Vertex, ...]:

@@ -51,8 +51,17 @@ class Polyhedral:
     def lift(self) -> Lift:
         return Lift(self.losses, self.dimension)
 
-    @cached_property
+    @property
     def embedding(self) -> Embedding:
+        return self._solved[0]
+
+    @property
+    def embedded_losses(self) -> dict[Point, Point]:
+        """The loss vector of each embedded report."""
+        return self._solved[1]
+
+    @cached_property
+    def _solved(self) -> tuple[Embedding, dict[Point, Point]]:
         """Solve one program for each candidate vertex, each from the basis of the one before."""
         tableau = self.lift.tableau()
         duals: dict[Integers, Dual] = {}
@@ -70,15 +79,9 @@ class Polyhedral:
             return loss
 
         vertices, level_sets = find_envelope(len(self.losses), best_loss)
-        return Embedding(
-            {vertex: duals[vertex.weights] for vertex in vertices},
-            {reports[loss]: level_sets[loss] for loss in sorted(level_sets)},
-        )
-
-    @cached_property
-    def embedded_losses(self) -> dict[Point, Point]:
-        """The loss vector of each embedded report."""
-        return {u: self.lift.losses_at(u) for u in self.embedding.level_sets}
+        losses = {reports[loss]: loss for loss in sorted(level_sets)}
+        proofs = {vertex: duals[vertex.weights] for vertex in vertices}
+        return Embedding(proofs, {u: level_sets[loss] for u, loss in losses.items()}), losses
 
     def expected(self, weights: Sequence[Rational]) -> Form:
         """Return the weighted sum of the losses."""

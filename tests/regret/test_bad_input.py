@@ -112,9 +112,10 @@ def test_too_many_cases_are_refused_with_the_size(monkeypatch):
 
 
 def test_a_search_for_the_best_link_that_is_far_behind_is_refused_early(monkeypatch):
-    monkeypatch.setattr(hardest, "TRIAL_CASES", 2000)
+    monkeypatch.setattr(hardest, "TRIAL_CASES", 500)
+    surrogate = surrogates.weston_watkins(4)
     with pytest.raises(sl.SymlossError, match=r"reached \d{3,4} cases when"):
-        sl.best_link(targets.ordinal(18), surrogates.all_threshold(18))
+        sl.best_link(surrogate.embedded, surrogate)
 
 
 @pytest.mark.parametrize(
@@ -125,10 +126,11 @@ def test_a_catalogue_entry_too_long_to_read_is_refused(make):
         make(200)
 
 
-def test_a_search_for_the_best_link_that_is_too_wide_is_not_begun(monkeypatch):
-    monkeypatch.setattr(hardest, "TRIAL_CASES", 100)
-    with pytest.raises(sl.SymlossError, match="cases at one step"):
-        sl.best_link(targets.ordinal(10), surrogates.absolute(10))
+def test_a_search_for_the_best_link_whose_rules_would_be_too_long_is_not_begun(monkeypatch):
+    monkeypatch.setattr(hardest, "MAX_RULE", 100)
+    # The middle report has regret at the vertices with both labels below it, or both above.
+    with pytest.raises(sl.SymlossError, match="20 or more inequalities"):
+        sl.best_link(targets.ordinal(9), targets.ordinal(9).surrogate())
 
 
 def test_many_short_searches_are_refused_too(monkeypatch):

@@ -18,12 +18,14 @@ from symloss.regret.polyhedral import hardest
 from symloss.regret.polyhedral.certificate import Problem
 from symloss.regret.polyhedral.flattening import flattened, needed_faces
 from symloss.regret.polyhedral.hardest import Contest
-from symloss.regret.polyhedral.transfer import find_certificate
+from symloss.regret.polyhedral.transfer import find_certificate, stays_within
 from symloss.regret.surrogate import Polyhedral
 from symloss.regret.target import LossTable
 
 _FEW_PROGRAMS = 1500
 """What it is worth solving, to see whether a link that is shorter is as good."""
+_MANY_PROGRAMS = 15_000
+"""The same, if the best link is not linear or is not known."""
 
 
 class NoLinkError(WitnessedError):
@@ -59,18 +61,15 @@ def best_link(target: LossTable, surrogate: Polyhedral) -> RuleList:
     try:
         point, constant = hardest.hardest_point(contest, sufficient)
     except TooLargeError:
-        nearest = _nearest(target, contest, hardest.TRIAL_CASES)
+        nearest = _nearest(target, contest, sufficient, _MANY_PROGRAMS)
         if nearest and _is_best(nearest, target, contest):
             return nearest
         raise
-    link = _link_within(constant, target, surrogate, point)
+    link = long = _link_within(constant, target, surrogate, point)
     with suppress(TooLargeError):
         link = flattened(link, list(surrogate.embedding.level_sets))
-    nearest = _nearest(target, contest, _FEW_PROGRAMS)
-    if nearest and _length(nearest) < _length(link):
-        is_as_good = find_certificate(Problem(target, surrogate, nearest)).constant == constant
-        return nearest if is_as_good else link
-    return link
+    nearest = _nearest(target, contest, constant, _MANY_PROGRAMS if link is long else _FEW_PROGRAMS)
+    return nearest if nearest and _length(nearest) < _length(link) else link
 
 
 def _calibrated_contest(target: LossTable, surrogate: Polyhedral) -> Contest:
@@ -92,8 +91,8 @@ def _calibrated_contest(target: LossTable, surrogate: Polyhedral) -> Contest:
     return contest
 
 
-def _nearest(target: LossTable, contest: Contest, programs: int) -> RuleList | None:
-    """Link ``u`` as the nearest embedded point, if that many programs would find the constant."""
+def _nearest(target: LossTable, contest: Contest, most: Fraction, programs: int) -> RuleList | None:
+    """Link ``u`` as the nearest embedded point, if that many programs bound its constant."""
     surrogate, level_sets = contest.surrogate, contest.surrogate.embedding.level_sets
     if len(level_sets) * len(contest.vertices) > programs:
         return None
@@ -102,8 +101,12 @@ def _nearest(target: LossTable, contest: Contest, programs: int) -> RuleList | N
     for u, level_set in level_sets.items():
         faces = [Atom(nearness[u] - nearness[other]) for other in level_sets if other != u]
         report = target.reports[contest.optimal_at(level_set)[0]]
-        rules.append(Rule(report, AllOf(needed_faces(faces, surrogate.dimension))))
-    return RuleList(tuple(rules), surrogate.dimension)
+        rules.append(Rule(report, AllOf(faces)))
+    dimension = surrogate.dimension
+    if not stays_within(Problem(target, surrogate, RuleList(tuple(rules), dimension)), most):
+        return None
+    short = (Rule(name, AllOf(needed_faces(list(own.atoms()), dimension))) for name, own in rules)
+    return RuleList(tuple(short), dimension)
 
 
 def _is_best(link: RuleList, target: LossTable, contest: Contest) -> bool:
@@ -124,9 +127,9 @@ def _sufficient_constant(contest: Contest) -> Fraction:
     Any loss vector is at least a mixture of n embedded ones, by Carathéodory's theorem. One of
     those has a weight of 1/n or more, and its best report will do.
     """
-    level_sets = contest.surrogate.embedding.level_sets
-    mixed = min(len(contest.surrogate.losses), len(level_sets))
-    return mixed * max(map(contest.constant_at, level_sets))
+    losses = contest.surrogate.embedded_losses.values()
+    mixed = min(len(contest.surrogate.losses), len(losses))
+    return mixed * max(map(contest.constant_for, losses))
 
 
 def _link_within(

@@ -58,6 +58,17 @@ def find_certificate(problem: Problem) -> Certificate:
     )
 
 
+def stays_within(problem: Problem, constant: Fraction) -> bool:
+    """Say whether each rule's report keeps to a constant wherever its own condition holds."""
+    worst = _WorstRatio(problem)
+    worst.ratio = constant
+    for report, condition in tracked(problem.link.rules, "Link rules"):
+        worst.try_region(report, condition)
+        if worst.ratio > constant:
+            return False
+    return True
+
+
 def ratio_at(problem: Problem, weights: Point) -> Rational | float:
     """Return the greatest ratio of target regret to surrogate regret at one distribution."""
     target, surrogate, link = problem

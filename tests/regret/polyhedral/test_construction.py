@@ -1,9 +1,10 @@
 import pytest
-from sympy import Matrix, Rational
+from sympy import Matrix, Rational, Rel
 
 import symloss as sl
 from symloss import surrogates, targets
 from symloss.errors import TooLargeError
+from symloss.regret.piecewise import search
 from symloss.regret.polyhedral import hardest
 
 
@@ -87,6 +88,22 @@ def test_the_nearest_link_stands_in_for_a_search_that_is_too_long(target, surrog
     monkeypatch.setattr(hardest, "hardest_point", give_up)
     bound = sl.regret_bound(target, surrogate, sl.Link(sl.best_link(target, surrogate).rules))
     assert (bound.constant, bound.verify()) == (least, True)
+
+
+def test_a_long_link_gives_way_to_the_nearest():
+    link = sl.best_link(targets.ordinal(20), surrogates.absolute(20))
+    assert all(len(claim.atoms(Rel)) <= 2 for _, claim in link.rules)
+
+
+@pytest.mark.parametrize(
+    ("target", "constant"),
+    [(targets.ordinal(21), 2), (targets.top_k(7, 2), 6), (targets.hamming(3), 2)],
+    ids=range(3),
+)
+def test_the_best_link_of_a_structured_target_takes_few_cases(target, constant, monkeypatch):
+    monkeypatch.setattr(search, "MAX_CASES", 1000)
+    bound = sl.regret_bound(target, target.surrogate())
+    assert (bound.constant, bound.verify()) == (constant, True)
 
 
 def test_a_nearest_link_that_is_not_best_is_not_returned(monkeypatch):
