@@ -167,3 +167,10 @@ def test_a_power_with_a_long_exponent_has_a_limit_at_a_zero():
     loss = sl.from_risk("sum(1 - p^p)")
     found, near = loss([0.6, 1e-10, 0])[1], loss([0.6, 1e-10, 1e-40])[1]
     assert float(found) == pytest.approx(float(near), rel=1e-12)
+
+
+@pytest.mark.parametrize("weight", ["a", "a^2", "a b", "(exp(a) - 1)"])
+def test_an_infinite_term_drops_out_where_its_weight_is_zero(weight):
+    loss = sl.from_risk(f"1 - sum(p^2) + {weight} * sum(sqrt(p))", where="a >= 0, b >= 0")
+    value = loss([0, 1, 1])[0]
+    assert [value.subs({"a": a, "b": 1}) for a in (0, 1)] == [sl.brier()([0, 1, 1])[0], oo]

@@ -167,3 +167,10 @@ def test_a_risk_that_is_flat_along_a_line_has_a_constant():
     loss = sl.from_risk("sum_i(p_i*i*log(i)) - sum_i(i*p_i)*log(sum_i(i*p_i))", 3)
     t = np.linspace(0, 1, 100_001)
     assert float(loss.mixability) == pytest.approx(1 / (4 * t * (1 - t) / (1 + 2 * t)).max())
+
+
+def test_a_steep_term_counts_only_while_its_weight_is_positive():
+    constant = sl.from_risk("a sum(sqrt(p))", where="a >= 0").mixability
+    assert [constant.subs("a", a) for a in (0, 1)] == [oo, 0]
+    with pytest.raises(sl.SymlossError, match="Give values"):
+        _ = sl.from_risk("a sum(sqrt(p)) - sum(p log p)", where="a >= 0").mixability

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Generic, TypeVar
 
-from sympy import Add, Eq, Expr, S, StrictGreaterThan, default_sort_key, log
+from sympy import Add, Eq, Expr, Mul, S, StrictGreaterThan, default_sort_key, log
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import decide
@@ -60,7 +60,7 @@ class Limits(Generic[Kind]):
                     return signs.pin(self._start(signs, *attempt).limit(expr, position))
             return signs.pin(self._start(signs, *_ATTEMPTS[-1]).limit(expr, position))
         except UnknownSignError as error:
-            quantity = signs.pin(error.quantity).as_content_primitive()[1]
+            quantity = _undecided_part(signs.pin(error.quantity), signs)
             is_of_parameters = symbols_of(quantity) and not (
                 is_vector(quantity) or contains(quantity, Node)
             )
@@ -84,6 +84,14 @@ class Limits(Generic[Kind]):
         *rest, (last, _, _) = found
         pieces = [(value, test) for value, test, case in rest if value != case.pin(last)]
         return _joined(pieces, last)
+
+
+def _undecided_part(quantity: Expr, signs: SignOracle) -> Expr:
+    """Return one factor of unknown sign, so that the cases read well and can be solved."""
+    quantity = quantity.as_content_primitive()[1]
+    unknown = (factor for factor in Mul.make_args(quantity) if signs.of(factor) is None)
+    factor = next(unknown, quantity)
+    return factor.base if factor.is_Pow and signs.of(factor.base) is None else factor
 
 
 def _joined(pieces: list[tuple[Expr, Boolean]], otherwise: Expr) -> Expr:
@@ -124,6 +132,6 @@ def _solved(quantity: Expr) -> tuple[tuple[Expr, Expr], ...]:
     """Solve ``quantity = 0`` for a parameter in which it is linear, if there is one."""
     top = quantity.as_numer_denom()[0]
     for symbol in () if contains(top, Node) else sorted(symbols_of(top), key=default_sort_key):
-        if (slope := top.diff(symbol)).is_Rational and slope != 0:
+        if (slope := top.diff(symbol)).is_number and slope.is_nonzero:
             return ((symbol, -substitute(top, {symbol: 0}) / slope),)
     return ()

@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from math import prod
 from typing import Any
 
 import mpmath
@@ -34,6 +35,7 @@ from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _PROBE_DIGITS = 50
 _CLEARLY_NOT_ZERO = 1e-4
+_PLAIN_NOISE = 1e-90
 _SMOOTH_PROBES = 4
 _KINKED_PROBES = 24
 
@@ -58,7 +60,7 @@ class SignOracle:
 
     def vanishes(self, expr: Expr) -> bool:
         """Say whether ``expr`` is zero everywhere."""
-        if not symbols_of(expr):
+        if not symbols_of(expr) or any(known == 0 for _, known in self.assumed):
             return self.of(expr) == 0
         return _vanishes(self.pin(expr), self.given)
 
@@ -76,9 +78,11 @@ class SignOracle:
         if _vanishes(expr, self.given):
             return 0
         primitive = expr.as_content_primitive()[1]
-        for quantity, known in self.assumed:
+        for quantity, sign in self.assumed:
             if quantity in (primitive, -primitive):
-                return known if quantity == primitive else -known
+                return sign if quantity == primitive else -sign
+        if self.assumed and expr.is_Mul and None not in map(self.of, expr.args):
+            return prod(self.of(factor) or 0 for factor in expr.args)
         return sign_of(expr, self.given)
 
 
@@ -88,6 +92,8 @@ def sign_of_solved(number: Expr, n: int) -> int | None:
     if _CLEARLY_NOT_ZERO < abs(estimate) < 1 / _CLEARLY_NOT_ZERO and not swamped_bits(number):
         return 1 if estimate > 0 else -1
     (rough,), (fine,) = (digits_of(number, {}, n, k * _PROBE_DIGITS) for k in (1, 2))
+    if not _is_settled(rough, fine) and abs(fine) > _PLAIN_NOISE:
+        rough, (fine,) = fine, digits_of(number, {}, n, 4 * _PROBE_DIGITS)
     if mpmath.isnan(fine):
         return None
     return int(mpmath.sign(fine)) if _is_settled(rough, fine) else 0

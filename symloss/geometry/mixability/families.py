@@ -6,7 +6,7 @@ from itertools import combinations
 
 from sympy import Abs, Add, Expr, Piecewise, S, Symbol, expand, log, oo, powsimp, sign
 
-from symloss.algebra.decide import Signs, decide, is_nonnegative, is_proved, signs_of
+from symloss.algebra.decide import Signs, decide, is_nonnegative, is_positive, is_proved, signs_of
 from symloss.algebra.given import Given, parameters_of, vector_parameters_of
 from symloss.algebra.shapes import match_power_sum, match_product, match_separable
 from symloss.algebra.terms import is_finite
@@ -99,6 +99,8 @@ def _scaled_peak(scale: Expr, power: Expr, given: Given) -> Expr | None:
     radicals = (root for factor in factors for root in roots_of(factor, arc) if 0 < root < 1)
     odds = next(radicals, Root(_ODDS, residual, 0, 1))
     peaks = [(oo, power < 0), (scale * 2**-power, power <= 3)]
+    if not is_positive(scale, given.also(power < 0)):
+        peaks.insert(0, (S.Zero, (power < 0) & (scale <= 0)))
     peaks.append((scale * (odds + odds**power) / (1 + odds) ** (power + 1), S.true))
     verdicts = ((peak, test, decide(test, given)) for peak, test in peaks)
     return Piecewise(*((peak, test if known is None else known) for peak, test, known in verdicts))
