@@ -33,7 +33,7 @@ from symloss.nodes.evaluation import Evaluator, evaluate
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum
 from symloss.nodes.numbers import sign_of_number
 from symloss.nodes.optimum import Argmax, Optimum, Program
-from symloss.nodes.root import Crossing, Root
+from symloss.nodes.root import Crossing, Distance, Root
 from symloss.nodes.substitution import Binder, depth_of, fresh, mapped, substitute, unnamed
 from symloss.nodes.symbols import (
     INDEX,
@@ -57,6 +57,7 @@ __all__ = [
     "Binder",
     "Coordinate",
     "Crossing",
+    "Distance",
     "Entry",
     "Evaluator",
     "ExtremeOver",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
+import mpmath
 from sympy import Expr, Rational, Symbol
 
 from symloss.errors import UndefinedTestError
@@ -12,14 +13,17 @@ from symloss.nodes.aggregates import CHOICES, OverClasses
 from symloss.nodes.base import Tangent, Writer, contains, depends_on, subexpressions
 from symloss.nodes.calculus import derivative
 from symloss.nodes.cases import piecewise
+from symloss.nodes.evaluation import Evaluator
 from symloss.nodes.kinks import Indicator
 from symloss.nodes.restated import paraphrased
 from symloss.nodes.solving.batch import Batch, template_of
 from symloss.nodes.solving.roots import solve_nested_roots, solve_roots
 from symloss.nodes.substitution import substitute
 from symloss.nodes.unsolved import Unsolved
+from symloss.numeric.arithmetic import PRECISION_LOCK, Floats
 
 _SETTLED_STEP = Rational(1, 10**9)
+_MOST_DEPTH = 4000
 
 
 @lru_cache(maxsize=1 << 12)
@@ -110,3 +114,18 @@ class Crossing(Root):
 
     def _stops(self) -> list[tuple[Expr, int]]:
         return []
+
+
+class Distance(Crossing):
+    """A ``Crossing`` that is a tiny number: how far another is from a point beside it."""
+
+    @property
+    def depth(self) -> int:
+        return _depth_of(self) if self.is_number else 0
+
+
+@lru_cache(maxsize=256)
+def _depth_of(root: Distance) -> int:
+    with PRECISION_LOCK, mpmath.workprec(Floats.bits):
+        value = Evaluator({}, root.size or 1, precise=True)(root).flat[0]
+    return min(-mpmath.mag(value), _MOST_DEPTH) if 0 < value < 1 else 0

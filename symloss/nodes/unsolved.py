@@ -9,7 +9,7 @@ import mpmath
 from sympy import Basic, Expr, Float, S, Symbol
 
 from symloss.errors import SymlossError
-from symloss.nodes.base import is_vector, symbols_of
+from symloss.nodes.base import is_vector, subexpressions, symbols_of
 from symloss.nodes.calculus import derivative
 from symloss.nodes.entries import Stack
 from symloss.nodes.evaluation import Evaluator
@@ -40,6 +40,11 @@ class Unsolved(Binder):
         """The number of classes, if the problem shows it."""
         return _size_shown(self)
 
+    @property
+    def depth(self) -> int:
+        """The bits by which it is known to be swamped by what it is added to."""
+        return 0
+
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         return derivative(self, symbol)
 
@@ -62,7 +67,8 @@ def swamped_bits(expr: Expr) -> int:
 
     Two precisions that both miss it would agree. Losses cancel to second order, hence the factor.
     """
-    return 2 * _GUARD_BITS * (spread_of(expr) // _GUARD_BITS)
+    depths = (node.depth for node in subexpressions(expr) if isinstance(node, Unsolved))
+    return 2 * _GUARD_BITS * (spread_of(expr) // _GUARD_BITS) + max(depths, default=0)
 
 
 def settled_value(expr: Expr, n: int, prec: int) -> Expr:

@@ -20,6 +20,7 @@ from symloss.nodes import (
     INDEX,
     Binder,
     Crossing,
+    Distance,
     Entry,
     Evaluator,
     Root,
@@ -57,24 +58,27 @@ def _centred(root: Crossing, n: int) -> Expr:
     changes = [_LEVEL, -1 / _LEVEL] if lower.is_nonnegative else [_LEVEL]
     for change in changes:
         equation = substitute(residual, {t: change})
-        kink = _nearest_kink(equation, change.subs(_LEVEL, root), n)
+        # The residual may be singular at an end, or just past it.
+        ends = [_LEVEL - end for end in (lower, upper) if change == _LEVEL and is_finite(end)]
+        kink = _nearest_kink([*_sums(equation), *ends], change.subs(_LEVEL, root), n)
         if kink is None:
             continue
-        before = sign_of_solved(_moved(equation, kink, S.Zero), n)
-        if not before:
-            return root if before is None else change.subs(_LEVEL, kink)
+        there = _moved(equation, kink, S.Zero)
+        if not (before := sign_of_solved(there, n)):
+            is_exact = not contains(there, Binder) and write_out(there, n) == 0
+            return change.subs(_LEVEL, kink) if is_exact else root
         end = upper if before < 0 else lower
         is_pole = end is S.Zero and change != _LEVEL
         room = S.Infinity if is_pole else -before * (change.subs(_LEVEL, end) - kink)
         moved = -before * _moved(equation, kink, -before * _DISTANCE)
-        return change.xreplace({_LEVEL: kink - before * Crossing(_DISTANCE, moved, 0, room)})
+        return change.xreplace({_LEVEL: kink - before * Distance(_DISTANCE, moved, 0, room)})
     return root
 
 
-def _nearest_kink(equation: Expr, level: Expr, n: int) -> Expr | None:
-    """Return the nearest zero of a sum in ``equation``, if ``level`` is beside one."""
+def _nearest_kink(sums: list[Expr], level: Expr, n: int) -> Expr | None:
+    """Return the nearest zero of those ``sums`` that are linear, if ``level`` is beside one."""
     floats, near = Evaluator({}, n), []
-    for line in _sums(equation):
+    for line in sums:
         if (slope := _slope(line)) is not None:
             kinks = -substitute(line, {_LEVEL: 0}) / slope
             is_near = abs(floats.vector(kinks) - floats(level)) < _NEAR * abs(floats(level))

@@ -10,7 +10,7 @@ from sympy import Expr, Rational, S, exp, factorial, factorial2, log, pi, sqrt
 
 from symloss.algebra.series.arithmetic import Arithmetic
 from symloss.algebra.series.terms import UNIT, NoLimitError, Series, constant
-from symloss.nodes import IncompleteBeta
+from symloss.nodes import Distance, IncompleteBeta, fresh, subexpressions
 
 Z = sp.Symbol("_z_", real=True)
 """The argument, in an identity."""
@@ -53,7 +53,7 @@ def special(function: Expr, argument: Series, using: Arithmetic, expand: Identit
         _, centre, small = using.split(argument)
         if not _is_singular(function, centre, using):
             count = 1 if small.bound is None else using.length + 1
-            slopes = [_taylor_coefficient(function, k).xreplace({Z: centre}) for k in range(count)]
+            slopes = [_at(_taylor_coefficient(function, k), centre) for k in range(count)]
             return using.taylor(slopes, small)
         if function.func is sp.atan:  # Its identity would lead from one pole to the other.
             raise NoLimitError("it is not real there")
@@ -68,6 +68,16 @@ def special(function: Expr, argument: Series, using: Arithmetic, expand: Identit
     if function.func is sp.LambertW:
         return _singular_lambert(function, argument, using, expand)
     raise NoLimitError(f"{function.func} has no known expansion there")
+
+
+def _at(function: Expr, centre: Expr) -> Expr:
+    """Let a function undo its argument before any root goes in.
+
+    Sympy tests a number in two digits, and takes one that is then not real to be 0.
+    """
+    names = {node: fresh(Z) for node in subexpressions(centre) if isinstance(node, Distance)}
+    value = function.xreplace({Z: centre.xreplace(names)})
+    return value.xreplace({name: node for node, name in names.items()})
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,8 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from sympy import Basic, Eq, Expr, Piecewise, Symbol
+from sympy import Basic, Eq, Expr, Piecewise, Symbol, exp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from symloss.nodes.base import Node, contains, is_vector, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.entries import Named, Stack, Within
@@ -27,6 +28,7 @@ DEPTH = 1100
 
 _MOST_REMEMBERED_INPUTS = 4096
 _WIDEST_SPREAD = 2200
+_EXPONENTIALS = (exp, HyperbolicFunction)
 _GUESSES: ContextVar[dict[Any, Any]] = ContextVar("guesses")
 
 
@@ -115,7 +117,10 @@ def kept_guesses() -> Iterator[dict[Any, Any]]:
 def spread_of(expr: Basic, *inputs: Iterable[Any]) -> int:
     """Return the bits that it takes to see the least constant or input beside the greatest."""
     constants = (mpmath.mpf(c.p) / c.q for c in subexpressions(expr) if c.is_Rational)
-    numbers = chain(constants, *inputs)
+    # A constant such as tanh(200) is 1, but for an exponentially small part.
+    rates = (node.args[0] for node in subexpressions(expr) if isinstance(node, _EXPONENTIALS))
+    tails = (mpmath.exp(-2 * abs(mpmath.mpf(c.p) / c.q)) for c in rates if c.is_Rational)
+    numbers = chain(constants, tails, *inputs)
     sizes = [0, *(mpmath.mag(number) for number in numbers if 0 < abs(number) < mpmath.inf)]
     return min(max(sizes) - min(sizes), _WIDEST_SPREAD)
 

@@ -118,3 +118,24 @@ def test_the_antipolar_of_a_high_power_has_a_risk_of_one(text, x):
 def test_an_exact_inverse_link_of_many_classes_keeps_that_weight():
     q = as_floats(sl.from_risk("-sum(p^40)").inverse_link([30, 1, *[0] * 70]))
     np.testing.assert_allclose(q[:3], [(29 / 40) ** (1 / 39), 1 - q[0], 0], rtol=1e-12)
+
+
+@pytest.mark.parametrize("k", [60, 200])
+def test_a_root_beside_a_singular_end_of_its_bracket_keeps_the_leader(k):
+    loss, v = sl.from_risk(f"sum(tanh({k} p))", 3), np.array([0, 0.125, 0.5])
+    q = as_floats(loss.inverse_link(v))
+    np.testing.assert_allclose(q.sum(), 1, rtol=1e-14)
+    np.testing.assert_allclose(as_floats(loss.fenchel_young(v)), v @ q + np.tanh(k * q).sum() - v)
+
+
+def test_nested_roots_that_overflow_are_not_taken_for_an_end():
+    loss, x = sl.from_risk("sum(tanh(200 p)) - tanh(200)", 3), np.array([1, 2, 3])
+    small = np.linspace(0.001, 0.05, 400)
+    q = np.array([(1 - a - b, a, b) for a in small for b in small])
+    least = (q @ x / (np.tanh(200 * q).sum(axis=1) - 1)).min()
+    np.testing.assert_allclose(loss.antipolar().homogenised.to_numpy()(x), least, rtol=1e-4)
+
+
+def test_a_weight_whose_lambert_function_underflows_is_kept():
+    q = sl.from_risk("-sum(p log p)/1000 - sum(p^20)").inverse_link.to_numpy()([0, 0.125, 0.5])
+    np.testing.assert_allclose(np.diff(np.log(q) / 1000 + 20 * q**19), [0.125, 0.375], rtol=1e-12)

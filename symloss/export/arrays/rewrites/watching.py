@@ -215,4 +215,6 @@ def _may_leave_range(term: Term) -> bool:
         return sum(arg.varies for arg in term.args) > 1 and not any(
             part.op in ("add", "where", "maximum") for part in in_order(term)
         )
+    if term.op == "lambert" and term.args[1].varies:  # That is the exponent of its argument.
+        return True
     return term.op in ("pow", "exp") if term.vector else term.op not in POINTS

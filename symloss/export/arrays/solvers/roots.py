@@ -143,7 +143,8 @@ def _roots(whole: Batch, residual: Kernel, bracket: Kernel, gate: Any, size: Any
         if size:
             rise = abs(roots) * _mended(at, roots, slopes)
             terms = as_column(result_at(size, batch, roots), batch.count)
-            roots = np.where((rise < terms * _WORST_CANCELLATION) & (roots != 0), np.nan, roots)
+            cancels = (rise < terms * _WORST_CANCELLATION) | ~(terms < np.inf)
+            roots = np.where(cancels & (roots != 0), np.nan, roots)
     return roots
 
 
