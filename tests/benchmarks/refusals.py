@@ -61,8 +61,8 @@ def nested_in_sympy(depth):
     return risk(expr)
 
 
-def random_target(reports, labels):
-    return sl.Target(np.random.default_rng(0).integers(0, 100, (reports, labels)))
+def random_target(reports, labels, top=100):
+    return sl.Target(np.random.default_rng(0).integers(0, top, (reports, labels)))
 
 
 def staircase(pieces):
@@ -88,6 +88,13 @@ def nested_counts(count):
     """A link that covers every point, because each switch implies one in the other sum."""
     low, high = (joined(term, count) for term in ("[u{k} > 0]", "[u{k} > 1]"))
     return partial(sl.Link, [(1, f"{low} >= {count // 2}"), (2, f"{high} < {count // 2}")])
+
+
+def rises(count):
+    """A link that covers every point, because a rise over two steps needs a rise over one."""
+    single = joined("[u{k} < u{next}]", count)
+    double = " + ".join(f"[u{k} < u{k + 2}]" for k in range(1, count))
+    return partial(sl.Link, [(1, f"{single} >= {count // 3}"), (2, f"{double} < {count // 3 * 2}")])
 
 
 def counting_link(n):
@@ -172,14 +179,19 @@ POLYHEDRAL = {
     "cases of a cover, switches": (lambda k: two_sums("[u{k} > 0]", k, k // 2), [14, 15, 250]),
     "cases of a cover, kinks": (lambda k: two_sums("abs(u{k})", k, 1), [15, 16, 250]),
     "cases of a cover, nested": (nested_counts, [14, 15, 250]),
+    "cases of a cover, rises": (rises, [14, 15, 250]),
     "cases of a bound": (counting_link, [16, 40, 99]),
     "best link, thresholds": (
         best_link(targets.ordinal, surrogates.all_threshold),
-        [32, 38, 55, 80, 99],
+        [38, 40, 55, 80, 98, 99],
     ),
-    "best link, absolute": (best_link(targets.ordinal, surrogates.absolute), [32, 80, 99]),
-    "best link, top two": (lambda n: embedded_link(targets.top_k(n, 2)), [7, 9]),
-    "best link, embedded": (lambda n: embedded_link(targets.ordinal(n)), [20, 30]),
+    "best link, absolute": (best_link(targets.ordinal, surrogates.absolute), [38, 40, 80, 99]),
+    "best link, top two": (lambda n: embedded_link(targets.top_k(n, 2)), [7, 9, 11]),
+    "best link, embedded": (lambda n: embedded_link(targets.ordinal(n)), [20, 30, 40]),
+    "best link, random": (
+        lambda shape: embedded_link(random_target(*shape)),
+        [(15, 6, 3), (12, 8, 4), (25, 6, 100)],
+    ),
     "coordinates": (lambda k: partial(sl.Surrogate, ["0", joined("abs(u{k})", k)]), [1001, 7000]),
     "catalogue's labels": (lambda n: partial(targets.zero_one, n), [257, 10**9]),
     "catalogue's entries": (lambda n: partial(targets.top_k, n, n // 2), [15, 256]),

@@ -27,11 +27,15 @@ def _part_of(form: Form, block: set[int], firsts: dict[Term, int]) -> Form:
 
 def coordinates_of(form: Form) -> set[int]:
     """Return the numbers of the coordinates that ``form`` reads."""
-    inner = [piece for term in form.terms for piece in term.pieces]
-    tests = [test for term in form.terms if isinstance(term, Choice) for test in term.conditions]
-    inner += [atom.form for test in tests for atom in test.atoms()]
+    inner = (part for term in form.terms for part in forms_within(term))
     own = {k for k, slope in enumerate(form.linear) if k and slope}
     return own.union(*map(coordinates_of, inner))
+
+
+def forms_within(term: Term) -> list[Form]:
+    """Return a term's pieces, and the forms that its conditions test."""
+    tests = term.conditions if isinstance(term, Choice) else ()
+    return [*term.pieces, *(atom.form for test in tests for atom in test.atoms())]
 
 
 def renumbered(coordinates: Sequence[int], form: Form) -> Form:

@@ -10,7 +10,7 @@ from typing import Any
 
 from symloss.exact.integers import Point, Rational, divided, dot
 from symloss.exact.polyhedra import unit
-from symloss.regret.piecewise.blocks import coordinates_of, in_blocks, renumbered
+from symloss.regret.piecewise.blocks import coordinates_of, forms_within, in_blocks, renumbered
 from symloss.regret.piecewise.conditions import AllOf, AnyOf, Atom, Choice, Condition, with_forms
 from symloss.regret.piecewise.forms import Form, Term, values_at, weighted_sum
 from symloss.regret.piecewise.search import find_point
@@ -65,16 +65,32 @@ def _is_empty_by_totals(condition: Condition) -> bool:
 
 def _ceiling(form: Form) -> Any:
     """Return a number that ``form`` is never above, or infinity, from each block's own."""
-    parts = (part for (part,) in in_blocks([form], max(coordinates_of(form), default=0)))
+    blocks = in_blocks([form], max(coordinates_of(form), default=0))
+    parts = (part for (own,) in blocks for part in ([own] if _is_short(own) else _by_reads(own)))
     # Most blocks of a long sum are alike but for their coordinates.
     kinds = Counter(renumbered(sorted(coordinates_of(part)), part) for part in parts)
     ceilings = [_block_ceiling(part) for part in kinds]
     return inf if inf in ceilings else dot(kinds.values(), ceilings)
 
 
+def _by_reads(form: Form) -> list[Form]:
+    """Split a long block, such as a chain, into the terms that read the same coordinates."""
+    groups: dict[frozenset[int], dict[Term, Rational]] = {}
+    for term, weight in form.terms.items():
+        groups.setdefault(frozenset(coordinates_of(Form((), {term: 1}))), {})[term] = weight
+    return [Form(form.linear), *(Form((), terms) for terms in groups.values())]
+
+
+def _is_short(form: Form) -> bool:
+    """Say whether it has few terms, with few pieces, and none within another."""
+    inner = [part for term in form.terms for part in forms_within(term)]
+    is_flat = len(inner) <= 2 * _FEW_COMBINATIONS and not any(part.terms for part in inner)
+    return is_flat and prod(len(term.pieces) for term in form.terms) <= _FEW_COMBINATIONS
+
+
 def _block_ceiling(form: Form) -> Any:
     """Try each total of its switches, or else its value at 0."""
-    if prod(len(term.pieces) for term in form.terms) > _FEW_COMBINATIONS:
+    if not _is_short(form):
         return inf
     dimension = len(coordinates_of(form))
     for level in totals_of(form) or values_at([form], [0] * dimension):

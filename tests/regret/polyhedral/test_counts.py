@@ -136,11 +136,14 @@ def test_overlapping_long_sums_are_refused_just_when_a_point_is_uncovered(seed):
         ("{0}*[u{0} >= -{0}]", "{0}*[u{0} > {0}]"),
         ("abs(u{0})", "max(0, u{0})"),
         ("max(u{0}, u{1})", "min(u{0}, u{1})"),
+        ("[u{0} >= u{2}]", "[u{0} > u{2} + 1]"),
     ],
 )
 def test_a_long_sum_is_at_least_one_of_smaller_terms_in_few_cases(larger, smaller, monkeypatch):
     monkeypatch.setattr(search, "MAX_CASES", 1000)
-    high, low = (" + ".join(t.format(k, k + 20) for k in range(1, 21)) for t in (larger, smaller))
+    high, low = (
+        " + ".join(t.format(k, k + 20, k + 1) for k in range(1, 21)) for t in (larger, smaller)
+    )
     assert sl.Link([(1, f"{high} >= 7"), (2, f"{low} < 7")])([9] * 40) == "1"
 
 
@@ -153,7 +156,8 @@ def test_sums_of_unlike_terms_are_refused_just_when_a_point_is_uncovered(seed):
             ["abs(u{0})", "max(0, u{0})", "max(1, u{0})", "min(u{0}, 1)", "[u{0} > 1]"],
         ]
     )
-    sums = (" + ".join(s.format(k, k + 5) for k in range(1, 6)) for s in rng.sample(shapes, 2))
+    step = rng.choice([1, 5])
+    sums = (" + ".join(s.format(k, k + step) for k in range(1, 6)) for s in rng.sample(shapes, 2))
     level = rng.randint(1, 5)
     relations = (f">= {level}", f"{rng.choice(['<', '<', '>'])} {level + rng.randint(-1, 1)}")
     tests = list(map("{} {}".format, sums, relations))
