@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from sympy import (
@@ -16,6 +17,7 @@ from sympy import (
     Rational,
     S,
     cancel,
+    default_sort_key,
     exp,
     expand_log,
     factor,
@@ -203,3 +205,20 @@ def common_factor(total: Expr, *, clear: bool = False) -> Rational:
     if denominator > 1 and not (is_shared or clear):
         return S.One
     return Rational(math.gcd(*(coefficient.p for coefficient in coefficients)), denominator)
+
+
+def multiples_among(sums: Collection[Expr]) -> list[dict[Expr, Expr]]:
+    """Return the groups of sums that are constant multiples of each other, with their scales."""
+    groups: dict[Expr, dict[Expr, Expr]] = defaultdict(dict)
+    for total in sums if len(sums) > 1 else ():
+        scale, shape = _scaled_shape(total)
+        groups[shape][total] = scale
+    return [group for group in groups.values() if len(group) > 1]
+
+
+@lru_cache(maxsize=1 << 12)
+def _scaled_shape(total: Expr) -> tuple[Expr, Expr]:
+    terms = Add.make_args(total)
+    pairs = (t.as_coeff_Mul() if is_constant(total) else split_constant(t) for t in terms)
+    scale, _ = min(pairs, key=lambda pair: default_sort_key(pair[1]))
+    return scale, Add(*(term / scale for term in terms))

@@ -220,3 +220,18 @@ def test_a_two_class_normalisation_is_closed_and_short(risk, where, samples):
         height = loss.risk.to_numpy()(np.c_[1 - p, p], **values).max()
         named = {symbol: values[symbol.name] for symbol in loss.normalisation.free_symbols}
         assert float(loss.normalisation.subs(named)) * height == pytest.approx(1, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("risk", "loss"),
+    [
+        ("3 - sqrt(1 + 8 sum(p^2))", "3 - (1 + 8 p_y)/sqrt(1 + 8 sum_i p_i^2)"),
+        ("sum(sqrt(p^2 + 4) - p asinh(p/2))", "sum_i sqrt(4 + p_i^2) - asinh(p_y/2)"),
+        (
+            "-(4 p/5) log(p) - (1 - 4 p/5) log(1 - 4 p/5)",
+            "cases(-log(1 - 4 p_2/5) if y = 1; -(4 log(p_2) + log(1 - 4 p_2/5))/5 if y = 2)",
+        ),
+    ],
+)
+def test_two_spellings_of_one_sum_meet(risk, loss):
+    assert str(sl.from_risk(risk).formula).split() == loss.split()

@@ -35,6 +35,7 @@ from symloss.algebra.terms import (
     common_factor,
     is_constant,
     is_probability,
+    multiples_among,
     powers_of,
     split_constant,
 )
@@ -197,16 +198,17 @@ def _without_whole_leads(total: Expr) -> Expr:
 
 
 def _merged_powers(term: Expr) -> Expr:
-    powers, flips = powers_of(term), S.Zero
-    for base in list(powers):
-        # A whole power of z joins any power of -z.
-        if base in powers and not base.is_Atom and powers.get(-base, S.Half).is_Integer:
-            flips += powers[-base]
-            powers[base] += powers.pop(-base)
+    powers, scale = powers_of(term), S.One
+    for group in multiples_among([base for base in powers if not base.is_Atom]):
+        # A whole power of a multiple of z joins any power of z.
+        base, *others = sorted(group, key=lambda base: powers[base].is_Integer)
+        for other in others:
+            if powers[other].is_Integer and (ratio := group[other] / group[base]).is_Rational:
+                scale *= ratio ** powers[other]
+                powers[base] += powers.pop(other)
     if len(powers) == len(term.args):
         return term
-    merged = (base ** canonical_exponent(power) for base, power in powers.items())
-    return Mul(S.NegativeOne**flips, *merged)
+    return Mul(scale, *(base ** canonical_exponent(power) for base, power in powers.items()))
 
 
 def _multiplied_out(term: Expr) -> Expr:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
 from sympy import Add, Basic, Expr, Function, Mul, Piecewise, S, exp, factor, factor_terms, log
 
+from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
 from symloss.algebra.terms import (
     as_polynomial,
     is_constant,
     is_small,
     like_terms,
+    multiples_among,
     powers_of,
     short_constant,
     size,
@@ -33,8 +35,10 @@ from symloss.nodes import (
     SumOver,
     Vector,
     Within,
+    contains,
     mapped,
     piecewise,
+    subexpressions,
     symbols_of,
 )
 
@@ -58,9 +62,24 @@ def tidy(expr: Expr, given: Given) -> Expr:
         return piecewise(*((tidy(piece, given), condition) for piece, condition in plain.args))
     if plain.is_Atom or size(plain) > LARGEST_TIDIED:
         return plain
+    plain = _with_radicands_alike(plain, given)
     expanded = normal_form(plain, given)
     forms = [expanded, plain] if size(expanded) <= LARGEST_TIDIED else [plain]
     return min((_compact(form, given) for form in forms), key=_length)
+
+
+def _with_radicands_alike(expr: Expr, given: Given) -> Expr:
+    """Give one spelling to radicands such as ``1 + p^2/4`` and ``4 + p^2``, so that terms meet."""
+    roots = [node for node in subexpressions(expr) if node.is_Pow and _roots_of_sums(node)]
+    swaps = {}
+    for group in multiples_among(dict.fromkeys(root.base for root in roots)):
+        base = min(group, key=size)
+        for root in roots:
+            if root.base in group and is_positive(ratio := group[root.base] / group[base], given):
+                swaps[root] = ratio**root.exp * base**root.exp
+    return (
+        expr if not swaps or contains(expr, Named, Binder) else cleaned(expr.xreplace(swaps), given)
+    )
 
 
 def tidy_twice(expr: Expr, given: Given) -> Expr:
@@ -94,6 +113,7 @@ def _compact(expr: Basic, given: Given) -> Basic:
         forms += [_with_sums_merged(terms, given), _with_logs_merged(collected)]
         forms += [_with_logs_merged(_grouped(terms, _divisors, given))]
         forms += [_grouped(terms, _exponentials, given)] if expr.has(exp) else []
+        forms += [_grouped(terms, _radicands, given)] if _has_radicand_twice(terms) else []
     return min(forms, key=_length)
 
 
@@ -200,6 +220,21 @@ def _special_factor(term: Expr) -> Expr:
 
 def _exponentials(term: Expr) -> Expr:
     return Mul(*(part for part in Mul.make_args(term) if isinstance(part, exp)))
+
+
+def _radicands(term: Expr) -> Expr:
+    return Mul(*(base for base, power in _roots_of_sums(term)))
+
+
+def _roots_of_sums(term: Expr) -> list[tuple[Expr, Expr]]:
+    powers = powers_of(term).items()
+    return [(base, power) for base, power in powers if base.is_Add and not power.is_Integer]
+
+
+def _has_radicand_twice(terms: Iterable[Expr]) -> bool:
+    """Say whether one sum stands under a root to two different powers."""
+    roots = {root for term in terms for root in _roots_of_sums(term)}
+    return len(roots) > len({base for base, _ in roots})
 
 
 def _divisors(term: Expr) -> Expr:
