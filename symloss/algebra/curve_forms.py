@@ -195,7 +195,8 @@ class _Bases:
                 factors.append(self.restored(part))
         for exponent, bases in alike.items():
             product = Mul(*bases)
-            factors.append(min(product, expand(product), key=count_ops) ** exponent)
+            forms = (product, expand(product) if is_small(product) else product)
+            factors.append(min(forms, key=count_ops) ** exponent)
         return _with_plain_exponents(Mul(*factors))
 
     def _sign(self, expr: Expr) -> int | None:
@@ -356,8 +357,8 @@ def _upright(expr: Expr, point: Expr) -> Expr:
     sign, factors = 1, []
     for part in expr.args:
         base, exponent = part.as_base_exp()
-        value = base.xreplace({AT: point})
-        if base.is_Add and exponent.is_Integer and value.is_Rational and value < 0:
+        is_quick = base.is_Add and exponent.is_Integer and is_small(base)
+        if is_quick and (value := base.xreplace({AT: point})).is_Rational and value < 0:
             sign, part = sign * (-1) ** int(exponent % 2), (-base) ** exponent
         factors.append(_upright(part, point))
     return expr if sign == 1 and tuple(factors) == expr.args else Mul(sign, *factors)
