@@ -6,12 +6,12 @@ so near k that no ordinary precision tells them apart, so their distance is solv
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 
 import numpy as np
-from sympy import Add, Basic, Expr, S, Symbol
+from sympy import Add, Basic, Expr, S, Symbol, default_sort_key
 
 from symloss.algebra.series.signs import digits_of, sign_of_solved
 from symloss.algebra.terms import is_finite
@@ -56,36 +56,42 @@ def _centred(root: Crossing, n: int) -> Expr:
     t, residual, lower, upper = root.opened()
     # Each change gives a level that rises with t, and is its own inverse.
     changes = [_LEVEL, -1 / _LEVEL] if lower.is_nonnegative else [_LEVEL]
-    for change in changes:
-        equation = substitute(residual, {t: change})
-        # The residual may be singular at an end, or just past it.
-        ends = [_LEVEL - end for end in (lower, upper) if change == _LEVEL and is_finite(end)]
-        kink = _nearest_kink([*_sums(equation), *ends], change.subs(_LEVEL, root), n)
-        if kink is None:
-            continue
-        there = _moved(equation, kink, S.Zero)
-        if not (before := sign_of_solved(there, n)):
-            is_exact = not contains(there, Binder) and write_out(there, n) == 0
-            return change.subs(_LEVEL, kink) if is_exact else root
-        end = upper if before < 0 else lower
-        is_pole = end is S.Zero and change != _LEVEL
-        room = S.Infinity if is_pole else -before * (change.subs(_LEVEL, end) - kink)
-        moved = -before * _moved(equation, kink, -before * _DISTANCE)
-        return change.xreplace({_LEVEL: kink - before * Distance(_DISTANCE, moved, 0, room)})
-    return root
+    kinks = {
+        change: _zeros_near(change.subs(_LEVEL, root), _sums(substitute(residual, {t: change})), n)
+        for change in changes
+    }
+    change = next((change for change in changes if kinks[change]), _LEVEL)
+    level, equation = change.subs(_LEVEL, root), substitute(residual, {t: change})
+    # The residual may be singular at an end, or just past it.
+    ends = [change.subs(_LEVEL, end) for end in (lower, upper)]
+    near = {*kinks[change], *_zeros_near(level, (_LEVEL - end for end in ends), n)}
+    if not near:
+        return root
+    kink, *others = sorted(near, key=default_sort_key)
+    if others:
+        kink = min(kink, *others, key=lambda k: abs(digits_of(level - k, {}, n, _DIGITS)[0]))
+
+    there = _moved(equation, kink, S.Zero)
+    if not (before := sign_of_solved(there, n)):
+        is_exact = not contains(there, Binder) and write_out(there, n) == 0
+        return change.subs(_LEVEL, kink) if is_exact else root
+    end = ends[before < 0]
+    moved = -before * _moved(equation, kink, -before * _DISTANCE)
+    distance = Distance(
+        _DISTANCE, moved, 0, before * (kink - end) if is_finite(end) else S.Infinity
+    )
+    return change.xreplace({_LEVEL: kink - before * distance})
 
 
-def _nearest_kink(sums: list[Expr], level: Expr, n: int) -> Expr | None:
-    """Return the nearest zero of those ``sums`` that are linear, if ``level`` is beside one."""
+def _zeros_near(level: Expr, sums: Iterable[Expr], n: int) -> list[Expr]:
+    """Return the zeros of the linear ``sums`` that are beside ``level``."""
     floats, near = Evaluator({}, n), []
     for line in sums:
         if (slope := _slope(line)) is not None:
-            kinks = -substitute(line, {_LEVEL: 0}) / slope
-            is_near = abs(floats.vector(kinks) - floats(level)) < _NEAR * abs(floats(level))
-            near += [write_out(Entry(kinks, k + 1), n) for k in np.flatnonzero(is_near)]
-    if len(near := list(dict.fromkeys(near))) < 2:
-        return next(iter(near), None)
-    return min(near, key=lambda kink: abs(digits_of(level - kink, {}, n, _DIGITS)[0]))
+            zeros = -substitute(line, {_LEVEL: 0}) / slope
+            is_near = abs(floats.vector(zeros) - floats(level)) < _NEAR * abs(floats(level))
+            near += [write_out(Entry(zeros, k + 1), n) for k in np.flatnonzero(is_near)]
+    return near
 
 
 def _sums(equation: Expr) -> Iterator[Expr]:
