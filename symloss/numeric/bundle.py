@@ -16,6 +16,7 @@ import numpy as np
 from symloss.numeric.arithmetic import Floats, is_finite
 from symloss.numeric.concave import (
     CERTIFIED,
+    SHAKE,
     SHARP,
     Model,
     Oracle,
@@ -27,7 +28,7 @@ from symloss.numeric.concave import (
     total,
     with_zeros,
 )
-from symloss.numeric.digits import LEFT_OVER, has_digits, leeway_of, noise_of
+from symloss.numeric.digits import LEFT_OVER, has_digits, leeway_of, noise_of, patterns
 from symloss.numeric.planes import Bundle, Step, best_step
 
 _STEPS, _STEPS_A_CLASS = 150, 25
@@ -67,6 +68,9 @@ def _has_digits(oracle: Any, bundle: Bundle, trial: Any, point: Any) -> Any:
     numbers, (rows, slots) = oracle.numbers, np.nonzero(bundle.weights > 0)
     plain, shaken = oracle.shaken(bundle.sources[rows, slots], bundle.rows[rows])
     samples = shaken.loss - plain.loss
+    # A plane is rounded too, class by class, and a large value then swamps its slopes.
+    rounding = abs(plain.loss) * (SHAKE * numbers.eps / 2)
+    samples = samples + rounding * patterns(len(samples), point)[:, None]
     errors = numbers.full((len(point), len(samples), *bundle.losses.shape[1:]), 0)
     errors[rows, :, slots] = samples.transpose(1, 0, 2)
 

@@ -56,3 +56,9 @@ def test_rounding_in_a_step_does_not_excuse_a_tiny_entry():
     link = sl.from_risk("sqrt(p1 + p2) - p1^2 - 2 p2^2", 3).inverse_link.to_numpy()
     share = link([-3e4, -3e4 - 0.2, 0.1])[0]
     assert_allclose(0.5 / np.sqrt(share) - 2 * share, 3e4 + 0.1, rtol=1e-12)
+
+
+def test_a_large_value_at_a_kink_does_not_swamp_the_slopes_along_it():
+    link = sl.from_risk("10^6 min(p1 + p2, 1/2) - sum(p log p)", 3).inverse_link.to_numpy()
+    v = np.random.default_rng(0).normal(size=(12, 3)) / 3 + [0, 0, 5]
+    assert_allclose(link(v)[:, 0], 0.5 / (1 + np.exp(v[:, 1] - v[:, 0])), rtol=1e-12)
