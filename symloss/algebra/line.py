@@ -39,7 +39,7 @@ from symloss.algebra.inversion import invert
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.pieces import require_few_pieces
 from symloss.algebra.series.radicals import tidy_number
-from symloss.algebra.series.signs import SignOracle, digits_of
+from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError
 from symloss.algebra.terms import is_small
 from symloss.errors import SymlossError
@@ -54,6 +54,7 @@ from symloss.nodes import (
     substitute,
     symbols_of,
 )
+from symloss.nodes.settling import digits_of
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 AT = Symbol("at_", real=True)

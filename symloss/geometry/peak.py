@@ -62,6 +62,7 @@ from symloss.nodes import (
     write_out,
 )
 from symloss.nodes.aggregates import OverClasses
+from symloss.nodes.centring import centred
 from symloss.nodes.solving.curvature import has_kinks
 
 _LEVEL = Symbol("level_", positive=True)
@@ -80,7 +81,7 @@ class Peak:
         """Return the point's coordinates. Among many classes, sums in them stay sums."""
         if n > MOST_CLASSES_WORKED_OUT and contains(self.point, OverClasses, Share):
             return [Entry(self.point, k) for k in range(1, n + 1)]
-        return write_entries(self.point, n)
+        return write_entries(centred(self.point, n), n)
 
     @property
     def steps(self) -> tuple[Step, ...]:

@@ -9,8 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 from sympy import Add, Basic, Expr, Max, Min, Piecewise, Rational, S, default_sort_key
 
-from symloss.nodes.base import Node, Tangent
+from symloss.nodes.base import Node, Tangent, contains
 from symloss.nodes.numbers import sign_of_number
+from symloss.nodes.substitution import Binder
+
+_GLANCE_DIGITS = 20
 
 
 class Extremum(Node):
@@ -29,7 +32,7 @@ class Extremum(Node):
         for piece in sorted(pieces, key=default_sort_key):
             if piece is S.NaN:
                 return piece
-            if sign_of_number(piece) is None:
+            if not _has_plain_sign(piece):
                 kept.append(piece)
             elif best is None or sign_of_number(piece - best) == cls.sign:
                 best = piece
@@ -66,6 +69,13 @@ class Extremum(Node):
         return printer._print(self.stock(*self.args, evaluate=False))
 
     _latex = _sympystr
+
+
+def _has_plain_sign(piece: Expr) -> bool:
+    """A root may be nearer to a kink than any set number of digits shows, so a tie stays open."""
+    if piece.is_number and contains(piece, Binder):
+        return bool(sign_of_number(piece, _GLANCE_DIGITS))
+    return sign_of_number(piece) is not None
 
 
 class Maximum(Extremum):

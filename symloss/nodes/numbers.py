@@ -38,20 +38,20 @@ def _is_near_one(number: Expr) -> bool:
     return is_near and bool(sign_of_number(number - 1))
 
 
-def sign_of_number(number: Expr) -> int | None:
+def sign_of_number(number: Expr, digits: int = _TIE_DIGITS) -> int | None:
     """Return the sign of a real number, or ``None`` if it is not one.
 
-    A difference that is zero to ``_TIE_DIGITS`` digits counts as a tie.
+    A difference that is zero to so many ``digits`` counts as a tie.
     """
     if not number.is_number:
         return None
     if not number.is_Number:
         number = with_close_logs(number)
         try:
-            number = number.evalf(3, strict=True, maxn=_TIE_DIGITS)
+            number = number.evalf(3, strict=True, maxn=digits)
         except (PrecisionExhausted, ValueError):  # Its message may print too long an integer.
-            number = number.evalf(_TIE_DIGITS, maxn=_TIE_DIGITS)
-            if number.is_Number and abs(number) < Rational(1, 10) ** (_TIE_DIGITS // 2):
+            number = number.evalf(digits, maxn=digits)
+            if number.is_Number and abs(number) < Rational(1, 10) ** (digits // 2):
                 return 0
     if not number.is_Number or number is S.NaN:
         return None

@@ -33,6 +33,7 @@ from symloss.errors import SymlossError
 from symloss.nodes.aggregates import Aggregate, RunningSum, SumOver
 from symloss.nodes.base import Node, contains, is_vector, owner, rebuilt, subexpressions, symbols_of
 from symloss.nodes.calculus import differential
+from symloss.nodes.centring import centred
 from symloss.nodes.entries import Named, Stack, Within
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum
 from symloss.nodes.numbers import with_close_logs
@@ -162,7 +163,7 @@ class Sized(Expr):
 
     def _eval_evalf(self, prec: int) -> Expr | None:
         return (
-            settled_value(unexposed(self), self.size, prec)
+            settled_value(centred(unexposed(self), self.size), self.size, prec)
             if self.size and self.is_number
             else None
         )

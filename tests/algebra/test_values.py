@@ -174,3 +174,9 @@ def test_an_infinite_term_drops_out_where_its_weight_is_zero(weight):
     loss = sl.from_risk(f"1 - sum(p^2) + {weight} * sum(sqrt(p))", where="a >= 0, b >= 0")
     value = loss([0, 1, 1])[0]
     assert [value.subs({"a": a, "b": 1}) for a in (0, 1)] == [sl.brier()([0, 1, 1])[0], oo]
+
+
+def test_a_class_that_enters_only_at_a_large_parameter_is_not_dropped():
+    value = sl.from_risk("c (1 - sum(p^3))", where="c > 0").inverse_link([0, 1, 3000])
+    q = np.array(numbers(value.subs("c", 10**4)))
+    assert np.diff(3e4 * q**2) == pytest.approx([1, 2999])

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Add, Basic, Expr
-from sympy.utilities.iterables import sift
+from sympy import Expr
 
-from symloss.algebra.series.centring import centred
 from symloss.algebra.series.moving import Moving
 from symloss.algebra.series.programs import program_series, sharp_point
 from symloss.algebra.series.roots import root_series
@@ -32,25 +30,9 @@ from symloss.nodes import (
     substitute,
     symbols_of,
     unnamed,
-    write_entries,
     write_out,
 )
-from symloss.nodes.base import rebuilt
-
-
-def _is_plain(node: Basic) -> bool:
-    return isinstance(node, Expr) and not symbols_of(node) and not contains(node, Binder)
-
-
-def _worked_out(node: Expr, n: int) -> Expr:
-    """Work out the parts of a problem that hold no symbol, such as its least price."""
-    if node.is_Add and symbols_of(node):
-        # Huge numbers cancel before the unknown is added to them, which they would swamp.
-        fixed, moving = sift(node.args, _is_plain, binary=True)
-        return Add(_worked_out(Add(*fixed), n), *(_worked_out(term, n) for term in moving))
-    if not _is_plain(node):
-        return rebuilt(node, lambda arg: _worked_out(arg, n))
-    return Stack.listing(write_entries(node, n)) if is_vector(node) else write_out(node, n)
+from symloss.nodes.centring import centred, worked_out
 
 
 def _as_number(root: Root, n: int) -> Expr | None:
@@ -105,14 +87,13 @@ class WithProblems(Moving):
         if not isinstance(problem, Root):
             return problem
         root = self._shortened(problem, node) if self.n <= MOST_CLASSES_WORKED_OUT else problem
-        measured = centred(unnamed(root), self.n)
-        return root if measured == unnamed(root) else _worked_out(measured, self.n)
+        return centred(root, self.n)
 
     def _shortened(self, problem: Root, node: Expr) -> Expr:
         is_level = all(len(set(entries)) == 1 for entries in self.inputs(node).values())
         if is_level and (number := _as_number(problem, self.n)) is not None:
             return number
-        shorter = _worked_out(unnamed(problem), self.n)
+        shorter = worked_out(unnamed(problem), self.n)
         # Only its vectors show a root's number of classes.
         return shorter if shorter.size else problem
 

@@ -10,15 +10,14 @@ from math import prod
 from typing import Any
 
 import mpmath
-from mpmath.libmp import dps_to_prec
 from sympy import And, Expr, Rational, S, Symbol
 
-from symloss.algebra.decide import sample_parameters, sign_of
-from symloss.algebra.given import Given
-from symloss.algebra.kinks import NOT_SMOOTH
+from symloss.algebra.decide import is_nonnegative, sample_parameters, sign_of
+from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.kinks import KINKS, NOT_SMOOTH, switches_in
 from symloss.nodes import (
     Binder,
-    Evaluator,
+    N,
     P,
     Q,
     V,
@@ -30,12 +29,9 @@ from symloss.nodes import (
     substitute,
     symbols_of,
 )
-from symloss.nodes.unsolved import swamped_bits
-from symloss.numeric.arithmetic import PRECISION_LOCK
+from symloss.nodes.settling import PROBE_DIGITS, digits_of, is_settled, sign_of_solved
 
-_PROBE_DIGITS = 50
-_CLEARLY_NOT_ZERO = 1e-4
-_PLAIN_NOISE = 1e-90
+_SIGN_DIGITS = 15
 _SMOOTH_PROBES = 4
 _KINKED_PROBES = 24
 
@@ -86,23 +82,6 @@ class SignOracle:
         return sign_of(expr, self.given)
 
 
-def sign_of_solved(number: Expr, n: int) -> int | None:
-    """Return the sign of a number that only a solver gives. Rounding error alone is a tie."""
-    estimate = Evaluator({}, n)(number).flat[0]
-    if _CLEARLY_NOT_ZERO < abs(estimate) < 1 / _CLEARLY_NOT_ZERO and not swamped_bits(number):
-        return 1 if estimate > 0 else -1
-    (rough,), (fine,) = (digits_of(number, {}, n, k * _PROBE_DIGITS) for k in (1, 2))
-    if not _is_settled(rough, fine) and abs(fine) > _PLAIN_NOISE:
-        rough, (fine,) = fine, digits_of(number, {}, n, 4 * _PROBE_DIGITS)
-    if mpmath.isnan(fine):
-        return None
-    return int(mpmath.sign(fine)) if _is_settled(rough, fine) else 0
-
-
-def _is_settled(rough: Any, fine: Any) -> bool:
-    return mpmath.isinf(fine) or abs(rough - fine) < abs(fine) / 1000
-
-
 @lru_cache(maxsize=1 << 12)
 def _vanishes(expr: Expr, given: Given) -> bool:
     """Look for a point at which ``expr`` is not 0. Only there do its digits settle."""
@@ -114,18 +93,25 @@ def _vanishes(expr: Expr, given: Given) -> bool:
         return not expr.exp.is_negative and _vanishes(expr.base, given)
     is_real_somewhere = False
     for values, n in probes(expr, given):
-        rough, fine = (digits_of(expr, values, n, k * _PROBE_DIGITS) for k in (1, 2))
+        rough, fine = (digits_of(expr, values, n, k * PROBE_DIGITS) for k in (1, 2))
         for first, second in zip(rough, fine, strict=True):
-            if _is_settled(first, second):
+            if is_settled(first, second):
                 return False
             is_real_somewhere |= not mpmath.isnan(second)
-    return is_real_somewhere
+    return is_real_somewhere and not any(
+        _has_unseen_side(switch, expr, given) for switch in switches_in(expr, KINKS)
+    )
 
 
-def digits_of(expr: Expr, values: dict[Symbol, Any], n: int, digits: int) -> list[Any]:
-    """Evaluate ``expr`` with mpmath: one number, or one a class."""
-    with PRECISION_LOCK, mpmath.workprec(dps_to_prec(digits) + swamped_bits(expr)):
-        return list(Evaluator(values, n, precise=True)(expr).flat)
+def _has_unseen_side(switch: Expr, expr: Expr, given: Given) -> bool:
+    """Say whether parameters may cross a kink that the probes do not, as in ``max(0, a - 40)``."""
+    if not symbols_of(switch) or symbols_of(switch) - {N} != set(parameters_of(switch)):
+        return False
+    if not symbols_of(switch) <= symbols_of(expr):  # It holds the unknown of a problem.
+        return False
+    values = (digits_of(switch, at, n, _SIGN_DIGITS) for at, n in probes(expr, given))
+    seen = {mpmath.sign(value) for entries in values for value in entries} & {1, -1}
+    return len(seen) == 1 and not is_nonnegative(int(seen.pop()) * switch, given)
 
 
 def probes(expr: Expr, given: Given) -> Iterator[tuple[dict[Symbol, Any], int]]:

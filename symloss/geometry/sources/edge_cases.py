@@ -16,7 +16,6 @@ from symloss.algebra.decide import at_sample, sign_of
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given
 from symloss.algebra.kinks import JUMPS, NOT_SMOOTH, switches_in, with_pieces_chosen
-from symloss.algebra.series.signs import digits_of
 from symloss.algebra.series.terms import NoLimitError
 from symloss.algebra.terms import is_finite
 from symloss.algebra.values import exact_value
@@ -35,6 +34,7 @@ from symloss.nodes import (
     substitute,
     write_entries,
 )
+from symloss.nodes.settling import digits_of
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 CLOSED = Vector("p", nonnegative=True)

@@ -13,8 +13,8 @@ from symloss.algebra.decide import sample_parameters
 from symloss.algebra.given import Given
 from symloss.algebra.kinks import switches_in, with_pieces_chosen
 from symloss.algebra.line import AT
-from symloss.algebra.series.signs import digits_of
 from symloss.nodes import P, evaluate, substitute
+from symloss.nodes.settling import digits_of
 from symloss.numeric.arithmetic import PRECISION_LOCK
 from symloss.regret.smooth.transfer import THETA, Transfer
 

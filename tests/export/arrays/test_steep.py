@@ -139,3 +139,16 @@ def test_nested_roots_that_overflow_are_not_taken_for_an_end():
 def test_a_weight_whose_lambert_function_underflows_is_kept():
     q = sl.from_risk("-sum(p log p)/1000 - sum(p^20)").inverse_link.to_numpy()([0, 0.125, 0.5])
     np.testing.assert_allclose(np.diff(np.log(q) / 1000 + 20 * q**19), [0.125, 0.375], rtol=1e-12)
+
+
+def test_a_weight_is_kept_when_its_power_is_given_last():
+    general, loss = sl.from_risk("1 - sum(p^a)", where="a > 1"), sl.from_risk("1 - sum(p^40)")
+    x, v = [1, 50, 60], [0, 1, 30]
+    found = general.antipolar()(x).subs("a", 40), general.inverse_link(v).subs("a", 40)
+    expected = loss.antipolar().to_numpy()(x), loss.inverse_link.to_numpy()(v)
+    np.testing.assert_allclose(list(map(as_floats, found)), expected, rtol=1e-12)
+
+
+def test_a_maximiser_keeps_that_weight():
+    q = as_floats(sl.from_risk("1 - sum(p^40) + p2 + 30 p3", 3).maximiser)
+    np.testing.assert_allclose(q, [0, 1 - q[2], (29 / 40) ** (1 / 39)], rtol=1e-12)

@@ -11,27 +11,17 @@ from contextlib import suppress
 from functools import cache
 
 import numpy as np
-from sympy import Add, Basic, Expr, S, Symbol, default_sort_key
+from sympy import Add, Basic, Expr, S, Symbol, default_sort_key, sift
 
-from symloss.algebra.series.signs import digits_of, sign_of_solved
-from symloss.algebra.terms import is_finite
 from symloss.errors import UndefinedTestError
-from symloss.nodes import (
-    INDEX,
-    Binder,
-    Crossing,
-    Distance,
-    Entry,
-    Evaluator,
-    Root,
-    contains,
-    depends_on,
-    mapped,
-    subexpressions,
-    substitute,
-    symbols_of,
-    write_out,
-)
+from symloss.nodes.base import contains, depends_on, is_vector, rebuilt, subexpressions, symbols_of
+from symloss.nodes.entries import Entry, Stack
+from symloss.nodes.evaluation import Evaluator
+from symloss.nodes.root import Crossing, Distance, Root
+from symloss.nodes.settling import digits_of, sign_of_solved
+from symloss.nodes.substitution import Binder, mapped, substitute, unnamed
+from symloss.nodes.symbols import INDEX
+from symloss.nodes.writing import write_entries, write_out
 
 _NEAR = 1e-9
 _DIGITS = 30
@@ -47,9 +37,31 @@ def centred(expr: Expr, n: int) -> Expr:
         if not contains(node, Crossing):
             return node
         node = mapped(node, visit)
-        return _centred(node, n) if isinstance(node, Crossing) and node.is_number else node
+        is_number = type(node) is Crossing and not (symbols_of(node) - {INDEX} or is_vector(node))
+        return _centred(node, n) if is_number else node
 
-    return visit(expr)
+    if not contains(expr, Crossing) or (measured := visit(plain := unnamed(expr))) == plain:
+        return expr
+    return worked_out(measured, n)
+
+
+def worked_out(node: Expr, n: int) -> Expr:
+    """Work out the parts of a problem that hold no symbol, such as its least price."""
+    if node.is_Add and symbols_of(node):
+        # Huge numbers cancel before the unknown is added to them, which they would swamp.
+        fixed, moving = sift(node.args, _is_plain, binary=True)
+        return Add(worked_out(Add(*fixed), n), *(worked_out(term, n) for term in moving))
+    if not _is_plain(node):
+        return rebuilt(node, lambda arg: worked_out(arg, n))
+    return Stack.listing(write_entries(node, n)) if is_vector(node) else write_out(node, n)
+
+
+def _is_plain(node: Basic) -> bool:
+    return isinstance(node, Expr) and not symbols_of(node) and not contains(node, Binder)
+
+
+def _is_finite(expr: Expr) -> bool:
+    return not expr.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity)
 
 
 def _centred(root: Crossing, n: int) -> Expr:
@@ -78,7 +90,7 @@ def _centred(root: Crossing, n: int) -> Expr:
     end = ends[before < 0]
     moved = -before * _moved(equation, kink, -before * _DISTANCE)
     distance = Distance(
-        _DISTANCE, moved, 0, before * (kink - end) if is_finite(end) else S.Infinity
+        _DISTANCE, moved, 0, before * (kink - end) if _is_finite(end) else S.Infinity
     )
     return change.xreplace({_LEVEL: kink - before * distance})
 
@@ -101,14 +113,14 @@ def _sums(equation: Expr) -> Iterator[Expr]:
             yield node
         elif isinstance(node, Root):
             unknown, residual, *ends = node.opened()
-            for end in filter(is_finite, ends):
+            for end in filter(_is_finite, ends):
                 with suppress(UndefinedTestError):
                     yield substitute(residual, {unknown: end})
 
 
 def _slope(line: Expr) -> Expr | None:
     """Return the slope of a linear function of the level."""
-    if symbols_of(line) - {INDEX} != {_LEVEL} or contains(line, Binder) or not is_finite(line):
+    if symbols_of(line) - {INDEX} != {_LEVEL} or contains(line, Binder) or not _is_finite(line):
         return None
     slope = Add(*(term / _LEVEL for term in Add.make_args(line) if depends_on(term, _LEVEL)))
     return None if depends_on(slope, _LEVEL) else slope
