@@ -83,9 +83,8 @@ class Stages:
         self.is_nearly_singular = program.singularities.is_nearly_singular
         self.is_scores = program.domains[-1] is Domain.SCORES
         self.has_binder = contains(program.definition.expr, Binder)
-        self.is_numeric_link = program.definition.name == "inverse_link" and contains(
-            program.definition.expr, Argmax
-        )
+        self.is_link = program.definition.name == "inverse_link"
+        self.is_numeric_link = self.is_link and contains(program.definition.expr, Argmax)
         has_faces = set(program.domains) <= {Domain.SIMPLEX, Domain.ORTHANT}
         is_used = {
             "quick_observed": program.signature.per_class,
@@ -141,8 +140,10 @@ class Stages:
         if program.forecast is not None and contains(program.forecast, Argmax):
             # An optimum is no more accurate than its terms, and a confident loss is far smaller.
             inexact += [apply("above", program.term_of(program.forecast), _CONFIDENT)]
-        if self.is_numeric_link:
-            inexact += [far_leads.doubted(program.term, program.points[-1])]
+        if self.is_link or program.forecast is not None:
+            link = program.term if self.is_link else program.term_of(program.forecast)
+            test = far_leads.dwarfed if self.is_numeric_link else far_leads.cancels_behind
+            inexact += [test(rewritten(link, scaling.as_given), program.points[-1])]
         inexact += [terms.TRUE] * self.is_nearly_singular
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
         unsafe += [unsolved(term), *[blunt(term)] * self.is_differentiable]

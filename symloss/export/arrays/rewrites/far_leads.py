@@ -1,20 +1,45 @@
-"""The error that a link's program takes on when its scores are measured from the leading one.
-
-Small scores far behind are rounded by that, and a cusp may share out weight by their differences.
-One such score does no harm, as rounding the others would move it as far.
-"""
+"""The errors that a link takes on when its scores are measured from a leader that is far ahead."""
 
 from __future__ import annotations
 
-from symloss.export.arrays.terms import NAN, ONE, ZERO, Term, apply, where
+from symloss.export.arrays.lowering.solving import is_root
+from symloss.export.arrays.rewrites.rounding import watched
+from symloss.export.arrays.rewrites.watching import smooth_terms
+from symloss.export.arrays.terms import FALSE, NAN, ONE, ZERO, Term, apply, where
 from symloss.export.arrays.walking import replaced
 
 _DWARFED = 2.0**-10
 _PROBE = 2.0**-46
+_KEEP_POWERS = frozenset({"mul", "div", "pow", "neg", "total"})
 
 
-def doubted(link: Term, scores: Term) -> Term:
-    """Find the rows in which the leader dwarfs two scores, and one of those has weight."""
+def cancels_behind(link: Term, scores: Term) -> Term:
+    """Find the rows in which a root leaves few digits in the weight that the leader lacks.
+
+    If the leader's slope has a pole at 1, the runner-up stays beside the edge of the support. The
+    weights are judged together, as one alone may be crossing that edge, where no digits can be had.
+    """
+    if not _may_linger(link):
+        return FALSE
+    is_behind = scores < apply("largest", scores)
+    parts = watched(link, scores, link, is_scores=True)
+    return apply("cancels", *(apply("total", where(is_behind, part, ZERO)) for part in parts))
+
+
+def _may_linger(link: Term) -> bool:
+    """Say whether a root's weights are clipped, and are no plain powers, which have no scale."""
+    smooth = smooth_terms(link)
+    after_clips = (t for t in smooth if any(arg.vector and arg.is_clipped for arg in t.args))
+    is_curved = any(term.op not in _KEEP_POWERS for term in after_clips)
+    return any(is_root(term) and (term.vector or is_curved) for term in smooth)
+
+
+def dwarfed(link: Term, scores: Term) -> Term:
+    """Find the rows in which the leader dwarfs two scores, and one of those has weight.
+
+    A cusp may share out weight by their difference, which is rounded away. One such score does no
+    harm, as rounding the others would move it as far.
+    """
     is_dwarfed = abs(scores) < _DWARFED * abs(apply("largest", scores))
     count = apply("total", where(is_dwarfed, ONE, ZERO))
     return (count > ONE) & (apply("total", where(is_dwarfed, link, ZERO)) > ZERO)
@@ -22,7 +47,8 @@ def doubted(link: Term, scores: Term) -> Term:
 
 def size_of_error(link: Term, scores: Term) -> Term:
     """Solve those rows again, with errors that are larger than rounding's, but keep ties."""
-    rows, step = doubted(link, scores), _PROBE * abs(apply("largest", scores))
-    moved = where(abs(scores) < step / _PROBE, scores + step * apply("sin", scores / step), scores)
+    rows, top = dwarfed(link, scores), abs(apply("largest", scores))
+    errors = _PROBE * top * apply("sin", scores / (_PROBE * top))
+    moved = where(abs(scores) < top, scores + errors, scores)
     again = replaced(link, {scores: where(rows, moved, NAN)})
     return where(rows, abs(again - link) / _PROBE, ZERO)

@@ -58,19 +58,16 @@ def quickly_watched(result: Term, point: Term, gain: int, *, is_scores: bool) ->
     """Return ``result``, and a test for the rows in which it has lost digits that is quick to run.
 
     ``gain`` is the rounding to allow for in each term. The edge of a sparse function's support is a
-    change of sign, and is not watched. With a root it is, as a class may stay beside that edge over
-    a whole region: the runner-up does, if the leader's slope has a pole at 1.
+    change of sign, and is not watched.
     """
-    follows_clips = not is_scores or any(map(is_root, in_order(result)))
-    errors = _Errors(result, point, is_scores=is_scores, follows_clips=follows_clips)
-    may_vanish = not follows_clips and _has_no_tail(result) and not _has_steep_function(result)
+    errors = _Errors(result, point, is_scores=is_scores, follows_clips=not is_scores)
+    may_vanish = is_scores and _has_no_tail(result) and not _has_steep_function(result)
     swaps, tests = {}, []
     for term in errors.last_to_cancel(result):
         size = gain * errors.sizes[term]
         if may_vanish:
             swaps[term], size = _without_noise(term, size)
-        are_alike = not follows_clips if is_scores else not any(map(_singles_out, in_order(term)))
-        has_leader = term.vector and are_alike
+        has_leader = term.vector and (is_scores or not any(map(_singles_out, in_order(term))))
         if term.op == "log" and is_probability(term.args[0]):
             tests.append((term, apply("above", term.args[0], 1 - WORST_CANCELLATION)))
         else:
@@ -106,7 +103,7 @@ def _without_noise(term: Term, size: Term) -> tuple[Term, Term]:
 def _has_no_tail(result: Term) -> bool:
     """Say whether a function of scores reaches zero, and has no way to near it only in a limit."""
     smooth = smooth_terms(result)
-    may_fade = any(term.op == "exp" for term in smooth)
+    may_fade = any(term.op == "exp" or (is_root(term) and term.vector) for term in smooth)
     return not may_fade and not may_be_undefined(result) and any(map(_is_clip, smooth))
 
 
