@@ -12,11 +12,18 @@ from sympy.core.evalf import PrecisionExhausted
 from symloss.nodes.base import subexpressions
 
 _TIE_DIGITS = 300
-_NEAR_ONE = 2.0**-30
+_NEAR_ONE = 2.0**-20
+"""Sympy rounds the argument to 1 in a test of sign, which takes three digits."""
+ROUNDS_TO_ONE = 2.0**-62
+"""It does so in ``N`` at its default precision."""
 
 
 class log(sympy.log):
     """The logarithm of a number near 1. Sympy's own is 0 if the number rounds to 1."""
+
+    @classmethod
+    def eval(cls, arg: Expr) -> Expr | None:
+        return None if arg.is_number and _is_near_one(arg, _NEAR_ONE) else sympy.log(arg)
 
     def _eval_evalf(self, prec: int) -> Expr:
         digits = prec_to_dps(prec) + 5
@@ -24,17 +31,17 @@ class log(sympy.log):
         return 2 * atanh(gap / (gap + 2))
 
 
-def with_close_logs(expr: Expr) -> Expr:
-    """Return ``expr``, in which each logarithm of a number near 1 keeps its digits."""
+def with_close_logs(expr: Expr, reach: float = _NEAR_ONE) -> Expr:
+    """Return ``expr``, in which each logarithm of a number so near 1 keeps its digits."""
     logs = (node for node in subexpressions(expr) if type(node) is sympy.log and node.is_number)
-    close = [node for node in logs if _is_near_one(node.args[0])]
-    return expr.xreplace({node: log(with_close_logs(*node.args), evaluate=False) for node in close})
+    close = [node for node in logs if _is_near_one(node.args[0], reach)]
+    return expr.xreplace({node: log(with_close_logs(node.args[0], reach)) for node in close})
 
 
 @lru_cache(maxsize=1 << 12)
-def _is_near_one(number: Expr) -> bool:
-    value = number.evalf(15)
-    is_near = value.is_Float and abs(float(value) - 1) < _NEAR_ONE
+def _is_near_one(number: Expr, reach: float) -> bool:
+    value = number.evalf(25)
+    is_near = value.is_Float and abs(value - 1) < reach
     return is_near and bool(sign_of_number(number - 1))
 
 

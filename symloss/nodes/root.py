@@ -23,7 +23,6 @@ from symloss.nodes.unsolved import Unsolved
 from symloss.numeric.arithmetic import PRECISION_LOCK, Floats
 
 _SETTLED_STEP = Rational(1, 10**9)
-_MOST_DEPTH = 4000
 
 
 @lru_cache(maxsize=1 << 12)
@@ -128,4 +127,4 @@ class Distance(Crossing):
 def _depth_of(root: Distance) -> int:
     with PRECISION_LOCK, mpmath.workprec(Floats.bits):
         value = Evaluator({}, root.size or 1, precise=True)(root).flat[0]
-    return min(-mpmath.mag(value), _MOST_DEPTH) if 0 < value < 1 else 0
+    return -mpmath.mag(value) if 0 < value < 1 else 0

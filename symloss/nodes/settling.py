@@ -9,7 +9,7 @@ from mpmath.libmp import dps_to_prec
 from sympy import Expr, Symbol
 
 from symloss.nodes.evaluation import Evaluator
-from symloss.nodes.unsolved import swamped_bits
+from symloss.nodes.unsolved import MOST_DEPTH, depth_in, swamped_bits
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
 PROBE_DIGITS = 50
@@ -33,7 +33,9 @@ def sign_of_solved(number: Expr, n: int) -> int | None:
         rough, (fine,) = fine, digits_of(number, {}, n, 4 * PROBE_DIGITS)
     if mpmath.isnan(fine):
         return None
-    return int(mpmath.sign(fine)) if is_settled(rough, fine) else 0
+    if is_settled(rough, fine):
+        return int(mpmath.sign(fine))
+    return 0 if depth_in(number) <= MOST_DEPTH else None
 
 
 def is_settled(rough: Any, fine: Any) -> bool:

@@ -36,7 +36,7 @@ from symloss.nodes.calculus import differential
 from symloss.nodes.centring import centred
 from symloss.nodes.entries import Named, Stack, Within
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum
-from symloss.nodes.numbers import with_close_logs
+from symloss.nodes.numbers import ROUNDS_TO_ONE, with_close_logs
 from symloss.nodes.optimum import Optimum, Program
 from symloss.nodes.restated import Restated
 from symloss.nodes.root import Root
@@ -210,7 +210,7 @@ def exposed(
     elif per_class or _is_index_free(expr):
         body = _renamed(unnamed(expr), values) if values else unnamed(expr)
         return Sized(body, size, per_class or is_vector(expr))
-    return _stock(with_close_logs(expr), values)
+    return _stock(expr if values else with_close_logs(expr, ROUNDS_TO_ONE), values)
 
 
 def unexposed(expr: Basic, vectors: Mapping[str, Vector] = {}) -> Any:

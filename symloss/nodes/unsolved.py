@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 import mpmath
-from sympy import Basic, Expr, Float, S, Symbol
+from sympy import Basic, Expr, Float, S, Symbol, exp
 
 from symloss.errors import SymlossError
-from symloss.nodes.base import is_vector, subexpressions, symbols_of
+from symloss.nodes.base import contains, is_vector, subexpressions, symbols_of
 from symloss.nodes.calculus import derivative
 from symloss.nodes.entries import Stack
 from symloss.nodes.evaluation import Evaluator
@@ -18,7 +18,8 @@ from symloss.nodes.substitution import Binder
 from symloss.nodes.symbols import INDEX
 from symloss.numeric.arithmetic import PRECISION_LOCK
 
-_GUARD_BITS = 40
+MOST_DEPTH = 10_000
+_GUARD_BITS, _GUARD_NATS = 40, 27
 _BITS_AT_ONCE = 112
 _MOST_DOUBLINGS = 4
 
@@ -67,8 +68,21 @@ def swamped_bits(expr: Expr) -> int:
 
     Two precisions that both miss it would agree. Losses cancel to second order, hence the factor.
     """
-    depths = (node.depth for node in subexpressions(expr) if isinstance(node, Unsolved))
-    return 2 * _GUARD_BITS * (spread_of(expr) // _GUARD_BITS) + max(depths, default=0)
+    depth = depth_in(expr) if depth_in(expr) <= MOST_DEPTH else 0  # Part of the way gains nothing.
+    return 2 * _GUARD_BITS * (spread_of(expr) // _GUARD_BITS) + depth
+
+
+@lru_cache(maxsize=1 << 12)
+def depth_in(expr: Expr) -> int:
+    """Return the bits by which a solved number, or its exponential, may be swamped in ``expr``."""
+    depths = [0]
+    for node in subexpressions(expr):
+        if isinstance(node, Unsolved):
+            depths.append(node.depth)
+        elif isinstance(node, exp) and node.is_number and contains(node, Unsolved):
+            rate = node.exp.evalf(3)
+            depths.append(_GUARD_BITS * int(abs(rate) / _GUARD_NATS) if rate.is_Float else 0)
+    return max(depths)
 
 
 def settled_value(expr: Expr, n: int, prec: int) -> Expr:

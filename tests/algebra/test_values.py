@@ -180,3 +180,14 @@ def test_a_class_that_enters_only_at_a_large_parameter_is_not_dropped():
     value = sl.from_risk("c (1 - sum(p^3))", where="c > 0").inverse_link([0, 1, 3000])
     q = np.array(numbers(value.subs("c", 10**4)))
     assert np.diff(3e4 * q**2) == pytest.approx([1, 2999])
+
+
+def test_a_leader_that_is_within_an_exponential_of_one_has_a_finite_loss():
+    loss = sl.from_risk("-sum(p log p + (1 - p) log(1 - p))").fenchel_young
+    # The runner-up's share s has log-odds of -500, and the leader's loss is 2 s.
+    assert numbers(loss([0, 1000, -2000]))[1] == pytest.approx(2 * np.exp(-500), rel=1e-12, abs=0)
+
+
+def test_such_a_logarithm_can_be_expanded():
+    value = sp.expand(sl.log_loss()([sqrt(2) * 10**40, 1])[0])
+    assert float(sp.N(value, 60)) == pytest.approx(1e-40 / 2**0.5, rel=1e-12, abs=0)

@@ -140,10 +140,7 @@ class Stages:
         if program.forecast is not None and contains(program.forecast, Argmax):
             # An optimum is no more accurate than its terms, and a confident loss is far smaller.
             inexact += [apply("above", program.term_of(program.forecast), _CONFIDENT)]
-        if self.is_link or program.forecast is not None:
-            link = program.term if self.is_link else program.term_of(program.forecast)
-            test = far_leads.dwarfed if self.is_numeric_link else far_leads.cancels_behind
-            inexact += [test(rewritten(link, scaling.as_given), program.points[-1])]
+        inexact += self._far_leads()
         inexact += [terms.TRUE] * self.is_nearly_singular
         unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
         unsafe += [unsolved(term), *[blunt(term)] * self.is_differentiable]
@@ -156,6 +153,17 @@ class Stages:
         unsafe += [watching.infinite_slope(term)] if self.is_differentiable else []
         outputs = (term, watching.any_of(inexact), watching.any_of(unsafe))
         return economised(rewritten(output, scaling.ratios_spelt_out) for output in outputs)
+
+    def _far_leads(self) -> list[Term]:
+        """Find the rows of a link, or of its loss, in which the weights behind are in doubt."""
+        program, tests = self.program, [far_leads.cancels_behind]
+        if self.is_link:
+            link, tests = program.term, [far_leads.dwarfed] if self.is_numeric_link else tests
+        elif program.forecast is not None:
+            link, tests = program.term_of(program.forecast), [*tests, far_leads.nearly_alone]
+        else:
+            return []
+        return [test(rewritten(link, scaling.as_given), program.points[-1]) for test in tests]
 
     def _careful(self) -> list[Term]:
         program = self.program

@@ -62,3 +62,11 @@ def test_a_large_value_at_a_kink_does_not_swamp_the_slopes_along_it():
     link = sl.from_risk("10^6 min(p1 + p2, 1/2) - sum(p log p)", 3).inverse_link.to_numpy()
     v = np.random.default_rng(0).normal(size=(12, 3)) / 3 + [0, 0, 5]
     assert_allclose(link(v)[:, 0], 0.5 / (1 + np.exp(v[:, 1] - v[:, 0])), rtol=1e-12)
+
+
+@pytest.mark.parametrize(("a", "lead"), [("13/12", 12.0), ("11/10", 10.67), ("3/2", 3 - 2.0**-18)])
+def test_the_tail_of_a_sparse_loss_is_not_taken_for_noise(a, lead):
+    loss = sl.tsallis(a).fenchel_young
+    exact = sympy.N(loss([sympy.Rational(lead), 0, 0])[0], 20)
+    assert exact > 0
+    assert_allclose(loss.to_numpy()([lead, 0, 0], 0), float(exact), rtol=1e-9)

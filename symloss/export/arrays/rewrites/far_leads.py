@@ -9,6 +9,7 @@ from symloss.export.arrays.terms import FALSE, NAN, ONE, ZERO, Term, apply, wher
 from symloss.export.arrays.walking import replaced
 
 _DWARFED = 2.0**-10
+_SLIGHT = 2.0**-16
 _PROBE = 2.0**-46
 _KEEP_POWERS = frozenset({"mul", "div", "pow", "neg", "total"})
 
@@ -21,9 +22,18 @@ def cancels_behind(link: Term, scores: Term) -> Term:
     """
     if not _may_linger(link):
         return FALSE
-    is_behind = scores < apply("largest", scores)
     parts = watched(link, scores, link, is_scores=True)
-    return apply("cancels", *(apply("total", where(is_behind, part, ZERO)) for part in parts))
+    return apply("cancels", *(_behind(part, scores) for part in parts))
+
+
+def nearly_alone(link: Term, scores: Term) -> Term:
+    """Find the rows whose leader lacks so little that its loss may pass for rounding error."""
+    lack = _behind(link, scores)
+    return (lack > ZERO) & (lack < _SLIGHT)
+
+
+def _behind(vector: Term, scores: Term) -> Term:
+    return apply("total", where(scores < apply("largest", scores), vector, ZERO))
 
 
 def _may_linger(link: Term) -> bool:
