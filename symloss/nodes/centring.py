@@ -18,7 +18,7 @@ from symloss.nodes.base import contains, depends_on, is_vector, rebuilt, subexpr
 from symloss.nodes.entries import Entry, Stack
 from symloss.nodes.evaluation import Evaluator
 from symloss.nodes.root import Crossing, Distance, Root
-from symloss.nodes.settling import digits_of, sign_of_solved
+from symloss.nodes.settling import digits_of, settled_sign
 from symloss.nodes.substitution import Binder, mapped, substitute, unnamed
 from symloss.nodes.symbols import INDEX
 from symloss.nodes.writing import write_entries, write_out
@@ -84,7 +84,7 @@ def _centred(root: Crossing, n: int) -> Expr:
         kink = min(kink, *others, key=lambda k: abs(digits_of(level - k, {}, n, _DIGITS)[0]))
 
     there = _moved(equation, kink, S.Zero)
-    if not (before := sign_of_solved(there, n)):
+    if not (before := settled_sign(there, n)):
         is_exact = not contains(there, Binder) and write_out(there, n) == 0
         return change.subs(_LEVEL, kink) if is_exact else root
     end = ends[before < 0]

@@ -28,6 +28,11 @@ def sign_of_solved(number: Expr, n: int) -> int | None:
     estimate = Evaluator({}, n)(number).flat[0]
     if _CLEARLY_NOT_ZERO < abs(estimate) < 1 / _CLEARLY_NOT_ZERO and not swamped_bits(number):
         return 1 if estimate > 0 else -1
+    return settled_sign(number, n)
+
+
+def settled_sign(number: Expr, n: int) -> int | None:
+    """Do the same with no trust in floats, which a multiple root misleads."""
     (rough,), (fine,) = (digits_of(number, {}, n, k * PROBE_DIGITS) for k in (1, 2))
     if not is_settled(rough, fine) and abs(fine) > _PLAIN_NOISE:
         rough, (fine,) = fine, digits_of(number, {}, n, 4 * PROBE_DIGITS)

@@ -62,6 +62,7 @@ SUMMARIES = {
 _MODERATE_SUMS = {False: 2.0**30, True: 2.0**11}
 """The limit is lower for the differentiable back ends, which may be working in float32."""
 
+_PLAIN_SUM = 8.0
 _GAIN_OF_REGRET = 16
 """A regret cancels even among tiny entries, whose powers magnify the rounding of an exponent."""
 
@@ -146,9 +147,8 @@ class Stages:
         unsafe += [unsolved(term), *[blunt(term)] * self.is_differentiable]
         unsafe += [self._tiny_entries()] if self.is_regret else []
         # Powers are taken before the point is normalised, so its sum must be moderate.
-        limit = _MODERATE_SUMS[self.is_differentiable]
-        for total in self._totals():
-            unsafe += [apply("below", total, 1 / limit), apply("above", total, limit)]
+        unsafe += self._sums_beyond(_MODERATE_SUMS[self.is_differentiable])
+        inexact += self._sums_beyond(_PLAIN_SUM) if scaling.magnifies_scale(program.term) else []
         unsafe += [] if watching.is_bounded(term) else [apply("not_finite", term)]
         unsafe += [watching.infinite_slope(term)] if self.is_differentiable else []
         outputs = (term, watching.any_of(inexact), watching.any_of(unsafe))
@@ -333,6 +333,10 @@ class Stages:
     def _totals(self) -> list[Term]:
         """Return the sum of each point that is normalised."""
         return [apply("total", *used.args) for used in self.program.used if used.args]
+
+    def _sums_beyond(self, limit: float) -> list[Term]:
+        ends = (("below", 1 / limit), ("above", limit))
+        return [apply(side, total, end) for total in self._totals() for side, end in ends]
 
     def _tiny_entries(self) -> Term:
         shares = self.program.used[-1]

@@ -70,3 +70,12 @@ def test_the_tail_of_a_sparse_loss_is_not_taken_for_noise(a, lead):
     exact = sympy.N(loss([sympy.Rational(lead), 0, 0])[0], 20)
     assert exact > 0
     assert_allclose(loss.to_numpy()([lead, 0, 0], 0), float(exact), rtol=1e-9)
+
+
+def test_one_weight_far_behind_keeps_its_digits_beside_a_larger_one():
+    v = np.array([7.0428, 3644.2, 14.656])
+    q = sl.from_risk("-sum(exp(7 p))").inverse_link.to_numpy()(v)
+    slopes = 7 * np.expm1(7 * q)
+    assert_allclose(slopes[2] - slopes[0], v[2] - v[0], rtol=1e-14)
+    exact = sympy.N(sl.from_risk("-sum(exp(7 p))").inverse_link(list(map(sympy.Rational, v))))
+    assert_allclose(q, np.array(exact, float).ravel(), rtol=1e-12)

@@ -247,3 +247,8 @@ def test_a_sum_that_only_rounds_to_zero_is_not_taken_to_vanish_on_a_line():
         np.array([1e-40, 1e-15]),
     )
     assert_digits(weight.to_numpy()(p), np.sqrt(p * (1 + p)))
+
+
+def test_the_scale_of_a_row_costs_a_rounded_exponent_no_digits():
+    f, p = sl.from_risk("1 - norm(p, 7)").to_numpy(), np.array([0.673, 0.042, 0.285])
+    np.testing.assert_allclose(f(p * 2.0**-26), f(p), rtol=5e-13)

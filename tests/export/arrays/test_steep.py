@@ -152,3 +152,8 @@ def test_a_weight_is_kept_when_its_power_is_given_last():
 def test_a_maximiser_keeps_that_weight():
     q = as_floats(sl.from_risk("1 - sum(p^40) + p2 + 30 p3", 3).maximiser)
     np.testing.assert_allclose(q, [0, 1 - q[2], (29 / 40) ** (1 / 39)], rtol=1e-12)
+
+
+def test_a_multiple_root_within_does_not_put_the_outer_one_on_the_wrong_side():
+    q = as_floats(sl.from_risk("-sum((1 - p)^9)").inverse_link([0, "-899/100", "-899/100"]))
+    np.testing.assert_allclose([q.sum(), np.ptp(9 * (1 - q) ** 8)], [1, 8.99], rtol=1e-13)

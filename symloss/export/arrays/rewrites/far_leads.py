@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from symloss.export.arrays.lowering.solving import is_root
 from symloss.export.arrays.rewrites.rounding import watched
 from symloss.export.arrays.rewrites.watching import smooth_terms
@@ -9,6 +11,7 @@ from symloss.export.arrays.terms import FALSE, NAN, ONE, ZERO, Term, apply, wher
 from symloss.export.arrays.walking import replaced
 
 _DWARFED = 2.0**-10
+_FAR = 2.0**-3
 _SLIGHT = 2.0**-16
 _PROBE = 2.0**-46
 _KEEP_POWERS = frozenset({"mul", "div", "pow", "neg", "total"})
@@ -18,12 +21,16 @@ def cancels_behind(link: Term, scores: Term) -> Term:
     """Find the rows in which a root leaves few digits in the weight that the leader lacks.
 
     If the leader's slope has a pole at 1, the runner-up stays beside the edge of the support. The
-    weights are judged together, as one alone may be crossing that edge, where no digits can be had.
+    weights are judged together, as one alone may be crossing that edge, where no digits can be had,
+    unless the leading score is far the largest.
     """
     if not _may_linger(link):
         return FALSE
     parts = watched(link, scores, link, is_scores=True)
-    return apply("cancels", *(_behind(part, scores) for part in parts))
+    top = apply("largest", scores)
+    is_far = abs(apply("largest", where(scores < top, scores, -math.inf))) < _FAR * top
+    together = apply("cancels", *(_behind(part, scores) for part in parts))
+    return together | (is_far & apply("cancels", *parts))
 
 
 def nearly_alone(link: Term, scores: Term) -> Term:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from symloss.export.arrays.terms import ONE, ZERO, Term, apply, where
+from symloss.export.arrays.walking import in_order
 
 _LARGEST_TAME_EXPONENT = 16
 
@@ -31,6 +32,14 @@ def as_given(term: Term) -> Term:
     if term.op == "ratios":
         return _given(point)
     return ONE / apply("total", _given(point)) if point.op == "normalised" else ONE
+
+
+def magnifies_scale(result: Term) -> bool:
+    """Say whether ``as_given`` has a rounded exponent, whose error grows with the scale."""
+    steps = in_order(result)
+    exponents = (term.args[1].number for term in steps if term.op == "pow" and term.args[0].varies)
+    is_rounded = any(exponent is None or float(exponent) != exponent for exponent in exponents)
+    return is_rounded and any(term.op == "ratios" for term in steps)
 
 
 def with_pivot(term: Term) -> Term:
