@@ -60,6 +60,7 @@ from symloss.numeric.arithmetic import PRECISION_LOCK
 AT = Symbol("at_", real=True)
 """The variable of every function here."""
 STEP = Symbol("step_", positive=True)
+_UNSIGNED_STEP = Symbol("unsigned_step_", real=True)
 
 _MOST_DERIVATIVES = 4
 _SCANNED_POINTS = 120
@@ -125,9 +126,11 @@ class RealLine:
 
     def limit(self, function: Expr, point: Expr, side: int) -> Expr:
         """Return the limit at ``point`` from above (``side`` 1) or from below (-1)."""
-        path = substitute(function, {AT: approach(point, side)})
+        # Sympy may seek the roots of a sum in a positive symbol, which is slow at a high degree.
+        step = STEP if is_small(function) else _UNSIGNED_STEP
+        path = substitute(function, {AT: approach(point, side).xreplace({STEP: step})})
         try:
-            return self.plain(limit_from_above(path, STEP, self.given))
+            return self.plain(limit_from_above(path, step, self.given))
         except NoLimitError:
             raise UndecidableError(
                 f"The loss has no real limit that can be found at {point}. If it oscillates, hold "
