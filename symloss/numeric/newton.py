@@ -272,7 +272,10 @@ def polished(found: Solution, oracle: Oracle, cost: Any, near: Model, stand_ins:
     slopes = np.asarray(slopes, cost.dtype)
     steps = respond(slice(None), np.stack([slopes, *errors], axis=1)).transpose(1, 0, 2)
     is_short = every(abs(steps[0]) <= point * numbers.share(SHARP))[:, None]
-    moves = abs(steps[0]) * np.where(is_short, LEFT_OVER, 1) + noise_of(steps[1:])
+    # Beside a large value the damping is large too, and leaves more of the error.
+    damping = _least_damping(near, numbers)
+    left = np.maximum(numbers.divide(2 * damping, abs(near.own_curvature) + 2 * damping), LEFT_OVER)
+    moves = abs(steps[0]) * np.where(is_short, left, 1) + noise_of(steps[1:])
     # An entry that is all error belongs to a class whose slope is level at 0.
     is_idle = (point < 2 * moves) & (point < numbers.share(SHARP))
     best = np.where(is_idle, 0 * point, np.where(is_short, point + steps[0], point))

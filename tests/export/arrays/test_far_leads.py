@@ -79,3 +79,9 @@ def test_one_weight_far_behind_keeps_its_digits_beside_a_larger_one():
     assert_allclose(slopes[2] - slopes[0], v[2] - v[0], rtol=1e-14)
     exact = sympy.N(sl.from_risk("-sum(exp(7 p))").inverse_link(list(map(sympy.Rational, v))))
     assert_allclose(q, np.array(exact, float).ravel(), rtol=1e-12)
+
+
+def test_a_large_constant_in_the_risk_leaves_its_link_as_it_is():
+    v = [[1.49343115, -1.25906553, 1.51392377], [0.3, -0.2, 0.1]]
+    plain, raised = (sl.from_risk(f"{k} - sum(p log p) + min(p1, p2)", 3) for k in (0, 10**6))
+    assert_allclose(raised.inverse_link.to_numpy()(v), plain.inverse_link.to_numpy()(v), rtol=1e-12)
