@@ -68,12 +68,10 @@ def _centred(root: Crossing, n: int) -> Expr:
     t, residual, lower, upper = root.opened()
     # Each change gives a level that rises with t, and is its own inverse.
     changes = [_LEVEL, -1 / _LEVEL] if lower.is_nonnegative else [_LEVEL]
-    kinks = {
-        change: _zeros_near(change.subs(_LEVEL, root), _sums(substitute(residual, {t: change})), n)
-        for change in changes
-    }
+    posed = {c: (c.subs(_LEVEL, root), substitute(residual, {t: c})) for c in changes}
+    kinks = {c: _zeros_near(level, _sums(equation), n) for c, (level, equation) in posed.items()}
     change = next((change for change in changes if kinks[change]), _LEVEL)
-    level, equation = change.subs(_LEVEL, root), substitute(residual, {t: change})
+    level, equation = posed[change]
     # The residual may be singular at an end, or just past it.
     ends = [change.subs(_LEVEL, end) for end in (lower, upper)]
     near = {*kinks[change], *_zeros_near(level, (_LEVEL - end for end in ends), n)}

@@ -259,10 +259,11 @@ def polished(found: Solution, oracle: Oracle, cost: Any, near: Model, stand_ins:
     probe = np.where(free := point > 0, point, stand_ins)
     # An entry below the floor moves in proportion to its stand-in.
     gearing = np.where(near.point > numbers.floor, 1, probe / near.point)
+    damping = _least_damping(near, numbers)
 
     def respond(some: Any, pushes: Any) -> Any:
         model = near if isinstance(some, slice) else near[some]
-        steps = newton_steps(model, pushes, free[some], _least_damping(model, numbers), numbers)
+        steps = newton_steps(model, pushes, free[some], damping[some], numbers)
         return steps * gearing[some, None]
 
     # The tangents may have more digits than the steps, and keep them until they have cancelled.
@@ -273,7 +274,6 @@ def polished(found: Solution, oracle: Oracle, cost: Any, near: Model, stand_ins:
     steps = respond(slice(None), np.stack([slopes, *errors], axis=1)).transpose(1, 0, 2)
     is_short = every(abs(steps[0]) <= point * numbers.share(SHARP))[:, None]
     # Beside a large value the damping is large too, and leaves more of the error.
-    damping = _least_damping(near, numbers)
     left = np.maximum(numbers.divide(2 * damping, abs(near.own_curvature) + 2 * damping), LEFT_OVER)
     moves = abs(steps[0]) * np.where(is_short, left, 1) + noise_of(steps[1:])
     # An entry that is all error belongs to a class whose slope is level at 0.

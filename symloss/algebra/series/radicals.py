@@ -25,6 +25,7 @@ from sympy import (
     logcombine,
     primorial,
     radsimp,
+    sift,
     sqrtdenest,
 )
 
@@ -97,9 +98,9 @@ def raised(base: Expr, exponent: Expr) -> Expr:
 def exponential(value: Expr) -> Expr:
     """Return ``exp(value)``. Sympy's own would take a multiple of a logarithm as a slow power."""
     pairs = [term.as_coeff_Mul(rational=True) for term in Add.make_args(value)]
-    powers = [(rest.args[0], c) for c, rest in pairs if isinstance(rest, log) and rest.is_number]
-    others = (c * rest for c, rest in pairs if not (isinstance(rest, log) and rest.is_number))
-    return Mul(*(raised(kept_whole(base, c), c) for base, c in powers), exp(Add(*others)))
+    logs, others = sift(pairs, lambda p: isinstance(p[1], log) and p[1].is_number, binary=True)
+    powers = (raised(kept_whole(rest.args[0], c), c) for c, rest in logs)
+    return Mul(*powers, exp(Add(*(c * rest for c, rest in others))))
 
 
 @lru_cache(maxsize=1 << 12)

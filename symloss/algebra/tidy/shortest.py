@@ -70,6 +70,8 @@ def tidy(expr: Expr, given: Given) -> Expr:
 
 def _with_radicands_alike(expr: Expr, given: Given) -> Expr:
     """Give one spelling to radicands such as ``1 + p^2/4`` and ``4 + p^2``, so that terms meet."""
+    if contains(expr, Named, Binder):
+        return expr
     roots = [node for node in subexpressions(expr) if node.is_Pow and _roots_of_sums(node)]
     swaps = {}
     for group in multiples_among(dict.fromkeys(root.base for root in roots)):
@@ -77,9 +79,7 @@ def _with_radicands_alike(expr: Expr, given: Given) -> Expr:
         for root in roots:
             if root.base in group and is_positive(ratio := group[root.base] / group[base], given):
                 swaps[root] = ratio**root.exp * base**root.exp
-    return (
-        expr if not swaps or contains(expr, Named, Binder) else cleaned(expr.xreplace(swaps), given)
-    )
+    return cleaned(expr.xreplace(swaps), given) if swaps else expr
 
 
 def tidy_twice(expr: Expr, given: Given) -> Expr:

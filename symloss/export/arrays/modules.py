@@ -60,15 +60,16 @@ def _printable(text: str) -> list[str]:
     return ["".join(filter(str.isprintable, line)) for line in text.splitlines()]
 
 
+def _is_free(name: str, taken: set[str]) -> bool:
+    """Say whether a user's name can stand in the code as it is, and clash with none of ours."""
+    return bool(_PLAIN_NAME.fullmatch(name)) and not iskeyword(name) and name not in taken
+
+
 def _entry(program: Program, runner: str) -> str:
     points = [point.detail for point in program.points]
     taken = {*points, "y", runner, "SIGNATURE", "KERNELS"}
-    parameters = [
-        name if _PLAIN_NAME.fullmatch(name) and not iskeyword(name) and name not in taken else own
-        for name, own in zip(
-            program.signature.parameters, (p.detail for p in program.parameters), strict=True
-        )
-    ]
+    pairs = zip(program.signature.parameters, program.parameters, strict=True)
+    parameters = [name if _is_free(name, taken) else term.detail for name, term in pairs]
     per_class = program.signature.per_class
     declared = [*points, *["y=None"] * per_class, *["*"] * bool(parameters), *parameters]
     gives = "a value a class, or the one that the label y names" if per_class else "a value a row"

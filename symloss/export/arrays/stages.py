@@ -63,6 +63,8 @@ _MODERATE_SUMS = {False: 2.0**30, True: 2.0**11}
 """The limit is lower for the differentiable back ends, which may be working in float32."""
 
 _PLAIN_SUM = 8.0
+"""Further from a sum of 1, a rounded exponent costs a row digits."""
+
 _GAIN_OF_REGRET = 16
 """A regret cancels even among tiny entries, whose powers magnify the rounding of an exponent."""
 
@@ -156,14 +158,14 @@ class Stages:
 
     def _far_leads(self) -> list[Term]:
         """Find the rows of a link, or of its loss, in which the weights behind are in doubt."""
-        program, tests = self.program, [far_leads.cancels_behind]
+        program, scores = self.program, self.program.points[-1]
         if self.is_link:
-            link, tests = program.term, [far_leads.dwarfed] if self.is_numeric_link else tests
-        elif program.forecast is not None:
-            link, tests = program.term_of(program.forecast), [*tests, far_leads.nearly_alone]
-        else:
+            test = far_leads.dwarfed if self.is_numeric_link else far_leads.cancels_behind
+            return [test(rewritten(program.term, scaling.as_given), scores)]
+        if program.forecast is None:
             return []
-        return [test(rewritten(link, scaling.as_given), program.points[-1]) for test in tests]
+        link = rewritten(program.term_of(program.forecast), scaling.as_given)
+        return [far_leads.cancels_behind(link, scores), far_leads.nearly_alone(link, scores)]
 
     def _careful(self) -> list[Term]:
         program = self.program

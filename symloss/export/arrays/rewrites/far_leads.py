@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from symloss.export.arrays.lowering.solving import is_root
-from symloss.export.arrays.rewrites.rounding import watched
+from symloss.export.arrays.rewrites.rounding import PROBE, watched
 from symloss.export.arrays.rewrites.watching import smooth_terms
 from symloss.export.arrays.terms import FALSE, NAN, ONE, ZERO, Term, apply, where
 from symloss.export.arrays.walking import replaced
@@ -13,7 +13,6 @@ from symloss.export.arrays.walking import replaced
 _DWARFED = 2.0**-10
 _FAR = 2.0**-3
 _SLIGHT = 2.0**-16
-_PROBE = 2.0**-46
 _KEEP_POWERS = frozenset({"mul", "div", "pow", "neg", "total"})
 
 
@@ -65,7 +64,7 @@ def dwarfed(link: Term, scores: Term) -> Term:
 def size_of_error(link: Term, scores: Term) -> Term:
     """Solve those rows again, with errors that are larger than rounding's, but keep ties."""
     rows, top = dwarfed(link, scores), abs(apply("largest", scores))
-    errors = _PROBE * top * apply("sin", scores / (_PROBE * top))
+    errors = PROBE * top * apply("sin", scores / (PROBE * top))
     moved = where(abs(scores) < top, scores + errors, scores)
     again = replaced(link, {scores: where(rows, moved, NAN)})
-    return where(rows, abs(again - link) / _PROBE, ZERO)
+    return where(rows, abs(again - link) / PROBE, ZERO)

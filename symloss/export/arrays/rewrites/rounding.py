@@ -31,8 +31,8 @@ from symloss.export.arrays.terms import CHOICES, CLASSES, HALF, ONE, ZERO, Term,
 from symloss.export.arrays.walking import in_order, replaced
 
 _EPS = 2.0**-52
-_PROBE = 2.0**-46
-"""An entrywise root is found again with its inputs moved by this multiple of their sizes."""
+PROBE = 2.0**-46
+"""A root or a program is solved again with its inputs moved by this multiple of their sizes."""
 
 _PASSED_ON = frozenset({"neg", "abs", "spread", "exp_curve", "log_curve"})
 _STRAIGHT = LINEAR | CHOICES | {"add", "neg", "abs", "spread", "stack", "normalised", "ratios"}
@@ -216,9 +216,9 @@ class _Errors:
                 # At an end of its bracket a root moves only one way.
                 up, down = (
                     term.with_args(arg + step * size for arg, size in zip(args, sizes, strict=True))
-                    for step in (_PROBE, -_PROBE)
+                    for step in (PROBE, -PROBE)
                 )
-                return abs(up - down) / (2 * _PROBE)
+                return abs(up - down) / (2 * PROBE)
             case "stack":
                 return apply(op, *sizes)
             case "where":
