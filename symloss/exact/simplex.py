@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import compress, count
+from operator import sub
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Tableau:
         self._table = np.zeros((dimension + 2, dimension + 2), dtype=np.int64)
         self._table[_VERTEX, 0] = 1
         self._table[_FIRST_EDGE:, 1:-1] = np.eye(dimension, dtype=np.int64)
-        self._cost_scale = 1
+        self._cost, self._cost_scale = [0] * (dimension + 1), 1
         self._inequalities: list[Inequality] = []
         self._left_by = [_LINE] * dimension
         """The inequality that each edge slackens. An edge that none stops is a whole line."""
@@ -81,20 +82,22 @@ class Tableau:
         """Make ``cost . (1, x)`` the objective, and walk from the present basis to its optimum."""
         if self._contradiction:
             return self
-        self._cost_scale, *whole = primitive((1, *cost))
-        column = self._along([tuple(whole)])[:, 0]
+        self._cost_scale, *whole = primitive((1, *cost, *[0] * (self._objective - len(cost))))
+        # In a run of programs, one cost often differs from the last in few places.
+        changes = list(map(sub, whole, self._cost))
+        moved = self._table.take([self._objective, *compress(count(), changes)], axis=1)
+        column, self._cost = fitted_times(moved, [(1, *filter(None, changes))])[:, 0], whole
         self._table = self._table.astype(np.result_type(self._table, column), copy=False)
         self._table[:, self._objective] = column
-        for edge, rate in enumerate(self._rates):
+        for edge, rate in enumerate(self._rates if _LINE in self._left_by else ()):
             if rate and self._left_by[edge] == _LINE:
                 raise self._unbounded(edge, -1 if rate > 0 else 1)
         for pivots in count():
-            rates = self._rates
-            falling = [edge for edge, rate in enumerate(rates) if rate < 0]
-            if not falling:
+            rates = self._table[_FIRST_EDGE:, self._objective]
+            if not (falling := (rates < 0).nonzero()[0].tolist()):
                 break
-            preference = rates if pivots < _GREEDY_PIVOTS else self._left_by
-            edge = min(falling, key=preference.__getitem__)
+            is_greedy = pivots < _GREEDY_PIVOTS
+            edge = int(rates.argmin()) if is_greedy else min(falling, key=self._left_by.__getitem__)
             self._pivot(edge, self._first_met(edge))
         return self
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -15,11 +15,11 @@ from symloss.exact.duality import Dual
 from symloss.exact.integers import Integers, Point, Rational, both_ways, divided, primitive
 from symloss.exact.polyhedra import Cone, dual_rows, unit
 from symloss.exact.simplex import UnboundedError
-from symloss.regret.envelope import Vertex, find_envelope
+from symloss.regret.envelope import Envelope, Vertex, find_envelope
 from symloss.regret.piecewise.conditions import Atom
 from symloss.regret.piecewise.convexity import plainly_convex
 from symloss.regret.piecewise.expressions import show, to_form, to_numbers
-from symloss.regret.piecewise.forms import Form, weighted_sum
+from symloss.regret.piecewise.forms import Form, largest, weighted_sum
 from symloss.regret.piecewise.lift import Lift
 
 
@@ -79,9 +79,8 @@ class Polyhedral:
             return loss
 
         vertices, level_sets = find_envelope(len(self.losses), best_loss)
-        losses = {reports[loss]: loss for loss in sorted(level_sets)}
         proofs = {vertex: duals[vertex.weights] for vertex in vertices}
-        return Embedding(proofs, {u: level_sets[loss] for u, loss in losses.items()}), losses
+        return _embedded(proofs, level_sets, reports)
 
     def expected(self, weights: Sequence[Rational]) -> Form:
         """Return the weighted sum of the losses."""
@@ -108,6 +107,47 @@ class Polyhedral:
         # Going to the dual cone and back drops the generators that projection made redundant.
         facets = Cone(size, "the optimal set", [row[:size] for row in dual_rows(lifted)])
         return generators_of(Cone(size, "the optimal set", dual_rows(facets)), self.dimension)
+
+
+@dataclass(frozen=True)
+class Conjugate(Polyhedral):
+    """``C(u) - u_y``, where ``C`` is the conjugate of the negated Bayes risk of an envelope.
+
+    It has that Bayes risk. It ignores shifts along (1, ..., 1), so the last score is 0.
+    """
+
+    envelope: Envelope = field(compare=False)
+
+    @classmethod
+    def of(cls, envelope: Envelope) -> Conjugate:
+        n = len(envelope.vertices[0].weights)
+        conjugate = largest(
+            Form(divided((vertex.risk, *vertex.weights[:-1]), sum(vertex.weights)))
+            for vertex in envelope.vertices
+        )
+        scores = [Form(unit(label, n)) for label in range(1, n)] + [Form()]
+        return cls(tuple(conjugate - score for score in scores), n - 1, envelope)
+
+    @cached_property
+    def _solved(self) -> tuple[Embedding, dict[Point, Point]]:
+        """No program is needed: the piece that a vertex gives ``C`` proves the risk there."""
+        vertices, level_sets = self.envelope
+        proofs = {
+            vertex: Dual((piece,), (sum(vertex.weights),), piece.row[-1])
+            for vertex, piece in zip(vertices, self.lift.inequalities, strict=True)
+        }
+        reports = {loss: tuple(loss[-1] - entry for entry in loss[:-1]) for loss in level_sets}
+        return _embedded(proofs, level_sets, reports)
+
+
+def _embedded(
+    proofs: dict[Vertex, Dual],
+    level_sets: dict[Point, tuple[Vertex, ...]],
+    reports: dict[Point, Point],
+) -> tuple[Embedding, dict[Point, Point]]:
+    """Return the embedding and each report's loss, given the level set and report of each loss."""
+    losses = {reports[loss]: loss for loss in sorted(level_sets)}
+    return Embedding(proofs, {u: level_sets[loss] for u, loss in losses.items()}), losses
 
 
 def generators_of(cone: Cone, dimension: int) -> Generators:

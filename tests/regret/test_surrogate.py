@@ -114,3 +114,13 @@ def test_a_convex_loss_of_many_cases_keeps_every_one():
     for weight in range(1, 22, 4):
         least = min(weight * surrogate([u])[0] + surrogate([u])[1] for u in range(31))
         assert surrogate.risk([weight, 1]) * (weight + 1) == least
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_targets_own_surrogate_embeds_what_linear_programs_find(seed):
+    random = Random(seed)
+    target = sl.Target(Matrix(5, 2 + seed % 3, lambda *_: random.randint(0, 6)) / (1 + seed % 2))
+    own = target.surrogate()
+    typed = sl.Surrogate(own.formulas, dimension=own.dimension)
+    assert (own.vertices, own.level_sets) == (typed.vertices, typed.level_sets)
+    assert sl.regret_bound(target, own, target.link()).verify()

@@ -41,8 +41,8 @@ from symloss.regret.piecewise.expressions import (
     to_numbers,
 )
 from symloss.regret.piecewise.forms import values_at
-from symloss.regret.polyhedral.construction import calibrated_link, embedding_surrogate
-from symloss.regret.surrogate import Polyhedral, make_polyhedral
+from symloss.regret.polyhedral.construction import calibrated_link
+from symloss.regret.surrogate import Conjugate, Polyhedral, make_polyhedral
 from symloss.regret.target import LossTable
 
 
@@ -99,14 +99,14 @@ class Target(Shown):
 
     def surrogate(self) -> Surrogate:
         """Return a consistent polyhedral surrogate, in ``n - 1`` coordinates."""
-        return Surrogate._of(embedding_surrogate(self._table))
+        return Surrogate._of(Conjugate.of(self._table.envelope))
 
     def link(self) -> Link:
         """Return a calibrated link for ``surrogate()``, whose constant is at most ``n``.
 
         It takes no search. ``best_link`` finds the least constant.
         """
-        return Link._of(calibrated_link(self._table, embedding_surrogate(self._table)))
+        return Link._of(calibrated_link(self._table, Conjugate.of(self._table.envelope)))
 
     def latex(self) -> str:
         """Return the losses as a LaTeX table."""

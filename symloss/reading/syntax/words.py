@@ -53,27 +53,27 @@ def resolve_words(tokens: list[Token], variables: Collection[str], latex: bool) 
             continue
         *pieces, last = splitter.split(token, resolved[-1], after)
         for piece, following in zip((*pieces, last), (*pieces, last, after)[1:], strict=True):
-            resolved.append(_classified(piece, resolved[-1], following))
+            piece.type, piece.text = _meaning(piece, resolved[-1], following)
+            resolved.append(piece)
     return resolved[2:]
 
 
-def _classified(word: Token, before: Token, after: Token) -> Token:
-    """Python's keywords are names too, except where they stand between two operands."""
+def _meaning(word: Token, before: Token, after: Token) -> tuple[str, str]:
+    """Return a word's type and text. Python's keywords are names, except between two operands."""
     text, lower = word.text, word.text.lower()
     starts = after.type in STARTS_OPERAND
     if text in _KEYWORDS and (before.type in ENDS_OPERAND or before.type in ("BAR", "COMMA")):
         negative = after.type == "SIGN" and word.spaced and after.spaced
         if (starts or negative) and (before.text != "," or after.type != "OPEN" or after.spaced):
-            return replace(word, type=_KEYWORDS[text])
+            return _KEYWORDS[text], text
     if text == "not" and starts:
-        return replace(word, type="NOT")
+        return "NOT", text
     bracket = after.type == "OPEN"
     is_label = before.type == "UNDER" or (before.text == "{" and after.type == "_CLOSE")
     if not is_label and (lower in RESERVED_FUNCTIONS or (bracket and lower in FUNCTIONS)):
         function = FUNCTIONS[lower]
-        kind = "BIG" if function in AGGREGATES and not bracket else "FUNCTION"
-        return replace(word, type=kind, text=function)
-    return replace(word, type="NAME")
+        return "BIG" if function in AGGREGATES and not bracket else "FUNCTION", function
+    return "NAME", text
 
 
 class _Splitter:
@@ -87,12 +87,12 @@ class _Splitter:
         self.piece = re.compile(rf"{_FUNCTION}|[a-zA-Z][0-9]+|{variable}")
 
     def split(self, word: Token, before: Token, after: Token) -> Iterator[Token]:
-        at, spaced = word.at, word.spaced
-        for piece in self._pieces(word, before, after):
-            yield replace(
-                word, text=piece, at=at, spaced=spaced, apart=word.apart and at == word.at
-            )
-            at, spaced = at + len(piece), False
+        first, *rest = self._pieces(word, before, after)
+        yield replace(word, text=first) if rest else word
+        at = word.at + len(first)
+        for piece in rest:
+            yield replace(word, text=piece, at=at, spaced=False, apart=False)
+            at += len(piece)
 
     def _pieces(self, word: Token, before: Token, after: Token) -> list[str]:
         text = word.text

@@ -1,4 +1,4 @@
-"""A consistent surrogate for any target, and the best link for any surrogate."""
+"""A calibrated link, and the best link, for any surrogate that has one."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ from fractions import Fraction
 from functools import cache
 
 from symloss.errors import TooLargeError, WitnessedError
-from symloss.exact.integers import Point, Rational, divided, dot
-from symloss.exact.polyhedra import unit
+from symloss.exact.integers import Point, Rational, dot
 from symloss.regret.envelope import Vertex
 from symloss.regret.link import Rule, RuleList
 from symloss.regret.piecewise.conditions import AllOf, Atom
 from symloss.regret.piecewise.expressions import show, to_numbers
-from symloss.regret.piecewise.forms import Form, largest
+from symloss.regret.piecewise.forms import Form
 from symloss.regret.polyhedral import hardest
 from symloss.regret.polyhedral.certificate import Problem
 from symloss.regret.polyhedral.flattening import flattened, needed_faces
@@ -30,20 +29,6 @@ _MANY_PROGRAMS = 15_000
 
 class NoLinkError(WitnessedError):
     """``witness`` holds a ``u``, and distributions that it suits but no one target report does."""
-
-
-def embedding_surrogate(target: LossTable) -> Polyhedral:
-    """Return ``C(u) - u_y``, where ``C`` is the conjugate of the negated Bayes risk.
-
-    It has the target's Bayes risk. It ignores shifts along (1, ..., 1), so the last score is 0.
-    """
-    n = target.labels
-    conjugate = largest(
-        Form(divided((vertex.risk, *vertex.weights[:-1]), sum(vertex.weights)))
-        for vertex in target.envelope.vertices
-    )
-    scores = [Form(unit(label, n)) for label in range(1, n)] + [Form()]
-    return Polyhedral(tuple(conjugate - score for score in scores), n - 1)
 
 
 def calibrated_link(target: LossTable, surrogate: Polyhedral) -> RuleList:

@@ -61,12 +61,13 @@ class Contest:
         (self._risks,), own = as_integers([[vertex.risk * scale for vertex in self.vertices]])
         self.regrets, self.scale = fitted(_times(regrets, own)), scale * own
         self._weights = integer_array([vertex.weights for vertex in self.vertices])
+        self._is_costly = np.ascontiguousarray(self.regrets.T != 0)
         self._columns = {vertex: v for v, vertex in enumerate(self.vertices)}
 
     def optimal_at(self, vertices: Iterable[Vertex]) -> list[int]:
         """Return the numbers of the reports that have no regret at any of these."""
-        regrets = self.regrets[:, [self._columns[vertex] for vertex in vertices]]
-        return np.flatnonzero(~regrets.any(axis=1)).tolist()
+        is_costly = self._is_costly[[self._columns[vertex] for vertex in vertices]]
+        return np.flatnonzero(~is_costly.any(axis=0)).tolist()
 
     def embedded_regrets(self) -> np.ndarray:
         """Return each embedded report's regret at each vertex, on a scale of its own."""
@@ -95,7 +96,7 @@ class Contest:
         """Return the least constant that any report has against a loss vector."""
         excess = self.excess(losses)
         gaps = excess.numerators.tolist()
-        rows = self.regrets[~self.regrets[:, excess.numerators == 0].any(axis=1)]
+        rows = self.regrets[~self._is_costly[excess.numerators == 0].any(axis=0)]
         while True:
             # A report with little regret is often the best, and rules out most of the others.
             pairs = set(zip(rows[rows.sum(axis=1).argmin()].tolist(), gaps, strict=True))
