@@ -32,6 +32,7 @@ from symloss.nodes.cases import piecewise
 from symloss.nodes.entries import Entry, Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator, evaluate
 from symloss.nodes.high_roots import guard_high_roots
+from symloss.nodes.hyperbolics import guard_hyperbolics
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum
 from symloss.nodes.numbers import sign_of_number
 from symloss.nodes.optimum import Argmax, Optimum, Program
@@ -118,3 +119,4 @@ __all__ = [
 ]
 
 guard_high_roots()
+guard_hyperbolics()
