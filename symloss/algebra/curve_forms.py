@@ -38,17 +38,21 @@ from symloss.algebra.given import Given
 from symloss.algebra.line import AT, RealLine, factored, inner
 from symloss.algebra.pieces import Piece
 from symloss.algebra.series.radicals import raised
-from symloss.algebra.terms import is_radical, is_small, size
+from symloss.algebra.terms import dense_degree, irrationals_in, is_radical, is_small, size
 from symloss.errors import SymlossError
 from symloss.nodes import Root, contains, depends_on, mapped, substitute, symbols_of
 
 _LARGEST_EXPANSION = 600
+_MOST_IRRATIONALS = 3
+_HIGHEST_CANCELLED = 40
 
 
 def shortest(function: Expr, low: Expr, high: Expr, line: RealLine) -> Expr:
     """Return the shortest of a few forms that equal ``function`` on the interval."""
     if contains(function, Root, Piecewise):
         return _without_fractions(_by_even_and_odd_parts(function))
+    if len(irrationals_in(function)) > _MOST_IRRATIONALS and not is_small(function):
+        return function
     bases = _Bases(low, high, line)
     # Sympy splits some powers as it rebuilds them, which leaves work for a second pass.
     parted = bases.split(bases.split(function))
@@ -281,6 +285,8 @@ def _rationalised(function: Expr) -> Expr | None:
     ratio = hidden.xreplace(logs)
     parts = (*Add.make_args(ratio), *(n.args[0] for n in logs))
     if not all(part.is_rational_function(AT, root) and is_small(part) for part in parts):
+        return None
+    if dense_degree(together(ratio)) * (1 + len(irrationals_in(ratio))) > _HIGHEST_CANCELLED:
         return None
 
     def reduced(part: Expr) -> Expr:

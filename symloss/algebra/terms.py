@@ -84,6 +84,13 @@ def is_small(expr: Expr) -> bool:
     return not any(contains(node, Piecewise) for node in nodes)
 
 
+def irrationals_in(expr: Basic) -> set[Expr]:
+    """Return the constants, such as ``sqrt(2)``, that sympy's polynomials take for variables."""
+    if expr.is_number and not (expr.is_Add or expr.is_Mul):
+        return set() if expr.is_Number else {expr}
+    return set().union(*map(irrationals_in, expr.args))
+
+
 def dense_degree(expr: Expr) -> int:
     """Bound the degree of the polynomial that sympy would make of ``expr``."""
     if expr.is_Add:

@@ -7,7 +7,7 @@ from math import comb
 from sympy import Add, Expr, Mul, Poly, S, poly
 
 from symloss.algebra.shapes.terms import MOST_TERMS
-from symloss.algebra.terms import coordinates_in, size
+from symloss.algebra.terms import coordinates_in, irrationals_in, size
 from symloss.nodes import P, depends_on, unnamed
 
 _LONGEST_COEFFICIENT = 40
@@ -40,13 +40,23 @@ def on_simplex(expr: Expr, n: int, dropped: int | None = None) -> Poly | None:
     what is no polynomial, or could have too many terms.
     """
     degree = degree_bound(expr)
-    if degree is None or comb(n - 1 + degree, degree) > MOST_TERMS:
+    if degree is None:
+        return None
+    if comb(n - 1 + degree, degree) * (1 + len(irrationals_in(expr))) > MOST_TERMS:
         return None
     kept = list(P.coordinates(n))
     gone = kept.pop((dropped or n) - 1)
     if gone in coordinates_in(expr):
         expr = expr.xreplace({gone: S.One - Add(*kept)})
-    return poly(expr, *kept)
+    return multiplied_out(expr, *kept) if irrationals_in(expr) else poly(expr, *kept)
+
+
+def multiplied_out(expr: Expr, *variables: Expr) -> Poly:
+    """Return a polynomial that is only to be added to or differentiated.
+
+    Its irrational numbers count as parameters, or sympy would simplify each sum of them.
+    """
+    return Poly(expr, *variables, composite=True)
 
 
 def homogeneous_form(expr: Expr, n: int) -> Expr | None:
@@ -56,6 +66,5 @@ def homogeneous_form(expr: Expr, n: int) -> Expr | None:
         return None if reduced is None else reduced.as_expr()
     coordinates = P.coordinates(n)
     lifted = reduced.homogenize(coordinates[-1])
-    return Poly(
-        lifted.as_expr().xreplace({coordinates[-1]: Add(*coordinates)}), *coordinates
-    ).as_expr()
+    whole = lifted.as_expr().xreplace({coordinates[-1]: Add(*coordinates)})
+    return multiplied_out(whole, *coordinates).as_expr()

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Add, Expr, Mul, Poly, S, default_sort_key
+from sympy import Add, Expr, Mul, S, default_sort_key, sift
 
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.coefficients import settled
-from symloss.algebra.shapes.polynomials import degree_bound, on_simplex
+from symloss.algebra.shapes.polynomials import degree_bound, multiplied_out, on_simplex
 from symloss.algebra.shapes.spelling import affine_row, in_any_spelling, opened, ratio_of_terms
 from symloss.algebra.shapes.terms import Terms, is_entrywise, terms_of, total
 from symloss.algebra.terms import coordinates_in
@@ -105,8 +105,8 @@ def _entrywise_term(kernel: Expr, coefficient: Expr) -> Term | None:
     if kernel is S.One:
         return Term(P, coefficient)
     if isinstance(kernel, SumOver) and is_entrywise(kernel.body):
-        moving = Mul(*(factor for factor in Mul.make_args(kernel.body) if depends_on(factor, P)))
-        return Term(moving, coefficient * kernel.body / moving)
+        moving, fixed = sift(Mul.make_args(kernel.body), lambda f: depends_on(f, P), binary=True)
+        return Term(Mul(*moving), Mul(coefficient, *fixed))
     coordinates = coordinates_in(kernel)
     if len(coordinates) != 1 or P in symbols_of(kernel):
         return None
@@ -157,7 +157,7 @@ def _separated_polynomial(polynomial: Expr, n: int) -> Expr | None:
     if on_simplex(polynomial, n) is None:
         return None
     p = P.coordinates(n)
-    whole = Poly(polynomial, *p)
+    whole = multiplied_out(polynomial, *p)
     summands = []
     for i, own in enumerate(p):
         others = [p[(i + 1) % n], p[i - 1]]
@@ -165,7 +165,7 @@ def _separated_polynomial(polynomial: Expr, n: int) -> Expr | None:
         for other in others:
             curvature = curvature.diff(own) - curvature.diff(other)
         edge = dict.fromkeys(p, S.Zero) | {own: own, others[0]: 1 - own}
-        along = Poly(curvature.as_expr().xreplace(edge) / (2 if n == 2 else 1), own)
+        along = multiplied_out(curvature.as_expr().xreplace(edge) / (2 if n == 2 else 1), own)
         summands.append(along.integrate().integrate().as_expr())
     left = on_simplex(polynomial - Add(*summands), n)
     if left is None or affine_row(left.as_expr(), n) is None:
