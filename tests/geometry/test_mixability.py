@@ -174,3 +174,48 @@ def test_a_steep_term_counts_only_while_its_weight_is_positive():
     assert [constant.subs("a", a) for a in (0, 1)] == [oo, 0]
     with pytest.raises(sl.SymlossError, match="Give values"):
         _ = sl.from_risk("a sum(sqrt(p)) - sum(p log p)", where="a >= 0").mixability
+
+
+@pytest.mark.parametrize(
+    ("risk", "n"),
+    [
+        ("1 - sum(p^2/2 - max(0, p - 1/4)^2/2)", 3),
+        ("1 - sum(Piecewise((p^2/2, p < 1/4), (p/4 - 1/32, True)))", 3),
+        ("1 - sum(max(0, 1/4 - p)^2)", 3),
+        ("1 - sum(max(0, 1/4 - p)^2)", 2),
+        ("sum(atan(3 p))", 3),
+        ("sum(1 - exp(-4 p))", 3),
+    ],
+)
+def test_a_summand_may_be_sharpest_where_two_classes_fit_beside_a_third(risk, n):
+    loss = sl.from_risk(risk)
+    for constant in (loss.mixability.subs("n", n), loss.subs(n=n).mixability):
+        assert 0.9 < float(constant) * sharpest_on_grid(loss, n, 301) < 1 + 1e-6
+
+
+def test_more_classes_keep_a_summit_that_lies_on_a_face():
+    risk = "9 - sum(exp(-4 p))/4 - 2 max(0, 2/5 - p1)^3"
+    on_four, *on_more = (float(sl.from_risk(risk, n).mixability) for n in (4, 5, 1000))
+    assert on_more == pytest.approx([on_four] * 2, rel=1e-7)
+
+
+def test_a_summit_may_need_a_particular_number_of_classes():
+    # Class 1 moves against k others that share the rest equally.
+    t, k = np.linspace(0, 0.4, 40_001), np.arange(1, 60)[:, None]
+    bends = 240 * (0.4 - t) + 20 * np.exp(-20 * t) + 20 * np.exp(-20 * (1 - t) / k) / k
+    constant = sl.from_risk("9 - sum(exp(-20 p))/20 - 40 max(0, 2/5 - p1)^3", 60).mixability
+    assert float(constant) * (t * (1 - t) * bends).max() == pytest.approx(1, rel=1e-7)
+
+
+def test_the_sharpest_of_many_edges_is_found():
+    n, t = 14, np.linspace(0, 1, 100_001)
+    rates = np.array([[n - 1], [-n]])
+    terms = np.exp([(n - 1) * t, n * (1 - t)])
+    total = terms.sum(axis=0) + n - 2
+    bend = (rates**2 * terms).sum(axis=0) / total - ((rates * terms).sum(axis=0) / total) ** 2
+    constant = sl.from_risk("20 - log(sum(exp(i p_i)))", n).mixability
+    assert float(constant) * (t * (1 - t) * bend).max() == pytest.approx(1, rel=1e-7)
+
+
+def test_a_steep_face_shows_though_the_risk_is_not_proved_smooth():
+    assert sl.from_risk("pi/2 - acos(sum(sqrt(p/n)))^2").mixability == 0

@@ -38,6 +38,7 @@ from symloss.geometry.mixability.survey import (
     Summit,
     beyond_floor,
     has_kink,
+    highest_summit,
     levels_of,
     summit_of,
 )
@@ -116,10 +117,11 @@ def _sharpness(expr: Expr, given: Given) -> Expr:
     landscape = Landscape(expr, {}, block_sizes(expr, given.n))
     if has_kink(landscape) or _has_steep_face(expr, given):
         return oo
-    summit, seen = summit_of(landscape), _highest_on_lines(expr, given)
+    seen = _highest_on_lines(expr, given)
     # With two classes the one line is everything. With more, floats have to see the rest.
     if given.n > 2 and landscape.overflows:
         raise _undecided("its formula overflows in floats", seen)
+    landscape, summit = highest_summit(expr, given.n)
     for found in _through_summit(landscape, summit, given):
         if found is not None and max(summit.sharpness, seen) <= _as_float(found) * (1 + TOLERANCE):
             return found
@@ -140,6 +142,9 @@ def _through_summit(landscape: Landscape, summit: Summit, given: Given) -> Itera
     heavy, light = levels_of(landscape, summit)
     if is_symmetric(landscape.expr) and heavy > 1 and light > 0:
         yield sharpness_across(landscape.expr, given, heavy, light)
+    for line in _vertex_lines(landscape.expr, given):
+        if highest_seen(line) > summit.sharpness * (1 + TOLERANCE):
+            yield sharpness_of_curve(line, given)
 
 
 def _as_float(number: Expr) -> float:
@@ -207,8 +212,8 @@ def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given, *, on_lines: bool) -
 
 def _numeric(landscape: Landscape, rough: Summit, seen: float) -> Expr:
     # A search that moves only some of the classes can show no more than a bound, or a blow-up.
-    complete = landscape.dimension == len(landscape.sizes) - 1
-    summit = summit_of(landscape, polished=True) if complete else rough
+    finer = [summit_of(landscape, polished=True)] if landscape.is_whole else []
+    summit = max([rough, *finer], key=lambda found: found.sharpness)
     first, previous, last = beyond_floor(landscape, summit)
     if last > _GROWTH * previous > _GROWTH**2 * first > _GROWTH**3 * summit.sharpness > 0:
         return oo
@@ -216,7 +221,7 @@ def _numeric(landscape: Landscape, rough: Summit, seen: float) -> Expr:
     # A summit that rises as it is polished may be a singular point, as at the tip of a cone.
     steady = all(isclose(found.sharpness, last, rel_tol=1e-2) for found in (rough, summit))
     highest = max(summit.sharpness, last)
-    if settled and complete and steady and seen <= highest * (1 + TOLERANCE):
+    if settled and landscape.is_whole and steady and seen <= highest * (1 + TOLERANCE):
         return Float(highest, DIGITS)
     raise _undecided("the search for its sharpest point does not settle", max(highest, seen))
 

@@ -14,7 +14,12 @@ from symloss.geometry.concavity.proving.curves import Arc, factors_of, roots_of
 from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.geometry.concavity.searching.landscape import is_symmetric
 from symloss.geometry.concavity.structure import is_affine, leaves, replaced, split_fixed
-from symloss.geometry.mixability.lines import curve_between, sharpness_of_curve
+from symloss.geometry.mixability.lines import (
+    curve_between,
+    has_monotone_bend,
+    sharpness_of_curve,
+    sharpness_of_summand,
+)
 from symloss.geometry.mixability.scan import SHARE
 from symloss.nodes import (
     INDEX,
@@ -163,15 +168,37 @@ def of_alike_classes(expr: Expr, given: Given) -> Expr | None:
     If those rise with p, merging classes never lowers the largest; if they fall, it tends to
     their limit at 0. Either way, the sharpness is that of an edge.
     """
+    if (summand := _shared_summand(expr, given)) is None:
+        return None
+    if not has_monotone_bend(summand, given):
+        return None
+    return _on_an_edge(summand, given)
+
+
+def of_two_sharpest_classes(expr: Expr, given: Given) -> Expr | None:
+    """By the same interlacing, the greatest ``-p f''(p)`` is the sharpness if two classes reach it.
+
+    They can if it is reached by p = 1/2, and a third class takes the rest.
+    """
+    if given.n == 2 or (summand := _shared_summand(expr, given)) is None:
+        return None
+    peak = sharpness_of_summand(summand, given)
+    if peak is None or given.n:
+        return peak
+    edge = _on_an_edge(summand, given)
+    return None if edge is None else Piecewise((peak, N > 2), (edge, True))
+
+
+def _shared_summand(expr: Expr, given: Given) -> Expr | None:
+    """Return f at ``SHARE``, if the risk is ``sum(f(p))`` but for a linear part."""
     shape = match_separable(expr, given)
     if shape is None:
         return None
     summand = substitute(Add(*(term.weights * term.kernel for term in shape.curved)), {P: SHARE})
-    if is_vector(summand):
-        return None
-    slope = derivative(SHARE * derivative(derivative(summand, SHARE), SHARE), SHARE)
-    if Signs.NONZERO in signs_of(slope, given.also(SHARE < 1)):
-        return None
+    return None if is_vector(summand) else summand
+
+
+def _on_an_edge(summand: Expr, given: Given) -> Expr | None:
     return sharpness_of_curve(summand + substitute(summand, {SHARE: 1 - SHARE}), given)
 
 
@@ -203,4 +230,5 @@ RULES = (
     of_quadratic,
     of_terms_with_one_peak,
     of_alike_classes,
+    of_two_sharpest_classes,
 )

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
+from itertools import pairwise
 from math import ceil, floor, log10
+from operator import or_
 
 from sympy import Expr, Mul, Rational, S, Symbol, log, oo
 
 from symloss.algebra.branches import corners
 from symloss.algebra.curve_forms import shortest_in
-from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of
+from symloss.algebra.decide import Range, Signs, is_nonnegative, is_positive, sign_of, signs_of
 from symloss.algebra.given import Given
+from symloss.algebra.kinks import KINKS
 from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.pieces import Piece
 from symloss.algebra.terms import size
@@ -46,6 +51,7 @@ MOST_WRITTEN_CLASSES = 40
 
 _SMALL = Symbol("small_", positive=True)
 _MOVE = Symbol("move_", real=True)
+_ALL_SHARES = Range(0, 1)
 _MOST_PEAKS = 4
 _SIMPLE = 24
 _BITS = 100
@@ -122,9 +128,38 @@ def sharpness_of_curve(curve: Expr, given: Given) -> Expr | None:
     return _supremum(arcs, [_bend(arc.slope) for arc in arcs], given)
 
 
+def sharpness_of_summand(summand: Expr, given: Given) -> Expr | None:
+    """Return the supremum of ``-t f''(t)``, if f has no kink and it is reached by t = 1/2."""
+    arcs = _arcs(summand, given)
+    if not arcs or any(sign_of(jump, given) != 0 for jump in slope_jumps(arcs)):
+        return None
+    heights = []
+    for half in (Range(0, Fraction(1, 2)), Range(Fraction(1, 2), 1)):
+        arcs = _arcs(summand, given, half)
+        bends = [_own_bend(arc) for arc in arcs]
+        # A scan of these could pass over a narrow peak.
+        if not arcs or (height := _supremum(arcs, bends, given, may_scan=False)) is None:
+            return None
+        heights.append(height)
+    low, high = heights
+    return low if oo not in heights and is_nonnegative(low - high, given) else None
+
+
+def has_monotone_bend(summand: Expr, given: Given) -> bool:
+    """Say whether ``-t f''(t)`` is proved never to fall, or never to rise, jumps included."""
+    arcs = _arcs(summand, given) if contains(summand, *KINKS) else [_whole(summand, given)]
+    bends = [replace(arc, expr=_own_bend(arc)) for arc in arcs]
+    jumps = (b.at(b.expr, b.low) - a.at(a.expr, a.high) for a, b in pairwise(bends))
+    signs = [*(arc.inquiry.signs(arc.slope) for arc in bends), *(signs_of(j, given) for j in jumps)]
+    return bool(signs) and Signs.NONZERO not in reduce(or_, signs)
+
+
 def is_unbounded(curve: Expr, given: Given) -> bool:
     """Say whether a concave function of ``SHARE`` is proved to be infinitely sharp somewhere."""
     arcs = _arcs(curve, given)
+    if not arcs and is_finite(curve) and not contains(curve, Binder, *KINKS):
+        # The limits at the ends need no proof that it is smooth in between.
+        arcs = [_whole(curve, given)]
     has_kink = any(sign_of(jump, given) == -1 for jump in slope_jumps(arcs))
     return has_kink or oo in _end_values(arcs, [_bend(arc.slope) for arc in arcs], given)
 
@@ -142,12 +177,20 @@ def has_corner(curve: Expr, given: Given) -> bool:
         raise SymlossError(f"Cannot tell if the risk has a kink. {error}") from None
 
 
-def _arcs(curve: Expr, given: Given) -> list[Arc]:
-    return (is_finite(curve) and arcs_of(curve, SHARE, Range(0, 1), Inquiry(given))) or []
+def _arcs(curve: Expr, given: Given, shares: Range = _ALL_SHARES) -> list[Arc]:
+    return (is_finite(curve) and arcs_of(curve, SHARE, shares, Inquiry(given))) or []
 
 
 def _bend(slope: Expr) -> Expr:
     return -SHARE * (1 - SHARE) * derivative(slope, SHARE)
+
+
+def _own_bend(arc: Arc) -> Expr:
+    return -SHARE * derivative(arc.slope, SHARE)
+
+
+def _whole(curve: Expr, given: Given) -> Arc:
+    return Arc.between(curve, SHARE, S.Zero, S.One, Inquiry(given))
 
 
 def _end_values(arcs: list[Arc], bends: list[Expr], given: Given) -> list[Expr]:
@@ -158,12 +201,14 @@ def _end_values(arcs: list[Arc], bends: list[Expr], given: Given) -> list[Expr]:
     ]
 
 
-def _supremum(arcs: list[Arc], bends: list[Expr], given: Given) -> Expr | None:
+def _supremum(
+    arcs: list[Arc], bends: list[Expr], given: Given, *, may_scan: bool = True
+) -> Expr | None:
     values = _end_values(arcs, bends, given)
     if oo in values:
         return oo
     for arc, bend in zip(arcs, bends, strict=True):
-        peaks = _stationary_points(arc, bend, given)
+        peaks = _stationary_points(arc, bend, given, may_scan=may_scan)
         if peaks is None:
             return None
         values += [arc.at(_tidied(bend, arc), peak) for peak in peaks]
@@ -183,7 +228,7 @@ def _greatest(values: list[Expr], given: Given) -> Expr:
     return Maximum(*undominated(dict.fromkeys(values), given))
 
 
-def _stationary_points(arc: Arc, bend: Expr, given: Given) -> list[Expr] | None:
+def _stationary_points(arc: Arc, bend: Expr, given: Given, *, may_scan: bool) -> list[Expr] | None:
     """Return points inside the arc that include every local maximum of ``bend``."""
     slope = derivative(bend, SHARE)
     if Signs.NONZERO not in arc.inquiry.signs(slope):
@@ -199,7 +244,7 @@ def _stationary_points(arc: Arc, bend: Expr, given: Given) -> list[Expr] | None:
                 changing.append(factor)
     if not changing:
         return points
-    if symbols_of(bend + arc.low + arc.high) != {SHARE}:
+    if not may_scan or symbols_of(bend + arc.low + arc.high) != {SHARE}:
         return None
     peaks = _scanned_peaks(arc, bend, min(Mul(*changing), slope, key=size))
     return None if peaks is None else points + peaks

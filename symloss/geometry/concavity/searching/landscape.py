@@ -150,15 +150,19 @@ class Landscape:
         rng = np.random.default_rng(0)
         with np.errstate(all="ignore"):
             points = np.concatenate([self.spread(_PROBES, depth, rng) for depth in (1.5, 12)])
-            moves = dict.fromkeys((_FIRST, _SECOND), points**2)
-            bends = self.evaluate(_second_differential(self.expr), points, moves)
+            bends = self.bends(points, points**2)
         # A lone failure may be a point of symmetry, where a formula is 0/0.
-        return bool((~np.isfinite(bends[:, 0])).sum() > 1)
+        return bool((~np.isfinite(bends)).sum() > 1)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the Hessian is taken in every direction."""
+        return len(self.sizes) <= MOST_FULL_BLOCKS
 
     @property
     def dimension(self) -> int:
         """The number of directions in which the Hessian is taken."""
-        return len(self.sizes) - 1 if len(self.sizes) <= MOST_FULL_BLOCKS else _SUBSPACE
+        return len(self.sizes) - 1 if self.is_whole else _SUBSPACE
 
     def evaluate(self, expr: Expr, points: np.ndarray, others: Mapping | None = None) -> np.ndarray:
         """Return ``expr`` at each point, with one entry a block."""
@@ -170,6 +174,10 @@ class Landscape:
 
     def slopes(self, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
         return self.evaluate(_differential(self.expr), points, {_FIRST: directions})[..., 0]
+
+    def bends(self, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        moves = dict.fromkeys((_FIRST, _SECOND), directions)
+        return self.evaluate(_second_differential(self.expr), points, moves)[..., 0]
 
     def enclosure(self, expr: Expr, vectors: Mapping[Symbol, Sequence[Number]]) -> Number:
         """Return a rigorous value of the scalar ``expr``, at flint's current precision."""
@@ -210,7 +218,7 @@ class Landscape:
         roots = np.sqrt(points * self.counts)
         order = np.argsort(-roots, axis=-1)
         heaviest = (np.arange(blocks) == order[:, :1]).astype(float)
-        if blocks <= MOST_FULL_BLOCKS:
+        if self.is_whole:
             axes = (np.arange(blocks) == order[:, 1:, None]).astype(float)
         else:
             picks = rng.integers(blocks, size=(count, _SUBSPACE))
