@@ -84,6 +84,8 @@ def shortest_constant(value: Expr, line: RealLine) -> Expr:
     value = line.plain(value)
     if symbols_of(value):
         return shortest(value, S.Zero, S.One, line)
+    if contains(value, Root) and not is_small(value):
+        return value
     # Sympy leaves a product such as 3^(3/4) 15^(1/4) as it is.
     fourth = value**4
     return (

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from sympy import Add, Expr, Ne, Piecewise, S, log, sift, sign
+from sympy import Add, Expr, Ne, Piecewise, S, Tuple, log, sift, sign
 
 from symloss.algebra.constants import as_polynomial_cases, shortest_result
 from symloss.algebra.decide import is_positive, is_proved
-from symloss.algebra.given import parameters_of
+from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.shapes import FIRST, SO_FAR, TOTAL, along_edge, match_profile, match_ranked
 from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT, is_small, size
@@ -25,8 +25,8 @@ from symloss.geometry.link.parts import unshifted
 from symloss.geometry.link.two_classes import of_two_classes
 from symloss.geometry.quadratic_peak import quadratic_peak
 from symloss.geometry.rational_peak import rational_peak
-from symloss.geometry.risk import Origin, Risk, Step
-from symloss.geometry.two_class_peak import kink_peak, level_point
+from symloss.geometry.risk import Origin, Properness, Risk, Step
+from symloss.geometry.two_class_peak import by_cases, extreme_edge, kink_peak, level_point
 from symloss.nodes import (
     Argmax,
     Binder,
@@ -63,6 +63,8 @@ from symloss.nodes import (
 from symloss.nodes.aggregates import OverClasses
 from symloss.nodes.centring import centred
 from symloss.nodes.solving.curvature import has_kinks
+
+_LONGEST_HEIGHT = 1000
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,10 @@ def _maximum(risk: Risk, _origin: Origin | None) -> Peak:
     peak = next(peak for rule in RULES if (peak := rule(risk)) is not None)
     height = peak.height
     if contains(height, Piecewise) and not contains(risk.expr, Piecewise, sign, Binder):
-        height = min(height, as_polynomial_cases(height, risk.given) or height, key=size)
+        if (cases := as_polynomial_cases(height, risk.given)) is not None:
+            height = min(height, cases, key=size)
+        elif risk.n == 2 and (found := by_cases(unnamed(risk.expr), peak.point, risk.given)):
+            return Peak(*found, peak.rule)
     return replace(peak, height=height, point=shortest_result(peak.point, risk.given))
 
 
@@ -213,12 +218,37 @@ def _by_linear_system(risk: Risk) -> Peak | None:
 def _by_equal_steps(risk: Risk) -> Peak | None:
     """A sum of g(F) over the cumulative probabilities peaks when each free F is at g's peak."""
     shape, n, half = match_ranked(risk.expr, risk.given), risk.n or N, {SO_FAR: S.Half}
-    # The curve is concave, since the risk is. At a kink its slope is the mean of both sides'.
-    if shape is None or tidy(substitute(derivative(shape.curve, SO_FAR), half), risk.given) != 0:
+    if shape is None:
         return None
-    height = shape.constant + (n - 1) * substitute(shape.curve, half)
-    rule = "Each term peaks where its cumulative probability is 1/2."
-    return Peak(tidy(height, risk.given), Within(S.Half, 1, 1) + Within(S.Half, n, n), rule)
+    # The curve is concave, since the risk is. At a kink its slope is the mean of both sides'.
+    if tidy(substitute(derivative(shape.curve, SO_FAR), half), risk.given) == 0:
+        top, share = substitute(shape.curve, half), S.Half
+    elif found := _peak_of_curve(substitute(shape.curve, {SO_FAR: P.at(1)}), risk):
+        top, share = found
+    else:
+        return None
+    rule = "Each term peaks at the same cumulative probability."
+    point = Within(share, 1, 1) + Within(tidy(1 - share, risk.given), n, n)
+    return Peak(tidy(shape.constant + (n - 1) * top, risk.given), point, rule)
+
+
+def _by_extreme_classes(risk: Risk) -> Peak | None:
+    edge = extreme_edge(unnamed(risk.expr), risk.given) if _has_few_classes(risk) else None
+    if edge is None or not (found := _peak_of_curve(edge[0], risk)):
+        return None
+    height, share = found
+    rule = "The risk is a function of one mean, so it peaks between the two extreme classes."
+    return Peak(height, tidy(substitute(edge[1], {P.at(1): share}), risk.given), rule)
+
+
+def _peak_of_curve(curve: Expr, risk: Risk) -> tuple[Expr, Expr] | None:
+    """Return the greatest value of a concave function of p1, and where, if it takes no program."""
+    curve, condition = risk.given.sized(Tuple(curve, risk.given.condition))
+    if risk.n == 2 or depends_on(Tuple(curve, condition), N):
+        return None
+    properness = Properness(risk.properness.status, None, risk.properness.reason)
+    peak = maximum(Risk(curve, Given(2, condition), properness))
+    return None if contains(peak.height, Program) else (peak.height, peak.entries(2)[0])
 
 
 def _by_proportion(risk: Risk) -> Peak | None:
@@ -230,7 +260,7 @@ def _by_proportion(risk: Risk) -> Peak | None:
     if shape.inner.kernel == log(P):
         shares = weights
         total = SumOver(weights * log(weights / SumOver(weights)))
-    elif power is not None and not is_vector(power) and is_proved(Ne(power, 1), given):
+    elif power is not None and not is_vector(power) and _is_mostly_not_one(power, given):
         shares = tidy(weights ** (1 / (1 - power)), given)
         total = settled(SumOver(shares), given) ** (1 - power)
     else:
@@ -241,8 +271,16 @@ def _by_proportion(risk: Risk) -> Peak | None:
     return Peak(height, point, rule)
 
 
+def _is_mostly_not_one(power: Expr, given: Given) -> bool:
+    """Say whether a power is 1 at most at the end of its range, where the peak is a limit."""
+    return power != 1 and any(is_proved(t, given) for t in (Ne(power, 1), power <= 1, power >= 1))
+
+
 def _by_closed_dual(risk: Risk) -> Peak | None:
-    return next(_dual_peaks(risk, 0), None)
+    peaks = (peak for peak in _dual_peaks(risk, 0) if size(peak.height) <= _LONGEST_HEIGHT)
+    peak = next(peaks, None)
+    rival = peak and _by_proportion(risk)
+    return rival if peak and rival and 2 * size(rival.height) < size(peak.height) else peak
 
 
 def _by_one_root(risk: Risk) -> Peak | None:
@@ -302,6 +340,7 @@ RULES: tuple[Callable[[Risk], Peak | None], ...] = (
     _by_rational_point,
     partial(_by_level_slope, closed=True),
     _by_linear_system,
+    _by_extreme_classes,
     _by_closed_dual,
     _by_proportion,
     _by_level_slope,

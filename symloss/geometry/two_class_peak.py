@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from sympy import Expr, Mul, S, Symbol, cancel, factor_list, roots
+from sympy import Expr, Ge, Gt, Le, Lt, Mul, Piecewise, S, Symbol, cancel, factor_list, roots
+from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.branches import meeting_pieces
 from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
+from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.line import AT, RealLine
 from symloss.algebra.shapes import along_edge
+from symloss.algebra.shapes.spelling import affine_row
 from symloss.algebra.terms import is_small, size
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
+from symloss.geometry.concavity.structure import inner_parts
 from symloss.geometry.tips import has_tip
 from symloss.nodes import (
     CHOICES,
@@ -26,8 +30,12 @@ from symloss.nodes import (
     depends_on,
     derivative,
     differential,
+    is_finite,
+    is_vector,
+    piecewise,
     substitute,
     symbols_of,
+    write_entries,
     write_out,
 )
 
@@ -63,6 +71,55 @@ def kink_peak(expr: Expr, given: Given) -> tuple[Expr, Expr] | None:
             if list(map(line.sign, slopes)) == [1, -1] and line.is_proved:
                 height = min(left.expr, right.expr, key=size)
                 return substitute(height, there), substitute(Stack(1 - AT, AT), there)
+    return None
+
+
+def by_cases(expr: Expr, point: Expr, given: Given) -> tuple[Expr, Expr] | None:
+    """Return the height and the point with one list of cases, if an entry of the point has one.
+
+    A vertex takes the ends of its case, where the formula for a point inside may be 0/0.
+    """
+    curve = along_edge(write_out(expr, 2), 1 - _LEVEL)
+    first, second = write_entries(point, 2)
+    if len(_cases_of(first)) > len(cases := _cases_of(second)):
+        cases = [(1 - share, test) for share, test in _cases_of(first)]
+    if len(cases) < 2 or any(contains(share, Piecewise) for share, _ in cases):
+        return None
+    rows, tests = [], []
+    for share, test in cases:
+        if is_vertex := share in (0, 1):
+            near = substitute(curve, {_LEVEL: 1 - _LEVEL}) if share else curve
+            height = limit_or_nan(near, _LEVEL, given)
+        else:
+            height = substitute(curve, {_LEVEL: share})
+        rows.append([tidy(part, given) for part in (height, 1 - share, share)])
+        is_order = isinstance(test, Lt | Le | Gt | Ge)
+        tests.append((test.weak if is_vertex else test.strict) if is_order else test)
+    if not all(is_finite(height) for height, _, _ in rows):
+        return None
+    height, *entries = (
+        piecewise(*zip(parts, tests, strict=True)) for parts in zip(*rows, strict=True)
+    )
+    return height, Stack(*entries)
+
+
+def _cases_of(entry: Expr) -> list[tuple[Expr, Boolean]]:
+    return list(entry.args) if isinstance(entry, Piecewise) else [(entry, S.true)]
+
+
+def extreme_edge(expr: Expr, given: Given) -> tuple[Expr, Expr] | None:
+    """Return a function of one mean, and the point, on the edge where the mean takes all values.
+
+    That joins the highest class to the lowest, which has the probability p1.
+    """
+    n = given.fixed_n
+    for _, inner in inner_parts(expr, _LEVEL) if depends_on(expr, P) else ():
+        row = None if is_vector(inner) else affine_row(write_out(inner, n), n)
+        if row and all(entry.is_Rational for entry in row) and min(row) < max(row):
+            entries = [S.Zero] * n
+            entries[row.index(min(row))], entries[row.index(max(row))] = P.at(1), 1 - P.at(1)
+            swaps = dict(zip(P.coordinates(n), entries, strict=True))
+            return substitute(write_out(expr, n), swaps), Stack(*entries)
     return None
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from math import prod
 
-from sympy import Expr, Integer, Mul, factorint, sift
+from sympy import Expr, Integer, Mul, integer_nthroot, sift
 
 _MOST_BITS = 256
 _TRIAL_DIVISORS = 1 << 15
@@ -20,8 +20,9 @@ _under_one_root = Integer._eval_power
 def _by_multiplicity(base: Integer, exponent: Expr) -> Expr | None:
     """Raise the primes of each multiplicity on their own, if one root might be long."""
     is_high = exponent.is_Rational and (exponent.q - 2) * base.p.bit_length() > _MOST_BITS
-    if is_high and abs(base.p) > 1:
-        counts = factorint(base.p, limit=_TRIAL_DIVISORS)
+    # An exact root takes no factoring, which may fail on a long base.
+    if is_high and not integer_nthroot(abs(base.p), exponent.q)[1]:
+        counts = base.factors(limit=_TRIAL_DIVISORS)
         groups = sift(counts, counts.get)
         if len(groups) > 1:
             return Mul(*(Integer(prod(primes)) ** (k * exponent) for k, primes in groups.items()))

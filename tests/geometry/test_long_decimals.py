@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy
 from sympy import Integer, Rational
 
 import symloss as sl
@@ -50,3 +51,7 @@ def test_a_smooth_join_that_is_spelt_two_ways_has_no_region_in_the_link():
     loss = sl.from_risk(CLIPPED, 2, where="0 < a < 1/2").subs(a=LONG / 3)
     assert str(loss.inverse_link).count("if d") == 4
     assert loss.inverse_link.to_numpy()([0, 1])[0] == pytest.approx(1 / (1 + np.e))
+
+
+def test_the_guard_on_high_roots_leaves_an_exact_root_of_a_long_number():
+    assert sympy.cbrt(sympy.Integer(3**700 + 2) ** 3) == 3**700 + 2

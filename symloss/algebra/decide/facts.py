@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise, product
 from math import inf
 
-from sympy import Abs, And, Expr, Not, Or, S, Symbol, ordered
+from sympy import Abs, Add, And, Expr, Not, Or, S, Symbol, ordered
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -20,6 +20,11 @@ from symloss.exact.conversions import to_fmpq, to_fraction
 from symloss.nodes import N, is_vector
 
 _MOST_CASES = 32
+_SIDES = {
+    values.signs: values
+    for side in (Range(0, inf), Range.closed(0, inf), Range.point(0))
+    for values in (side, -side)
+}
 
 Fact = tuple[Expr, Range | Signs]
 
@@ -47,9 +52,27 @@ def cases_of(given: Given) -> tuple[Case, ...]:
                 ranges[quantity] = ranges.get(quantity, REALS) & known
             else:
                 gaps[quantity] = gaps.get(quantity, Signs.ANY) & known
+        _pass_along(ranges, gaps)
         if all(gaps.values()) and not any(values.is_empty for values in ranges.values()):
             found.append(Case(given.n, ranges, gaps))
     return tuple(found)
+
+
+def _pass_along(ranges: dict[Expr, Range], gaps: dict[Expr, Signs]) -> None:
+    """Carry bounds along a chain such as ``0 < a < b < 1``, from each symbol to the next."""
+    links = []
+    for gap, signs in gaps.items():
+        constant, rest = gap.as_coeff_Add(rational=True)
+        terms = [term.as_coeff_Mul(rational=True) for term in Add.make_args(rest)]
+        if len(terms) == 2 and all(part.is_Symbol for _, part in terms) and signs in _SIDES:
+            room = _SIDES[signs] + Range.point(-to_fraction(constant))
+            links += [(room, terms[0], terms[1]), (room, terms[1], terms[0])]
+    for room, (scale, own), (weight, other) in links * (len(links) // 2):
+        known = ranges.get(other, REALS)
+        if not known.is_empty:
+            left = room + known * Range.point(-to_fraction(weight))
+            if (found := left * Range.point(1 / to_fraction(scale))) != REALS:
+                ranges[own] = ranges.get(own, REALS) & found
 
 
 def _alternatives(condition: Boolean) -> list[list[Fact]]:

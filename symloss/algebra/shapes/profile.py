@@ -53,9 +53,9 @@ def _outer(expr: Expr, given: Given, inner: set[Term]) -> Expr | None:
 
 def _curve(kernel: Expr, given: Given, inner: set[Term]) -> Expr | None:
     product = match_product(kernel, given)
-    if product is not None:
+    if product is not None and not is_vector(product.linear):
         logarithm = _affine(Separable(S.Zero, (Term(log(P), product.exponents),)), given, inner)
-        return exp(logarithm)
+        return product.linear + product.scale * exp(logarithm)
     if not isinstance(kernel, Mul | Pow | Function) or isinstance(kernel, Abs | sign | Piecewise):
         return None
     args = [_outer(arg, given, inner) for arg in kernel.args]

@@ -8,6 +8,7 @@ from symloss.algebra.definition import Domain
 from symloss.errors import SymlossError
 from symloss.export.arrays import terms
 from symloss.export.arrays.differences import change_among_balls
+from symloss.export.arrays.lowering import poles
 from symloss.export.arrays.lowering.plain import ExactLowering
 from symloss.export.arrays.lowering.solving import moving_jumps
 from symloss.export.arrays.precise_solvers import exact_rows
@@ -16,6 +17,7 @@ from symloss.export.arrays.rewrites import scaling
 from symloss.export.arrays.terms import Term, apply
 from symloss.export.arrays.walking import rewritten
 from symloss.nodes import (
+    N,
     Root,
     SumOver,
     V,
@@ -24,6 +26,7 @@ from symloss.nodes import (
     gradient,
     is_vector,
     subexpressions,
+    symbols_of,
     unnamed,
 )
 from symloss.nodes.solving.batch import Template
@@ -32,6 +35,9 @@ from symloss.nodes.solving.listing import listed
 WEIGHTS = terms.named_input("weights", vector=True, varies=True)
 FORMULA = terms.named_input("formula", vector=False, varies=False)
 ROWS = terms.named_input("rows", vector=False, varies=True)
+
+_PAST_FLOATS = 12
+"""This power of a vanishing step is 0 as a float, and its reciprocal is infinite."""
 
 
 def precise(program: Program) -> list[Term]:
@@ -82,4 +88,10 @@ def _inputs(program: Program) -> dict[Symbol, Term]:
     for pole in program.poles:
         place, side = ExactLowering({})(pole.value), pole.side(definition.given)
         values[pole.parameter] = place + apply("nudged", values[pole.parameter] - place, side)
+    for divisor, parameter, side in poles.other_divisors(definition.expr, definition.given):
+        if not symbols_of(divisor) <= {*definition.parameters, N}:
+            continue  # It holds the unknown of a root.
+        is_singular = apply("==", ExactLowering(values)(divisor), terms.ZERO)
+        step = side * apply("nudged", terms.ZERO, terms.ONE) ** terms.constant(_PAST_FLOATS)
+        values[parameter] += terms.where(is_singular, step, terms.ZERO)
     return values

@@ -347,7 +347,7 @@ class Stages:
     def _doubtful_points(self) -> Term:
         """Find the points whose zeros floats may misjudge."""
         program, tests = self.program, []
-        has_jumps = self.is_nearly_singular or watching.jumps(program.term)
+        has_jumps = self.is_nearly_singular or program.poles or watching.jumps(program.term)
         # An optimum has its value at a zero, but not its derivatives.
         has_root = contains(program.definition.expr, Binder if self.is_differentiable else Root)
         for domain, point in zip(program.domains, program.points, strict=True):

@@ -77,9 +77,12 @@ def of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
         return None
     # Solving for each, rather than taking one from 1, keeps the digits of the smaller.
     point = Stack(_lone_entry(expr, 1, -_LEAD, given), _lone_entry(expr, 2, _LEAD, given))
-    if contains(point, Root) and contains(write_out(expr, 2), *KINKS):
+    has_kinks, u = contains(write_out(expr, 2), *KINKS), Named("u", point)
+    if contains(point, Root) and (has_kinks or parameters_of(expr)):
         # Where the risk is straight, each root is the least of many, and they may not sum to 1.
-        point = Named("u", point) / SumOver(Named("u", point))
+        point = u / SumOver(u) if has_kinks else u
+        if parameters_of(expr):  # At some value it may be straight from end to end.
+            point = piecewise((point, SumOver(u) > 0), (S.Half, True))
     q, written = Named("q", point), write_out(expr, 2)
     ends = ((Entry(q, k), substitute(written, {P: path})) for k, path in _POINTS.items())
     return attained(q, at_forecast(expr, q, ends, given))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from sympy import Abs, Add, Expr, ImmutableMatrix, Mul, Rational, hessian, sqrt
+from sympy.matrices.exceptions import NonInvertibleMatrixError
 
 from symloss.algebra.decide import is_proved
 from symloss.algebra.given import Given
 from symloss.algebra.shapes import match_linear, match_power_sum
+from symloss.errors import SymlossError
 from symloss.exact.conversions import to_fraction
 from symloss.exact.polyhedra import Cone, unit
 from symloss.geometry.derive import standard_form
@@ -71,7 +75,14 @@ def _of_ellipsoid(norm: Expr, given: Given) -> Expr | None:
     x, square = V.coordinates(given.n), write_out(norm, given.n) ** 2
     if not square.is_polynomial(*x) or (given.n > 4 and symbols_of(square) - set(x)):
         return None
-    p, inverse = ImmutableMatrix(P.coordinates(given.n)), (hessian(square, x) / 2).inv()
+    p, form = ImmutableMatrix(P.coordinates(given.n)), hessian(square, x) / 2
+    try:
+        inverse = form.inv()
+    except NonInvertibleMatrixError:
+        raise _only_a_seminorm(form.nullspace()[0]) from None
+    # The eigenvalues are all positive just if these coefficients are.
+    if all(entry.is_Rational for entry in form) and min((-form).to_DM().charpoly()) <= 0:
+        raise SymlossError("This is not a norm: its square is negative at some x.")
     return sqrt((p.T * inverse * p)[0].expand())
 
 
@@ -86,11 +97,18 @@ def _of_polytope(norm: Expr, given: Given) -> Expr | None:
     rows = [[form.coeff(entry) for entry in x] for form in forms]
     limits = [(Fraction(1), *(-to_fraction(entry) for entry in row)) for row in rows]
     cone = Cone(given.n + 1, "the norm's ball", [unit(0, given.n + 1), *limits])
+    if cone.lines:
+        raise _only_a_seminorm(cone.lines[0][1:])
     vertices = [[Rational(entry, ray[0]) for entry in ray[1:]] for ray in cone.rays.values()]
     useful = [
         v for v in vertices if not any(u != v and min(np.subtract(u, v)) >= 0 for u in vertices)
     ]
     return Maximum(*(np.dot(vertex, p) for vertex in useful))
+
+
+def _only_a_seminorm(direction: Iterable[Any]) -> SymlossError:
+    where = ", ".join(map(str, direction))
+    return SymlossError(f"This is not a norm: it is 0 at ({where}). Add a term that is not.")
 
 
 def _is_linear(expr: Expr) -> bool:

@@ -8,11 +8,13 @@ from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
 from symloss.algebra.fold import unified
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
+from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.nodes import (
     Crossing,
     Extremum,
     Maximum,
+    MaxOver,
     Minimum,
     N,
     Named,
@@ -24,6 +26,7 @@ from symloss.nodes import (
     X,
     depends_on,
     derivative,
+    is_finite,
     is_vector,
     subexpressions,
     substitute,
@@ -61,11 +64,16 @@ def support_point(excess: Expr, given: Given) -> Expr | None:
     if free is None:
         return None
     if kink != 0:
-        return _by_root(free, summand, steepness, Maximum(P * _PRICE, kink))
+        return _by_root(free, summand, steepness, Maximum(P * _PRICE, kink), S.Zero)
     point = _unclipped(substitute(free, {_SLOPE: P * _PRICE}), summand, given)
     if point is not None and (is_nonnegative(point, given) or _fits(summand, edge, given)):
         return point
-    return _by_root(free, summand, steepness, P * _PRICE)
+    # No entry has a slope below the limit far out, so every price must stay above that.
+    far = substitute(steepness, {X: 1 / _PRICE})
+    flattest = limit_or_nan(far, _PRICE, given) if edge is S.Infinity else S.Zero
+    if not is_finite(flattest):
+        return None
+    return _by_root(free, summand, steepness, P * _PRICE, MaxOver(flattest / P))
 
 
 def _summand(excess: Expr, given: Given) -> Expr | None:
@@ -162,10 +170,10 @@ def _fits(summand: Expr, edge: Expr, given: Given) -> bool:
     return is_nonnegative(tidy(given.sized(SumOver(least)) - least + at_zero, given), given)
 
 
-def _by_root(free: Expr, summand: Expr, steepness: Expr, slope: Expr) -> Expr:
+def _by_root(free: Expr, summand: Expr, steepness: Expr, slope: Expr, least: Expr) -> Expr:
     """A higher price lowers every entry, so it raises the sum."""
     at_zero = substitute(steepness, {X: 0})
     is_clipped = not at_zero.has(S.ComplexInfinity, S.Infinity, S.NaN)
     point = substitute(free, {_SLOPE: Minimum(slope, at_zero) if is_clipped else slope})
-    price = Crossing(_PRICE, SumOver(substitute(summand, {X: point})), 0, S.Infinity)
+    price = Crossing(_PRICE, SumOver(substitute(summand, {X: point})), least, S.Infinity)
     return substitute(point, {_PRICE: Named("mu", price)})

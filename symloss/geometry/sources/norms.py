@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from sympy import Expr, S, Symbol
 
-from symloss.algebra.given import Given
+from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.derive import make_risk
@@ -53,7 +53,8 @@ def risk_of_norm(norm: Expr, centre: Expr | None, given: Given) -> Risk:
     if (dual := dual_norm(norm, given)) is not None:
         verdict = Properness("proved", None, "a dual norm is convex")
         risk = make_risk(tidy(linear - dual, given), given)
-        if risk.properness.status != "proved":
+        # With parameters, only a search at some values has shown it to be a norm.
+        if risk.properness.status != "proved" and not parameters_of(dual):
             risk = replace(risk, properness=verdict)
         return replace(risk, steps=(step,))
     is_absolute = all(_ignores_signs(norm, setting) for setting in tried)

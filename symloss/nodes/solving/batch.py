@@ -57,6 +57,8 @@ def template_of(problem: Binder) -> tuple[Template, tuple[Expr, ...]]:
             return False
         if node in exact:
             return False
+        if isinstance(node, Binder) and not isinstance(problem.bound, Vector):
+            return True
         # A program may have its own number of classes.
         return entrywise or not (node == N or (is_vector(node) and INDEX in symbols_of(node)))
 

@@ -9,16 +9,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
 from functools import cmp_to_key
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Add, Expr, Matrix, Rational, S, cancel
+from sympy import Add, Expr, Matrix, Rational, S, cancel, together
 
 from symloss.algebra.line import AT, RealLine, UndecidableError
 from symloss.exact.integers import dot
 from symloss.exact.polyhedra import unit
-from symloss.nodes import derivative, substitute, symbols_of
+from symloss.nodes import Root, contains, derivative, is_finite, substitute, symbols_of
 from symloss.regret.envelope import distributions_at
 from symloss.regret.piecewise.expressions import show, to_numbers
 from symloss.regret.smooth.curvature import Curvature, Numbers, solved
@@ -181,10 +181,20 @@ def _worst_on(face: Face, curvature: Curvature, line: RealLine) -> Worst:
         return largest(map(Worst, values, points, [face] * len(points)))
     if len(face.vertices) == 2 and all(face.centre):
         path = between(*face.vertices, AT)
-        cells = line.cells(derivative(curvature.reach(face.form, path), AT), S.Zero, S.One)
-        shares = [*(cell.high for cell in cells if cell.sign > 0), S.Zero]
-        points = [tuple(substitute(p, {AT: share}) for p in path) for share in shares]
-        return largest(map(at, points))
+        reach = curvature.reach(face.form, path)
+        poles = line.zeros(together(reach).as_numer_denom()[1], S.Zero, S.One)
+        spans = pairwise([S.Zero, *poles, S.One])
+        cells = (cell for span in spans for cell in line.cells(derivative(reach, AT), *span))
+
+        def on_path(share: Expr) -> Worst:
+            point = tuple(substitute(p, {AT: share}) for p in path)
+            is_implicit = contains(share, Root)  # The reach is shorter than its parts are there.
+            if is_implicit or share in poles or not is_finite(substitute(reach, {AT: share})):
+                return Worst(line.limit(reach, share, -1 if share == 1 else 1), point, face)
+            return at(point)
+
+        shares = [*(cell.high for cell in cells if cell.sign > 0), S.Zero, *poles]
+        return largest(map(on_path, shares))
     line.is_proved = False
     height, point = _searched(face, curvature)
     worst = at(point)

@@ -86,6 +86,8 @@ class TwoClassClaim:
 
     def holds(self, transfer: Transfer) -> bool:
         """Say whether psi is under the regrets of a grid of reports, and grows as is claimed."""
+        if transfer.psi is None:  # Then the claim is only that a best report is linked wrongly.
+            return LocalClaim(S.NaN, self.rows, self.given).holds(transfer)
         for values in _parameter_values(Tuple(*self.losses), self.given):
             psi, rate, constant = (
                 None if e is None else substitute(e, values)
@@ -107,7 +109,9 @@ class TwoClassClaim:
     @property
     def _grid(self) -> np.ndarray:
         spread = np.sinh(np.linspace(-23, 23, 5751)) / 20
-        return np.unique(1 / (1 + np.exp(-spread.clip(-30, 30)))) if self.is_probability else spread
+        if not self.is_probability:
+            return spread
+        return np.unique([0, 1, *1 / (1 + np.exp(-spread.clip(-30, 30)))])
 
     def _slack(self, reports: _Reports, psi: Expr, weight: float) -> float:
         """Return the least, over wrong reports, of surrogate regret minus psi(target regret)."""

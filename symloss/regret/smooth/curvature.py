@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from itertools import combinations, starmap
 
@@ -10,7 +11,9 @@ import numpy as np
 from sympy import Add, Dummy, Expr, Matrix, S
 from sympy.polys.matrices import DomainMatrix
 
-from symloss.algebra.line import UndecidableError, factored
+from symloss.algebra.decide.rational import NoRatioError, Ring
+from symloss.algebra.line import AT, UndecidableError, factored
+from symloss.algebra.terms import is_small
 from symloss.nodes import P, derivative, evaluate, substitute, symbols_of
 
 Numbers = tuple[Expr, ...]
@@ -74,9 +77,14 @@ class Curvature:
 
     def reach(self, form: Numbers, point: Numbers) -> Expr:
         """Return ``form' M^-1 form``: half the square of the local constant."""
-        return factored(
-            Add(*(d * x for d, x in zip(form, self.direction(form, point), strict=True)))
-        )
+        total = Add(*(d * x for d, x in zip(form, self.direction(form, point), strict=True)))
+        if not is_small(total) and symbols_of(total) == {AT} and total.is_rational_function(AT):
+            with suppress(NoRatioError):  # Sympy would leave so long a ratio uncancelled.
+                ring = Ring([total])
+                top, bottom = ring.ratio(total)
+                common = top.gcd(bottom)
+                total = ring.expression(top / common) / ring.expression(bottom / common)
+        return factored(total)
 
     def float_reach(self, form: Numbers, points: np.ndarray) -> np.ndarray:
         """Return ``reach`` in floats, for each row of ``points``; nan where they overflow."""

@@ -59,6 +59,13 @@ def proper_curve(risk: Expr, link: Expr, line: RealLine) -> list[Stretch]:
         losses = piece - AT * slope, piece + (1 - AT) * slope
         rates, source = (int(is_arc), -int(is_arc)), Linked(int(report), inner(low, high))
         stretches.append(Stretch(losses, rates, (AT, AT - 1), AT, start, end, is_arc, source))
+    # A link may give a certain forecast a report of its own.
+    lowest = next(stretch for stretch in stretches if stretch.start.x == 0)
+    for stretch, end in ((lowest, lowest.start), (stretches[-1], stretches[-1].end)):
+        report = int(value_at(link, end.x, line))
+        if report != stretch.source.report and not end.slope.is_infinite:
+            vector = end.tangent_at(S.Zero), end.tangent_at(S.One)
+            stretches.insert(0, _point(end.x, *vector, report))
     return stretches
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 from sympy import Expr, Matrix, Rational, S, Symbol, sqrt
@@ -13,7 +14,8 @@ from symloss.algebra.kinks import NOT_CONTINUOUS
 from symloss.algebra.line import RealLine, UndecidableError
 from symloss.exact.conversions import to_fraction
 from symloss.exact.integers import dot
-from symloss.nodes import P, contains, derivative, evaluate, substitute
+from symloss.exact.polyhedra import unit
+from symloss.nodes import P, contains, derivative, evaluate, is_finite, substitute
 from symloss.regret.envelope import distributions_at
 from symloss.regret.link import RuleList
 from symloss.regret.piecewise.conditions import AllOf, Atom
@@ -31,6 +33,7 @@ MOST_LABELS = 10
 
 _NEAR = Rational(1, 10**6)
 _DIGITS = 40
+_SHIFTS = (-100, 100)
 
 
 def proper_bound(table: LossTable, risk: Expr, link: RuleList | None, given: Given) -> Transfer:
@@ -64,12 +67,11 @@ def surrogate_bound(
     proper = problem.proper_loss(best)
     risk = dot(problem.p, proper)
     faces = list(faces_of(table, needed_rows(table)))
-    for p in _trial_points(table, faces):
-        u = _at(best, p)
-        report = table.reports.index(link.report_at(_probe(u)))
+    for p, u, beside in _trial_reports(problem, best, _trial_points(table, faces)):
+        report = table.reports.index(link.report_at(_probe(beside)))
         risks = [dot(p, to_numbers(row)) for row in table.rows]
         if risks[report] > min(risks):
-            return Transfer(None, None, Evidence(p, u, report, u), False), risk
+            return Transfer(None, None, Evidence(p, u, report, beside), False), risk
     curvature = Curvature(proper)
     if faces:
         curvature.require_tractable()
@@ -136,6 +138,25 @@ def _trial_points(table: LossTable, faces: Sequence[Face]) -> Iterator[Numbers]:
         edges = [*(face.centre for face in own), *corners[: 4 * table.labels]]
         yield centre
         yield from (between(edge, centre, share) for share in (S.Half, _NEAR) for edge in edges)
+
+
+def _trial_reports(
+    problem: Problem, best: Sequence[Expr], points: Iterable[Numbers]
+) -> Iterator[tuple[Numbers, Numbers, Numbers]]:
+    """Yield distributions, each with a best report, and with that report or one just beside it."""
+    moves = [(size, idle) for idle in problem.idle_directions() for size in _SHIFTS]
+    for p in points:
+        u = _at(best, p)
+        yield p, u, u
+        digits = [entry.evalf(_DIGITS) for entry in u] if moves else []
+        for size, idle in moves:
+            far = tuple(entry + size * step for entry, step in zip(u, idle, strict=True))
+            yield p, far, tuple(Rational(x + size * d) for x, d in zip(digits, idle, strict=True))
+    for p in (to_numbers(unit(k, len(problem.p))) for k in range(len(problem.p))):
+        u = _at(best, p)
+        for k, step in product(range(len(u)), (_NEAR**3, -(_NEAR**3))):
+            if all(map(is_finite, u)):
+                yield p, u, (*u[:k], u[k] + step, *u[k + 1 :])
 
 
 def _floats(matrix: Matrix, problem: Problem, p: np.ndarray, u: np.ndarray) -> np.ndarray:

@@ -37,6 +37,12 @@ class Problem:
         """Put in the report 0."""
         return self.at(matrix, [S.Zero] * len(self.variables))
 
+    def idle_directions(self) -> list[Matrix]:
+        """Return the moves of the report that change no loss, such as adding to every score."""
+        start, oracle = self.at_origin(self.jacobian), SignOracle(Given(len(self.p)))
+        found = start.nullspace() if all(entry.is_Rational for entry in start) else []
+        return [move for move in found if all(map(oracle.vanishes, self.jacobian * move))]
+
     def minimiser(self) -> list[Expr]:
         """Return a report that is stationary for every p: the first rule's that proves to be."""
         oracle = SignOracle(Given(len(self.p)))

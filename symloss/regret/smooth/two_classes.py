@@ -12,6 +12,7 @@ from symloss.algebra.line import AT, RealLine
 from symloss.nodes import substitute
 from symloss.regret.smooth.curves import proper_curve, surrogate_curve
 from symloss.regret.smooth.gaps import mistakes_of
+from symloss.regret.smooth.pieces import value_at
 from symloss.regret.smooth.transfer import Evidence, Transfer, two_class_transfer
 
 Rows = Sequence[tuple[Expr, ...]]
@@ -47,6 +48,12 @@ def proper_transfer(
     """Return the transfer from a proper loss. Its risk, link and report are in ``AT``, or p2."""
     line = RealLine(given)
     transfer = two_class_transfer(proper_curve(risk, link, line), mistakes_of(rows), line)
+    for label, certain in enumerate((S.Zero, S.One)):
+        row = int(value_at(link, certain, line))
+        # Such a forecast is not on the curve if its loss is infinite for the other label.
+        if transfer.rate is not None and rows[row][label] > min(own[label] for own in rows):
+            evidence = Evidence((1 - certain, certain), (certain,), row, (certain,))
+            transfer = Transfer(None, None, evidence, True)
     return _with_reports(transfer, report)
 
 

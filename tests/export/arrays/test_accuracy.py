@@ -169,3 +169,37 @@ def test_ties_share_equally_however_the_row_is_scaled():
     assert_digits(loss_of("zero-one").to_numpy()([0.1, 0.1, 0.1]), np.full(3, 2 / 3))
     f = sl.from_risk("min(p1/3, p2/7)").to_numpy()
     assert_digits(f([[3, 7], [0.3, 0.7]]), np.array([[1 / 6, 1 / 14]] * 2))
+
+
+@pytest.mark.parametrize(
+    ("risk", "where", "values"),
+    [
+        ("(1 - exp(k sum(p log p)))/k", "k >= 0", {"k": 0}),
+        ("(1 - exp(k sum(p log p)))/k", "k >= 0", {"k": 1e-15}),
+        ("k (1 - exp(sum(p log p)/k))", "k > 0", {"k": 1e15}),
+        ("1e15 (1 - exp(sum(p log p)/1e15))", None, {}),
+        ("log(2) (1 - sum(p^a))/(1 - 2^(1 - a))", "a > 0", {"a": 1}),
+        ("sum(p^a - p^b)/(b - a)", "0 < a <= 1 <= b", {"a": 1, "b": 1}),
+        ("(1 - exp((a - b) sum(p log p)))/(a - b)", "a > b", {"a": 0.3 + 1e-15, "b": 0.3}),
+    ],
+)
+def test_a_family_gives_log_loss_where_that_is_its_limit(risk, where, values):
+    p = np.array([[0.2, 0.3, 0.5], [1e-6, 1e-3, 0.998999]])
+    got = sl.from_risk(risk, where=where).to_numpy()(p, **values)
+    np.testing.assert_allclose(got, -np.log(p), rtol=1e-10)
+
+
+def test_a_divisor_that_is_no_polynomial_gives_its_limit_on_a_face():
+    f = sl.from_risk("(1 - sum(p^a))/(1 - 2^(1 - a))", where="a > 0").to_numpy()
+    np.testing.assert_allclose(f([0, 0.5, 0.5], a=1), [np.inf, 1, 1])
+
+
+@pytest.mark.parametrize(("weight", "k"), [("exp(k p)", 0), ("1/(1 + k p)", 1e-14)])
+def test_a_weight_that_tends_to_one_gives_half_the_square_loss(weight, k):
+    got = sl.from_weight(weight, where="k >= 0").to_numpy()([0.3, 0.7], k=k)
+    np.testing.assert_allclose(got, [0.7**2 / 2, 0.3**2 / 2], rtol=1e-10)
+
+
+def test_tied_scores_share_equally_where_a_parameter_makes_the_risk_straight():
+    link = sl.from_risk("3 - norm(p, a)", 2, where="a >= 1").inverse_link.to_numpy()
+    assert link([0, 0], a=1).tolist() == [0.5, 0.5]

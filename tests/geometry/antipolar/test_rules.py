@@ -335,3 +335,18 @@ def test_odds_beyond_any_range_give_the_cheap_vertex(risk, price):
     for x, vertex in (([1, price], [0, 1]), ([price, 1], [1, 0])):
         assert dual.to_numpy()(x).tolist() == pytest.approx(vertex)
         assert float(dual.homogenised(x)) == pytest.approx(price)
+
+
+@pytest.mark.parametrize(
+    ("risk", "n"),
+    [
+        ("(1 - sum(p^2))^(1/4) + 1", 2),
+        ("(1 - sum(p^2))^(1/4) + sqrt(p1 p2)", 2),
+        ("1 - sum_i p_i^3/i", None),
+    ],
+)
+def test_the_antipolar_is_the_least_ratio_on_a_fine_grid(risk, n):
+    loss, t = sl.from_risk(risk, n), np.linspace(0, 1, 100_001)[1:-1]
+    points = np.column_stack([t, 1 - t])
+    least = (points @ [1, 2] / loss.risk.to_numpy()(points)).min()
+    assert loss.antipolar().homogenised.to_numpy()([1, 2]) == pytest.approx(least, rel=1e-4)

@@ -151,3 +151,17 @@ def test_weighted_products_of_pairs_get_their_whole_range():
         sides = sorted((first * second) ** 0.5 for first, second in combinations(c, 2))
         holds = bool(minor.subs(list(zip(symbols, c, strict=True))))
         assert holds == (sides[2] <= sides[0] + sides[1])
+
+
+@pytest.mark.parametrize(
+    ("risk", "reports"),
+    [
+        ("sqrt(p1 p2) - (p1 - p2)^2 + 1", ([1, 1, 2], [1, 1, 6])),
+        ("3 - sqrt(sum((p - 1/n)^2)) - (p1 - p2)^2", ([1, 1, 2], [1, 1, 6])),
+    ],
+)
+def test_rays_that_share_only_a_form_with_zeros_are_not_strict(risk, reports):
+    loss = sl.from_risk(risk, 3)
+    first, second = (loss([Rational(k, sum(report)) for k in report]) for report in reports)
+    assert (first - second).evalf(chop=True).is_zero_matrix
+    assert not loss.properness.strict

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog, minimize
+from scipy.special import lambertw
 
 import symloss as sl
 
@@ -81,3 +82,29 @@ def test_a_capped_curve_is_as_cheap_as_a_search_finds(p):
     p, bounds = np.array(p) / sum(p), [(0, np.log(4))] * 4
     best = minimize(p.dot, np.ones(4), bounds=bounds, constraints=constraint, tol=1e-14)
     assert_allclose(sl.from_set("sum(max(1/4, exp(-x))) <= n/2").to_numpy()(p), best.x, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("norm", "n"),
+    [
+        ("abs(x1 - 2 x2) + abs(x2 - 2 x3)", 3),
+        ("abs(x1 - 3 x2)", 2),
+        ("sqrt(sum(x^2) - sum(x)^2/n)", 8),
+    ],
+)
+def test_a_seminorm_is_refused_with_a_point_where_it_vanishes(norm, n):
+    with pytest.raises(sl.SymlossError, match="not a norm"):
+        sl.from_norm(norm, n=n)
+
+
+def test_a_norm_is_not_proved_one_at_parameters_where_it_is_none():
+    loss = sl.from_norm("sqrt(x1^2 + x2^2 + x3^2 + c x1 x2/2)", n=3, where="c > 0")
+    with pytest.raises(sl.SymlossError):
+        loss.to_numpy()([0.1, 0.1, 0.8], c=5)
+
+
+def test_a_set_whose_slope_never_flattens_has_a_risk():
+    x = np.linspace(0.05, 5, 200_001)
+    other = lambertw(np.exp(1 - x - np.log(x))).real
+    risk = sl.from_set("sum(x + log(x)) >= 1", n=2).risk.to_numpy()([0.3, 0.7])
+    assert risk == pytest.approx((0.3 * x + 0.7 * other).min())

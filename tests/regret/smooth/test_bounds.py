@@ -223,3 +223,32 @@ def test_the_check_sees_isolated_reports_and_still_refuses_a_wrong_constant(make
 
 def quantile(level):
     return sl.Target([[0, 1 - Rational(level)], [level, 0]])
+
+
+@pytest.mark.parametrize("flat", ["1/3", "2/5", "9/20"])
+def test_no_square_root_bound_holds_if_a_boundary_has_a_flat_point(flat):
+    with pytest.raises(sl.SymlossError, match=f"no curvature at p = .*{flat}"):
+        sl.regret_bound(sl.targets.zero_one(3), sl.from_risk(f"1 - sum((p - {flat})^4)"))
+
+
+@pytest.mark.parametrize("loss", [sl.brier(), sl.log_loss()], ids=repr)
+def test_a_link_that_is_wrong_only_at_a_certain_forecast_is_inconsistent(loss):
+    link = sl.Link([("2", "u1 > 1/2 and u1 < 1"), ("1", "True")])
+    bound = sl.regret_bound(sl.targets.zero_one(2), loss, link)
+    assert (bound.constant, bound.verify()) == (None, True)
+
+
+@pytest.mark.parametrize(
+    "formula", ["log(exp(u1) + exp(u2) + exp(u3)) - u{y}", "u1^2 + u2^2 + u3^2 - 2 u{y}"]
+)
+def test_a_link_is_tried_at_every_best_report_and_beside_a_certain_one(formula):
+    surrogate = sl.Surrogate([formula.format(y=y) for y in (1, 2, 3)])
+    least = -9 if "log" in formula else 0
+    first = f"u1 >= u2 and u1 >= u3 and u3 >= {least}"
+    link = sl.Link([("1", first), ("2", "u2 >= u3"), ("3", "True")])
+    assert sl.regret_bound(sl.targets.zero_one(3), surrogate, link).constant is None
+
+
+def test_a_worst_point_may_be_a_root_of_high_degree():
+    target = sl.Target([[0, 1, 2], [1, 0, 2], [1, 1, 0]])
+    assert sl.regret_bound(target, sl.from_risk("1 - sum(p^2)^2")).verify()

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from sympy import Add, Basic, Expr, Mul, Poly, Rational, S, Symbol
+from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, Rational, S, Symbol
 
+from symloss.algebra.decide import Signs, is_nonnegative, signs_of
 from symloss.algebra.given import Given, parameters_of
-from symloss.nodes import Vector, subexpressions, symbols_of
+from symloss.algebra.terms import is_constant, singular_parts
+from symloss.nodes import contains, derivative, subexpressions, symbols_of
 
 NEAR = Rational(1, 256)
 """Closer than this to a singular value, a formula as written loses too many digits."""
 
 _HIGHEST_DEGREE = 4
+_SIMPLE_VALUES = (S.Zero, S.One, S.NegativeOne, S(2), S.Half)
 
 
 class Pole(NamedTuple):
@@ -38,11 +42,10 @@ class Pole(NamedTuple):
 def factored(base: Expr) -> tuple[Expr, tuple[Pole, ...]]:
     """Write a polynomial in one parameter as a cofactor times each ``parameter - value``."""
     symbols = symbols_of(base)
-    if len(symbols) != 1 or not parameters_of(base) or not base.is_polynomial():
+    is_plain = is_constant(base) and not contains(base, Piecewise)
+    if len(symbols) != 1 or not (parameters_of(base) and is_plain and base.is_polynomial()):
         return base, ()
     (parameter,) = symbols
-    if isinstance(parameter, Vector):
-        return base, ()
     offset, term = base.as_coeff_Add()
     scale, rest = term.as_coeff_Mul()
     if rest == parameter:
@@ -50,7 +53,7 @@ def factored(base: Expr) -> tuple[Expr, tuple[Pole, ...]]:
     degrees = (part.exp for part in subexpressions(base) if part.is_Pow and part.exp.is_Integer)
     if sum(degrees) > 2 * _HIGHEST_DEGREE:
         return base, ()
-    polynomial = Poly(base, parameter)
+    polynomial = Poly(base.doit(), parameter)  # A sum may hold another, unflattened.
     if not (polynomial.domain.is_ZZ or polynomial.domain.is_QQ):
         return base, ()
     roots = polynomial.ground_roots()
@@ -85,11 +88,32 @@ def poles_outside_exponents(expr: Basic) -> list[Pole]:
     while pending:
         part = pending.pop()
         if _is_reciprocal(part):
-            found |= dict.fromkeys(factored(part.base)[1])
+            found |= dict.fromkeys(_zeros_of(part.base))
         inner = [arg for arg in (part.args[:1] if part.is_Pow else part.args) if arg not in seen]
         seen.update(inner)
         pending += inner
     return list(found)
+
+
+def _zeros_of(divisor: Expr) -> tuple[Pole, ...]:
+    """Return a polynomial's poles, or the simple ones of a constant such as ``1 - 2^(1 - a)``."""
+    parameters = parameters_of(divisor)
+    if len(parameters) != 1 or not is_constant(divisor) or divisor.is_polynomial():
+        return factored(divisor)[1]
+    poles = (Pole(parameters[0], value) for value in _SIMPLE_VALUES)
+    return tuple(pole for pole in poles if divisor.xreplace({pole.parameter: pole.value}) == 0)
+
+
+def other_divisors(expr: Expr, given: Given) -> Iterator[tuple[Expr, Symbol, int]]:
+    """Yield the constants, such as ``a - b``, whose zeros are no known ``Pole``.
+
+    With each comes a parameter that moves it, and the side to which the condition lets that go.
+    """
+    for divisor in dict.fromkeys(part for part in singular_parts(expr) if is_constant(part)):
+        parameters = parameters_of(divisor)
+        if parameters and not _zeros_of(divisor) and signs_of(divisor, given) not in Signs.NONZERO:
+            growth = divisor * derivative(divisor, parameters[0])
+            yield divisor, parameters[0], -1 if is_nonnegative(-growth, given) else 1
 
 
 def exponent_poles(exponent: Expr) -> list[Pole]:

@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 
 from symloss.export.arrays import terms
-from symloss.export.arrays.constants import is_exact
+from symloss.export.arrays.constants import TRUSTED_BITS, is_exact
 from symloss.export.arrays.lowering.plain import Lowering
 from symloss.export.arrays.terms import ONE, ZERO, Term, apply, where
 
@@ -43,7 +43,7 @@ class Local(NamedTuple):
 def flushed(total: Term, size: Term) -> Term:
     """Return ``total``, or zero if it is only the rounding error of terms of this ``size``."""
     if total.op == size.op == "number":
-        is_noise = not is_exact(total.number) and abs(total.number) < 1e-15 * size.number
+        is_noise = not is_exact(total.number) and abs(total.number) * 2**TRUSTED_BITS < size.number
         return ZERO if is_noise else total
     return total if total is ZERO or size is ZERO else apply("flushed", total, size)
 

@@ -46,6 +46,8 @@ _TOLERATED = 2
 _ASIDE = 0.013
 """About how far from its vertex an unremarkable point lies."""
 
+_HUGE, _EXTREME = 2**10, 2**24
+
 _MOVES = frozenset({"entry", "pick", "gather", "scatter", "level"})
 _KEEP_DIGITS = CHOICES | _MOVES | {"neg", "abs", "spread", "stack", "mul", "div", "product"}
 """The operations whose relative error is no more than that of their operands."""
@@ -152,10 +154,13 @@ class _Errors:
         self, result: Term, point: Term, *, is_scores: bool, follows_clips: bool = True
     ) -> None:
         self.point, self.is_scores, self.follows_clips = point, is_scores, follows_clips
+        smooth = smooth_terms(result, _is_any_real)
+        self.moved_parameters = _unremarkable_parameters(result)
+        self.has_extreme_number = any(_is_extreme(arg) for term in smooth for arg in term.args)
         self.signs = signs_of(result, is_scores=is_scores)
         self.gains: dict[Term, Term] = {}
         self.sizes: dict[Term, Term] = {}
-        for term in smooth_terms(result, _is_any_real):
+        for term in smooth:
             self.gains[term] = self._gain(term)
             self.sizes[term] = self._size(term, [self.sizes.get(arg, ZERO) for arg in term.args])
 
@@ -230,7 +235,8 @@ class _Errors:
             case "largest" | "smallest":
                 return apply("largest", where(apply("==", term, args[0]), sizes[0], ZERO))
             case "flushed":
-                return where(self._vanishes_identically(term), ZERO, sizes[0])
+                dropped = abs(args[0] - term) / _EPS
+                return where(self._vanishes_identically(term), ZERO, sizes[0] + dropped)
             case "mul":
                 return self._of_product(args, sizes)
             case "product":
@@ -247,13 +253,11 @@ class _Errors:
 
     def _vanishes_identically(self, term: Term) -> Term:
         """Tell parts that cancel exactly from a sum that is only too small to show."""
-        if not smooth_terms(term):
-            return apply("==", term, ZERO)
-        if self.is_scores:
+        if self.has_extreme_number or (self.is_scores and smooth_terms(term)):
             return terms.FALSE
         leader = apply("peak", self.point)
         swaps = {leader: leader, self.point: _unremarkable(self.point)}  # A scalar is its own peak.
-        elsewhere = replaced(term, swaps)
+        elsewhere = replaced(term, swaps | self.moved_parameters)
         return apply("==", term, ZERO) & apply("==", elsewhere, ZERO)
 
     def _of_sum(self, term: Term, sizes: list[Term]) -> Term:
@@ -300,6 +304,24 @@ def _unremarkable(point: Term) -> Term:
         return where(point > HALF, ONE - _ASIDE, _ASIDE)
     others = (terms.TWO + apply("sin", CLASSES)) * _ASIDE / terms.SIZE
     return where(apply("marks", apply("peak", point), CLASSES), ONE, others)
+
+
+def _unremarkable_parameters(result: Term) -> dict[Term, Term]:
+    """Move the parameters off any value at which terms grow huge. Weights keep a sum of 1."""
+    inputs = (term for term in in_order(result) if term.op == "input" and _is_any_real(term))
+    moved = {}
+    for k, parameter in enumerate(term for term in inputs if not term.varies):
+        aim = terms.TWO + apply("sin", CLASSES + k if parameter.vector else ONE + k)
+        aim /= apply("total", aim) if parameter.vector else 5
+        moved[parameter] = where(abs(parameter) < _HUGE, 0.9 * parameter, ONE) + 0.1 * aim
+    return moved
+
+
+def _is_extreme(term: Term) -> bool:
+    """Say whether a number is so large, or so nearly whole, that a sum may lose what it adds."""
+    if term.op != "number" or not math.isfinite(term.number):
+        return False
+    return abs(term.number) > _EXTREME or 0 < abs(term.number - round(term.number)) < 1 / _EXTREME
 
 
 def _largest(gains: Iterable[Term]) -> Term:

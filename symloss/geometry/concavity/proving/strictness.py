@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from flint import fmpq_mat
-from sympy import Expr, Matrix, Rational, S
+from sympy import Expr, Matrix, Rational, S, sign
 
 from symloss.algebra.decide import Signs, signs_of
 from symloss.algebra.given import Given
@@ -76,22 +78,39 @@ def _by_rank(proof: Proof, given: Given, n: int) -> bool | None:
         entries = [entry for rows in (pinned, *rays) for row in rows for entry in row]
         if n > _MOST_IRRATIONAL_CLASSES or not all(entry.is_number for entry in entries):
             return None
-    # Rays that share a form grow together, and one that shares a form with the pins cannot grow.
-    groups = [pinned]
-    for ray in rays:
-        while shared := next((rows for rows in groups if _overlap(rows, ray)), None):
-            groups.remove(shared)
-            ray = shared + ray
-        groups.append(ray)
-    pinned = next(rows for rows in groups if pinned[0] in rows)
-    if _rank(pinned) == n:
+    if _rank(_merged(pinned, rays, _share_a_nonzero_form)[0]) == n:
         return True
-    constraints = _rank(pinned) + sum(_rank(rows) - 1 for rows in groups if rows is not pinned)
+    pinned, *rays = _merged(pinned, rays, _overlap)
+    constraints = _rank(pinned) + sum(_rank(rows) - 1 for rows in rays)
     return False if proof.tight and constraints < n else None
 
 
+def _merged(
+    pinned: list[Row], rays: list[list[Row]], are_tied: Callable[[list[Row], list[Row]], bool]
+) -> list[list[Row]]:
+    """Join the rays that grow together. The first group, that of the pins, cannot grow."""
+    groups = [pinned]
+    for ray in rays:
+        while shared := next((rows for rows in groups if are_tied(rows, ray)), None):
+            groups.remove(shared)
+            ray = shared + ray
+        groups.append(ray)
+    return sorted(groups, key=lambda rows: pinned[0] not in rows)
+
+
 def _overlap(first: list[Row], second: list[Row]) -> bool:
+    """Say whether they share a form, which ties them wherever it is not 0."""
     return _rank(first + second) < _rank(first) + _rank(second)
+
+
+def _share_a_nonzero_form(first: list[Row], second: list[Row]) -> bool:
+    """Say whether a form of one, which is not 0 inside the simplex, is also the other's."""
+    return _overlap(first, second) and any(
+        _rank([*others, row]) == _rank(others)
+        for rows, others in ((first, second), (second, first))
+        for row in rows
+        if set(map(sign, row)) - {0} in ({1}, {-1})
+    )
 
 
 def _rows(form: Expr, n: int) -> list[Row]:
