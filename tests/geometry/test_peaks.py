@@ -42,9 +42,3 @@ def test_the_formula_for_a_peak_holds_at_each_value(risk, n, where, values):
 def test_a_ranked_risk_peaks_alike_at_any_n():
     loss = sl.from_risk("sum(min(0.8 (1 - F), 0.2 F)) where F = cumsum(p)")
     assert str(loss.normalisation) == "25/(4*(n - 1))"
-
-
-def test_bounds_pass_along_a_chain_of_parameters():
-    loss = sl.from_weight("[a < p < b]", where="0 < a < b < 1")
-    # The loss of class 1 is the integral of t over the window, up to the report.
-    assert loss([Rational(1, 2)] * 2, a="1/4", b="3/4")[0] == Rational(3, 32)

@@ -20,7 +20,7 @@ from symloss.geometry.antipolar.nesting import of_nesting
 from symloss.geometry.antipolar.one_root import of_ball, of_entropy
 from symloss.geometry.antipolar.profile import of_profile
 from symloss.geometry.antipolar.rescaling import of_rescaling
-from symloss.geometry.antipolar.separable import of_separable
+from symloss.geometry.antipolar.separable import of_capped, of_separable
 from symloss.geometry.antipolar.squares import of_brier, of_root_of_squares, of_round_ball
 from symloss.geometry.antipolar.supports import of_quadric
 from symloss.geometry.antipolar.two_classes import of_two_classes
@@ -80,5 +80,6 @@ RULES: tuple[Rule, ...] = (
     _of_rescaling,
     of_two_classes,
     of_separable,
+    of_capped,
     partial(of_algebraic, solve=by_structure),
 )

@@ -10,6 +10,7 @@ from symloss.algebra.shapes import match_separable
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import normal_form, tidy
 from symloss.geometry.antipolar.dual import LEVEL, Dual, loss_along, named_root, ratio_at_uniform
+from symloss.geometry.link.linear import of_capped_sum
 from symloss.geometry.link.parts import unshifted
 from symloss.geometry.link.separable import separable_conjugate
 from symloss.nodes import (
@@ -19,6 +20,8 @@ from symloss.nodes import (
     Named,
     P,
     Root,
+    RunningSum,
+    Share,
     SumOver,
     V,
     X,
@@ -59,6 +62,19 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
     reason = "Each entry of the minimiser inverts its summand's slope at a level set by the ratio."
     value, loss = map(paraphrased, dual, shown)
     return Dual(value, loss, (reason,))
+
+
+def of_capped(expr: Expr, given: Given) -> Dual | None:
+    """The same holds for a sum of capped entries, whose inverse link is a sort."""
+    if (found := of_capped_sum(expr, given)) is None:
+        return None
+    entry = _named_entry(_at_prices(found.point))
+    ranks = (node for node in subexpressions(entry) if isinstance(node, RunningSum | Share))
+    entry = entry.xreplace({rank: substitute(rank, {LEVEL: S.One}) for rank in ranks})
+    surplus = LEVEL * substitute(expr, {P: entry}) - SumOver(X * entry)
+    level = named_root(surplus, S.Zero, ratio_at_uniform(expr, given))
+    reason = "The minimiser fills the cheapest classes to their caps, while they pay at the ratio."
+    return Dual(level, loss_along(substitute(entry, {LEVEL: level}), level), (reason,))
 
 
 def _named_entry(entry: Expr) -> Named:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import lru_cache
 from itertools import groupby
+from math import inf
 
 from sympy import Eq, Expr, Or, Symbol
 from sympy.logic.boolalg import Boolean
@@ -34,6 +35,7 @@ SAMPLES = 6
 """The number of values of the parameters at which a risk with no proof is searched."""
 
 _BISECTIONS, _MOST_BISECTIONS = 3, 10
+_NEAR_END = 100
 _LONGEST_QUOTED = 12
 _MOST_PARAMETERS_SPLIT = 2
 
@@ -69,6 +71,7 @@ def _with_parameters(expr: Expr, given: Given, first: Attempt) -> Properness:
             "State the conditions as ranges, or give the parameters values."
         )
     faults = [fault_at(expr, given, turn) for turn in turns]
+    faults += [fault_at(expr, given.also(Eq(*end))) for end in _ends(expr, given)]
     fault = next(filter(None, faults), None)
     if fault is None:
         slow = attempt(expr, given, thorough=True)
@@ -80,6 +83,20 @@ def _with_parameters(expr: Expr, given: Given, first: Attempt) -> Properness:
     if proved:
         return _proved_in(proved, cells, expr, given)
     raise refusal(fault, given)
+
+
+def _ends(expr: Expr, given: Given) -> list[tuple[Symbol, Expr]]:
+    """Pair a lone parameter with each end of its range, or a value close to an open one."""
+    symbol, *others = parameters_of(expr, given.condition)
+    if others or isinstance(symbol, Vector):
+        return []
+    span, values = range_of(symbol, given), []
+    step = to_rational(min(span.high - span.low, 1)) / _NEAR_END
+    for (end, is_closed), inwards in zip(span.ends, (step, -step), strict=True):
+        if abs(end) != inf:
+            is_usable = is_closed and is_finite(substitute(expr, {symbol: to_rational(end)}))
+            values.append(to_rational(end) + (0 if is_usable else inwards))
+    return [(symbol, value) for value in values if cases_of(given.also(Eq(symbol, value)))]
 
 
 def _by_terms(expr: Expr, given: Given) -> Properness | None:
@@ -161,7 +178,8 @@ def _faultless_range(
     symbol, *others = parameters_of(expr, given.condition)
     if others or isinstance(symbol, Vector):
         return None
-    values = (sample[symbol] for sample in sample_parameters(expr, given, SAMPLES))
+    values = [sample[symbol] for sample in sample_parameters(expr, given, SAMPLES)]
+    values += [value for _, value in _ends(expr, given)]
     spans = (range_of(symbol, given.also(cell.condition)) for cell in proved)
     known = {to_rational(span.low): True for span in spans if span.low == span.high}
     passed = dict(zip(values, (fault is None for fault in faults), strict=True))

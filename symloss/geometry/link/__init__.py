@@ -9,7 +9,13 @@ from sympy import Expr, S
 
 from symloss.algebra.given import Given
 from symloss.geometry.link.antipolars import of_known_antipolar
-from symloss.geometry.link.linear import of_greatest_entry, of_least_entry, of_linear, of_polyhedral
+from symloss.geometry.link.linear import (
+    of_capped_sum,
+    of_greatest_entry,
+    of_least_entry,
+    of_linear,
+    of_polyhedral,
+)
 from symloss.geometry.link.means import of_power_sum, of_product
 from symloss.geometry.link.parts import Conjugate, from_top, unshifted
 from symloss.geometry.link.separable import separable_conjugate
@@ -88,4 +94,5 @@ RULES: tuple[Callable[[Expr, Given], Conjugate | None], ...] = (
     of_least_entry,
     of_polyhedral,
     of_two_classes,
+    of_capped_sum,
 )

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from sympy import Add, Expr, S
 
-from symloss.algebra.decide import is_positive
+from symloss.algebra.decide import Range, is_positive
 from symloss.algebra.given import Given
-from symloss.algebra.shapes import corners_of, match_least_entry, match_linear, match_rows
+from symloss.algebra.kinks import KINKS
+from symloss.algebra.shapes import (
+    corners_of,
+    match_least_entry,
+    match_linear,
+    match_rows,
+    match_separable,
+)
 from symloss.algebra.shapes.coefficients import settled
-from symloss.algebra.tidy import cleaned
-from symloss.geometry.link.parts import Conjugate, from_top, sorted_threshold
+from symloss.algebra.tidy import cleaned, tidy
+from symloss.geometry.concavity.proving.curves import arcs_of
+from symloss.geometry.concavity.proving.inquiry import Inquiry
+from symloss.geometry.link.parts import ENTRY, Conjugate, attained, from_top, sorted_threshold
 from symloss.nodes import (
     Entry,
     Indicator,
@@ -17,12 +26,19 @@ from symloss.nodes import (
     Maximum,
     MaxOver,
     Minimum,
+    N,
     Named,
+    P,
+    RunningSum,
     Share,
     Stack,
     SumOver,
     V,
+    contains,
+    depends_on,
+    is_vector,
     split_scalar,
+    substitute,
 )
 from symloss.nodes.restated import paraphrased
 
@@ -80,3 +96,22 @@ def of_polyhedral(expr: Expr, given: Given) -> Conjugate | None:
     leads = (Lead.among(list(pieces), k) for k in range(len(pieces)))
     shares = ([lead * q for q in point] for lead, point in zip(leads, pieces.values(), strict=True))
     return Conjugate(top + Maximum(*pieces), Stack(*map(Add, *shares)))
+
+
+def of_capped_sum(expr: Expr, given: Given) -> Conjugate | None:
+    """For ``sum(min(p, c))``, the scores near the top get c in turn, and the best has the rest."""
+    shape = match_separable(expr, given)
+    summand = None if shape is None else substitute(shape.summand, {P: ENTRY})
+    if summand is None or is_vector(summand) or not contains(summand, *KINKS):
+        return None
+    arcs = arcs_of(given.sized(summand), ENTRY, Range(0, 1), Inquiry(given)) or []
+    if len(arcs) != 2 or any(depends_on(arc.slope, ENTRY) for arc in arcs):
+        return None
+    cap, reach = arcs[0].high, tidy(arcs[0].slope - arcs[1].slope, given)
+    through = Named("b", RunningSum(S.One, -V))
+    before = Named("a", given.sized(N) - RunningSum(S.One, V))
+    # Tied scores share what is left.
+    filled = Minimum(cap, Maximum(0, (1 - cap * before) / (through - before)))
+    turns = Named("u", filled * Indicator(Named("d", V - MaxOver(V)) + reach))
+    q = Named("q", turns + Share(V) * Maximum(0, 1 - SumOver(turns)))
+    return attained(q, substitute(expr, {P: q}))

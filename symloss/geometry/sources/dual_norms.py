@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from sympy import Abs, Add, Expr, ImmutableMatrix, Mul, Rational, hessian, sqrt
+from sympy import Abs, Add, Expr, ImmutableMatrix, Mul, Rational, S, hessian, sqrt
 from sympy.matrices.exceptions import NonInvertibleMatrixError
 
 from symloss.algebra.decide import is_proved
@@ -36,7 +36,7 @@ _MOST_MATRIX_CLASSES = 30
 
 def dual_norm(norm: Expr, given: Given) -> Expr | None:
     """Return the dual of a norm in ``V``, if a rule knows its shape."""
-    rules = (_of_lattice_shape, _of_ellipsoid, _of_polytope)
+    rules = (_of_lattice_shape, _of_ellipsoid, _of_polytope, _of_blocks)
     return next((dual for rule in rules if (dual := rule(norm, given)) is not None), None)
 
 
@@ -104,6 +104,27 @@ def _of_polytope(norm: Expr, given: Given) -> Expr | None:
         v for v in vertices if not any(u != v and min(np.subtract(u, v)) >= 0 for u in vertices)
     ]
     return Maximum(*(np.dot(vertex, p) for vertex in useful))
+
+
+def _of_blocks(norm: Expr, given: Given) -> Expr | None:
+    """A sum of norms on separate classes has the greatest of their duals, and the reverse."""
+    if given.n is None or given.n > _MOST_MATRIX_CLASSES:
+        return None
+    scale, whole = write_out(norm, given.n).as_independent(*V.coordinates(given.n), as_Add=False)
+    parts = whole.args if isinstance(whole, Add | Maximum) else ()
+    blocks = [[x for x in V.coordinates(given.n) if depends_on(part, x)] for part in parts]
+    if sorted(x.position for block in blocks for x in block) != list(range(1, given.n + 1)):
+        return None
+    duals = []
+    for part, block in zip(parts, blocks, strict=True):
+        own = substitute(scale * part, dict(zip(block, V.coordinates(len(block)), strict=True)))
+        if len(block) == 1:
+            dual = P.at(1) / substitute(own, {V.at(1): S.One})
+        elif (dual := dual_norm(own, Given(len(block), given.condition))) is None:
+            return None
+        places = {P.at(k): P.at(x.position) for k, x in enumerate(block, 1)}
+        duals.append(substitute(write_out(dual, len(block)), places))
+    return Maximum(*duals) if whole.is_Add else Add(*duals)
 
 
 def _only_a_seminorm(direction: Iterable[Any]) -> SymlossError:

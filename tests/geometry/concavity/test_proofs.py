@@ -165,3 +165,20 @@ def test_rays_that_share_only_a_form_with_zeros_are_not_strict(risk, reports):
     first, second = (loss([Rational(k, sum(report)) for k in report]) for report in reports)
     assert (first - second).evalf(chop=True).is_zero_matrix
     assert not loss.properness.strict
+
+
+@pytest.mark.parametrize(
+    ("risk", "where"),
+    [
+        ("1 - sum(p^2) - min(sum(p^2), 1/10)", None),
+        ("a (1 - sum(p^2)) - min(sum(p^2), 2/5)/100", "a >= 1"),
+    ],
+)
+def test_a_convex_kink_that_needs_more_classes_is_found(risk, where):
+    with pytest.raises(sl.NotConcaveError):
+        sl.from_risk(risk, where=where)
+
+
+def test_a_checked_range_is_tried_at_its_end():
+    condition = sl.from_risk("-log(sum(p^a))", 3, where="0 < a <= 2").properness.condition
+    assert [bool(condition.subs(*condition.free_symbols, a)) for a in (1.5, 2)] == [True, False]

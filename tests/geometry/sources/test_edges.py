@@ -108,3 +108,22 @@ def test_a_set_whose_slope_never_flattens_has_a_risk():
     other = lambertw(np.exp(1 - x - np.log(x))).real
     risk = sl.from_set("sum(x + log(x)) >= 1", n=2).risk.to_numpy()([0.3, 0.7])
     assert risk == pytest.approx((0.3 * x + 0.7 * other).min())
+
+
+@pytest.mark.parametrize(
+    ("norm", "dual"),
+    [
+        ("sqrt(x1^2 + x3^2) + 2 sqrt(x2^2 + x4^2)", max(np.hypot(1, 3), np.hypot(2, 4) / 2)),
+        ("3 max(sqrt(x1^2 + x2^2 + x3^2), 2 abs(x4))", (np.sqrt(14) + 4 / 2) / 3),
+    ],
+)
+def test_a_norm_of_separate_blocks_has_a_closed_dual(norm, dual):
+    loss = sl.from_norm(norm, 1)
+    assert loss.properness.status == "proved"
+    assert loss.risk.to_numpy()([0.1, 0.2, 0.3, 0.4]) == pytest.approx(1 - dual / 10)
+
+
+def test_bounds_pass_along_a_chain_of_parameters():
+    loss = sl.from_weight("[b < p]", where="0 < a < b < c < 1")
+    # The loss of class 1 is the integral of t over the window, up to the report.
+    assert loss.to_numpy()([0.5, 0.5], b=0.25)[0] == pytest.approx(3 / 32)

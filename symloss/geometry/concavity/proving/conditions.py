@@ -16,6 +16,7 @@ from symloss.algebra.decide.facts import cases_of, joined, solve_for_quantity
 from symloss.algebra.decide.ranges import REALS
 from symloss.algebra.decide.signs import RELATIONS, union
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.terms import size
 from symloss.errors import UndefinedTestError
 from symloss.exact.conversions import to_rational
 from symloss.geometry.concavity.proving.attempts import Attempt, attempt
@@ -42,6 +43,8 @@ MOST_CELLS = 48
 
 _MOST_WORK = 700
 """Past this, a cell that ties parameters is split no further."""
+_LONGEST_DOUBTS = 20_000
+"""Past this, no cell is."""
 
 _RELATION_FOR = {signs: name for name, signs in RELATIONS.items()}
 _MOST_SPECIAL_POINTS = 2
@@ -81,6 +84,11 @@ class Cell:
         return len(self.attempt.doubts) * 2**self.ties if self.attempt else 0
 
     @property
+    def length(self) -> int:
+        """The size of those questions."""
+        return sum(size(doubt) for doubt, _ in self.attempt.doubts) if self.attempt else 0
+
+    @property
     def is_thin(self) -> bool:
         return any(signs == Signs.ZERO for _, signs in self.cuts)
 
@@ -90,7 +98,7 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
     own = frozenset(parameters_of(expr, given.condition))
     pending = [Cell((), expr, first)]
     done: list[Cell] = []
-    work = 0
+    work = length = 0
     while pending:
         # Parameters are most often meant to be positive, so those cells are split first.
         pending.sort(
@@ -100,7 +108,7 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
         known = given.also(cell.condition)
         gap = None
         has_room = len(done) + len(pending) < MOST_CELLS and (work < _MOST_WORK or not cell.ties)
-        if cell.attempt and not cell.is_proved and has_room:
+        if cell.attempt and not cell.is_proved and has_room and length < _LONGEST_DOUBTS:
             gap = next(_open_questions(cell.attempt, own, known), None)
         if gap is None:
             done.append(cell)
@@ -113,7 +121,7 @@ def cells_of(expr: Expr, given: Given, first: Attempt) -> list[Cell]:
             if cases_of(inside) and _may_all_hold(cuts, given):
                 regular = is_finite(formula) and moves(formula)
                 pending.append(Cell(cuts, formula, attempt(formula, inside) if regular else None))
-                work += pending[-1].work
+                work, length = work + pending[-1].work, length + pending[-1].length
     return done
 
 

@@ -17,6 +17,7 @@ from symloss.geometry.concavity.searching.depths import (
     fault_near_faces,
     fault_past_overflow,
 )
+from symloss.geometry.concavity.searching.features import features_of
 from symloss.geometry.concavity.searching.landscape import (
     Landscape,
     block_sizes,
@@ -63,6 +64,8 @@ def fault_at(expr: Expr, given: Given, turn: int = 0) -> Fault | None:
                 yield Landscape(expr, values, block_sizes(expr, n))
 
     share = effort / len(counts)
+    if any(feature.is_kink for feature in features_of(expr)):
+        close = len(counts)  # With few classes a kink may lie outside the simplex.
     searches = chain(
         (find_fault(each, share, closely=each.n in counts[:close]) for each in landscapes(counts)),
         (fault_near_faces(each, effort) for each in landscapes(counts[:2])),
