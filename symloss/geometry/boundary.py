@@ -12,6 +12,7 @@ from sympy import Add, Expr, ImmutableMatrix, S, Symbol
 from symloss.algebra.binding import Values
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.kinks import KINKS
 from symloss.algebra.limits import limit_from_above
 from symloss.algebra.series.terms import NoLimitError
 from symloss.algebra.shapes import match_separable
@@ -117,7 +118,7 @@ def _of_separable(definition: Definition, primal: Risk) -> Expr | None:
     if shape is None or not shape.curved or parameters_of(primal.expr):
         return None
     f = substitute(shape.summand, {P: _STEP})
-    if is_vector(f) or contains(f, Binder, *CHOICES) or f.has(N):
+    if is_vector(f) or contains(f, Binder, *CHOICES, *KINKS) or f.has(N):
         return None
     slope = derivative(f, _STEP)
     try:

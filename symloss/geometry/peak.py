@@ -260,7 +260,7 @@ def _by_proportion(risk: Risk) -> Peak | None:
     if shape.inner.kernel == log(P):
         shares = weights
         total = SumOver(weights * log(weights / SumOver(weights)))
-    elif power is not None and not is_vector(power) and _is_mostly_not_one(power, given):
+    elif power is not None and not is_vector(power) and is_proved(Ne(power, 1), given):
         shares = tidy(weights ** (1 / (1 - power)), given)
         total = settled(SumOver(shares), given) ** (1 - power)
     else:
@@ -269,11 +269,6 @@ def _by_proportion(risk: Risk) -> Peak | None:
     point = tidy(settled(shares / SumOver(shares), given), given)
     rule = "The risk is a function of one weighted sum, whose slopes are equal at this point."
     return Peak(height, point, rule)
-
-
-def _is_mostly_not_one(power: Expr, given: Given) -> bool:
-    """Say whether a power is 1 at most at the end of its range, where the peak is a limit."""
-    return power != 1 and any(is_proved(t, given) for t in (Ne(power, 1), power <= 1, power >= 1))
 
 
 def _by_closed_dual(risk: Risk) -> Peak | None:

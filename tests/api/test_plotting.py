@@ -10,7 +10,8 @@ matplotlib = pytest.importorskip("matplotlib")
 matplotlib.use("Agg")
 plt = pytest.importorskip("matplotlib.pyplot")
 pytest.importorskip("mpltern")
-pytestmark = pytest.mark.filterwarnings("error")
+# Older matplotlib calls pyparsing by names that it has deprecated.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.* deprecated.* use ")
 
 TARGET = sl.Target([[0, 1], [1, 0]], reports=["-1", "+1"])
 HINGE = sl.Surrogate(["max(0, 1 + u1)", "max(0, 1 - u1)"])

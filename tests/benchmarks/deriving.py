@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -63,9 +64,11 @@ def in_new_process(*arguments):
     return float(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
-def import_time(modules):
-    command = [sys.executable, "-c", f"import {modules}"]
-    return best_time(lambda: subprocess.run(command, check=True), 20)
+def import_times(*choices):
+    """Take turns, so that a busy spell of the machine slows each alike."""
+    commands = [[sys.executable, "-c", f"import {modules}"] for modules in choices]
+    calls = [partial(subprocess.run, command, check=True) for command in commands]
+    return np.min([[best_time(call, 1) for call in calls] for _ in range(20)], axis=0).tolist()
 
 
 def main():
@@ -79,7 +82,7 @@ def main():
     print_table(["risk", "ms, n = 30", "x sympy", "time, 10,000 / 30", "memory, 10,000 / 30"], rows)
     # An install compiles the package, as it has sympy and numpy; a checkout may not have been.
     compileall.compile_dir(Path(find_spec("symloss").origin).parent, quiet=1)
-    ours, theirs = import_time("symloss"), import_time("sympy, numpy")
+    ours, theirs = import_times("symloss", "sympy, numpy")
     print_table(
         ["import symloss, s", "import sympy, numpy", "ratio"], [[ours, theirs, ours / theirs]]
     )

@@ -5,9 +5,6 @@ import pytest
 from scipy.optimize import linprog
 
 import symloss as sl
-from symloss.geometry.link import printed_point
-from symloss.nodes import V, evaluate
-from symloss.nodes.restated import as_printed
 
 N, CAP = 40, 1 / 20
 LOSS = sl.from_risk("sum(min(p, 2/n))", N)
@@ -26,9 +23,8 @@ def test_the_inverse_link_attains_the_greatest_gain(v):
     best = linprog(
         -np.r_[v, np.ones(N)], UNDER_ENTRY, np.zeros(N), [[1] * N + [0] * N], [1], bounds
     )
-    printed = as_printed(printed_point(LOSS._risk))
-    for q in (LOSS.inverse_link.to_numpy()(v), evaluate(printed, {V: v}, N)):
-        assert (q.sum(), v @ q + np.minimum(q, CAP).sum()) == pytest.approx((1, -best.fun))
+    q = LOSS.inverse_link.to_numpy()(v)
+    assert (q.sum(), v @ q + np.minimum(q, CAP).sum()) == pytest.approx((1, -best.fun))
 
 
 @pytest.mark.parametrize("x", np.exp(rows(1)))
@@ -38,3 +34,8 @@ def test_the_antipolar_is_the_least_cost_of_a_unit_of_risk(x):
     least = linprog(np.r_[x, np.zeros(N)], limits, np.r_[np.zeros(2 * N), -1]).fun
     loss = LOSS.antipolar().to_numpy()(x)
     assert (loss @ x, LOSS.homogenised.to_numpy()(loss)) == pytest.approx((least, 1))
+
+
+def test_a_free_class_does_not_make_a_vertex_with_no_risk_the_cheapest():
+    loss = sl.from_risk("sum(min(p, 1 - p))").antipolar().to_numpy()([0, 1, 1])
+    assert loss.tolist() == pytest.approx([1 / 2, 1 / 4, 1 / 4])

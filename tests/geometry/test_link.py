@@ -12,6 +12,7 @@ RISKS = {
     "1 - p1^2 - p2^2/2 - p3^2/3 + p1": "closed",
     "2 sqrt(p1 p2)": "closed",
     "p1 + 2 p2": "closed",
+    "sum(min(p, 1/4))": "closed",
     "1 - sum(p^(3/2))": "implicit",
     "1 - sum(p^3)": "implicit",
     "sum(sqrt(p))": "implicit",

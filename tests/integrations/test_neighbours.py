@@ -14,6 +14,7 @@ LONE, BINARY = P[:, 0], Y % 2
 
 
 def test_scikit_learn_agrees():
+    pytest.importorskip("sklearn", minversion="1.7")  # For its Brier score of many classes.
     metrics = pytest.importorskip("sklearn.metrics")
     assert_allclose(sl.log_loss().score(Y, P), metrics.log_loss(Y, P))
     assert_allclose(sl.brier().score(Y, P), metrics.brier_score_loss(Y, P))

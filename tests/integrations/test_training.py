@@ -131,7 +131,8 @@ def test_a_booster_refuses_bad_labels_and_weights(y, weights, message):
 
 
 def test_the_scorer_is_given_weights_by_a_search_and_by_routing(data):
-    import sklearn
+    # An older search gives no weights to any scorer.
+    sklearn = pytest.importorskip("sklearn", minversion="1.7")
     from sklearn.model_selection import GridSearchCV
     from sklearn.naive_bayes import GaussianNB
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import Expr, S
 
+from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_or_nan
 from symloss.algebra.shapes import match_separable
@@ -14,9 +15,11 @@ from symloss.geometry.link.linear import of_capped_sum
 from symloss.geometry.link.parts import unshifted
 from symloss.geometry.link.separable import separable_conjugate
 from symloss.nodes import (
+    Indicator,
     Maximum,
     MaxOver,
     MinOver,
+    N,
     Named,
     P,
     Root,
@@ -66,9 +69,17 @@ def of_separable(expr: Expr, given: Given) -> Dual | None:
 
 def of_capped(expr: Expr, given: Given) -> Dual | None:
     """The same holds for a sum of capped entries, whose inverse link is a sort."""
-    if (found := of_capped_sum(expr, given)) is None:
+    shape, found = match_separable(expr, given), of_capped_sum(expr, given)
+    if shape is None or found is None:
+        return None
+    whole, none = (substitute(shape.summand, {P: end}) for end in (S.One, S.Zero))
+    if (at_vertex := sign_of(tidy(given.sized(whole + (N - 1) * none), given), given)) is None:
         return None
     entry = _named_entry(_at_prices(found.point))
+    if at_vertex == 0:  # A vertex would be 0/0 at a price of 0, so the runner-up is always in.
+        is_second = Indicator(1 - given.sized(N) + RunningSum(S.One, -X))
+        tests = (node for node in subexpressions(entry) if isinstance(node, Indicator))
+        entry = entry.xreplace({test: Maximum(test, is_second) for test in tests})
     ranks = (node for node in subexpressions(entry) if isinstance(node, RunningSum | Share))
     entry = entry.xreplace({rank: substitute(rank, {LEVEL: S.One}) for rank in ranks})
     surplus = LEVEL * substitute(expr, {P: entry}) - SumOver(X * entry)

@@ -71,7 +71,8 @@ def _with_parameters(expr: Expr, given: Given, first: Attempt) -> Properness:
             "State the conditions as ranges, or give the parameters values."
         )
     faults = [fault_at(expr, given, turn) for turn in turns]
-    faults += [fault_at(expr, given.also(Eq(*end))) for end in _ends(expr, given)]
+    # An end counts only against the risk: one that passes shows too little of its range.
+    faults += filter(None, (fault_at(expr, given.also(Eq(*end))) for end in _ends(expr, given)))
     fault = next(filter(None, faults), None)
     if fault is None:
         slow = attempt(expr, given, thorough=True)
@@ -179,7 +180,7 @@ def _faultless_range(
     if others or isinstance(symbol, Vector):
         return None
     values = [sample[symbol] for sample in sample_parameters(expr, given, SAMPLES)]
-    values += [value for _, value in _ends(expr, given)]
+    values += [fault.landscape.parameters[symbol] for fault in faults[len(values) :] if fault]
     spans = (range_of(symbol, given.also(cell.condition)) for cell in proved)
     known = {to_rational(span.low): True for span in spans if span.low == span.high}
     passed = dict(zip(values, (fault is None for fault in faults), strict=True))

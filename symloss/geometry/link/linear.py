@@ -112,6 +112,7 @@ def of_capped_sum(expr: Expr, given: Given) -> Conjugate | None:
     before = Named("a", given.sized(N) - RunningSum(S.One, V))
     # Tied scores share what is left.
     filled = Minimum(cap, Maximum(0, (1 - cap * before) / (through - before)))
-    turns = Named("u", filled * Indicator(Named("d", V - MaxOver(V)) + reach))
+    below = from_top(V)[1]
+    turns = Named("u", filled * Indicator(below - paraphrased(S.Zero, MaxOver(below)) + reach))
     q = Named("q", turns + Share(V) * Maximum(0, 1 - SumOver(turns)))
     return attained(q, substitute(expr, {P: q}))

@@ -3,7 +3,9 @@ import pytest
 
 @pytest.fixture
 def torch():
-    return pytest.importorskip("torch")
+    module = pytest.importorskip("torch")
+    module.manual_seed(0)
+    return module
 
 
 @pytest.fixture

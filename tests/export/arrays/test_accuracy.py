@@ -203,3 +203,10 @@ def test_a_weight_that_tends_to_one_gives_half_the_square_loss(weight, k):
 def test_tied_scores_share_equally_where_a_parameter_makes_the_risk_straight():
     link = sl.from_risk("3 - norm(p, a)", 2, where="a >= 1").inverse_link.to_numpy()
     assert link([0, 0], a=1).tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("a", [0.999, 0.99999])
+def test_a_power_of_parameters_may_overflow_on_its_way_to_a_root(a):
+    loss, p = sl.from_risk("p1^a + 2 p2^a + 3 p3^a", where="0 < a < 1"), [0.2, 0.3, 0.5]
+    # So close to a = 1, the peak is at the third vertex to hundreds of digits.
+    np.testing.assert_allclose(loss.normalised().to_numpy()(p, a=a), loss.to_numpy()(p, a=a) / 3)

@@ -105,11 +105,9 @@ def test_a_probability_that_rounds_to_one_leaves_no_nan():
     assert_digits(loss.to_numpy()([1e8, 0, 3]), np.array([0, 1e8, 1e8 - 3]))
 
 
-def test_jax_reaches_the_precise_stage_from_a_trace():
-    jax = pytest.importorskip("jax")
+def test_jax_reaches_the_precise_stage_from_a_trace(jax):
     formula, want = on_faces("like a logarithm")
-    with jax.enable_x64():
-        got = jax.jit(jax.vmap(formula.to_jax()))(np.array(FACES, float))
+    got = jax.jit(jax.vmap(formula.to_jax()))(np.array(FACES, float))
     assert_digits(np.asarray(got), want)
 
 

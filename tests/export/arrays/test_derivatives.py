@@ -282,4 +282,5 @@ def test_a_root_that_rests_on_a_kink_moves_with_it(risk, scores, torch):
     v, c = (torch.tensor(it, dtype=torch.float64, requires_grad=True) for it in (scores, 0.45))
     assert abs(f(v, c=c + 0.01) - f(v, c=c)).max() > 1e-3
     assert torch.autograd.gradcheck(lambda v, c: f(v, c=c), (v, c))
-    assert torch.autograd.gradgradcheck(lambda v, c: f(v, c=c), (v, c))
+    # These slopes are good to about 1e-10, which a shorter step would magnify past the tolerance.
+    assert torch.autograd.gradgradcheck(lambda v, c: f(v, c=c), (v, c), eps=1e-4)

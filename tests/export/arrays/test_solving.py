@@ -84,13 +84,11 @@ def test_third_derivatives_are_right_and_fourth_ones_are_refused(name):
 @pytest.mark.parametrize(
     "name", ["one root", "its point", "its point on a kink", "entrywise roots"]
 )
-def test_jax_differentiates_under_jit_and_vmap(name):
-    jax = pytest.importorskip("jax")
+def test_jax_differentiates_under_jit_and_vmap(name, jax):
     formula, points = case(name)
     plain, step = formula.to_numpy(), 1e-5
-    with jax.enable_x64():
-        function = formula.to_jax()
-        slopes = jax.jit(jax.vmap(jax.jacfwd(lambda a, x: function(x, a=a)), (None, 0)))(A, points)
+    function = formula.to_jax()
+    slopes = jax.jit(jax.vmap(jax.jacfwd(lambda a, x: function(x, a=a)), (None, 0)))(A, points)
     differences = (plain(points, a=A + step) - plain(points, a=A - step)) / (2 * step)
     assert_allclose(slopes, differences, atol=1e-7)
 

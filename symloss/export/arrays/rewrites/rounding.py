@@ -17,6 +17,7 @@ from symloss.export.arrays.lowering.solving import is_root, size_of_root
 from symloss.export.arrays.rewrites.expansion import LINEAR
 from symloss.export.arrays.rewrites.local import SINGULAR, flushed, local_form, slope_at
 from symloss.export.arrays.rewrites.signs import is_probability, magnitude, signs_of
+from symloss.export.arrays.rewrites.unremarkable import is_extreme, unremarkable_inputs
 from symloss.export.arrays.rewrites.watching import (
     POINTS,
     is_point,
@@ -27,7 +28,7 @@ from symloss.export.arrays.rewrites.watching import (
 from symloss.export.arrays.runtime.doubts import WORST_CANCELLATION
 from symloss.export.arrays.runtime.special import NOISE_ULPS
 from symloss.export.arrays.solvers import stretch_of
-from symloss.export.arrays.terms import CHOICES, CLASSES, HALF, ONE, ZERO, Term, apply, where
+from symloss.export.arrays.terms import CHOICES, CLASSES, ONE, ZERO, Term, apply, where
 from symloss.export.arrays.walking import in_order, replaced
 
 _EPS = 2.0**-52
@@ -42,11 +43,6 @@ _SLACK = 3
 
 _TOLERATED = 2
 """The careful kernel's size is divided by this: its many errors seldom all add up."""
-
-_ASIDE = 0.013
-"""About how far from its vertex an unremarkable point lies."""
-
-_HUGE, _EXTREME = 2**10, 2**24
 
 _MOVES = frozenset({"entry", "pick", "gather", "scatter", "level"})
 _KEEP_DIGITS = CHOICES | _MOVES | {"neg", "abs", "spread", "stack", "mul", "div", "product"}
@@ -155,8 +151,8 @@ class _Errors:
     ) -> None:
         self.point, self.is_scores, self.follows_clips = point, is_scores, follows_clips
         smooth = smooth_terms(result, _is_any_real)
-        self.moved_parameters = _unremarkable_parameters(result)
-        self.has_extreme_number = any(_is_extreme(arg) for term in smooth for arg in term.args)
+        self.unremarkable = unremarkable_inputs(result, point)
+        self.has_extreme_number = any(is_extreme(arg) for term in smooth for arg in term.args)
         self.signs = signs_of(result, is_scores=is_scores)
         self.gains: dict[Term, Term] = {}
         self.sizes: dict[Term, Term] = {}
@@ -255,9 +251,7 @@ class _Errors:
         """Tell parts that cancel exactly from a sum that is only too small to show."""
         if self.has_extreme_number or (self.is_scores and smooth_terms(term)):
             return terms.FALSE
-        leader = apply("peak", self.point)
-        swaps = {leader: leader, self.point: _unremarkable(self.point)}  # A scalar is its own peak.
-        elsewhere = replaced(term, swaps | self.moved_parameters)
+        elsewhere = replaced(term, self.unremarkable)
         return apply("==", term, ZERO) & apply("==", elsewhere, ZERO)
 
     def _of_sum(self, term: Term, sizes: list[Term]) -> Term:
@@ -296,32 +290,6 @@ class _Errors:
         slope = abs(exponent) * (self.abs(base) + _EPS * of_base) ** (exponent - ONE)
         through_base = where(apply("==", of_base, ZERO), ZERO, slope * of_base)
         return through_base + abs(term * apply("log", base)) * of_exponent
-
-
-def _unremarkable(point: Term) -> Term:
-    """Return a point near the same vertex, whose other entries are alike in size, but unrelated."""
-    if not point.vector:
-        return where(point > HALF, ONE - _ASIDE, _ASIDE)
-    others = (terms.TWO + apply("sin", CLASSES)) * _ASIDE / terms.SIZE
-    return where(apply("marks", apply("peak", point), CLASSES), ONE, others)
-
-
-def _unremarkable_parameters(result: Term) -> dict[Term, Term]:
-    """Move the parameters off any value at which terms grow huge. Weights keep a sum of 1."""
-    inputs = (term for term in in_order(result) if term.op == "input" and _is_any_real(term))
-    moved = {}
-    for k, parameter in enumerate(term for term in inputs if not term.varies):
-        aim = terms.TWO + apply("sin", CLASSES + k if parameter.vector else ONE + k)
-        aim /= apply("total", aim) if parameter.vector else 5
-        moved[parameter] = where(abs(parameter) < _HUGE, 0.9 * parameter, ONE) + 0.1 * aim
-    return moved
-
-
-def _is_extreme(term: Term) -> bool:
-    """Say whether a number is so large, or so nearly whole, that a sum may lose what it adds."""
-    if term.op != "number" or not math.isfinite(term.number):
-        return False
-    return abs(term.number) > _EXTREME or 0 < abs(term.number - round(term.number)) < 1 / _EXTREME
 
 
 def _largest(gains: Iterable[Term]) -> Term:

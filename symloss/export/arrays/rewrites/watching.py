@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 
 from symloss.export.arrays import terms
@@ -74,7 +74,15 @@ def loss_of_range(result: Term) -> Term:
             and (is_lone_divisor or _may_leave_range(operand))
         ):
             watched.append((operand, apply("extreme", operand) & may_matter))
-    return where_used(result, watched)
+    return where_used(result, [*watched, *_extreme_constants(result)])
+
+
+def _extreme_constants(result: Term) -> Iterator[tuple[Term, Term]]:
+    """Test the powers of parameters, such as ``3^(1/(1 - a))``, which a root may bring back."""
+    for term in in_order(result):
+        if term.op in ("pow", "exp") and not term.varies and term.args[-1].op != "number":
+            is_zero = apply("==", term.args[0], terms.ZERO) if term.op == "pow" else FALSE
+            yield term, apply("extreme", terms.where(is_zero, ONE, term))
 
 
 def apart_from_masks(doubt: Term, scores: Term) -> Term:
