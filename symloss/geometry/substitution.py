@@ -11,13 +11,13 @@ from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.series.terms import NoLimitError
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.concavity import assess
-from symloss.geometry.derive import standard_form
+from symloss.geometry.derive import standard_form, with_classes
 from symloss.geometry.dual_m_sum import dual_m_sum
 from symloss.geometry.m_sum import combination, m_sum
 from symloss.geometry.normalise import normalised
 from symloss.geometry.risk import Origin, Risk
 from symloss.geometry.shift import shifted
-from symloss.nodes import unnamed
+from symloss.nodes import Program, contains, unnamed
 
 
 def risk_parameters(risk: Risk) -> tuple[Symbol, ...]:
@@ -39,6 +39,9 @@ def substituted(risk: Risk, n: int | None, values: Values) -> Risk:
     if n == risk.n and not values:
         return risk
     declared = bound_given(risk.declared, n, values)
+    if risk.origin is None and not values and contains(risk.expr, Program):
+        # It came from a set or a norm, so it is concave as it is built. A search would be slow.
+        return with_classes(risk, n)
     if risk.origin is None:
         return _typed(risk, declared, values)
     try:

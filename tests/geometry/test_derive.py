@@ -203,3 +203,8 @@ def test_a_value_is_in_the_symbols_that_were_given():
     assert slope.subs(dict(zip(x, [2, 3, 5], strict=True))) == Rational(49, 50)
     b = sympy.Symbol("b", positive=True)
     assert sl.tsallis()([1, 3], a=b).subs(b, 2) == sl.brier()([1, 3])
+
+
+def test_a_running_sum_may_use_its_index_again_inside():
+    typed = sl.from_risk(r"\sum_k \sum_{i \le k} p_i (1 - \sum_{i \le k} p_i)")
+    assert typed(["1/2", "1/4", "1/4"]) == sl.ranked_probability()(["1/2", "1/4", "1/4"])

@@ -101,6 +101,8 @@ def _implied(over: Term, conditions: list[Term], bound: Collection[str]) -> list
     named = dict.fromkeys(name for condition in conditions for name in condition.names())
     new = [name for name in named if name not in bound and name != "n"]
     used = over.parts[0].subscripts()
+    # In ``sum_{i <= k} p_i (1 - sum_{i <= k} p_i)``, the second i can only be a new one.
+    new = new or [name for name in list(named)[:1] if set(named) & set(used) == {name}]
     if not new:
         raise Fault("This sum has no index of its own. Give it a new letter.", over.at)
     return [name for name in new if name in (*used, "i", "j")] or new[:1]

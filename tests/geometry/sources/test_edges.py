@@ -127,3 +127,8 @@ def test_bounds_pass_along_a_chain_of_parameters():
     loss = sl.from_weight("[b < p]", where="0 < a < b < c < 1")
     # The loss of class 1 is the integral of t over the window, up to the report.
     assert loss.to_numpy()([0.5, 0.5], b=0.25)[0] == pytest.approx(3 / 32)
+
+
+def test_a_norm_that_needs_a_program_takes_its_classes_before_or_after():
+    norm = "norm(x, 2) + norm(x, oo)/2"
+    assert sl.from_norm(norm).subs(n=3) == sl.from_norm(norm, n=3)
