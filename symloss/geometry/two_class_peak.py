@@ -1,4 +1,4 @@
-"""The peak of a two-class risk: where its slope is 0, or jumps past 0."""
+"""The peak of a risk on one edge: where its slope is 0, or jumps past 0."""
 
 from __future__ import annotations
 

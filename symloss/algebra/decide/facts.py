@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise, product
 from math import inf
 
-from sympy import Abs, Add, And, Expr, Not, Or, S, Symbol, ordered
+from sympy import Abs, Add, And, Expr, Not, Or, Rational, S, Symbol, ordered
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -20,6 +20,7 @@ from symloss.exact.conversions import to_fmpq, to_fraction
 from symloss.nodes import N, is_vector
 
 _MOST_CASES = 32
+_DIGITS = 20
 _SIDES = {
     values.signs: values
     for side in (Range(0, inf), Range.closed(0, inf), Range.point(0))
@@ -106,12 +107,25 @@ def _solved(gap: Expr, allowed: Signs) -> list[list[Fact]]:
         return [[]]
     solution = solve_for_quantity(gap, allowed)
     if solution is None:
-        return [[(gap, allowed)]]
+        return [[(gap, allowed), *_rounded_outwards(gap, allowed)]]
     quantity, ranges = solution
     if isinstance(quantity, Abs) and isinstance(quantity.args[0], Symbol):
         sizes = [values & abs(REALS) for values in ranges]
         return [[(quantity.args[0], side)] for size in sizes for side in (size, -size)]
     return [[(quantity, values)] for values in ranges]
+
+
+def _rounded_outwards(gap: Expr, allowed: Signs) -> Iterator[Fact]:
+    """Yield a rational bound that follows from one such as ``a > sqrt(2)``."""
+    constant, rest = gap.as_independent(*gap.free_symbols, as_Add=True)
+    scale, part = rest.as_coeff_Mul(rational=True)
+    if part.is_Symbol and constant.is_number and allowed in _SIDES:
+        level = -constant.evalf(_DIGITS)
+        if level.is_Float and abs(level) < 10**_DIGITS:
+            middle = to_fraction(Rational(level))
+            slack = abs(middle) / 10 ** (_DIGITS // 2)
+            room = _SIDES[allowed] + Range.closed(middle - slack, middle + slack)
+            yield part, room * Range.point(1 / to_fraction(scale))
 
 
 def solve_for_quantity(gap: Expr, allowed: Signs) -> tuple[Expr, list[Range]] | None:

@@ -137,7 +137,7 @@ class Stages:
         gain = _GAIN_OF_REGRET if self.is_regret else 1
         term, cancels = quickly_watched(term, program.points[-1], gain, is_scores=self.is_scores)
         inexact = [cancels, rewritten(self._too_close, scaling.as_given)]
-        inexact += [abs(program.lower.step_from(pole)) < 1 / NEAR.q for pole in program.poles]
+        inexact += self._beside_poles()
         if self.has_binder and is_steep(term):
             inexact += [apply("cancels", *self._watched(term))]
         if program.forecast is not None and contains(program.forecast, Argmax):
@@ -155,6 +155,10 @@ class Stages:
         unsafe += [watching.infinite_slope(term)] if self.is_differentiable else []
         outputs = (term, watching.any_of(inexact), watching.any_of(unsafe))
         return economised(rewritten(output, scaling.ratios_spelt_out) for output in outputs)
+
+    def _beside_poles(self) -> list[Term]:
+        steps = map(self.program.lower.step_from, self.program.poles)
+        return [abs(step) < 1 / NEAR.q for step in steps]
 
     def _far_leads(self) -> list[Term]:
         """Find the rows of a link, or of its loss, in which the weights behind are in doubt."""
@@ -347,7 +351,7 @@ class Stages:
     def _doubtful_points(self) -> Term:
         """Find the points whose zeros floats may misjudge."""
         program, tests = self.program, []
-        has_jumps = self.is_nearly_singular or program.poles or watching.jumps(program.term)
+        has_jumps = self.is_nearly_singular or watching.jumps(program.term)
         # An optimum has its value at a zero, but not its derivatives.
         has_root = contains(program.definition.expr, Binder if self.is_differentiable else Root)
         for domain, point in zip(program.domains, program.points, strict=True):
@@ -357,6 +361,8 @@ class Stages:
                 tests.append(
                     apply("not_finite" if domain is Domain.SCORES else "not_positive", point)
                 )
+            elif domain is not Domain.SCORES:
+                tests += [apply("not_positive", point) & test for test in self._beside_poles()]
         return watching.any_of(tests)
 
     def _invalid_points(self, term: Term) -> Term:

@@ -1,4 +1,4 @@
-"""The inverse links of linear risks, and of minima of linear forms: each is a corner."""
+"""The inverse links of piecewise linear risks."""
 
 from __future__ import annotations
 

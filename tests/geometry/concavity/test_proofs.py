@@ -182,3 +182,10 @@ def test_a_convex_kink_that_needs_more_classes_is_found(risk, where):
 def test_a_checked_range_is_tried_at_its_end():
     condition = sl.from_risk("-log(sum(p^a))", 3, where="0 < a <= 2").properness.condition
     assert [bool(condition.subs(*condition.free_symbols, a)) for a in (1.5, 2)] == [True, False]
+
+
+def test_an_irrational_bound_rules_out_the_values_beyond_it():
+    condition = sl.from_risk("sum(p - p^a)", where="sqrt(2) < a < pi").properness.condition
+    assert condition.subs(*condition.free_symbols, 2)
+    with pytest.raises(sl.NotConcaveError):
+        sl.from_risk("-log(sum(p^a))", 3, where="sqrt(5) < a < pi")

@@ -11,7 +11,7 @@ from symloss.export.arrays.walking import in_order
 _ASIDE = 0.013
 """About how far from its vertex an unremarkable point lies."""
 
-_HUGE, _EXTREME = 2**10, 2**24
+_LARGE_PARAMETER, _LARGE_NUMBER, _SMALL_NUMBER = 2**10, 2**36, 2**-24
 
 
 def unremarkable_inputs(result: Term, point: Term) -> dict[Term, Term]:
@@ -27,7 +27,8 @@ def is_extreme(term: Term) -> bool:
     """Say whether a number is so large, or so nearly whole, that a sum may lose what it adds."""
     if term.op != "number" or not math.isfinite(term.number):
         return False
-    return abs(term.number) > _EXTREME or 0 < abs(term.number - round(term.number)) < 1 / _EXTREME
+    gap = abs(term.number - round(term.number))
+    return abs(term.number) > _LARGE_NUMBER or 0 < gap < _SMALL_NUMBER
 
 
 def _beside_vertex(point: Term) -> Term:
@@ -42,4 +43,4 @@ def _moved(parameter: Term, phase: int) -> Term:
     """Move a parameter off any value at which terms grow huge. Weights keep a sum of 1."""
     aim = terms.TWO + apply("sin", (CLASSES if parameter.vector else ONE) + phase)
     aim /= apply("total", aim) if parameter.vector else 5
-    return where(abs(parameter) < _HUGE, 0.9 * parameter, ONE) + 0.1 * aim
+    return where(abs(parameter) < _LARGE_PARAMETER, 0.9 * parameter, ONE) + 0.1 * aim
