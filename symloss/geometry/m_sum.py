@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sympy import Add, And, Expr, Piecewise, S
 
 from symloss.algebra.decide import decide, is_positive
-from symloss.algebra.given import Given
+from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import cleaned, tidy
 from symloss.errors import SymlossError
@@ -16,6 +16,7 @@ from symloss.geometry.derive import homogenised_of, loss_of
 from symloss.geometry.risk import Origin, Properness, Risk, Step
 from symloss.nodes import (
     Binder,
+    N,
     Named,
     P,
     SumOver,
@@ -24,6 +25,7 @@ from symloss.nodes import (
     depends_on,
     derivative,
     substitute,
+    unnamed,
     write_entries,
     write_out,
 )
@@ -84,8 +86,14 @@ def m_sum(outer: Risk, parts: Sequence[Risk]) -> Risk:
     loss = Add(*(substitute(m, risks) * part for m, part in zip(slopes, losses, strict=True)))
     strict = [part.properness.strict for part in parts]
     # M never decreases, and it increases when all its arguments do.
-    rising = (outer.properness.strict or is_positive(slope, outer_given) for slope in slopes)
-    is_strict = all(strict) or any(s and r for s, r in zip(strict, rising, strict=True))
+    is_inside = all(map(_is_never_zero, parts))
+    rising = (
+        (outer.properness.strict or is_positive(slope, outer_given))
+        and (is_inside or not depends_on(slope, X))
+        for slope in slopes
+    )
+    is_strict = any(s and r for s, r in zip(strict, rising, strict=True))
+    is_strict = is_strict or (all(strict) and _is_never_zero(outer))
     return Risk(
         substitute(joint, risks),
         declared,
@@ -99,6 +107,14 @@ def m_sum(outer: Risk, parts: Sequence[Risk]) -> Risk:
         Origin("m_sum", (outer, *parts)),
         (Step("Put the parts' risks into M, and use the chain rule for the loss (Corollary 56)."),),
     )
+
+
+def _is_never_zero(risk: Risk) -> bool:
+    """A concave risk that is not negative is positive throughout, unless it is 0 throughout."""
+    if risk.properness.strict or not parameters_of(risk.expr):
+        return risk.expr != 0
+    centre = risk.given.sized(substitute(unnamed(risk.expr), {P: 1 / N}))
+    return is_positive(tidy(centre, risk.given), risk.given)
 
 
 def m_sum_given(outer: Risk, parts: Sequence[Risk]) -> Given:

@@ -64,7 +64,7 @@ from symloss.nodes.aggregates import OverClasses
 from symloss.nodes.centring import centred
 from symloss.nodes.solving.curvature import has_kinks
 
-_LONGEST_HEIGHT = 1000
+_LONGEST_CASES = 1000
 
 
 @dataclass(frozen=True)
@@ -207,8 +207,8 @@ def _by_cap(risk: Risk) -> Peak | None:
     return replace(peak, height=tidy(Minimum(peak.height, *caps), risk.given))
 
 
-def _by_linear_system(risk: Risk) -> Peak | None:
-    found = parameters_of(risk.expr) and quadratic_peak(risk.expr, risk.given)
+def _by_linear_system(risk: Risk, most_cases: int) -> Peak | None:
+    found = parameters_of(risk.expr) and quadratic_peak(risk.expr, risk.given, most_cases)
     if not found or not depends_on(loss_of(risk), P):  # A linear risk has a shorter form.
         return None
     rule = "The risk is quadratic, so its slopes are equal where a linear system holds."
@@ -272,15 +272,19 @@ def _by_proportion(risk: Risk) -> Peak | None:
 
 
 def _by_closed_dual(risk: Risk) -> Peak | None:
-    peaks = (peak for peak in _dual_peaks(risk, 0) if size(peak.height) <= _LONGEST_HEIGHT)
-    peak = next(peaks, None)
+    peak = next(filter(_is_legible, _dual_peaks(risk, 0)), None)
     rival = peak and _by_proportion(risk)
     return rival if peak and rival and 2 * size(rival.height) < size(peak.height) else peak
 
 
 def _by_one_root(risk: Risk) -> Peak | None:
     """Roots within roots would be longer and slower than the definition."""
-    return next(_dual_peaks(risk, 1), None)
+    return next(filter(_is_legible, _dual_peaks(risk, 1)), None)
+
+
+def _is_legible(peak: Peak) -> bool:
+    """Cases within the tests of cases multiply when they are turned into stock sympy."""
+    return size(peak.height) <= _LONGEST_CASES or not contains(peak.height, Piecewise)
 
 
 def _dual_peaks(risk: Risk, most_roots: int) -> Iterator[Peak]:
@@ -334,9 +338,10 @@ RULES: tuple[Callable[[Risk], Peak | None], ...] = (
     _by_equal_steps,
     _by_rational_point,
     partial(_by_level_slope, closed=True),
-    _by_linear_system,
+    partial(_by_linear_system, most_cases=4),
     _by_extreme_classes,
     _by_closed_dual,
+    partial(_by_linear_system, most_cases=7),
     _by_proportion,
     _by_level_slope,
     _by_cap,

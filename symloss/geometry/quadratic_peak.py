@@ -16,7 +16,6 @@ from symloss.algebra.terms import is_small
 from symloss.nodes import Stack, piecewise
 
 _MOST_CLASSES = 4
-_MOST_CASES = 4
 
 
 class _Case(NamedTuple):
@@ -25,7 +24,7 @@ class _Case(NamedTuple):
     test: Boolean
 
 
-def quadratic_peak(expr: Expr, given: Given) -> tuple[Expr, Expr] | None:
+def quadratic_peak(expr: Expr, given: Given, most_cases: int) -> tuple[Expr, Expr] | None:
     """Return the height and the point, with a case for each face that may hold the peak.
 
     The cases cover all parameters: a maximiser of least support has a regular system.
@@ -35,8 +34,8 @@ def quadratic_peak(expr: Expr, given: Given) -> tuple[Expr, Expr] | None:
     shape = match_quadric(expr, given)
     if not isinstance(shape, Quadratic) or shape.divisor != ones(given.n, 1):
         return None
-    cases = list(islice(_cases(shape.form, given), _MOST_CASES + 1))
-    if len(cases) > _MOST_CASES:
+    cases = list(islice(_cases(shape.form, given), most_cases + 1))
+    if len(cases) > most_cases:
         return None
     tests = [*(case.test for case in cases[:-1]), S.true]
     columns = zip(*(case.values for case in cases), strict=True)

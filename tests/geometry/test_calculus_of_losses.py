@@ -170,3 +170,10 @@ def test_dual_m_sum_of_a_kinked_part_matches_its_definition(risk):
     ratios = grid @ [0.3, 0.7] / sum(risk_at(part.antipolar(), grid) for part in parts)
     found = risk_at(sl.dual_m_sum("min(p1, p2)", parts), [0.3, 0.7])
     assert_allclose(found, ratios.min(), rtol=2e-3)
+
+
+@pytest.mark.parametrize(("where", "strict"), [("a >= 0", None), ("a > 0", True)])
+def test_an_m_sum_is_strict_only_if_no_parameter_can_make_it_zero(where, strict):
+    outer, part = (sl.from_risk(risk, where=where) for risk in ("a sqrt(p1 p2)", "a (1 - max(p))"))
+    assert sl.m_sum(outer, [LOG, BRIER]).properness.strict is strict
+    assert sl.m_sum("sqrt(p1 p2)", [LOG, part]).properness.strict is strict

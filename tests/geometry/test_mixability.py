@@ -219,3 +219,11 @@ def test_the_sharpest_of_many_edges_is_found():
 
 def test_a_steep_face_shows_though_the_risk_is_not_proved_smooth():
     assert sl.from_risk("pi/2 - acos(sum(sqrt(p/n)))^2").mixability == 0
+
+
+def test_weights_with_a_pole_between_two_classes_are_not_monotone():
+    loss = sl.from_risk("sum_i (3 + 1/(2 i - 5)) p_i (1 - p_i)")
+    with pytest.raises(sl.SymlossError, match="Give values"):
+        _ = loss.mixability
+    # The heaviest classes are the third and the fourth.
+    assert loss.subs(n=13).mixability == 2 / (4 + Rational(10, 3))

@@ -11,6 +11,7 @@ from symloss.algebra.given import Given, parameters_of, vector_parameters_of
 from symloss.algebra.shapes import match_power_sum, match_product, match_separable
 from symloss.algebra.tidy import tidy, undominated
 from symloss.geometry.concavity.proving.curves import Arc, factors_of, roots_of
+from symloss.geometry.concavity.proving.domain import is_smooth
 from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.geometry.concavity.searching.landscape import is_symmetric
 from symloss.geometry.concavity.structure import is_affine, leaves, replaced, split_fixed
@@ -123,7 +124,10 @@ def of_quadratic(expr: Expr, given: Given) -> Expr | None:
     weights = -Add(*(term.weights for term in shape.curved))
     if vector_parameters_of(weights) or contains(weights, Node, Piecewise, Abs, sign):
         return None
-    slope = derivative(substitute(weights, {INDEX: _PLACE}), _PLACE)
+    curve = substitute(weights, {INDEX: _PLACE})
+    if not is_smooth(curve, (_PLACE,), Inquiry(given.also(_PLACE >= 1))):
+        return None  # Across a pole, a slope of one sign does not make it monotone.
+    slope = derivative(curve, _PLACE)
     for side, heaviest in ((1, (N, N - 1)), (-1, (S.One, S(2)))):
         if is_nonnegative(side * slope, given.also(_PLACE >= 1)):
             return given.sized(Add(*(substitute(weights, {INDEX: k}) for k in heaviest))) / 2
