@@ -227,3 +227,9 @@ def test_weights_with_a_pole_between_two_classes_are_not_monotone():
         _ = loss.mixability
     # The heaviest classes are the third and the fourth.
     assert loss.subs(n=13).mixability == 2 / (4 + Rational(10, 3))
+
+
+def test_the_sharpest_edge_may_change_with_a_parameter():
+    loss = sl.from_risk("1 - sum(p log(p)) - p1^2 - p2^2 - a p3^2/100", 3, where="a > 0")
+    # At the middle of an edge the entropy adds 1, and the squares the mean of their weights.
+    assert [loss.mixability.subs("a", a) for a in (1, 1000)] == [Rational(1, 2), Rational(2, 13)]

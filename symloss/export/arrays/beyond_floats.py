@@ -88,7 +88,9 @@ def _inputs(program: Program) -> dict[Symbol, Term]:
     for pole in program.poles:
         place, side = ExactLowering({})(pole.value), pole.side(definition.given)
         values[pole.parameter] = place + apply("nudged", values[pole.parameter] - place, side)
-    for divisor, parameter, side in poles.other_divisors(definition.expr, definition.given):
+    for divisor, parameter, side in poles.other_divisors(
+        definition.expr, definition.given, program.poles
+    ):
         if not symbols_of(divisor) <= {*definition.parameters, N}:
             continue  # It holds the unknown of a root.
         is_singular = apply("==", ExactLowering(values)(divisor), terms.ZERO)

@@ -173,7 +173,15 @@ class Program:
                 "exact",
             )
         is_long = len(self.points) > 1 or len(steps) > _SHORT_PROGRAM
-        return ("precise", "wide") if is_long else ("wide", "precise")
+        is_precise_first = is_long or any(map(_may_have_infinite_exponent, steps))
+        return ("precise", "wide") if is_precise_first else ("wide", "precise")
+
+
+def _may_have_infinite_exponent(term: Term) -> bool:
+    """Wide numbers lose the size of a weight's power at a pole, which a root may bring back."""
+    if term.op != "pow" or term.varies or not (term.args[0].vector or term.args[0].op == "number"):
+        return False
+    return any(part.op == "nudged" for part in in_order(term.args[1]))
 
 
 def _as_used(domain: Domain, point: Term) -> Term:

@@ -12,6 +12,7 @@ from symloss.algebra.decide import Signs, at_sample, is_positive, sample_paramet
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, vector_parameters_of
 from symloss.algebra.limits import limit_from_above
+from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT
 from symloss.algebra.tidy import tidy
 from symloss.algebra.values import exact_value
 from symloss.errors import SymlossError
@@ -20,11 +21,14 @@ from symloss.geometry.concavity.searching.landscape import Landscape, is_symmetr
 from symloss.geometry.concavity.searching.refutation import class_counts, setting_of
 from symloss.geometry.risk import Origin, Risk
 from symloss.nodes import (
+    Binder,
     Maximum,
     N,
     P,
+    contains,
     substitute,
     unnamed,
+    write_out,
 )
 from symloss.nodes.settling import sign_of_solved
 
@@ -88,7 +92,10 @@ def _fault(expr: Expr, given: Given) -> str | None:
 
 def _is_zero_at_centre(expr: Expr, given: Given) -> bool:
     """A concave function that is not negative, and is zero inside the simplex, is zero."""
-    return signs_of(given.sized(substitute(expr, {P: 1 / N})), given) == Signs.ZERO
+    centre = given.sized(substitute(expr, {P: 1 / N}))
+    if given.n is not None and given.n <= MOST_CLASSES_WORKED_OUT and not contains(centre, Binder):
+        centre = write_out(centre, given.n)
+    return signs_of(centre, given) == Signs.ZERO
 
 
 def _settings(expr: Expr, given: Given) -> Iterator[tuple[Expr, Given, str]]:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import product
-from math import isclose
+from itertools import combinations, product
+from math import inf, isclose
+from typing import Any
 
-from sympy import And, Expr, Float, Piecewise, S, factor, oo, radsimp
+from sympy import And, Expr, Float, Integer, Piecewise, S, Symbol, factor, oo, radsimp
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import at_sample, is_positive, is_proved, sample_parameters
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import HIGHEST_DEGREE, dense_degree, size
-from symloss.algebra.tidy import tidy
+from symloss.algebra.tidy import tidy, undominated
 from symloss.errors import SymlossError
 from symloss.geometry.concavity.proving.conditions import simplified
 from symloss.geometry.concavity.searching.landscape import (
@@ -43,7 +44,17 @@ from symloss.geometry.mixability.survey import (
     summit_of,
 )
 from symloss.geometry.risk import Origin, Risk
-from symloss.nodes import Aggregate, Binder, N, contains, depends_on, evaluate, unnamed
+from symloss.nodes import (
+    Aggregate,
+    Binder,
+    Maximum,
+    N,
+    Vector,
+    contains,
+    depends_on,
+    evaluate,
+    unnamed,
+)
 from symloss.nodes.unsolved import settled_value
 
 DIGITS = 8
@@ -53,6 +64,7 @@ _MOST_CLASSES_SINGLED_OUT = 6
 _MOST_SYMBOLIC_CLASSES = 200
 _LARGEST_RATIONALISED = 60
 _GROWTH = 1000
+_FAR = 1000
 
 
 def mixability(risk: Risk) -> Expr:
@@ -167,8 +179,12 @@ def _vertex_lines(expr: Expr, given: Given) -> Iterator[Expr]:
 
 
 def _with_symbols(expr: Expr, given: Given) -> Expr:
-    """Take the sharpness of an edge, unless the search beats it at a sample of the symbols."""
-    found = sharpness_of_curve(curve_between(expr, given, {0}, {1}), given)
+    """Take the sharpest edge, unless the search beats it at a sample of the symbols."""
+    has_others = not is_symmetric(expr) and (given.n or inf) <= _MOST_CLASSES_SINGLED_OUT
+    edges = combinations(range(given.fixed_n if has_others else 2), 2)
+    heights = [sharpness_of_curve(curve_between(expr, given, {j}, {k}), given) for j, k in edges]
+    known = dict.fromkeys(height for height in heights if height is not None)
+    found = oo if oo in known else Maximum(*undominated(known, given)) if known else None
     if found == oo or (found is not None and given.n == 2):
         return found
     counts = [n for n in class_counts(expr, given) if n <= _MOST_SYMBOLIC_CLASSES]
@@ -194,9 +210,11 @@ def _has_kink_at_every_count(expr: Expr, given: Given) -> bool:
 def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given, *, on_lines: bool) -> bool:
     n = given.n or 2
     samples = sample_parameters(expr, given, 3)
-    for values in samples:
+    for values in (*samples, *_far_samples(samples[:1], given)):
         landscape = Landscape(expr, values, block_sizes(expr, n))
         bound = evaluate(sharpness, values, n).item() * (1 + TOLERANCE)
+        if landscape.overflows and values not in samples:
+            continue  # Floats can tell nothing so far out.
         if (
             has_kink(landscape)
             or landscape.overflows
@@ -208,6 +226,15 @@ def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given, *, on_lines: bool) -
             if _highest_on_lines(member, Given(n)) > bound:
                 return False
     return bool(samples)
+
+
+def _far_samples(samples: list[dict[Symbol, Any]], given: Given) -> Iterator[dict[Symbol, Any]]:
+    """Yield the samples with one scalar made far larger or smaller, where that is allowed."""
+    for values, scale in product(samples, (Integer(_FAR), 1 / Integer(_FAR))):
+        for symbol in (symbol for symbol in values if not isinstance(symbol, Vector)):
+            far = values | {symbol: values[symbol] * scale}
+            if is_proved(at_sample(given.condition, far), Given(given.n)):
+                yield far
 
 
 def _numeric(landscape: Landscape, rough: Summit, seen: float) -> Expr:

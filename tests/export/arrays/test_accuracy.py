@@ -210,3 +210,8 @@ def test_a_power_of_parameters_may_overflow_on_its_way_to_a_root(a):
     loss, p = sl.from_risk("p1^a + 2 p2^a + 3 p3^a", where="0 < a < 1"), [0.2, 0.3, 0.5]
     # So close to a = 1, the peak is at the third vertex to hundreds of digits.
     np.testing.assert_allclose(loss.normalised().to_numpy()(p, a=a), loss.to_numpy()(p, a=a) / 3)
+
+
+def test_a_weighted_power_sum_becomes_a_maximum_at_an_infinite_exponent():
+    loss = sl.from_norm("(sum_i i abs(x_i)^a)^(1/a)", 2, where="a >= 1")
+    np.testing.assert_allclose(loss.to_numpy()([0.2, 0.3, 0.5], a=1), [1, 2, 2])

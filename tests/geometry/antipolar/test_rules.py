@@ -350,3 +350,8 @@ def test_the_antipolar_is_the_least_ratio_on_a_fine_grid(risk, n):
     points = np.column_stack([t, 1 - t])
     least = (points @ [1, 2] / loss.risk.to_numpy()(points)).min()
     assert loss.antipolar().homogenised.to_numpy()([1, 2]) == pytest.approx(least, rel=1e-4)
+
+
+def test_a_minimum_with_a_weight_of_zero_is_zero_everywhere():
+    with pytest.raises(sl.SymlossError, match="zero everywhere"):
+        sl.from_risk("min_i (abs(i - 2) p_i)", 4).antipolar()

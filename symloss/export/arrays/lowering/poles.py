@@ -104,14 +104,20 @@ def _zeros_of(divisor: Expr) -> tuple[Pole, ...]:
     return tuple(pole for pole in poles if divisor.xreplace({pole.parameter: pole.value}) == 0)
 
 
-def other_divisors(expr: Expr, given: Given) -> Iterator[tuple[Expr, Symbol, int]]:
-    """Yield the constants, such as ``a - b``, whose zeros are no known ``Pole``.
+def other_divisors(
+    expr: Expr, given: Given, known: list[Pole]
+) -> Iterator[tuple[Expr, Symbol, int]]:
+    """Yield the constants, such as ``a - b``, whose zeros are not the ``known`` poles.
 
     With each comes a parameter that moves it, and the side to which the condition lets that go.
     """
     for divisor in dict.fromkeys(part for part in singular_parts(expr) if is_constant(part)):
         parameters = parameters_of(divisor)
-        if parameters and not _zeros_of(divisor) and signs_of(divisor, given) not in Signs.NONZERO:
+        if (
+            parameters
+            and set(_zeros_of(divisor)).isdisjoint(known)
+            and signs_of(divisor, given) not in Signs.NONZERO
+        ):
             growth = divisor * derivative(divisor, parameters[0])
             yield divisor, parameters[0], -1 if is_nonnegative(-growth, given) else 1
 
