@@ -71,8 +71,10 @@ class Formula:
         if not values:
             return self
         old = self._definition
-        if self._derive_with is not None and (self.kind != "closed" or old.for_print):
-            # A root may have no limit that can be found, or a closed form at these values.
+        # A root may have no limit that can be found, or a closed form at these values. A weight's
+        # limit would leave out the point mass of a kink that appears there.
+        is_fragile = self.kind != "closed" or old.for_print or old.name == "weight"
+        if self._derive_with is not None and is_fragile:
             return self._derive_with(**values)
         n, bound = read_values(parameters_of(*old.parameters, old.given.condition), values)
         given = bound_given(old.given, n, bound)

@@ -95,7 +95,8 @@ class Loss:
     @cached_property
     def weight(self) -> Formula:
         """For two classes, minus the second derivative of the risk in the lone probability."""
-        return Formula(weight_definition(self.subs(n=self.n or 2)._risk))
+        risk = self.subs(n=self.n or 2)._risk
+        return Formula(weight_definition(risk), partial(_member, risk, "weight"))
 
     @cached_property
     def semi_inner_product(self) -> Formula:

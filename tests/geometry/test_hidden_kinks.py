@@ -185,3 +185,10 @@ def test_a_weight_needs_to_know_if_a_parameter_makes_a_kink():
 @pytest.mark.parametrize(("text", "weight"), [("min(p1 p2, 1/4)", 2), ("-max(p)^2 - min(p)^2", 4)])
 def test_pieces_that_only_touch_leave_no_dent_in_the_weight(text, weight):
     assert sl.from_risk(text, 2).weight("1/2") == weight
+
+
+def test_a_weight_is_refused_at_a_value_that_sharpens_the_risk_to_a_kink():
+    weight = sl.from_risk("2 - p1^2 - sqrt((p1 - 1/2)^2 + a)", 2, where="a >= 0").weight
+    assert weight("1/2", a=4) == Rational(5, 2)
+    with pytest.raises(sl.SymlossError, match="kink"):
+        weight.subs(a=0)
