@@ -110,7 +110,7 @@ class Polyhedral:
 
 
 @dataclass(frozen=True)
-class Conjugate(Polyhedral):
+class ConjugateSurrogate(Polyhedral):
     """``C(u) - u_y``, where ``C`` is the conjugate of the negated Bayes risk of an envelope.
 
     It has that Bayes risk. It ignores shifts along (1, ..., 1), so the last score is 0.
@@ -119,7 +119,7 @@ class Conjugate(Polyhedral):
     envelope: Envelope = field(compare=False)
 
     @classmethod
-    def of(cls, envelope: Envelope) -> Conjugate:
+    def of(cls, envelope: Envelope) -> ConjugateSurrogate:
         n = len(envelope.vertices[0].weights)
         conjugate = largest(
             Form(divided((vertex.risk, *vertex.weights[:-1]), sum(vertex.weights)))

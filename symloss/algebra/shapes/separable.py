@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Add, Expr, Mul, S, default_sort_key, sift
+from sympy import Add, Expr, Mul, S, default_sort_key
 
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.coefficients import settled
@@ -13,7 +13,16 @@ from symloss.algebra.shapes.spelling import affine_row, in_any_spelling, opened,
 from symloss.algebra.shapes.terms import Terms, is_entrywise, terms_of, total
 from symloss.algebra.terms import coordinates_in
 from symloss.algebra.tidy import cleaned
-from symloss.nodes import P, Stack, SumOver, Within, depends_on, substitute, symbols_of
+from symloss.nodes import (
+    P,
+    Stack,
+    SumOver,
+    Within,
+    depends_on,
+    split_factors,
+    substitute,
+    symbols_of,
+)
 
 
 @dataclass(frozen=True)
@@ -105,8 +114,8 @@ def _entrywise_term(kernel: Expr, coefficient: Expr) -> Term | None:
     if kernel is S.One:
         return Term(P, coefficient)
     if isinstance(kernel, SumOver) and is_entrywise(kernel.body):
-        moving, fixed = sift(Mul.make_args(kernel.body), lambda f: depends_on(f, P), binary=True)
-        return Term(Mul(*moving), Mul(coefficient, *fixed))
+        fixed, moving = split_factors(kernel.body, lambda factor: depends_on(factor, P))
+        return Term(moving, coefficient * fixed)
     coordinates = coordinates_in(kernel)
     if len(coordinates) != 1 or P in symbols_of(kernel):
         return None

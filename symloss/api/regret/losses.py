@@ -42,7 +42,7 @@ from symloss.regret.piecewise.expressions import (
 )
 from symloss.regret.piecewise.forms import values_at
 from symloss.regret.polyhedral.construction import calibrated_link
-from symloss.regret.surrogate import Conjugate, Polyhedral, make_polyhedral
+from symloss.regret.surrogate import ConjugateSurrogate, Polyhedral, make_polyhedral
 from symloss.regret.target import LossTable
 
 
@@ -99,14 +99,14 @@ class Target(Shown):
 
     def surrogate(self) -> Surrogate:
         """Return a consistent polyhedral surrogate, in ``n - 1`` coordinates."""
-        return Surrogate._of(Conjugate.of(self._table.envelope))
+        return Surrogate._of(ConjugateSurrogate.of(self._table.envelope))
 
     def link(self) -> Link:
         """Return a calibrated link for ``surrogate()``, whose constant is at most ``n``.
 
         It takes no search. ``best_link`` finds the least constant.
         """
-        return Link._of(calibrated_link(self._table, Conjugate.of(self._table.envelope)))
+        return Link._of(calibrated_link(self._table, ConjugateSurrogate.of(self._table.envelope)))
 
     def latex(self) -> str:
         """Return the losses as a LaTeX table."""

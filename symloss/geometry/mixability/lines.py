@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import pairwise
 from math import ceil, floor, log10
 from operator import or_
@@ -122,16 +122,14 @@ def sharpness_of_curve(curve: Expr, given: Given) -> Expr | None:
     """Return the supremum of ``-t (1 - t) f''(t)``, for a concave f of ``SHARE``."""
     if is_unbounded(curve, given):
         return oo
-    arcs = _arcs(curve, given)
-    if not arcs or any(sign_of(jump, given) != 0 for jump in slope_jumps(arcs)):
+    if not (arcs := _arcs_with_no_kink(curve, given)):
         return None
     return _supremum(arcs, [_bend(arc.slope) for arc in arcs], given)
 
 
 def sharpness_of_summand(summand: Expr, given: Given) -> Expr | None:
     """Return the supremum of ``-t f''(t)``, if f has no kink and it is reached by t = 1/2."""
-    arcs = _arcs(summand, given)
-    if not arcs or any(sign_of(jump, given) != 0 for jump in slope_jumps(arcs)):
+    if not _arcs_with_no_kink(summand, given):
         return None
     heights = []
     for half in (Range(0, Fraction(1, 2)), Range(Fraction(1, 2), 1)):
@@ -179,6 +177,12 @@ def has_corner(curve: Expr, given: Given) -> bool:
 
 def _arcs(curve: Expr, given: Given, shares: Range = _ALL_SHARES) -> list[Arc]:
     return (is_finite(curve) and arcs_of(curve, SHARE, shares, Inquiry(given))) or []
+
+
+def _arcs_with_no_kink(curve: Expr, given: Given) -> list[Arc]:
+    """Return the arcs if the slope is proved not to jump between them, and otherwise none."""
+    arcs = _arcs(curve, given)
+    return arcs if all(sign_of(jump, given) == 0 for jump in slope_jumps(arcs)) else []
 
 
 def _bend(slope: Expr) -> Expr:
@@ -283,6 +287,7 @@ def _zero_between(arc: Arc, residual: Expr, start: Fraction, end: Fraction) -> E
     return None
 
 
+@lru_cache(maxsize=64)
 def highest_seen(curve: Expr) -> float:
     """Return the greatest sharpness that a scan finds, on a curve with no other symbol."""
     if not is_finite(curve) or contains(curve, Binder):

@@ -154,8 +154,8 @@ def _trial_reports(
             yield p, far, tuple(Rational(x + size * d) for x, d in zip(digits, idle, strict=True))
     for p in (to_numbers(unit(k, len(problem.p))) for k in range(len(problem.p))):
         u = _at(best, p)
-        for k, step in product(range(len(u)), (_NEAR**3, -(_NEAR**3))):
-            if all(map(is_finite, u)):
+        if all(map(is_finite, u)):
+            for k, step in product(range(len(u)), (_NEAR**3, -(_NEAR**3))):
                 yield p, u, (*u[:k], u[k] + step, *u[k + 1 :])
 
 
