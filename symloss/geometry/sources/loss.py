@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import mpmath
@@ -61,6 +63,8 @@ _SLOPE_POINTS = 4
 _MOST_SUSPECTS = 16
 _MOST_CLASSES_BESIDE_KINKS = 100
 _STEP_DIGITS = (2, 4, 8, 16, 28)
+_DEPTHS = (20, 60, 200, 1000, 4000)
+_FEW_CLASSES, _MOST_DIGITS_IN_ALL = 5, 60_000
 
 
 def risk_of_loss(loss: Expr, typed: Expr, given: Given) -> Risk:
@@ -78,7 +82,7 @@ def risk_of_loss(loss: Expr, typed: Expr, given: Given) -> Risk:
     step = Step("The Bayes risk is the expected loss of the honest report.", "L", risk.expr)
     risk = replace(risk, steps=(step,))
     if not (is_gradient := _are_equal(loss, derived, risk.given)):
-        for setting in settings(loss, risk.given):
+        for setting in settings(loss, risk.given, is_thorough=True):
             _refuse_pairs(loss, setting, _downhill_pairs(loss, derived, setting))
     if not (require_limits_on_boundary(typed, risk.given) and is_gradient):
         reason = f"{risk.properness.reason} A search found no report that beats the honest one."
@@ -217,15 +221,31 @@ def _downhill_pairs(loss: Expr, derived: Expr, setting: Setting) -> Iterator[tup
     suspects = np.flatnonzero(np.ptp(own - wanted, axis=1) > 1e-9 * np.abs(own).max(axis=1))
     # Floats miss a small gap, so a few plain points are tried to many digits in any case.
     plain = _simple_points(setting.n)[-_SLOPE_POINTS:]
-    for report in (*plain, *(reports[k] for k in suspects[:_MOST_SUSPECTS])):
-        with PRECISION_LOCK, mpmath.workdps(_DIGITS):
+    deep = _beside_faces(setting.n)
+    for report in (*plain, *(reports[k] for k in suspects[:_MOST_SUSPECTS]), *deep):
+        with PRECISION_LOCK, mpmath.workdps(_DIGITS + _depth(report)):
             own, wanted = (_vectors(e, setting, report, precise=True) for e in (loss, derived))
             gap = own - wanted
         low, high = int(np.argmin(gap)), int(np.argmax(gap))
-        if gap[high] - gap[low] > _NEGLIGIBLE:
-            for step in (report[high] / 10**digits for digits in _STEP_DIGITS):
+        if gap[high] - gap[low] > _NEGLIGIBLE * (1 + abs(own[high]) + abs(own[low])):
+            for step in (min(report[high], report[low]) / 10**digits for digits in _STEP_DIGITS):
                 moves = {low: step, high: -step}
                 yield tuple(q + moves.get(k, S.Zero) for k, q in enumerate(report)), report
+
+
+def _beside_faces(n: int) -> Iterator[Point]:
+    """Yield points with one very rare class, where a cap on an unbounded loss comes into play."""
+    depths = (depth for depth in _DEPTHS if depth * n <= _MOST_DIGITS_IN_ALL)
+    for depth, rare in product(depths, (0, n - 1) if n > _FEW_CLASSES else range(n)):
+        others = _normalised([(k + 1) * (k != rare) for k in range(n)])
+        share = Rational(1, 10**depth)
+        yield tuple(share if k == rare else q * (1 - share) for k, q in enumerate(others))
+
+
+def _depth(point: Point) -> int:
+    """Return about how many zeros the least entry starts with."""
+    least = min(point)
+    return max(0, int((least.q.bit_length() - least.p.bit_length()) * math.log10(2)))
 
 
 def _beside_kinks(loss: Expr, setting: Setting) -> Iterator[Point]:
@@ -248,11 +268,12 @@ def _beside_kinks(loss: Expr, setting: Setting) -> Iterator[Point]:
 def _refuse_pairs(loss: Expr, setting: Setting, pairs: Any) -> None:
     """Raise at the first (truth, report) at which the report wins, to many digits."""
     for truth, report in pairs:
-        with PRECISION_LOCK, mpmath.workdps(_DIGITS):
+        depth = _depth(truth)
+        with PRECISION_LOCK, mpmath.workdps(_DIGITS + depth):
             vectors = _vectors(loss, setting, [truth, report], precise=True)
             honest, other = vectors @ [mpmath.mpf(q.p) / q.q for q in truth]
             gain = honest - other
-        if gain > _NEGLIGIBLE * (1 + abs(honest)):
+        if gain * 10**depth > _NEGLIGIBLE * (1 + abs(honest)):
             advice = (
                 "Lower is better, so negate a score; or give from_risk a risk to get a proper loss."
             )

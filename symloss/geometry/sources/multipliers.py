@@ -20,6 +20,7 @@ from symloss.nodes import (
     Named,
     P,
     ProductOver,
+    Root,
     RunningSum,
     SumOver,
     Vector,
@@ -64,7 +65,7 @@ def support_point(excess: Expr, given: Given) -> Expr | None:
     if free is None:
         return None
     if kink != 0:
-        return _by_root(free, summand, steepness, Maximum(P * _PRICE, kink), S.Zero)
+        return _by_root(free, summand, steepness, Maximum(P * _PRICE, kink), S.Zero, given)
     point = _unclipped(substitute(free, {_SLOPE: P * _PRICE}), summand, given)
     if point is not None and (is_nonnegative(point, given) or _fits(summand, edge, given)):
         return point
@@ -73,7 +74,7 @@ def support_point(excess: Expr, given: Given) -> Expr | None:
     flattest = limit_or_nan(far, _PRICE, given) if edge is S.Infinity else S.Zero
     if not is_finite(flattest):
         return None
-    return _by_root(free, summand, steepness, P * _PRICE, MaxOver(flattest / P))
+    return _by_root(free, summand, steepness, P * _PRICE, MaxOver(flattest / P), given)
 
 
 def _summand(excess: Expr, given: Given) -> Expr | None:
@@ -170,10 +171,15 @@ def _fits(summand: Expr, edge: Expr, given: Given) -> bool:
     return is_nonnegative(tidy(given.sized(SumOver(least)) - least + at_zero, given), given)
 
 
-def _by_root(free: Expr, summand: Expr, steepness: Expr, slope: Expr, least: Expr) -> Expr:
+def _by_root(
+    free: Expr, summand: Expr, steepness: Expr, slope: Expr, least: Expr, given: Given
+) -> Expr:
     """A higher price lowers every entry, so it raises the sum."""
     at_zero = substitute(steepness, {X: 0})
     is_clipped = not at_zero.has(S.ComplexInfinity, S.Infinity, S.NaN)
     point = substitute(free, {_SLOPE: Minimum(slope, at_zero) if is_clipped else slope})
-    price = Crossing(_PRICE, SumOver(substitute(summand, {X: point})), least, S.Infinity)
+    # If the set may hold the origin, then no price need be high enough to leave it.
+    at_origin = given.sized(SumOver(substitute(summand, {X: 0})))
+    kind = Root if is_finite(at_origin) and not is_nonnegative(at_origin, given) else Crossing
+    price = kind(_PRICE, SumOver(substitute(summand, {X: point})), least, S.Infinity)
     return substitute(point, {_PRICE: Named("mu", price)})

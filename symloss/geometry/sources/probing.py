@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
+import mpmath
 import numpy as np
 from sympy import Basic, Rational, Symbol
 
@@ -16,7 +18,8 @@ from symloss.nodes import evaluate, is_vector, last_named_class
 Point = tuple[Rational, ...]
 
 _PARAMETER_SAMPLES = 4
-_MORE_CLASSES = (0, 1, 3)
+_LONGEST_SHOWN = 10**20
+_MORE_CLASSES, _MANY_MORE_CLASSES = (0, 1, 3), (10, 98, 1998)
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,13 @@ class Setting:
         return f" That is at {', '.join(chosen)}. If that is ruled out, say so in where=."
 
 
-def settings(expr: Basic, given: Given) -> list[Setting]:
+def settings(expr: Basic, given: Given, *, is_thorough: bool = False) -> list[Setting]:
     """Return a few settings that ``given`` allows, the smallest first."""
     least = max(2, last_named_class(expr))
+    extra = _MORE_CLASSES + _MANY_MORE_CLASSES * is_thorough
     found = [
         Setting(n, values)
-        for n in ([given.n] if given.n else [least + more for more in _MORE_CLASSES])
+        for n in ([given.n] if given.n else [least + more for more in extra])
         for sized in [Given(n, Given(n).sized(given.condition))]
         for values in sample_parameters([expr], sized, _PARAMETER_SAMPLES)
     ]
@@ -55,14 +59,26 @@ def settings(expr: Basic, given: Given) -> list[Setting]:
 
 def shown(point: Any) -> str:
     """Return a point as it stands in a message."""
-    entries = [str(x) if isinstance(x, Rational) else f"{x:.6g}" for x in point[:12]]
+    entries = map(_shown_entry, point[:12])
     return f"({', '.join(entries)}{', ...' * (len(point) > 12)})"
+
+
+def _shown_entry(entry: Any) -> str:
+    if not isinstance(entry, Rational):
+        return f"{entry:.6g}"
+    return str(entry) if entry.q < _LONGEST_SHOWN else _rounded(entry.evalf(), 6)
+
+
+def _rounded(number: Any, digits: int) -> str:
+    """Return a number to a few digits, though it may be too small for a float."""
+    is_tiny = 0 < abs(number) < sys.float_info.min
+    return mpmath.nstr(mpmath.mpf(number), digits) if is_tiny else f"{float(number):.{digits}g}"
 
 
 def beaten(truth: Point, report: Point, gain: Any, advice: str) -> ImproperLossError:
     """Return the error for a report that does better than the truth."""
     return ImproperLossError(
         f"The loss is not proper: when the truth is {shown(truth)}, reporting {shown(report)} "
-        f"beats the honest report by {float(gain):.3g}. {advice}",
+        f"beats the honest report by {_rounded(gain, 3)}. {advice}",
         (truth, report),
     )

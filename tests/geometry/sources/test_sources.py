@@ -94,6 +94,35 @@ def test_loss_that_is_improper_only_on_the_boundary_is_refused(text, n, partial)
     assert sum(p * (partial(truth, y) - partial(report, y)) for y, p in enumerate(truth)) > 0
 
 
+@pytest.mark.parametrize(
+    ("text", "n", "partial"),
+    [
+        ("min(-log(p_y), 100)", None, lambda p, y: min(-mpmath.log(p[y]), 100)),
+        ("min(-log(p_y), 100)", 300, lambda p, y: min(-mpmath.log(p[y]), 100)),
+        ("min(-log(p_y), 1000)", 3, lambda p, y: min(-mpmath.log(p[y]), 1000)),
+        ("-log(p_y + 1e-100)", None, lambda p, y: -mpmath.log(p[y] + mpmath.mpf("1e-100"))),
+        (
+            "-log(p_y) + max(0, n - 6) (p_y - sum(p^2))",
+            None,
+            lambda p, y: -mpmath.log(p[y]) + max(0, len(p) - 6) * (p[y] - mpmath.fdot(p, p)),
+        ),
+    ],
+)
+def test_loss_that_is_improper_only_far_out_is_refused(text, n, partial):
+    with pytest.raises(sl.ImproperLossError) as refusal:
+        sl.from_loss(text, n)
+    with mpmath.workdps(1100):
+        truth, report = ([mpmath.mpf(q.p) / q.q for q in p] for p in refusal.value.witness)
+        gaps = (partial(truth, y) - partial(report, y) for y in range(len(truth)))
+        assert mpmath.fdot(truth, gaps) > 0
+
+
+def test_a_set_that_may_hold_the_origin_does_not_promise_a_root():
+    loss = sl.from_set("sum(w_i exp(-x_i)) <= 1", where="w_i > 0").subs(w=["1/4", "1/4"])
+    assert "if nothing solves it" in " ".join(str(loss).split())
+    assert_allclose(losses_at(loss, [0.3, 0.7]), 0, atol=1e-15)
+
+
 def test_a_jump_on_the_boundary_is_neither_dropped_nor_proved_harmless():
     with pytest.raises(sl.SymlossError, match="jumps on the boundary"):
         sl.from_loss(f"{BRIER} + [p_y=0]")
