@@ -18,6 +18,7 @@ from symloss.algebra.decide.rational import NoRatioError, Polynomial, Ring, fact
 from symloss.algebra.decide.signs import Signs, union
 from symloss.exact.conversions import to_fmpq
 from symloss.nodes import (
+    INDEX,
     Coordinate,
     Entry,
     ExtremeOver,
@@ -97,6 +98,18 @@ def _by_structure(expr: Expr, case: Case, effort: int) -> Signs:
         case Extremum():
             return _of_extremum([of(arg) for arg in expr.args], expr.sign)
     return of(expr.args[0]) if isinstance(expr, _SIGN_KEEPING) else Signs.ANY
+
+
+def _by_end_classes(expr: Expr, case: Case, effort: int) -> Signs:
+    """A linear weight, such as ``n - i``, lies between its values for the first and last class."""
+    if not (expr.is_Add and {INDEX, N} <= symbols_of(expr)):
+        return Signs.ANY
+    slopes = [term / INDEX for term in expr.args if is_vector(term)]
+    if any(map(is_vector, slopes)):
+        return Signs.ANY
+    level = expr - Add(*(slope * INDEX for slope in slopes))
+    first, last = (signs_in(level + Add(*slopes) * end, case, effort - 1) for end in (1, N))
+    return union([first, last, first + last])
 
 
 def _of_wave(expr: Expr, case: Case, effort: int) -> Signs:
@@ -347,6 +360,7 @@ def _by_digits(expr: Expr, case: Case, effort: int) -> Signs:
 
 _RULES = (
     _by_structure,
+    _by_end_classes,
     _by_factors,
     _by_entries,
     _by_logarithms,

@@ -8,7 +8,14 @@ from functools import lru_cache
 import numpy as np
 from sympy import Expr, Integer, Rational, S, Symbol
 
-from symloss.algebra.decide import Signs, at_sample, is_positive, sample_parameters, signs_of
+from symloss.algebra.decide import (
+    Signs,
+    at_sample,
+    is_nonnegative,
+    is_positive,
+    sample_parameters,
+    signs_of,
+)
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, vector_parameters_of
 from symloss.algebra.limits import limit_from_above
@@ -21,11 +28,14 @@ from symloss.geometry.concavity.searching.landscape import Landscape, is_symmetr
 from symloss.geometry.concavity.searching.refutation import class_counts, setting_of
 from symloss.geometry.risk import Origin, Risk
 from symloss.nodes import (
+    INDEX,
     Binder,
     Maximum,
+    MinOver,
     N,
     P,
     contains,
+    subexpressions,
     substitute,
     unnamed,
     write_out,
@@ -85,7 +95,7 @@ def _fault(expr: Expr, given: Given) -> str | None:
         for formula, known, setting in _settings(expr, given):
             if fault := _negative_vertex(formula, known):
                 return f"{setting}{name} {fault}"
-    if _is_zero_at_centre(expr, given):
+    if _is_zero_at_centre(expr, given) or _has_weightless_minimum(expr, given):
         return f"{name} is zero everywhere. Add a positive constant, such as 1."
     return None
 
@@ -96,6 +106,18 @@ def _is_zero_at_centre(expr: Expr, given: Given) -> bool:
     if given.n is not None and given.n <= MOST_CLASSES_WORKED_OUT and not contains(centre, Binder):
         centre = write_out(centre, given.n)
     return signs_of(centre, given) == Signs.ZERO
+
+
+def _has_weightless_minimum(expr: Expr, given: Given) -> bool:
+    """Say whether it is zero as its minima give an end class no weight, whatever n is."""
+
+    def is_zero(node: MinOver) -> bool:
+        ends = (substitute(node.body, {INDEX: end}) for end in (S.One, given.sized(N)))
+        return any(end == 0 for end in ends) and is_nonnegative(node.body, given)
+
+    minima = (node for node in subexpressions(expr) if isinstance(node, MinOver))
+    zeros = dict.fromkeys(filter(is_zero, minima), S.Zero)
+    return bool(zeros) and _is_zero_at_centre(expr.xreplace(zeros), given)
 
 
 def _settings(expr: Expr, given: Given) -> Iterator[tuple[Expr, Given, str]]:

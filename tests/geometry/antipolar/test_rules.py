@@ -352,6 +352,9 @@ def test_the_antipolar_is_the_least_ratio_on_a_fine_grid(risk, n):
     assert loss.antipolar().homogenised.to_numpy()([1, 2]) == pytest.approx(least, rel=1e-4)
 
 
-def test_a_minimum_with_a_weight_of_zero_is_zero_everywhere():
+@pytest.mark.parametrize(
+    ("weight", "n"), [("abs(i - 2)", 4), ("(i - 1)", None), ("(n - i)", None), ("(i - 1)", 100)]
+)
+def test_a_minimum_with_a_weight_of_zero_is_zero_everywhere(weight, n):
     with pytest.raises(sl.SymlossError, match="zero everywhere"):
-        sl.from_risk("min_i (abs(i - 2) p_i)", 4).antipolar()
+        sl.from_risk(f"min_i ({weight} p_i)", n).antipolar()

@@ -189,3 +189,10 @@ def test_an_irrational_bound_rules_out_the_values_beyond_it():
     assert condition.subs(*condition.free_symbols, 2)
     with pytest.raises(sl.NotConcaveError):
         sl.from_risk("-log(sum(p^a))", 3, where="sqrt(5) < a < pi")
+
+
+@pytest.mark.parametrize("weight", ["(n + 1 - i)", "(n - i)", "(1 - i/n)"])
+def test_weights_that_fall_to_the_last_class_keep_their_sign(weight):
+    assert sl.from_risk(f"sum_i {weight} p_i (1 - p_i)").properness.status == "proved"
+    with pytest.raises(sl.NotConcaveError):
+        sl.from_risk(f"sum_i ({weight} - 3) p_i (1 - p_i)")
