@@ -28,7 +28,7 @@ def source(definition: Definition, backend: str = "numpy") -> str:
         raise SymlossError(f"There is no source for {backend!r}. Choose from {', '.join(RUNNERS)}.")
     program, module = Program(definition), Module()
     stages = Stages(program, is_differentiable=backend != "numpy")
-    names = [name for name in stages.names if stages.has_binder or name not in _NEED_SYMLOSS]
+    names = [name for name in stages.names if program.has_binder or name not in _NEED_SYMLOSS]
     for stage in names:
         module.add(stages.kernel(stage), SUMMARIES[stage])
     wanted = [(function.__module__, name) for name, function in module.functions.items()]

@@ -57,6 +57,12 @@ class Program:
         self.singularities.removable |= dict.fromkeys(poles.poles_outside_exponents(expr))
         self.lower = StableLowering(dict(pairs), self.singularities)
         self.expr, self.term = expr, scale * self.term_of(expr)
+        self.is_regret = definition.name == "regret" and self.risk is not None
+        self.is_nearly_singular = self.singularities.is_nearly_singular
+        self.is_scores = self.domains[-1] is Domain.SCORES
+        self.has_binder = nodes.contains(definition.expr, nodes.Binder)
+        self.is_link = definition.name == "inverse_link"
+        self.is_numeric_link = self.is_link and nodes.contains(definition.expr, nodes.Argmax)
         self.signature = self._signature()
         self.poles = [
             pole
@@ -106,7 +112,7 @@ class Program:
     def at_zeros(self) -> Expr | None:
         """A closed form for the points with a zero, unless it would cancel."""
         find = self.definition.at_zeros
-        return None if find is None or self.singularities.is_nearly_singular else find()
+        return None if find is None or self.is_nearly_singular else find()
 
     @cached_property
     def is_hard_on_faces(self) -> bool:
@@ -162,14 +168,14 @@ class Program:
 
     def _last_stages(self, steps: list[Term]) -> tuple[str, ...]:
         """Return, the quickest first, the stages for the rows that floats cannot vouch for."""
-        if nodes.contains(self.definition.expr, nodes.Binder):
+        if self.has_binder:
             # A solver would hide from wide numbers how its answer moves with a vanishing entry.
-            wide = ("wide",) if self.domains[-1] is Domain.SCORES and not self.skips_faces else ()
+            wide = ("wide",) if self.is_scores and not self.skips_faces else ()
             return (
                 *wide,
                 *["at_zeros"] * (self.at_zeros is not None),
                 *["exact_on_faces"] * self.is_hard_on_faces,
-                "precise" if self.singularities.is_nearly_singular else "trending",
+                "precise" if self.is_nearly_singular else "trending",
                 "exact",
             )
         is_long = len(self.points) > 1 or len(steps) > _SHORT_PROGRAM

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 
 from sympy import Abs, Add, Basic, Eq, Ge, Le
 from sympy.core.relational import Relational
@@ -12,8 +12,8 @@ from sympy.core.relational import Relational
 from symloss.algebra.definition import Domain
 from symloss.export.arrays import beyond_floats, contests, terms
 from symloss.export.arrays.beyond_floats import FORMULA, ROWS, WEIGHTS
+from symloss.export.arrays.doubting import Doubts
 from symloss.export.arrays.lowering.plain import Lowering
-from symloss.export.arrays.lowering.poles import NEAR
 from symloss.export.arrays.lowering.solving import blunt, unsolved
 from symloss.export.arrays.program import Program
 from symloss.export.arrays.rewrites import (
@@ -36,8 +36,6 @@ from symloss.export.arrays.terms import LABEL, ONE, Kernel, Term, apply
 from symloss.export.arrays.walking import in_order, replaced, rewritten
 from symloss.nodes import (
     Argmax,
-    Binder,
-    Root,
     SumOver,
     contains,
     subexpressions,
@@ -82,12 +80,7 @@ class Stages:
 
     def __init__(self, program: Program, *, is_differentiable: bool) -> None:
         self.program, self.is_differentiable = program, is_differentiable
-        self.is_regret = program.definition.name == "regret" and program.risk is not None
-        self.is_nearly_singular = program.singularities.is_nearly_singular
-        self.is_scores = program.domains[-1] is Domain.SCORES
-        self.has_binder = contains(program.definition.expr, Binder)
-        self.is_link = program.definition.name == "inverse_link"
-        self.is_numeric_link = self.is_link and contains(program.definition.expr, Argmax)
+        self._doubts = Doubts(program, is_differentiable=is_differentiable)
         has_faces = set(program.domains) <= {Domain.SIMPLEX, Domain.ORTHANT}
         is_used = {
             "quick_observed": program.signature.per_class,
@@ -97,7 +90,7 @@ class Stages:
             "at_zeros": program.at_zeros is not None,
             "gradient": is_differentiable and not contains(program.definition.expr, Argmax),
             "precise_change": is_differentiable,
-            "exact": self.has_binder,
+            "exact": program.has_binder,
             "allowed": bool(program.parameters or program.signature.condition),
         }
         self.names = tuple(name for name in SUMMARIES if is_used.get(name, True))
@@ -126,66 +119,55 @@ class Stages:
         # A derivative on a face is the careful kernel's.
         is_skipping = name.startswith("quick") or (name == "careful" and not self.is_differentiable)
         for point in points if is_skipping and self.program.skips_faces else ():
-            on_face = apply("not_finite" if self.is_scores else "not_positive", point)
+            on_face = apply("not_finite" if program.is_scores else "not_positive", point)
             results = _skipping(results, point, on_face, 1 if name == "careful" else 2)
         return Kernel(name, (*inputs, *self.program.parameters), results)
 
     def _quick(self, label: Term | None = None) -> list[Term]:
-        program = self.program
+        program, doubts = self.program, self._doubts
         term = rewritten(program.term, scaling.as_given)
         term = term if label is None else observed(term, label)
-        gain = _GAIN_OF_REGRET if self.is_regret else 1
-        term, cancels = quickly_watched(term, program.points[-1], gain, is_scores=self.is_scores)
-        inexact = [cancels, rewritten(self._too_close, scaling.as_given)]
-        inexact += self._beside_poles()
-        if self.has_binder and is_steep(term):
+        gain = _GAIN_OF_REGRET if program.is_regret else 1
+        term, cancels = quickly_watched(term, program.points[-1], gain, is_scores=program.is_scores)
+        inexact = [cancels, rewritten(doubts.too_close, scaling.as_given)]
+        inexact += doubts.beside_poles() + doubts.on_poles()
+        if program.has_binder and is_steep(term):
             inexact += [apply("cancels", *self._watched(term))]
         if program.forecast is not None and contains(program.forecast, Argmax):
             # An optimum is no more accurate than its terms, and a confident loss is far smaller.
             inexact += [apply("above", program.term_of(program.forecast), _CONFIDENT)]
-        inexact += self._far_leads()
-        inexact += [terms.TRUE] * self.is_nearly_singular
-        unsafe = [watching.loss_of_range(term), self._doubtful_points(), self._invalid_points(term)]
+        inexact += doubts.far_leads()
+        inexact += [terms.TRUE] * program.is_nearly_singular
+        unsafe = [
+            watching.loss_of_range(term),
+            doubts.doubtful_points(),
+            doubts.invalid_points(term),
+        ]
         unsafe += [unsolved(term), *[blunt(term)] * self.is_differentiable]
-        unsafe += [self._tiny_entries()] if self.is_regret else []
+        unsafe += [doubts.tiny_entries()] if program.is_regret else []
         # Powers are taken before the point is normalised, so its sum must be moderate.
-        unsafe += self._sums_beyond(_MODERATE_SUMS[self.is_differentiable])
-        inexact += self._sums_beyond(_PLAIN_SUM) if scaling.magnifies_scale(program.term) else []
+        unsafe += doubts.sums_beyond(_MODERATE_SUMS[self.is_differentiable])
+        inexact += doubts.sums_beyond(_PLAIN_SUM) if scaling.magnifies_scale(program.term) else []
         unsafe += [] if watching.is_bounded(term) else [apply("not_finite", term)]
         unsafe += [watching.infinite_slope(term)] if self.is_differentiable else []
         outputs = (term, watching.any_of(inexact), watching.any_of(unsafe))
         return economised(rewritten(output, scaling.ratios_spelt_out) for output in outputs)
 
-    def _beside_poles(self) -> list[Term]:
-        steps = map(self.program.lower.step_from, self.program.poles)
-        return [abs(step) < 1 / NEAR.q for step in steps]
-
-    def _far_leads(self) -> list[Term]:
-        """Find the rows of a link, or of its loss, in which the weights behind are in doubt."""
-        program, scores = self.program, self.program.points[-1]
-        if self.is_link:
-            test = far_leads.dwarfed if self.is_numeric_link else far_leads.cancels_behind
-            return [test(rewritten(program.term, scaling.as_given), scores)]
-        if program.forecast is None:
-            return []
-        link = rewritten(program.term_of(program.forecast), scaling.as_given)
-        return [far_leads.cancels_behind(link, scores), far_leads.nearly_alone(link, scores)]
-
     def _careful(self) -> list[Term]:
-        program = self.program
+        program, doubts = self.program, self._doubts
         point = program.points[-1]
         if program.forecast is None:
             value, unsafe = self._expanded(program.term, point, program.domains[-1])
             value, size = self._watched(value)
             size += self._size_beside_poles(value) + self._size_of_trace(program.term, point)
-            size += far_leads.size_of_error(value, point) if self.is_numeric_link else terms.ZERO
+            size += far_leads.size_of_error(value, point) if program.is_numeric_link else terms.ZERO
         else:
             value, unsafe, size = self._from_forecast(program.term_of(program.forecast))
-        if self.is_differentiable and self.has_binder:
+        if self.is_differentiable and program.has_binder:
             value, unsafe = self._off_poles(value, unsafe)
         value = terms.where(unsolved(value), terms.NAN, value)
         infinite = apply("not_finite", value)
-        if self.is_scores:
+        if program.is_scores:
             unsafe = watching.apart_from_masks(unsafe, point)
             if program.definition.name == "fenchel_young":
                 infinite = watching.apart_from_masks(infinite, point)
@@ -196,30 +178,22 @@ class Stages:
             # An infinity that comes from a zero is the limit. Any other may be an overflow.
             infinite &= ~apply("not_positive", point)
         size = terms.where(abs(value) < math.inf, size, terms.ZERO)
-        is_close = rewritten(rewritten(self._too_close, scaling.with_pivot), scaling.spelt_out)
+        is_close = rewritten(rewritten(doubts.too_close, scaling.with_pivot), scaling.spelt_out)
         is_undecided = contests.undecided(is_close, (*program.points, *program.parameters))
         size = terms.where(is_undecided, math.inf, size)
         # An error that cannot be told is a matter of range too.
         are_nan = (apply("below", term, -math.inf) for term in (value, size))
-        tests = [unsafe, infinite, *are_nan, self._doubtful_points()]
-        tests += [apply("extreme", total) for total in self._totals()]
+        tests = [unsafe, infinite, *are_nan, doubts.doubtful_points()]
+        tests += [apply("extreme", total) for total in doubts.totals()]
+        tests += [test & apply("above", abs(value), _SHAKY) for test in doubts.on_poles()]
         if "on_face" in self.names and program.used[-1].op == "normalised":
             # A square in the expansion may underflow, and then be divided by a difference.
-            tests += [rewritten(self._tiny_entries(), scaling.spelt_out)]
+            tests += [rewritten(doubts.tiny_entries(), scaling.spelt_out)]
         outputs = [value, watching.any_of(tests), size]
-        if self.is_regret and not self.is_differentiable:
+        if program.is_regret and not self.is_differentiable:
             outputs = remainders.unless_equal(outputs, *program.points)
-        outputs = with_known_signs(outputs, is_scores=self.is_scores)
+        outputs = with_known_signs(outputs, is_scores=program.is_scores)
         return outputs if self.is_differentiable else economised_safely(outputs)
-
-    @cached_property
-    def _too_close(self) -> Term:
-        """The rows in which floats may pick the wrong piece. Scores have no tiny entries."""
-        program = self.program
-        found = contests.contests_in(
-            program.expr, program.lower, is_differentiable=self.is_differentiable
-        )
-        return terms.FALSE if self.is_scores else contests.too_close(found, program.points[-1])
 
     def _expanded(self, term: Term, point: Term, domain: Domain) -> list[Term]:
         """Return a form of ``term`` that does not cancel, and the rows that may be out of range."""
@@ -229,11 +203,11 @@ class Stages:
         plain = rewritten(plain, zeros)
         regular = self._regular(rewritten(plain, edges.arcs_from_ends, edges.exp_of_lambert))
         outputs = [
-            self._from_risk(regular) if self.is_regret else regular,
+            self._from_risk(regular) if self.program.is_regret else regular,
             watching.loss_of_range(plain),
         ]
         # A solver's answer has no expansion, so that the parts would not cancel exactly.
-        is_closed = point is _FORECAST or not self.has_binder
+        is_closed = point is _FORECAST or not self.program.has_binder
         if domain is Domain.UNIT:
             outputs = anchors.near_ends(outputs, point)
         elif is_closed and len(in_order(outputs[0])) <= LARGEST_EXPANDED:
@@ -267,19 +241,25 @@ class Stages:
         return [value, unsafe | watching.loss_of_range(forecast), size]
 
     def _watched(self, result: Term) -> tuple[Term, Term]:
-        return watched(result, self.program.points[-1], self.program.term, is_scores=self.is_scores)
+        return watched(
+            result, self.program.points[-1], self.program.term, is_scores=self.program.is_scores
+        )
 
     def _size_of_trace(self, plain: Term, point: Term) -> Term:
         """An expansion that may drop a constant is no better than the formula as it stands."""
-        if self.is_regret or not self.program.leaves_trace:
+        if self.program.is_regret or not self.program.leaves_trace:
             return terms.ZERO
         plain = rewritten(plain, scaling.with_pivot, partial(edges.zero_log_zero, is_any=True))
-        size = watched(plain, point, plain, is_scores=self.is_scores and point is not _FORECAST)[1]
+        size = watched(
+            plain, point, plain, is_scores=self.program.is_scores and point is not _FORECAST
+        )[1]
         return rewritten(terms.where(size < math.inf, size, ONE), scaling.spelt_out)
 
     def _size_beside_poles(self, result: Term) -> Term:
         """No expansion reaches into a solver, which loses as many digits as a pole is near."""
-        steps = map(self.program.lower.step_from, self.program.poles if self.has_binder else ())
+        steps = map(
+            self.program.lower.step_from, self.program.poles if self.program.has_binder else ()
+        )
         return terms.add(*(abs(result) / (_POLE_TOLERANCE * abs(step)) for step in steps))
 
     def _off_poles(self, value: Term, unsafe: Term) -> tuple[Term, Term]:
@@ -318,9 +298,9 @@ class Stages:
     def _regular(self, term: Term) -> Term:
         """Remove the singularities in the parameters."""
         lower = self.program.lower
-        if self.is_nearly_singular:
+        if self.program.is_nearly_singular:
             term = anchors.near_simple_numbers(term)
-        if self.is_differentiable and self.has_binder:
+        if self.is_differentiable and self.program.has_binder:
             return term  # These expansions take jax minutes to compile, and stop short of a solver.
         for pole in self.program.poles:
             if len(in_order(term)) <= LARGEST_EXPANDED:
@@ -335,46 +315,6 @@ class Stages:
         gap = remainders.regret(self._regular(program.lower(program.risk)), *program.points)
         is_usable = remainders.are_close(*program.points) & (abs(gap) < math.inf)
         return terms.where(is_usable, gap, anchors.with_complement(term, program.points[0]))
-
-    def _totals(self) -> list[Term]:
-        """Return the sum of each point that is normalised."""
-        return [apply("total", *used.args) for used in self.program.used if used.args]
-
-    def _sums_beyond(self, limit: float) -> list[Term]:
-        ends = (("below", 1 / limit), ("above", limit))
-        return [apply(side, total, end) for total in self._totals() for side, end in ends]
-
-    def _tiny_entries(self) -> Term:
-        shares = self.program.used[-1]
-        return apply("extreme", terms.where(shares > terms.ZERO, shares, ONE))
-
-    def _doubtful_points(self) -> Term:
-        """Find the points whose zeros floats may misjudge."""
-        program, tests = self.program, []
-        has_jumps = self.is_nearly_singular or watching.jumps(program.term)
-        # An optimum has its value at a zero, but not its derivatives.
-        has_root = contains(program.definition.expr, Binder if self.is_differentiable else Root)
-        for domain, point in zip(program.domains, program.points, strict=True):
-            if domain is Domain.UNIT:
-                tests.append(apply("not_positive", point * (ONE - point)))
-            elif has_jumps or (has_root and domain is not Domain.SCORES):
-                tests.append(
-                    apply("not_finite" if domain is Domain.SCORES else "not_positive", point)
-                )
-            elif domain is not Domain.SCORES:
-                tests += [apply("not_positive", point) & test for test in self._beside_poles()]
-        return watching.any_of(tests)
-
-    def _invalid_points(self, term: Term) -> Term:
-        """Find the points that may be invalid, and that no other test would."""
-        tests = []
-        for domain, point in zip(self.program.domains, self.program.points, strict=True):
-            if domain in (Domain.ORTHANT, Domain.SCORES):
-                tests.append(apply("not_finite", point))
-            is_shown = not self.is_differentiable and watching.shows_negatives(term, point)
-            if domain in (Domain.ORTHANT, Domain.SIMPLEX) and not is_shown:
-                tests.append(apply("below", point, 0))
-        return watching.any_of(tests)
 
 
 def _skipping(outputs: tuple[Term, ...], point: Term, rows: Term, unsafe: int) -> tuple[Term, ...]:

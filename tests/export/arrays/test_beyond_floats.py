@@ -128,3 +128,19 @@ def test_a_closed_form_has_its_limits_without_flint(monkeypatch):
     monkeypatch.setattr(stage, "find_spec", lambda name: None)
     value = sl.brier().antipolar().to_numpy()([0, 1, 3])
     assert_digits(value, np.array([np.inf, 0.5, 0]))
+
+
+@pytest.mark.parametrize("divisor", ["a", "a^2", "(1 - exp(-a))"])
+def test_a_pole_that_does_not_cancel_gives_infinity(divisor):
+    loss = sl.from_risk(f"(1 - sum(p^2))/{divisor}", where="a >= 0")
+    assert list(loss.to_numpy()([0.2, 0.8], a=0)) == [np.inf, np.inf]
+
+
+def test_the_antipolar_of_a_risk_that_a_parameter_makes_zero_is_infinite():
+    antipolar = sl.from_risk("a (1 - sum(p^2))", where="a >= 0").antipolar()
+    assert antipolar.homogenised.to_numpy()([0.2, 0.8], a=0) == np.inf
+
+
+def test_a_divisor_that_vanishes_at_the_end_of_a_range_is_stepped_past():
+    antipolar = sl.from_risk("min(p) + a", where="0 <= a <= 1").antipolar()
+    assert list(antipolar.to_numpy()([0.2, 0.3, 0.5], a=0)) == pytest.approx([1, 1, 1])

@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, Rational, S, Symbol
 
-from symloss.algebra.decide import Signs, is_nonnegative, signs_of
+from symloss.algebra.decide import Signs, is_nonnegative, range_of, signs_of
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import is_constant, singular_parts
-from symloss.nodes import contains, derivative, subexpressions, symbols_of
+from symloss.exact.conversions import to_rational
+from symloss.nodes import (
+    contains,
+    derivative,
+    is_finite,
+    is_vector,
+    subexpressions,
+    substitute,
+    symbols_of,
+)
 
 NEAR = Rational(1, 256)
 """Closer than this to a singular value, a formula as written loses too many digits."""
@@ -120,6 +130,11 @@ def other_divisors(
         ):
             growth = divisor * derivative(divisor, parameters[0])
             yield divisor, parameters[0], -1 if is_nonnegative(-growth, given) else 1
+    # A divisor that holds the point, as max(a/x) does, may vanish at an end of a range.
+    for parameter in filterfalse(is_vector, parameters_of(expr)):
+        for (end, is_closed), side in zip(range_of(parameter, given).ends, (1, -1), strict=True):
+            if is_closed and not is_finite(substitute(expr, {parameter: to_rational(end)})):
+                yield parameter - to_rational(end), parameter, side
 
 
 def exponent_poles(exponent: Expr) -> list[Pole]:

@@ -28,6 +28,7 @@ _HEADWAY = 0.4
 """After those steps a value is given up, unless each drift is within this ratio of the last."""
 
 _SETTLED = 2.0**-40
+_LARGE = 2.0**20
 _PLUNGE = 40
 """A value that moves by this power of e, as the step is squared, is on its way to 0 or infinity."""
 
@@ -150,6 +151,8 @@ def _limits(kernel: Any, pairs: list[tuple[str, Any]], width: int, trusts_trend:
     if pairs[0][0] == "unit" and len(rows := np.flatnonzero(np.isnan(out[:, 0]) & ~is_edge)):
         is_edge[rows] = True  # On a line, 0/0 inside is a limit too.
         out[rows] = at(0, rows)
+    # A large value may be an infinite one, at a parameter that took a step from its pole.
+    is_edge |= (abs(out) > _LARGE).any(axis=1)
     is_open, drifts = is_edge[:, None] & ~np.isnan(out), np.full((2, *out.shape), math.nan)
     for squarings in range(1, _MOST_STEPS[trusts_trend]):
         rows = np.flatnonzero(is_open.any(axis=1))
