@@ -107,11 +107,16 @@ def _compare(relation: str, left: Expr, right: Expr) -> Boolean:
         is_high = node.base.is_Add and node.exp.is_Integer and node.exp > _MOST_COMPARED_POWER
         if is_high and any(symbol.is_positive for symbol in node.base.free_symbols):
             raise Fault(f"In a condition, a sum's power may be at most {_MOST_COMPARED_POWER}.")
-    return Rel(*sides, relation, evaluate=not (_is_free(left) and right.is_Rational))
+    return Rel(*sides, relation, evaluate=not _is_open(left, right))
+
+
+def _is_open(left: Expr, right: Expr) -> bool:
+    """Say whether sympy, which would take a millisecond to try, cannot compare two sides."""
+    return _is_free(left) and left != right and (right.is_Rational or _is_free(right))
 
 
 def _indicator(test: Boolean) -> Expr:
-    is_open = test.is_Relational and _is_free(test.lhs) and test.rhs.is_Rational
+    is_open = test.is_Relational and _is_open(test.lhs, test.rhs)
     return Piecewise((1, test), (0, True), evaluate=not is_open)
 
 
