@@ -26,8 +26,11 @@ from symloss.nodes import (
     cumulative,
     depends_on,
     is_vector,
+    last_named_class,
     mapped,
+    subexpressions,
 )
+from symloss.nodes.base import mixes_classes
 
 _LARGEST_EXPANDED = 600
 
@@ -73,8 +76,13 @@ def _folded(expr: Expr, n: int) -> Expr:
 
 def _generic(part: Expr, position: int) -> Expr:
     """Return what ``part`` does to its one coordinate, as a function of ``P``."""
-    # An aggregate inside ``part`` holds P, never the coordinate, so this captures nothing.
     return part.xreplace({P.at(position): P})
+
+
+def can_range_over_classes(part: Expr) -> bool:
+    """Say whether a vector can stand for the coordinates, with no aggregate or vector to meet."""
+    enclosing = (node for node in subexpressions(part) if mixes_classes(node))
+    return not is_vector(part) and not any(map(last_named_class, enclosing))
 
 
 def _gathered(node: Expr, combine: Any, n: int) -> Expr:
@@ -82,7 +90,7 @@ def _gathered(node: Expr, combine: Any, n: int) -> Expr:
     groups: dict[object, dict[int, list[Expr]]] = {}
     kept = []
     for part in combine.make_args(node) if combine in (Add, Mul) else node.args:
-        if len(positions := _positions(part)) == 1 and not is_vector(part):
+        if len(positions := _positions(part)) == 1 and can_range_over_classes(part):
             group = groups.setdefault(
                 _outline(part.as_base_exp()[0] if combine is Mul else part), {}
             )
@@ -171,7 +179,7 @@ def _without_pairs(total: Expr, n: int) -> Expr:
         classes = [_positions(part) for part in factors]
         if [len(found) for found in classes] == [1, 1] and classes[0] != classes[1]:
             first, second = (_generic(f, k) for f, (k,) in zip(factors, classes, strict=True))
-            if first == second:
+            if first == second and can_range_over_classes(term):
                 groups.setdefault((scale, first), []).append(term)
     for (scale, f), terms in groups.items():
         if len(terms) == comb(n, 2):
@@ -181,7 +189,7 @@ def _without_pairs(total: Expr, n: int) -> Expr:
 
 def _folded_running(expr: Expr, n: int) -> Expr:
     """Fold a sum of like terms, one for each of the first n - 1 cumulative probabilities."""
-    if n < 4 or not expr.is_Add:
+    if n < 4 or not expr.is_Add or not can_range_over_classes(expr):
         return expr
     bodies: dict[int, Expr] = dict.fromkeys(range(n), S.Zero)
     for term in expr.args:

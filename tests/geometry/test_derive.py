@@ -208,3 +208,9 @@ def test_a_value_is_in_the_symbols_that_were_given():
 def test_a_running_sum_may_use_its_index_again_inside():
     typed = sl.from_risk(r"\sum_k \sum_{i \le k} p_i (1 - \sum_{i \le k} p_i)")
     assert typed(["1/2", "1/4", "1/4"]) == sl.ranked_probability()(["1/2", "1/4", "1/4"])
+
+
+def test_a_product_of_an_even_number_of_classes_may_be_negative():
+    risk = sl.from_risk("1 - sum(p^2) - abs(prod(p - 1/4))/100", 4).risk
+    expected = Rational(48, 100) - Rational(9, 20) * Rational(3, 20) ** 3 / 100
+    assert risk(["7/10", "1/10", "1/10", "1/10"]) == expected

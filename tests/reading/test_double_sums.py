@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from symloss import from_risk
 from symloss.errors import SymlossError
 from symloss.nodes import P, evaluate
 from symloss.reading import read_risk
@@ -45,6 +46,21 @@ def test_double_sum_has_the_value_of_its_loops(seed):
 )
 def test_a_sign_or_a_scale_does_not_hide_the_short_form(text, same):
     assert read_risk(text) == read_risk(same)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4])
+@pytest.mark.parametrize(
+    "body", ["(p[i] + p[j])**0.5", "p[i]*p[j]/(p[i] + p[j])", "min(p[i], 2*p[j])**0.5"]
+)
+def test_a_double_sum_that_does_not_part_is_not_taken_for_its_diagonal(body, n):
+    text = f"sum({body} for i in range(1, n + 1) for j in range(1, n + 1))"
+    point = [k / (n * (n + 1) / 2) for k in range(1, n + 1)]
+    expected = eval(text, {"p": [None, *point], "n": n})
+    assert from_risk(text, n).risk.to_numpy()(point) == pytest.approx(expected)
+
+
+def test_pairs_may_be_picked_by_alternatives():
+    assert from_risk("sum_{i,j: i < j or i > j} p_i p_j", 3) == from_risk("1 - sum(p^2)", 3)
 
 
 def test_a_choice_among_few_reports_is_a_list_of_their_costs():

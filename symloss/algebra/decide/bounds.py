@@ -121,7 +121,7 @@ def _computed(expr: Expr, case: Case) -> Range:
             part = of(expr.body) * Range.closed(1, of(N).high)
             return part & _UNIT if expr.body in SIMPLEX_VECTORS else part
         case ProductOver():
-            return _of_power(of(expr.body), of(N))
+            return _of_product(of(expr.body), of(N))
         case Share() | Lead() | Indicator() | Argmax():
             return _UNIT
         case Root():
@@ -194,6 +194,16 @@ def _of_power(base: Range, exponent: Range) -> Range:
     if 0 not in base:
         return inside
     return Range.hull([inside, Range.point(0), *([_ONE] if 0 in exponent else [])])
+
+
+def _of_product(factor: Range, count: Range) -> Range:
+    """The factors differ, so an even count of them may have either sign."""
+    if factor.low >= 0:
+        return _of_power(factor, count)
+    sizes = _of_power(abs(factor), count)
+    if factor.high <= 0 and count.low == count.high:
+        return -sizes if count.low % 2 else sizes
+    return Range.hull([sizes, -sizes])
 
 
 def _of_extreme_share(expr: ExtremeOver, case: Case) -> Range:

@@ -224,9 +224,7 @@ class Aggregator:
 
 def _is_over_pairs(body: Expr, tests: list[Boolean], first: Symbol, second: Symbol) -> bool:
     """Say whether this is a sum over i < j of a symmetric body: half of that over i != j."""
-    is_ordered = len(tests) == 1 and tests[0].canonical in (
-        Lt(first, second).canonical,
-        Lt(second, first).canonical,
-    )
+    orders = (Lt(first, second).canonical, Lt(second, first).canonical)
+    is_ordered = len(tests) == 1 and tests[0].is_Relational and tests[0].canonical in orders
     swap = {first: second, second: first}
     return is_ordered and signsimp(substitute(body, swap)) == signsimp(body)
