@@ -250,16 +250,14 @@ class Stages:
         if self.program.is_regret or not self.program.leaves_trace:
             return terms.ZERO
         plain = rewritten(plain, scaling.with_pivot, partial(edges.zero_log_zero, is_any=True))
-        size = watched(
-            plain, point, plain, is_scores=self.program.is_scores and point is not _FORECAST
-        )[1]
+        is_scores = self.program.is_scores and point is not _FORECAST
+        size = watched(plain, point, plain, is_scores=is_scores)[1]
         return rewritten(terms.where(size < math.inf, size, ONE), scaling.spelt_out)
 
     def _size_beside_poles(self, result: Term) -> Term:
         """No expansion reaches into a solver, which loses as many digits as a pole is near."""
-        steps = map(
-            self.program.lower.step_from, self.program.poles if self.program.has_binder else ()
-        )
+        program = self.program
+        steps = map(program.lower.step_from, program.poles if program.has_binder else ())
         return terms.add(*(abs(result) / (_POLE_TOLERANCE * abs(step)) for step in steps))
 
     def _off_poles(self, value: Term, unsafe: Term) -> tuple[Term, Term]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Add, Expr, S, Symbol, exp, log
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
-from symloss.algebra.fold import unified
+from symloss.algebra.fold import can_range_over_classes, unified
 from symloss.algebra.given import Given
 from symloss.algebra.inversion import invert
 from symloss.algebra.limits import limit_or_nan
@@ -88,7 +88,7 @@ def _summand(excess: Expr, given: Given) -> Expr | None:
         entry, *others = _entries(rest) or {None}
         if isinstance(rest, SumOver) and [entry, *others] == [X] and _is_entrywise(rest.body):
             shared += scale * rest.body
-        elif entry in own and not others:
+        elif entry in own and not others and can_range_over_classes(term):
             own[entry] += substitute(term, {entry: P})
         else:
             return None
@@ -167,19 +167,31 @@ def _fits(summand: Expr, edge: Expr, given: Given) -> bool:
     """Say whether no point with a negative entry can meet the condition, whatever the others."""
     if edge is S.Infinity:
         return False
-    least, at_zero = (substitute(summand, {X: end}) for end in (edge, S.Zero))
+    least, at_zero = substitute(summand, {X: edge}), _at_zero(summand, given)
+    if not is_finite(at_zero):
+        return at_zero is S.Infinity
     return is_nonnegative(tidy(given.sized(SumOver(least)) - least + at_zero, given), given)
+
+
+def _at_zero(function: Expr, given: Given) -> Expr:
+    """Return an entrywise function's limit at 0, which may be infinite; or else nan."""
+    limit = limit_or_nan(substitute(function, {X: _PRICE}), _PRICE, given)
+    return limit if is_finite(limit) or limit is S.Infinity else S.NaN
 
 
 def _by_root(
     free: Expr, summand: Expr, steepness: Expr, slope: Expr, least: Expr, given: Given
-) -> Expr:
+) -> Expr | None:
     """A higher price lowers every entry, so it raises the sum."""
-    at_zero = substitute(steepness, {X: 0})
-    is_clipped = not at_zero.has(S.ComplexInfinity, S.Infinity, S.NaN)
-    point = substitute(free, {_SLOPE: Minimum(slope, at_zero) if is_clipped else slope})
+    steepest = _at_zero(steepness, given)
+    if steepest is S.NaN:
+        return None
+    point = substitute(free, {_SLOPE: Minimum(slope, steepest) if is_finite(steepest) else slope})
     # If the set may hold the origin, then no price need be high enough to leave it.
-    at_origin = given.sized(SumOver(substitute(summand, {X: 0})))
-    kind = Root if is_finite(at_origin) and not is_nonnegative(at_origin, given) else Crossing
+    at_zero = _at_zero(summand, given)
+    is_outside = at_zero is S.Infinity or (
+        is_finite(at_zero) and is_nonnegative(given.sized(SumOver(at_zero)), given)
+    )
+    kind = Crossing if is_outside else Root
     price = kind(_PRICE, SumOver(substitute(summand, {X: point})), least, S.Infinity)
     return substitute(point, {_PRICE: Named("mu", price)})

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, Poly, S, expand, factor
+from sympy import Abs, Add, Basic, Expr, Mul, Piecewise, Poly, S, Symbol, expand, factor
 
 from symloss.algebra.branches import exact_pieces
 from symloss.algebra.decide import is_nonnegative, is_positive, sign_of
@@ -33,6 +33,7 @@ from symloss.nodes import (
     symbols_of,
 )
 
+_STEP = Symbol("step_", positive=True)
 _MOST_PLAIN_TERMS = 8
 _MOST_FACTORED = 300
 _GRID = np.linspace(0, 1, 1010)[1:-1]  # A prime number of cells misses simple fractions.
@@ -126,13 +127,31 @@ def _joined_pieces(branches: list[Piece], inside: Given) -> tuple[list[Expr], li
         slope = -_integral(branch, within)
         piece = LONE * slope + _integral(LONE * branch, within)
         if pieces:
-            rise, turn = (gap.subs(LONE, start) for gap in (pieces[-1] - piece, slopes[-1] - slope))
-            if not is_finite(rise + turn):
-                raise _pole()
+            rise, turn = (
+                _beside(before, start, -1, inside) - _beside(after, start, 1, inside)
+                for before, after in ((pieces[-1], piece), (slopes[-1], slope))
+            )
             piece, slope = piece + rise + turn * (LONE - start), slope + turn
         pieces.append(piece)
         slopes.append(slope)
     return pieces, slopes
+
+
+def _beside(curve: Expr, cut: Expr, side: int, inside: Given) -> Expr:
+    """Return the limit at a cut from one side, which must be finite."""
+    value = curve.subs(LONE, cut)
+    powers = (node for node in subexpressions(value) if node.is_Pow)
+    if is_finite(value) and all(power.base != 0 for power in powers):
+        return value
+    limit = limit_or_nan(curve.subs(LONE, cut + side * _STEP), _STEP, inside)
+    if limit.has(S.NaN, Piecewise):
+        raise SymlossError(
+            f"Whether the loss is finite at p = {cut} depends on the parameters. Bound them in "
+            f"where=: a power of abs(p - {cut}) needs an exponent above -1."
+        )
+    if not is_finite(limit):
+        raise _pole()
+    return limit
 
 
 def _integral(function: Expr, within: Given) -> Expr:

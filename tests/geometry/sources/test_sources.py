@@ -209,6 +209,43 @@ def test_loss_of_a_set_is_its_cheapest_point(text, slack):
     assert_allclose(losses_at(sl.from_set(text, 3), POINT), best.x, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("text", "height", "is_closed"),
+    [
+        ("x2 >= exp(-x1)", lambda x: np.exp(-x), True),
+        ("x2 >= exp(-2 x1) - 1/10", lambda x: np.exp(-2 * x) - 0.1, True),
+        ("x2 >= -log(1 - exp(-x1))", lambda x: -np.log(1 - np.exp(-x)), True),
+        ("x1 + log(x2 - 1) >= 0", lambda x: 1 + np.exp(-x), True),
+        ("2 x1 >= 1/(1 + x2)^2 + 1", lambda x: (2 * x - 1) ** -0.5 - 1, True),
+        ("sum(log(x - 1)) >= 0", lambda x: 1 + np.exp(-np.log(x - 1)), True),
+        ("sqrt(x1 - 1) + x2 >= 1", lambda x: 1 - np.sqrt(x - 1), True),
+        ("(x1 - 1)(x2 - 2) >= 3 and x1 >= 1", lambda x: 2 + 3 / np.sqrt(x - 1) ** 2, True),
+        ("sqrt(x1 x2 - 1) >= 1", lambda x: 2 / x, False),
+    ],
+)
+def test_loss_of_a_two_class_set_is_the_cheapest_point_of_its_edge(text, height, is_closed):
+    loss, across = sl.from_set(text, 2), np.linspace(1e-6, 9, 400_001)
+    assert (loss.properness.status == "proved") == is_closed
+    with np.errstate(all="ignore"):
+        edge = np.column_stack([across, np.maximum(height(across), 0)])
+    for point in ([0.9, 0.1], [0.6, 0.4], [0.1, 0.9]):
+        assert_allclose(losses_at(loss, point), edge[np.nanargmin(edge @ point)], atol=2e-3)
+
+
+def test_a_slope_that_is_infinite_at_zero_clips_nothing_whatever_the_parameter():
+    family = sl.from_set("sum(x^a + x) >= 1", where="0 < a < 1")
+    expected = losses_at(sl.from_set("sum(sqrt(x) + x) >= 1"), POINT)
+    assert_allclose(losses_at(family.subs(a="1/2"), POINT), expected)
+
+
+def test_a_weight_may_be_infinite_inside_only_where_it_can_be_integrated():
+    with pytest.raises(sl.SymlossError, match="exponent above -1"):
+        sl.from_weight("abs(p - 1/2)^(-a)", where="a > 0")
+    expected = mpmath.quad(lambda s: -s * mpmath.log(abs(s - 0.5)), [0, 0.5, 0.7])
+    loss = sl.from_weight("-log(abs(p - 1/2))")
+    assert_allclose(losses_at(loss, [0.3, 0.7])[0], float(expected))
+
+
 def test_set_whose_classes_differ_in_constants_has_a_closed_form():
     assert sl.from_set("1/(1 + x1) + 1/(2 + x2) <= 1/2").risk.kind == "closed"
 
