@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, S, acos, asin
+from sympy import Basic, Expr, S, acos, asin, ceiling, floor
 from sympy.core.symbol import Str
 
 from symloss.errors import SymlossError
@@ -112,7 +112,11 @@ class Within(Node):
 
     @classmethod
     def reduce(cls, body: Expr, first: Expr, last: Expr) -> Expr | None:
-        return body if body is S.Zero else None
+        if any(end.is_Rational and not end.is_Integer for end in (first, last)):
+            first = ceiling(first) if first.is_Rational else first
+            return Within(body, first, floor(last) if last.is_Rational else last)
+        is_empty = first.is_Integer and last.is_Integer and first > last
+        return S.Zero if body is S.Zero or is_empty else None
 
     def tangent(self, d: Tangent) -> Expr:
         return Within(d(self.args[0]), *self.args[1:])
@@ -128,6 +132,11 @@ class Within(Node):
         if not (first.is_number and last.is_number):
             raise SymlossError(f"Give values to the limits of the sum from {first} to {last}.")
         return write(body, position) if first <= position <= last else S.Zero
+
+    @property
+    def is_single(self) -> bool:
+        """Whether it covers just one class. From n/2 to n/2 there may be none."""
+        return self.args[1] == self.args[2] and bool(self.args[1].is_integer)
 
     def _eval_is_extended_nonnegative(self) -> bool | None:
         return self.args[0].is_extended_nonnegative or None

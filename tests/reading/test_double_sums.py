@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from sympy import Rational
 
 from symloss import from_risk
 from symloss.errors import SymlossError
@@ -67,3 +68,42 @@ def test_a_choice_among_few_reports_is_a_list_of_their_costs():
     listed, _ = read_risk("min_k sum_y p_y (y - k)^2", 3)
     costs = ", ".join(f"sum_y p_y (y - {k})^2" for k in (1, 2, 3))
     assert listed == read_risk(f"min({costs})", 3)[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        (r"\min_{q \in \{0, 0.5, 1\}} (p (1-q)^2 + (1-p) q^2)", "min(p, 1/4, 1 - p)"),
+        (r"\min_{v \in \{-1, 1\}} (p (1-v)^2 + (1-p) (1+v)^2)", "min(4 p, 4 (1 - p))"),
+        ("min(p*(1-q)**2 + (1-p)*q**2 for q in [0, 0.5, 1])", "min(p, 1/4, 1 - p)"),
+        (r"\sum_{k \in \{2, 5\}} (1 - \sum_i p_i^k)", "2 - sum(p^2) - sum(p^5)"),
+        (r"\sum_{k \in \{1.5, 2.5\}} (1 - \sum_i p_i^k)", "2 - sum(p^1.5) - sum(p^2.5)"),
+        ("sum(1 - sum(p**k) for k in [2, 2, 5])", "3 - 2 sum(p^2) - sum(p^5)"),
+        (r"\min_r \sum_i p_i [i \ne r]", "1 - max(p)"),
+        (r"\sum_{i \in [1, n]} p_i (1 - p_i)", "sum(p (1 - p))"),
+    ],
+)
+def test_an_index_takes_just_the_values_that_are_listed(text, same):
+    assert from_risk(text) == from_risk(same)
+
+
+def test_limits_that_are_fractions_hold_the_classes_between_them():
+    assert from_risk("1 - sum_{i <= n/2} p_i^2", 3).risk([2, 1, 1]) == Rational(3, 4)
+    assert from_risk("1 - sum_{i = n/2}^{n/2} p_i^2").risk([2, 1, 1]) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (r"\min_{q \in [0, 1]} (p (1-q)^2 + (1-p) q^2)", "real q"),
+        (r"\min_{0 \le q \le 1} (p (1-q)^2 + (1-p) q^2)", "real q"),
+        (r"\min_v (p_1 e^{-v} + p_2 e^v)", "real v"),
+        (r"\min_{t \in [1, n]} \sum_i p_i (i - t)^2", "real t"),
+        ("sum(1 - sum(p**k) for k in [2, 4])", "two values or a range"),
+        (r"\sum_{k \ge 1} \sum_i p_i (1 - p_i)^k / k", "no end"),
+        (r"\sum_{i \in \{1, 5\}} p_i (1 - p_i)", "beyond the classes"),
+    ],
+)
+def test_a_range_that_is_not_of_classes_is_never_taken_for_one(text, cause):
+    with pytest.raises(SymlossError, match=cause):
+        from_risk(text, 2)

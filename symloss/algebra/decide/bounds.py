@@ -244,6 +244,7 @@ def _of_partial_total(part: Within, case: Case) -> Range:
     body, first, last = part.args
     count, most = bounds(last - first + 1, case), case.ranges[N].high
     inside = count.low >= 1 and bounds(first, case).low >= 1 and bounds(N - last, case).low >= 0
+    inside &= bool(first.is_integer and last.is_integer)
     found = bounds(body, case) * (count if inside else Range.closed(0, most))
     if body not in SIMPLEX_VECTORS:
         return found

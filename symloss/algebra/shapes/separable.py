@@ -126,7 +126,7 @@ def _entrywise_term(kernel: Expr, coefficient: Expr) -> Term | None:
 
 def _added(weights: list[Expr], given: Given) -> Expr:
     """Add weights, in time linear in the number that belong to a single class."""
-    singles = [w for w in weights if isinstance(w, Within) and w.args[1] == w.args[2]]
+    singles = [w for w in weights if isinstance(w, Within) and w.is_single]
     if given.n is None or not singles:
         return settled(Add(*weights), given)
     entries = [S.Zero] * given.n

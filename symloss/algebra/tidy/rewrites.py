@@ -305,7 +305,7 @@ def _sum(node: SumOver, given: Given, expand: bool) -> Expr:
             return clause.rhs
     if body in (INDEX, INDEX**2):
         return N * (N + 1) / 2 if body == INDEX else N * (N + 1) * (2 * N + 1) / 6
-    if isinstance(body, Within) and body.args[1] == body.args[2]:
+    if isinstance(body, Within) and body.is_single:
         return Entry(body.args[0], body.args[1])
     if _is_known_vector(body, given):
         return write_out(node, given.fixed_n)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol
 
-from sympy import And, Expr, Integer, Lt, Ne, Piecewise, S, Symbol, signsimp
+from sympy import And, Expr, Lt, Ne, Piecewise, S, Symbol, signsimp
 from sympy.logic.boolalg import Boolean
 
 from symloss.nodes import MaxOver, N, Share, Stack, is_vector, substitute, symbols_of
@@ -54,6 +54,7 @@ class Aggregator:
         span = range_of(term, scope, self.facts.vectors)
         if not span.indices:
             return self._over_vector(term, span, scope)
+        self._require_classes(term, span, scope)
         if self._is_series(term, span) or (may_list and self._is_among_few_reports(term, span)):
             return self._written_out(term, span, scope)
         try:
@@ -80,7 +81,8 @@ class Aggregator:
             with self._opened([index]) as (scope, (symbol,)):
                 return entrywise(build(term, scope), symbol)
         except Inseparable:
-            entries = [build(term, scope) for scope, _ in self._points(Range([index], [], {}), {})]
+            classes = self._points(Range([index], [], {}, {}), {})
+            entries = [build(term, scope) for scope, _ in classes]
             return And(*entries) if is_condition else Stack(*entries)
 
     @contextmanager
@@ -122,11 +124,28 @@ class Aggregator:
         terms = body.walk(into_sums=False)
         return any(term.kind == "list" or term.value in self.facts.vectors for term in terms)
 
+    def _require_classes(self, term: Term, span: Range, scope: Scope) -> None:
+        """Refuse a listed position that is no class, which would otherwise be left out."""
+        for name in (name for name in span.listed if is_position(name, term)):
+            for item in span.listed[name]:
+                place = self.builder.expression(item, scope) + int(self.facts.from_zero)
+                is_inside = place.is_Integer and 1 <= place <= (self.builder.n or place)
+                if place.is_number and not is_inside:
+                    raise self._beyond_classes()
+
+    def _beyond_classes(self) -> Fault:
+        return Fault(f"This runs beyond the classes, which are 1 to {self.builder.n or 'n'}.")
+
     def _is_series(self, term: Term, span: Range) -> bool:
         """Say whether the indices are counters with numbers for limits, as in a sum of powers."""
         named = {name for condition in span.conditions for name in condition.names()}
         counters = not any(is_position(index, term) for index in span.indices)
-        return counters and named == set(span.indices)
+        is_listed = any(not is_position(index, term) for index in span.listed)
+        if not counters or named != set(span.indices):
+            return is_listed
+        if term.value in ("sum", "prod") and all(map(_is_lower_limit, span.conditions)):
+            raise Fault("This series has no end. Give an upper limit, or its closed form.", term.at)
+        return True
 
     def _is_among_few_reports(self, term: Term, span: Range) -> bool:
         """Say whether this is as ``min_k sum_y p_y c(y, k)``, which reads best as a list."""
@@ -160,7 +179,7 @@ class Aggregator:
             return test is not S.true
         beyond = self.builder.sized(end - N if side > 0 else 1 - end)
         if picks_classes and beyond.is_positive:
-            raise Fault(f"This runs beyond the classes, which are 1 to {self.builder.n or 'n'}.")
+            raise self._beyond_classes()
         if not (picks_classes or beyond.is_nonpositive):
             raise Inseparable
         return beyond != 0
@@ -189,12 +208,17 @@ class Aggregator:
                 yield scope, test
             return
         name, *rest = span.indices
-        first, last = self._ends(name, span, scope)
-        self.written += max(0, last - first + 1)
+        values: Any
+        if name in span.listed:
+            values = [self.builder.expression(item, scope) for item in span.listed[name]]
+        else:
+            first, last = self._ends(name, span, scope)
+            values = range(first, min(last, first + MAX_WRITTEN_OUT) + 1)
+        self.written += len(values)
         if self.written > MAX_WRITTEN_OUT:
             raise Fault(f"This has to be written out, in over {MAX_WRITTEN_OUT:,} terms. Lower n.")
-        for value in range(first, last + 1):
-            yield from self._points(span._replace(indices=rest), {**scope, name: Integer(value)})
+        for value in values:
+            yield from self._points(span._replace(indices=rest), {**scope, name: S(value)})
 
     def _ends(self, name: str, span: Range, scope: Scope) -> tuple[int, int]:
         shift, n, index = int(self.facts.from_zero), self.builder.n, Term("name", name)
@@ -220,6 +244,13 @@ class Aggregator:
     def _cannot_write(self) -> Exception:
         # The limits may become numbers once an outer sum is written out.
         return Inseparable() if self.open else Fault(_NEEDS_N)
+
+
+def _is_lower_limit(test: Term) -> bool:
+    """Say whether this is as ``k >= 1`` or ``0 < k``."""
+    if not test.is_call("<=", "<", ">=", ">"):
+        return False
+    return not test.parts[test.is_call(">=", ">")].names()
 
 
 def _is_over_pairs(body: Expr, tests: list[Boolean], first: Symbol, second: Symbol) -> bool:

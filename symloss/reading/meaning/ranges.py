@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
+
+from sympy import S
 
 from symloss.reading.faults import Fault
 from symloss.reading.syntax.spelling import RELATIONS
 from symloss.reading.syntax.terms import Term, call, number
+
+_WHOLE_NUMBER = re.compile(r"[ijklm]\W*\d*")
 
 
 class Range(NamedTuple):
@@ -17,18 +22,21 @@ class Range(NamedTuple):
     conditions: list[Term]
     entries: dict[str, Term]
     """The names that stand for the entries of a vector, as x does in ``for x in p``."""
+    listed: dict[str, tuple[Term, ...]]
+    """The values of each index that has them given one by one, as in ``k in {2, 5}``."""
 
 
 def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Range:
     """Read the range of ``over``, inside sums that have ``bound`` as their indices."""
-    found = Range([], [], {})
+    found, counted = Range([], [], {}, {}), set()
     for remark in _conjuncts(over.parts[1:]):
         if remark.kind == "name":
             # A sum "over p" is over its entries.
             is_whole = remark.value in vectors and remark.value not in over.subscripts()
             found.indices.extend([] if is_whole else [remark.value])
         elif remark.is_call("=", "in") and _is_new(remark.parts[0], found):
-            _declare(found, remark.parts[0], remark.parts[1], vectors)
+            _declare(found, remark.parts[0], remark.parts[1], over, vectors)
+            counted.add(remark.parts[0].value)
         elif remark.is_call(*RELATIONS, "in", "or", "not"):
             found.conditions.append(remark)
         else:
@@ -37,6 +45,9 @@ def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Ra
         found.indices.extend(_implied(over, found.conditions, bound))
     if len(set(found.indices)) < len(found.indices):
         raise Fault("An index is named twice here. Give each its own letter.", over.at)
+    for index in (index for index in found.indices if index not in counted):
+        if _may_be_real(index, over, found):
+            raise _real_variable(index, over)
     return found
 
 
@@ -45,6 +56,24 @@ def is_position(index: str, over: Term) -> bool:
     body = over.parts[0]
     limits = (limit for term in body.walk() if term.kind == "over" for limit in term.parts[1:])
     return index in body.subscripts() or any(index in limit.names() for limit in limits)
+
+
+def _may_be_real(index: str, over: Term, span: Range) -> bool:
+    """Say whether nothing shows the variable of an extreme to be a whole number."""
+    if over.value in ("sum", "prod") or is_position(index, over):
+        return False
+    tests = (term for term in over.walk() if term.is_call("=", "!="))
+    is_compared = any(Term("name", index) in test.parts for test in tests)
+    is_label = index in ("y", "y′") and not span.conditions
+    return not (is_compared or is_label or _WHOLE_NUMBER.fullmatch(index))
+
+
+def _real_variable(index: str, over: Term) -> Fault:
+    return Fault(
+        f"A {over.value} over a real {index} cannot be read. Give the risk that it comes to, or "
+        f"the loss to from_loss. For whole numbers write {index} = 1..n, or {index} in {{0, 1}}.",
+        over.at,
+    )
 
 
 def _conjuncts(terms: Collection[Term]) -> Iterator[Term]:
@@ -56,19 +85,35 @@ def _is_new(index: Term, found: Range) -> bool:
     return index.kind == "name" and index.value not in found.indices
 
 
-def _declare(found: Range, index: Term, values: Term, vectors: Collection[str]) -> None:
+def _declare(found: Range, index: Term, values: Term, over: Term, vectors: Collection[str]) -> None:
     if values.kind != "list" and set(values.names()) & set(vectors) and not _limits(values):
         found.entries[index.value] = values
         return
     found.indices.append(index.value)
+    if values.kind == "list" and len(values.parts) == 2 and "{" not in values.value:
+        values = _pair(index.value, values, over)
     if limits := _limits(values):
         found.conditions.extend((call("<=", limits[0], index), call("<=", index, limits[1])))
     elif values.kind == "list":
         found.conditions.append(call("or", *(call("=", index, item) for item in values.parts)))
+        is_set = "{" in values.value
+        found.listed[index.value] = tuple(dict.fromkeys(values.parts)) if is_set else values.parts
     elif values.kind == "name":
         found.conditions.append(call("in", index, values))
     elif values != number(1):
         raise Fault("Give both limits, as in sum_{i=2}^n.", values.at)
+
+
+def _pair(index: str, values: Term, over: Term) -> Term:
+    """Read ``[a, b]`` or ``(a, b)``, which may be two values or all that lie between."""
+    if over.value not in ("sum", "prod") and not is_position(index, over):
+        raise _real_variable(index, over)
+    first, last = values.parts
+    if first.kind == last.kind == "number" and last.value - first.value == 1:
+        return values
+    if values.value == "[]" and last.kind != "number":
+        return call("..", first, last)
+    raise Fault("This may be two values or a range. Write {1, 3} or 1..3.", values.at)
 
 
 def _limits(values: Term) -> tuple[Term, Term] | None:
@@ -80,11 +125,11 @@ def _limits(values: Term) -> tuple[Term, Term] | None:
         return [number(0), *parts][-2], call("+", parts[-1], number(-1))
     if values.kind != "list":
         return None
-    if values.value == "[]":
-        return [number(1), *parts][-2], parts[-1]
+    if values.value == "[]" and len(parts) == 1:
+        return number(1), parts[0]
     listed = parts[:-2] if parts[-2:][0].kind == "dots" else parts
-    first = listed[0].value if listed and listed[0].kind == "number" else None
-    if first is not None and all(term == number(first + k) for k, term in enumerate(listed)):
+    first = listed[0].value if listed and listed[0].kind == "number" else S.NaN
+    if first.is_Integer and all(term == number(first + k) for k, term in enumerate(listed)):
         return parts[0], parts[-1]
     return None
 

@@ -91,10 +91,10 @@ def _visit(term: Term, bound: set[str], found: Survey, limits: list[Term]) -> No
             found.last = max(found.last, int(parts[1].value))
         found.is_open |= "n" in parts[1].names()
     elif term.kind == "over":
-        indices, conditions, entries = range_of(term, bound, found.vectors)
+        indices, conditions, entries, listed = range_of(term, bound, found.vectors)
         bound = bound | {*indices, *entries}
         found.is_open |= not indices
-        for index in indices:
+        for index in (name for name in indices if name not in listed or is_position(name, term)):
             _note_limits(Term("name", index), term, conditions, bound - {index}, found, limits)
         parts = parts[:1]
     elif term.kind == "list" and term.value in ("[", "("):
