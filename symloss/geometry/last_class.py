@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Add, Basic, Dummy, Expr, Pow, S, log, sift
+from sympy import Add, Basic, Dummy, Expr, Pow, S, log, sift, sign
+from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import is_positive
 from symloss.algebra.given import Given
@@ -13,6 +14,7 @@ from symloss.errors import SymlossError
 from symloss.nodes import (
     INDEX,
     Entry,
+    Indicator,
     N,
     P,
     RunningSum,
@@ -22,6 +24,7 @@ from symloss.nodes import (
     mapped,
     subexpressions,
 )
+from symloss.nodes.base import mixes_classes
 
 _GAP = Dummy(positive=True)
 _HEAD, _TAIL = RunningSum(P, INDEX), RunningSum(P, -INDEX)
@@ -54,6 +57,8 @@ def _sum(body: Expr, first: Expr, last: Expr, given: Given) -> Expr:
         certain, last = _certain_term(body, _HEAD, N, given), N - 1
     if first == 1 and last in (N, N - 1) and not _is_smooth_in_full_tail(body, given):
         certain, first = certain + _certain_term(body, _TAIL, S.One, given), S(2)
+    for running, is_uncertain in ((_HEAD, last == N - 1), (_TAIL, first == 2)):
+        body = _short_of_one(body, running) if is_uncertain else body
     return certain + SumOver(body if (first, last) == (1, N) else Within(body, first, last))
 
 
@@ -61,19 +66,41 @@ def _is_smooth_in_full_tail(body: Expr, given: Given) -> bool:
     """Say whether the tail sum, where it is 1, leaves each base and argument of log positive."""
     curved = (node for node in subexpressions(body) if _is_curved(node) and node.has(_TAIL))
     return all(
-        isinstance(node, log | Pow) and is_positive(node.args[0].xreplace({_TAIL: 1}), given)
+        isinstance(node, log | Pow)
+        and is_positive(_at_own_class(node.args[0], _TAIL, S.One), given)
         for node in curved
     )
 
 
 def _certain_term(body: Expr, running: Expr, position: Expr, given: Given) -> Expr:
-    term = limit_from_above(Entry(body.xreplace({running: 1 - _GAP}), position), _GAP, given)
+    term = limit_from_above(Entry(_at_own_class(body, running, 1 - _GAP), position), _GAP, given)
     if term.has(S.Infinity, S.NegativeInfinity):
         raise SymlossError(
             f"{SumOver(body)} is infinite, as the cumulative probability of all the classes is 1. "
             "Stop the sum one class short."
         )
     return term
+
+
+def _at_own_class(expr: Basic, running: Expr, value: Expr) -> Any:
+    """Put a value for a running sum, but not where other classes use it. A test gets exactly 1."""
+    if expr == running:
+        return value
+    if mixes_classes(expr) and not isinstance(expr, Within):
+        return expr
+    inner = S.One if isinstance(expr, Boolean | Indicator | sign) else value
+    return mapped(expr, lambda arg: _at_own_class(arg, running, inner))
+
+
+def _short_of_one(expr: Basic, running: Expr) -> Any:
+    """Decide each test of a running sum against 1, at classes where it is less."""
+    if mixes_classes(expr):
+        return expr
+    if expr.is_Relational or isinstance(expr, Indicator | sign):
+        gap = expr.lhs - expr.rhs if expr.is_Relational else expr.args[0]
+        if gap in (running - 1, 1 - running):
+            return expr.xreplace({running: S.Zero})
+    return mapped(expr, lambda arg: _short_of_one(arg, running))
 
 
 def _without_strict_sums(expr: Basic) -> Any:

@@ -10,6 +10,8 @@ from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given, in_words
 
+Operation = Literal["antipolar", "combination", "normalised", "shifted", "m_sum", "dual_m_sum"]
+
 
 @dataclass(frozen=True)
 class Properness:
@@ -46,9 +48,9 @@ class Step:
 
 @dataclass(frozen=True)
 class Origin:
-    """The operation that made a risk from others, so that a substitution can run it again."""
+    """The operation or the source that made a risk, so that a substitution can run it again."""
 
-    operation: Literal["antipolar", "combination", "normalised", "shifted", "m_sum", "dual_m_sum"]
+    operation: Operation | Literal["set", "norm", "weight"]
     parts: tuple[Risk, ...]
     """The risks that it took. For an M-sum or its dual, the outer risk comes first."""
     arguments: tuple[Expr, ...] = ()

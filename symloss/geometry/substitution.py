@@ -11,13 +11,17 @@ from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.series.terms import NoLimitError
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.concavity import assess
-from symloss.geometry.derive import standard_form, with_classes
+from symloss.geometry.derive import standard_form
 from symloss.geometry.dual_m_sum import dual_m_sum
 from symloss.geometry.m_sum import combination, m_sum
 from symloss.geometry.normalise import normalised
 from symloss.geometry.risk import Origin, Risk
 from symloss.geometry.shift import shifted
-from symloss.nodes import Program, contains, unnamed
+from symloss.geometry.sources.norms import risk_of_norm
+from symloss.geometry.sources.set_checks import NoEdgeError
+from symloss.geometry.sources.sets import risk_of_clauses
+from symloss.geometry.sources.weight import risk_of_weight
+from symloss.nodes import unnamed
 
 
 def risk_parameters(risk: Risk) -> tuple[Symbol, ...]:
@@ -30,7 +34,7 @@ def risk_parameters(risk: Risk) -> tuple[Symbol, ...]:
 def substituted(risk: Risk, n: int | None, values: Values) -> Risk:
     """Return ``risk`` with the values put in.
 
-    A risk that an operation made is made again from its parts, since at particular values a
+    A risk that an operation or a source made is made again, since at particular values a
     better rule may apply, or the general formula may be singular.
     """
     own = risk_parameters(risk)
@@ -39,16 +43,32 @@ def substituted(risk: Risk, n: int | None, values: Values) -> Risk:
     if n == risk.n and not values:
         return risk
     declared = bound_given(risk.declared, n, values)
-    if risk.origin is None and not values and contains(risk.expr, Program):
-        # It came from a set or a norm, so it is concave as it is built. A search would be slow.
-        return with_classes(risk, n)
     if risk.origin is None:
         return _typed(risk, declared, values)
     try:
+        if not risk.origin.parts:
+            return _from_source(risk, risk.origin, declared, values)
         return _remade(risk.origin, risk.given, n, values)
+    except NoEdgeError:  # A set's formula still holds where its edge is beyond floats.
+        return _typed(risk, declared, values)
     except NoLimitError:
         # The whole may have a limit that its parts lack, as when a scaling tames a pole.
         return _typed(replace(risk, expr=unnamed(risk.expr), loss=None), declared, values)
+
+
+def _from_source(risk: Risk, origin: Origin, declared: Given, values: Values) -> Risk:
+    """A source was checked at only some values, and its rules may not reach the others."""
+    known = Given(declared.n, risk.declared.condition)
+    typed = [declared.sized(bound_expr(part, known, values)) for part in origin.arguments]
+    if origin.operation == "set":
+        return risk_of_clauses(typed, declared)
+    if origin.operation == "norm":
+        return risk_of_norm(typed[0], typed[1] if typed[1:] else None, declared)
+    try:
+        # The rules for integrals stop at a degree that the general formula may pass.
+        return replace(_typed(risk, declared, values), origin=Origin("weight", (), (*typed,)))
+    except NoLimitError:
+        return risk_of_weight(typed[0], declared)
 
 
 def _remade(origin: Origin, given: Given, n: int | None, values: Values) -> Risk:

@@ -214,3 +214,22 @@ def test_a_product_of_an_even_number_of_classes_may_be_negative():
     risk = sl.from_risk("1 - sum(p^2) - abs(prod(p - 1/4))/100", 4).risk
     expected = Rational(48, 100) - Rational(9, 20) * Rational(3, 20) ** 3 / 100
     assert risk(["7/10", "1/10", "1/10", "1/10"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "risk"),
+    [
+        ("-sum(F log(F/sum(F)))", lambda F: -(F * np.log(F / F.sum())).sum()),
+        ("3 - sum(abs(F - mean(F)))", lambda F: 3 - abs(F - F.mean()).sum()),
+        ("sum(sqrt(cumsum(F)))", lambda F: np.sqrt(F.cumsum()).sum()),
+        ("sum(sqrt(F + F_1))", lambda F: np.sqrt(F + F[0]).sum()),
+        ("sum_{k: F_k < 1} sqrt(F_k)", lambda F: np.sqrt(F[:-1]).sum()),
+        ("sum_{k: F_k != 1} sqrt(1 - F_k)", lambda F: np.sqrt(1 - F[:-1]).sum()),
+        ("sum_k [F_k < 1] (1 - F_k^2/2)", lambda F: (1 - F[:-1] ** 2 / 2).sum()),
+    ],
+)
+@pytest.mark.parametrize("n", [None, 3])
+def test_only_the_last_class_has_a_cumulative_probability_of_one(text, risk, n):
+    found = sl.from_risk(f"{text} where F = cumsum(p)", n).risk.to_numpy()
+    for point in ([0.5, 0.25, 0.25], [1, 0, 0]):
+        assert_allclose(found(point), risk(np.cumsum(point)))

@@ -247,3 +247,9 @@ def test_a_forecast_at_a_vertex_takes_the_limit_of_a_risk_that_is_undefined_ther
     want = [float(loss.risk([1, 0, 0][:n]) - score) for score in scores]
     assert_allclose([float(value) for value in loss.fenchel_young(scores)], want, atol=1e-30)
     assert_allclose(loss.fenchel_young.to_numpy()(scores), want)
+
+
+@pytest.mark.parametrize("risk", ["sum(p^a)", "p1^a + p2"])
+def test_a_two_class_link_is_a_distribution_where_a_parameter_makes_the_risk_straight(risk):
+    link = sl.from_risk(risk, 2, where="0 < a <= 1").inverse_link.to_numpy()
+    assert link([0, 0], a=1).sum() == pytest.approx(1)

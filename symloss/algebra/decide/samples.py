@@ -13,7 +13,7 @@ import numpy as np
 from sympy import And, Basic, Eq, Expr, Symbol, ordered
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.decide.bounds import bounds
+from symloss.algebra.decide.bounds import bounds, range_of
 from symloss.algebra.decide.facts import Case, cases_of
 from symloss.algebra.decide.ranges import Range
 from symloss.algebra.given import Given, parameters_of
@@ -24,6 +24,7 @@ SAMPLE_CLASSES = 3
 """The length of a vector parameter's value when the number of classes is not fixed."""
 
 _TRIES_A_SAMPLE = 40
+_NEAR_END = 100
 # None is 0, 1/2 or a whole number, where formulas tend to be singular or special.
 _DISTANCES = tuple(Fraction(k, 10) for k in (17, 3, 26, 7, 13, 43, 1, 9, 22, 74, 11, 4, 34))
 _SHARES = tuple(Fraction(k, 100) for k in (35, 70, 15, 55, 90, 45, 5, 80, 30, 65, 97))
@@ -39,6 +40,27 @@ def sample_parameters(
     """
     parts = [exprs] if isinstance(exprs, Basic) else exprs
     return [dict(found) for found in _samples(parameters_of(*parts, given.condition), given, count)]
+
+
+def ends_of(symbol: Symbol, given: Given) -> Iterator[tuple[Expr | None, Expr]]:
+    """Yield each finite end of a parameter's range, if it is closed, and a value just inside."""
+    span = range_of(symbol, given)
+    step = to_rational(min(span.high - span.low, 1)) / _NEAR_END
+    for (end, is_closed), inwards in zip(span.ends, (step, -step), strict=True):
+        if abs(end) != inf:
+            yield to_rational(end) if is_closed else None, to_rational(end) + inwards
+
+
+def samples_near_ends(expr: Basic, given: Given) -> list[dict[Symbol, Any]]:
+    """Return the first sample with each scalar in turn moved close to an end of its range."""
+    moved = (
+        sample | {symbol: inside}
+        for sample in sample_parameters(expr, given, 1)
+        for symbol in sample
+        if not isinstance(symbol, Vector)
+        for _, inside in ends_of(symbol, given)
+    )
+    return [each for each in moved if _holds(given.condition, each, given.n or SAMPLE_CLASSES)]
 
 
 def at_sample(expr: Expr, values: dict[Symbol, Any]) -> Expr:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cmp_to_key
 
-from sympy import And, Expr, Rational, S, Symbol, sign
+from sympy import And, Expr, Rational, S, Symbol, ordered, sign
 
 from symloss.algebra.kinks import NOT_SMOOTH
 from symloss.algebra.series.arithmetic import LENGTHS
@@ -30,6 +31,7 @@ from symloss.nodes import (
     fresh,
     is_vector,
     owner,
+    sign_of_number,
     subexpressions,
     symbols_of,
 )
@@ -193,4 +195,10 @@ def _kinks(residual: Expr, unknown: Symbol) -> list[Expr]:
             gap = (node.args[0] - node.args[1]).as_numer_denom()[0].as_poly(unknown)
             if gap is not None and gap.degree() == 1:
                 found.add(-gap.nth(0) / gap.nth(1))
-    return sorted(found)[:_MOST_KINKS]
+    numbers = (kink for kink in ordered(found) if sign_of_number(kink) is not None)
+    return sorted(numbers, key=cmp_to_key(_order))[:_MOST_KINKS]
+
+
+def _order(first: Expr, second: Expr) -> int:
+    """Sympy cannot compare numbers that hold a root or a program."""
+    return sign_of_number(first - second) or 0

@@ -54,7 +54,7 @@ def _by_origin(risk: Risk) -> Risk | None:
             joined = with_classes(known, risk.n)
             duality = "A dual M-sum's antipolar is the M*-sum of the antipolars (Theorem 63)."
             return replace(joined, steps=(Step(duality), *joined.steps))
-        case Origin("combination" | "normalised", (part,)) if part.origin is not None:
+        case Origin("combination" | "normalised", (part,)) if part.origin and part.origin.parts:
             sized = with_classes(part, risk.n)
             factor = match_multiple(risk.expr, sized.expr, risk.given)
             return None if factor is None else _divided(antipolar(sized), factor)

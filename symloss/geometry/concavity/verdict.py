@@ -5,13 +5,13 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import lru_cache
 from itertools import groupby
-from math import inf
 
 from sympy import Eq, Expr, Or, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import Range, decide, range_of, sample_parameters
 from symloss.algebra.decide.facts import cases_of
+from symloss.algebra.decide.samples import ends_of
 from symloss.algebra.given import Given, in_words, parameters_of
 from symloss.algebra.terms import size
 from symloss.errors import SymlossError
@@ -35,7 +35,6 @@ SAMPLES = 6
 """The number of values of the parameters at which a risk with no proof is searched."""
 
 _BISECTIONS, _MOST_BISECTIONS = 3, 10
-_NEAR_END = 100
 _LONGEST_QUOTED = 12
 _MOST_PARAMETERS_SPLIT = 2
 
@@ -91,12 +90,10 @@ def _ends(expr: Expr, given: Given) -> list[tuple[Symbol, Expr]]:
     symbol, *others = parameters_of(expr, given.condition)
     if others or isinstance(symbol, Vector):
         return []
-    span, values = range_of(symbol, given), []
-    step = to_rational(min(span.high - span.low, 1)) / _NEAR_END
-    for (end, is_closed), inwards in zip(span.ends, (step, -step), strict=True):
-        if abs(end) != inf:
-            is_usable = is_closed and is_finite(substitute(expr, {symbol: to_rational(end)}))
-            values.append(to_rational(end) + (0 if is_usable else inwards))
+    values = (
+        end if end is not None and is_finite(substitute(expr, {symbol: end})) else inside
+        for end, inside in ends_of(symbol, given)
+    )
     return [(symbol, value) for value in values if cases_of(given.also(Eq(symbol, value)))]
 
 

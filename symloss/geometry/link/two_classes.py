@@ -82,7 +82,9 @@ def of_two_classes(expr: Expr, given: Given) -> Conjugate | None:
         # Where the risk is straight, each root is the least of many, and they may not sum to 1.
         point = u / SumOver(u) if has_kinks else u
         if parameters_of(expr):  # At some value it may be straight from end to end.
-            point = piecewise((point, SumOver(u) > 0), (S.Half, True))
+            # With no kinks the sum is 1 or 0, though floats may stop a root just short of 0.
+            least = S.Zero if has_kinks else S.Half
+            point = piecewise((point, SumOver(u) > least), (S.Half, True))
     q, written = Named("q", point), write_out(expr, 2)
     ends = ((Entry(q, k), substitute(written, {P: path})) for k, path in _POINTS.items())
     return attained(q, at_forecast(expr, q, ends, given))

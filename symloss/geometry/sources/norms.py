@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import replace
 
+import mpmath
 import numpy as np
 from sympy import Expr, S, Symbol
 
@@ -12,7 +13,7 @@ from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.derive import make_risk
-from symloss.geometry.risk import Properness, Risk, Step
+from symloss.geometry.risk import Origin, Properness, Risk, Step
 from symloss.geometry.sources.dual_norms import dual_norm
 from symloss.geometry.sources.probing import Setting, settings, shown
 from symloss.nodes import (
@@ -31,10 +32,11 @@ from symloss.nodes import (
     is_vector,
     substitute,
 )
+from symloss.numeric.arithmetic import PRECISION_LOCK
 
 MAX_SIGNED_CLASSES = 3
 _LEVEL = Symbol("level_", positive=True)
-_SAMPLES = 300
+_SAMPLES, _SUSPECTS, _DIGITS = 300, 3, 30
 _TOLERANCE = 1e-9
 
 
@@ -46,6 +48,7 @@ def risk_of_norm(norm: Expr, centre: Expr | None, given: Given) -> Risk:
     tried = settings(norm, given)
     for setting in tried:
         _check(norm, setting)
+    origin = Origin("norm", (), (norm,) if centre is None else (norm, centre))
     if centre is None:
         centre = tidy(1 + 1 / given.sized(substitute(norm, {V: S.One})), given)
     linear = SumOver(centre * P) if is_vector(centre) else centre
@@ -56,13 +59,14 @@ def risk_of_norm(norm: Expr, centre: Expr | None, given: Given) -> Risk:
         # With parameters, only a search at some values has shown it to be a norm.
         if risk.properness.status != "proved" and not parameters_of(dual):
             risk = replace(risk, properness=verdict)
-        return replace(risk, steps=(step,))
+        return replace(risk, origin=origin, steps=(step,))
     is_absolute = all(_ignores_signs(norm, setting) for setting in tried)
     dual, farthest = _by_program(norm) if is_absolute else _by_orthants(norm, given.n)
     loss = centre - farthest
     verdict = Properness("checked", None, "a dual norm is convex, and a search found this a norm")
     expr = given.sized(SumOver(centre * P) - dual)
-    return Risk(expr, given, verdict, given.sized(loss), homogeneous=True, steps=(step,))
+    loss = given.sized(loss)
+    return Risk(expr, given, verdict, loss, homogeneous=True, origin=origin, steps=(step,))
 
 
 def _points(n: int) -> np.ndarray:
@@ -77,26 +81,39 @@ def _check(norm: Expr, setting: Setting) -> None:
     """Refuse a function that is seen to break one of the laws of a norm."""
     x = _points(setting.n)
     y = np.roll(x, 1, axis=0)
-    size, scaled, mirrored, other, joint = (
-        setting.at(norm, V, z) for z in (x, 3 * x, -x, y, x + y)
-    )
-    laws = {
-        "it is not a positive number at {x}": size > 0,
-        "it does not scale with x, at {x}": np.isclose(scaled, 3 * size, rtol=_TOLERANCE),
-        "it differs at {x} and its negative": np.isclose(mirrored, size, rtol=_TOLERANCE),
-        "the triangle inequality fails for {x} and {y}": ~(
-            joint > (size + other) * (1 + _TOLERANCE)
-        ),
-    }
-    for fault, holds in laws.items():
-        for k in np.flatnonzero(~holds)[:1]:
+    for fault, holds in _laws(norm, setting, x, y).items():
+        for k in np.flatnonzero(~holds)[:_SUSPECTS]:
+            # A high power overflows in floats.
+            with PRECISION_LOCK, mpmath.workdps(_DIGITS):
+                if _laws(norm, setting, x[[k]], y[[k]], precise=True)[fault].all():
+                    continue
             where = fault.format(x=shown(x[k]), y=shown(y[k]))
             raise SymlossError(f"This is not a norm: {where}. Give one like 'norm(x, 2)'.{setting}")
 
 
+def _laws(
+    norm: Expr, setting: Setting, x: np.ndarray, y: np.ndarray, *, precise: bool = False
+) -> dict[str, np.ndarray]:
+    """Return the rows at which each law holds, under what to say if it does not."""
+    size, scaled, mirrored, other, joint = (
+        setting.at(norm, V, z, precise=precise).astype(float) for z in (x, 3 * x, -x, y, x + y)
+    )
+    is_longer = joint > (size + other) * (1 + _TOLERANCE)
+    return {
+        "it is not a positive number at {x}": size > 0,
+        "it does not scale with x, at {x}": _are_close(scaled, 3 * size),
+        "it differs at {x} and its negative": _are_close(mirrored, size),
+        "the triangle inequality fails for {x} and {y}": ~is_longer,
+    }
+
+
 def _ignores_signs(norm: Expr, setting: Setting) -> bool:
     x = _points(setting.n)
-    return np.allclose(setting.at(norm, V, x), setting.at(norm, V, np.abs(x)), rtol=_TOLERANCE)
+    return bool(_are_close(setting.at(norm, V, x), setting.at(norm, V, np.abs(x))).all())
+
+
+def _are_close(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.isclose(first, second, rtol=_TOLERANCE, atol=0)
 
 
 def _by_program(norm: Expr) -> tuple[Expr, Expr]:

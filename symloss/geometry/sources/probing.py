@@ -11,6 +11,7 @@ import numpy as np
 from sympy import Basic, Rational, Symbol
 
 from symloss.algebra.decide import sample_parameters
+from symloss.algebra.decide.samples import samples_near_ends
 from symloss.algebra.given import Given
 from symloss.errors import ImproperLossError, SymlossError
 from symloss.nodes import evaluate, is_vector, last_named_class
@@ -28,6 +29,8 @@ class Setting:
 
     n: int
     values: dict[Symbol, Any]
+    is_extreme: bool = False
+    """Whether a parameter is by an end of its range, where floats may overflow."""
 
     def at(self, expr: Basic, vector: Symbol, points: Any, *, precise: bool = False) -> Any:
         """Evaluate ``expr`` with each row of ``points`` for ``vector``."""
@@ -54,7 +57,9 @@ def settings(expr: Basic, given: Given, *, is_thorough: bool = False) -> list[Se
     ]
     if not found:
         raise SymlossError(f"Found no values with {given.condition}. Give the parameters values.")
-    return found
+    n = found[0].n
+    ends = samples_near_ends(expr, Given(n, Given(n).sized(given.condition)))
+    return found + [Setting(n, values, is_extreme=True) for values in ends]
 
 
 def shown(point: Any) -> str:

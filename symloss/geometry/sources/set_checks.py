@@ -36,6 +36,10 @@ _FAR_LOG_SCALES = np.arange(-650.0, 651.0, 10)
 _RISES = (0.1, 1.0, 30.0, *(10.0**2**k for k in range(1, 9)))
 
 
+class NoEdgeError(SymlossError):
+    """No edge was found. There may be one beyond the range of floats."""
+
+
 def checked_edge(excess: Expr, parts: Sequence[Expr], setting: Setting) -> np.ndarray:
     """Return points on the edge of the set ``excess <= 0``, or refuse it.
 
@@ -71,7 +75,7 @@ def _edge_points(excess: Expr, setting: Setting) -> np.ndarray:
     if inside.all() or not inside.any():
         size = "every" if inside.any() else "no"
         fault = f"The condition holds at {size} x tried, from 1e-280 to 1e280, with {n} classes."
-        raise _refusal(fault, setting)
+        raise NoEdgeError(str(_refusal(fault, setting)))
     rays, inside = rays[inside.any(axis=0)], inside[:, inside.any(axis=0)]
     high = scales[inside.argmax(axis=0)]
     low = high - (scales[1] - scales[0])

@@ -6,7 +6,8 @@ signless ``V``: in ``X``, sympy would try to settle each inequality by finding r
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
@@ -25,12 +26,12 @@ from symloss.geometry.antipolar.rules import by_definition, by_structure
 from symloss.geometry.concavity import assess
 from symloss.geometry.concavity.proving.domain import INSIDE
 from symloss.geometry.derive import make_risk, standard_form
-from symloss.geometry.risk import Properness, Risk, Step
+from symloss.geometry.risk import Origin, Properness, Risk, Step
 from symloss.geometry.sources.graphs import risk_of_graph
 from symloss.geometry.sources.multipliers import support_point
 from symloss.geometry.sources.pieces import upper_pieces
 from symloss.geometry.sources.probing import settings
-from symloss.geometry.sources.set_checks import checked_edge
+from symloss.geometry.sources.set_checks import NoEdgeError, checked_edge
 from symloss.nodes import (
     Binder,
     Indicator,
@@ -61,8 +62,14 @@ _LEVEL = (
 
 def risk_of_set(condition: Boolean, given: Given) -> Risk:
     """Return the support function of a set that is convex and closed upward."""
-    stated = And.make_args(to_nnf(condition, False))
-    return _of_excesses([e for clause in stated for e in _binding(_excess(clause), given)], given)
+    return risk_of_clauses(map(_excess, And.make_args(to_nnf(condition, False))), given)
+
+
+def risk_of_clauses(excesses: Iterable[Expr], given: Given) -> Risk:
+    """Do the same for the ``X`` at which each of these is at most 0."""
+    origin = Origin("set", (), tuple(excesses))
+    clauses = [excess for clause in origin.arguments for excess in _binding(clause, given)]
+    return replace(_of_excesses(clauses, given), origin=origin)
 
 
 def _of_excesses(clauses: list[Expr], given: Given) -> Risk:
@@ -70,8 +77,9 @@ def _of_excesses(clauses: list[Expr], given: Given) -> Risk:
     domains = _domain(excess, given)
     is_level = True
     for setting in settings(excess, given):
-        edge = checked_edge(excess, [*map(MaxOver, domains + clauses)], setting)
-        is_level &= bool((setting.at(excess, X, 2 * edge[:1]) == 0).any())
+        with suppress(*[NoEdgeError] * setting.is_extreme):
+            edge = checked_edge(excess, [*map(MaxOver, domains + clauses)], setting)
+            is_level &= setting.is_extreme or bool((setting.at(excess, X, 2 * edge[:1]) == 0).any())
     if (gauge := _explicit_gauge(clauses, given)) is not None:
         return _from_antigauge(gauge, given)
     pieces = [piece for clause in clauses for piece in _pieces(clause, given)]

@@ -18,7 +18,7 @@ from symloss.algebra.terms import dense_degree, size
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.geometry.derive import loss_of, make_risk, standard_form
-from symloss.geometry.risk import Properness, Risk, Step
+from symloss.geometry.risk import Origin, Properness, Risk, Step
 from symloss.geometry.sources.beta_terms import without_beta_terms
 from symloss.geometry.sources.integration import MAX_DEGREE, antiderivative, degree_of
 from symloss.geometry.sources.probing import settings
@@ -69,7 +69,8 @@ def risk_of_weight(weight: Expr, given: Given) -> Risk:
     is_better = any(map(_is_steep, pieces)) or size(Stack(first, second)) < size(loss_of(risk))
     rule = "Integrate the weight twice and negate it. The risk is 0 at each end where it is finite."
     steps = (Step(rule, "L", risk.expr),)
-    return replace(risk, loss=Stack(first, second) if is_better else None, steps=steps)
+    loss = Stack(first, second) if is_better else None
+    return replace(risk, loss=loss, origin=Origin("weight", (), (weight,)), steps=steps)
 
 
 def _assessed(expr: Expr, weight: Expr, along: Expr, given: Given) -> Risk:
