@@ -80,7 +80,8 @@ def norm_loss(alpha: Any = "alpha", n: int | None = None) -> Loss:
 def beta_family(a: Any, b: Any, n: int | None = None, *, where: Any = None) -> Loss:
     """The two-class loss with weight ``p1^(a - 1) p2^(b - 1)``, for a, b > -1.
 
-    If one of them is a whole number, the other may be left free.
+    If one is a positive whole number, the other may be left free. If one is 0, the other must be a
+    multiple of 1/4 or 1/6.
     """
     if read_class_count(n) not in (None, 2):
         raise SymlossError(f"The beta family has two classes, not {n}.")

@@ -77,7 +77,8 @@ class _Problem:
         scale, moving = function.as_independent(self.t, as_Add=False)
         if not moving.has(self.t):
             return function * self.t
-        is_too_high = not moving.is_Add and degree_of(moving, self.t) > MAX_DEGREE
+        # A risk needs the integral of t times its weight too.
+        is_too_high = not moving.is_Add and degree_of(moving, self.t) > MAX_DEGREE + 1
         if is_too_high or self.depth > _DEEPEST or count_ops(moving) > _MOST_OPERATIONS:
             return None
         if moving.is_Add:
@@ -243,7 +244,13 @@ def _rationalised(problem: _Problem, function: Expr) -> Expr | None:
     changed = changed.subs(below, bottom).subs(t, inverse) * inverse.diff(u)
     if not changed.is_rational_function(u):
         return None
-    within = Given(None, problem.given.condition.subs(t, factor(inverse)))
+    within = Given(None, problem.given.condition.subs(t, inverse))
+    # The signs of logarithms' arguments need the range of u itself.
+    rises = sign_of((top / bottom).diff(t), problem.given)
+    for end in (0, 1) if rises else ():
+        side, there = sign_of(t - end, problem.given), (top / bottom).subs(t, end)
+        if side and there.is_finite and there.is_positive:
+            within = within.also((u - there ** (S.One / order)) * side * rises > 0)
     found = _Problem(u, within, problem.depth + 1).solve(factor(changed))
     return None if found is None else found.subs(u, (top / bottom) ** (S.One / order))
 

@@ -31,6 +31,7 @@ from symloss.nodes import (
     subexpressions,
     substitute,
     symbols_of,
+    write_out,
 )
 
 _STEP = Symbol("step_", positive=True)
@@ -45,8 +46,8 @@ def risk_of_weight(weight: Expr, given: Given) -> Risk:
     if not parameters_of(weight):
         _refuse_negative(weight, given)
     inside = given.also(LONE < 1)
-    along = _with_roots_split(substitute(given.sized(weight), {P: Stack(1 - LONE, LONE)}), inside)
-    _refuse_poles(along, inside)
+    along = substitute(write_out(weight, 2), {P: Stack(1 - LONE, LONE)})
+    along = _with_roots_split(along, inside)
     elementary, betas = without_beta_terms(along, inside)
     branches = exact_pieces(RealLine(given), elementary, LONE, AT)
     if branches is None:
@@ -125,6 +126,7 @@ def _joined_pieces(branches: list[Piece], inside: Given) -> tuple[list[Expr], li
     slopes: list[Expr] = []
     for branch, start, end in branches:
         within = inside.also(start < LONE).also(end > LONE)
+        _refuse_poles(branch, start, end, within)
         slope = -_integral(branch, within)
         piece = LONE * slope + _integral(LONE * branch, within)
         if pieces:
@@ -167,9 +169,9 @@ def _integral(function: Expr, within: Given) -> Expr:
     return found
 
 
-def _refuse_poles(weight: Expr, inside: Given) -> None:
-    """Raise if a polynomial denominator vanishes inside (0, 1), or may for some parameters."""
-    for term in Add.make_args(weight):
+def _refuse_poles(branch: Expr, start: Expr, end: Expr, inside: Given) -> None:
+    """Raise if a polynomial denominator vanishes between two cuts, or may for some parameters."""
+    for term in Add.make_args(branch):
         for base, power in term.as_powers_dict().items():
             is_pole = power.is_Rational and power <= -1 and base.has(LONE) and _is_plain(base)
             if not is_pole or sign_of(base, inside):
@@ -178,7 +180,8 @@ def _refuse_poles(weight: Expr, inside: Given) -> None:
             if not curve.domain.is_Numerical:
                 zero = base.subs(LONE, P)
                 raise SymlossError(f"The weight has a pole if {zero} = 0. Rule that out in where=.")
-            if curve.count_roots(0, 1) > sum(curve.eval(end) == 0 for end in (0, 1)):
+            ends = (start, end) if start.is_Rational and end.is_Rational else (0, 1)
+            if curve.count_roots(*ends) > sum(curve.eval(cut) == 0 for cut in ends):
                 raise _pole()
 
 

@@ -220,6 +220,7 @@ def test_loss_of_a_set_is_its_cheapest_point(text, slack):
         ("sum(log(x - 1)) >= 0", lambda x: 1 + np.exp(-np.log(x - 1)), True),
         ("sqrt(x1 - 1) + x2 >= 1", lambda x: 1 - np.sqrt(x - 1), True),
         ("(x1 - 1)(x2 - 2) >= 3 and x1 >= 1", lambda x: 2 + 3 / np.sqrt(x - 1) ** 2, True),
+        ("x1 (x2 + 1) >= 1", lambda x: 1 / x - 1, True),
         ("sqrt(x1 x2 - 1) >= 1", lambda x: 2 / x, False),
     ],
 )
@@ -244,6 +245,23 @@ def test_a_weight_may_be_infinite_inside_only_where_it_can_be_integrated():
     expected = mpmath.quad(lambda s: -s * mpmath.log(abs(s - 0.5)), [0, 0.5, 0.7])
     loss = sl.from_weight("-log(abs(p - 1/2))")
     assert_allclose(losses_at(loss, [0.3, 0.7])[0], float(expected))
+
+
+@pytest.mark.parametrize(
+    ("text", "weight"),
+    [
+        ("1/min(p)", lambda s: 1 / min(s, 1 - s)),
+        ("[p > 1/2]/(p - 1/4)^2", lambda s: 1 / (s - 0.25) ** 2 if s > 0.5 else 0),
+        ("1/(p sqrt(1 - p))", lambda s: 1 / (s * mpmath.sqrt(1 - s))),
+        ("p^(-2/3)/(1 - p)", lambda s: s ** (-2 / 3) / (1 - s)),
+        ("1/((p + 1) sqrt(p + 2))", lambda s: 1 / ((s + 1) * mpmath.sqrt(s + 2))),
+        ("p^120", lambda s: s**120),
+    ],
+)
+def test_more_weights_integrate_to_their_first_partial_loss(text, weight):
+    with mpmath.workdps(40):
+        expected = mpmath.quad(lambda s: s * weight(s), [0, 0.5, 0.7])
+    assert_allclose(losses_at(sl.from_weight(text), [0.3, 0.7])[0], float(expected), rtol=1e-6)
 
 
 def test_set_whose_classes_differ_in_constants_has_a_closed_form():
