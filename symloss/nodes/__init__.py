@@ -32,10 +32,10 @@ from symloss.nodes.cases import piecewise
 from symloss.nodes.entries import Entry, Named, Stack, Within
 from symloss.nodes.evaluation import Evaluator, evaluate
 from symloss.nodes.high_roots import guard_high_roots
-from symloss.nodes.hyperbolics import guard_hyperbolics
 from symloss.nodes.kinks import Extremum, Indicator, Lead, Maximum, Minimum
 from symloss.nodes.numbers import sign_of_number
 from symloss.nodes.optimum import Argmax, Optimum, Program
+from symloss.nodes.real_parts import guard_real_parts
 from symloss.nodes.root import Crossing, Distance, Root
 from symloss.nodes.substitution import Binder, depth_of, fresh, mapped, substitute, unnamed
 from symloss.nodes.symbols import (
@@ -119,4 +119,4 @@ __all__ = [
 ]
 
 guard_high_roots()
-guard_hyperbolics()
+guard_real_parts()

@@ -1,7 +1,8 @@
-"""Keep sympy from splitting the argument of a hyperbolic function into real and imaginary parts.
+"""Keep sympy from splitting a long expression into real and imaginary parts, which takes minutes.
 
-It does so to learn whether the value is real, which any sum or power may ask. On a long argument
-that takes minutes. Only arguments that hold our nodes are spared, and they would yield no answer.
+It splits the argument of a hyperbolic function to learn whether the value is real, and the base of
+any power whose exponent has a sum below its bar. Only expressions that hold our nodes are spared,
+and they would yield no answer.
 """
 
 from __future__ import annotations
@@ -9,20 +10,25 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from sympy import Expr, cosh, sinh, tanh
+from sympy import Expr, cosh, im, sinh, tanh
 
 from symloss.nodes.base import Node, contains
 
 _SPLITTING = {sinh: ("real",), cosh: ("real", "positive", "nonnegative"), tanh: ("real", "finite")}
 
 
+def _is_spared(argument: Expr) -> bool:
+    return not argument.is_real and contains(argument, Node)
+
+
 def _unless_split(handler: Callable[[Expr], bool | None], call: Expr) -> bool | None:
-    (argument,) = call.args
-    return handler(call) if argument.is_real or not contains(argument, Node) else None
+    return None if _is_spared(*call.args) else handler(call)
 
 
-def guard_hyperbolics() -> None:
+def guard_real_parts() -> None:
     """Put the guard in place. Sympy reads a table of handlers, and not the methods themselves."""
     for function, facts in _SPLITTING.items():
         for fact in facts:
             function._prop_handler[fact] = partial(_unless_split, function._prop_handler[fact])
+    imaginary_part = im.eval
+    im.eval = staticmethod(lambda z: None if _is_spared(z) else imaginary_part(z))

@@ -358,3 +358,10 @@ def test_the_antipolar_is_the_least_ratio_on_a_fine_grid(risk, n):
 def test_a_minimum_with_a_weight_of_zero_is_zero_everywhere(weight, n):
     with pytest.raises(sl.SymlossError, match="zero everywhere"):
         sl.from_risk(f"min_i ({weight} p_i)", n).antipolar()
+
+
+def test_a_root_raised_to_a_power_with_a_parameter_below_its_bar_is_built():
+    family = sl.from_risk("sum(p^a + p^((1 + a)/2))", 3, where="0 < a < 1").antipolar()
+    typed = sl.from_risk("sum(p^(1/2) + p^(3/4))", 3).antipolar()
+    expected = typed.homogenised.to_numpy()([1, 2, 3])
+    assert family.homogenised.to_numpy()([1, 2, 3], a=0.5) == pytest.approx(expected)
