@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sympy import And, Basic, Expr, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_at
+from symloss.algebra.terms import singular_parts
 from symloss.errors import SymlossError, UndefinedTestError
 from symloss.nodes import (
+    Binder,
     N,
     Node,
     Stack,
@@ -24,6 +26,8 @@ from symloss.nodes import (
 )
 
 Values = Mapping[Symbol, Expr]
+
+_STEP = Symbol("step_", real=True)
 
 
 def bound_given(given: Given, n: int | None, values: Values) -> Given:
@@ -68,10 +72,28 @@ def bound_expr(expr: Basic, given: Given, values: Values) -> Expr:
     """Put ``values`` into ``expr``, taking the limit at a removable singularity."""
     direct = {s: v for s, v in values.items() if isinstance(s, Vector) or symbols_of(v)}
     # A stack of equal entries has told the number of classes, and may now collapse.
-    expr = substitute(expr, {s: v.func(*v.args) if v.args else v for s, v in direct.items()})
+    plain = {s: v.func(*v.args) if v.args else v for s, v in direct.items()}
+    if _is_undefined_at(expr, plain, given.n):
+        beside = {symbol: value + _STEP for symbol, value in plain.items()}
+        near = Given(given.n, bound_condition(given.condition, given.n, beside))
+        expr = limit_at(substitute(expr, beside), _STEP, S.Zero, near)
+    else:
+        expr = substitute(expr, plain)
     given = Given(given.n, bound_condition(given.condition, given.n, direct))
     for symbol in sorted(values.keys() - direct.keys(), key=lambda s: s.name):
         expr = limit_at(expr, symbol, values[symbol], given)
         left = bound_condition(given.condition, given.n, {symbol: values[symbol]})
         given = Given(given.n, S.true if left is S.false else left)
     return expr
+
+
+def _is_undefined_at(expr: Basic, values: Values, n: int | None) -> bool:
+    """Say whether these vectors or formulas make ``expr`` divide by zero, at any class."""
+
+    def entries(part: Basic) -> Sequence[Expr]:
+        there = substitute(part, values)
+        return write_entries(there, n) if n and contains(there, Stack) else [there]
+
+    divisors = (part for part in singular_parts(expr) if not symbols_of(part).isdisjoint(values))
+    is_suspect = not contains(expr, Binder) and any(0 in entries(part) for part in divisors)
+    return is_suspect and any(entry.has(S.NaN, S.ComplexInfinity) for entry in entries(expr))

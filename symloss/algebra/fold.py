@@ -28,9 +28,9 @@ from symloss.nodes import (
     is_vector,
     last_named_class,
     mapped,
+    mixes_classes,
     subexpressions,
 )
-from symloss.nodes.base import mixes_classes
 
 _LARGEST_EXPANDED = 600
 

@@ -14,10 +14,14 @@ from symloss.algebra.series.index_free import IndexFree
 from symloss.algebra.series.radicals import raised
 from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError, line
+from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.nodes import (
+    INDEX,
     Binder,
+    Entry,
+    N,
     Root,
     Stack,
     Within,
@@ -28,10 +32,12 @@ from symloss.nodes import (
     piecewise,
     subexpressions,
     substitute,
+    symbols_of,
     write_entries,
     write_out,
 )
 
+_FIRST_CLASSES = 12
 _INFINITE = (S.Infinity, S.NegativeInfinity)
 _UNDEFINED = (S.NaN, S.ComplexInfinity)
 
@@ -124,12 +130,27 @@ def _substituted(expr: Expr, symbol: Symbol, value: Expr, signs: SignOracle) -> 
 
 
 def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> Expr:
-    """Expand only the smallest subexpressions that need it, so that the rest keep their form."""
     if _is_singular_at_some_classes(expr, symbol, value, given.n):
-        if not is_vector(expr):
-            return _limit(write_out(expr, given.fixed_n), symbol, value, side, given)
-        entries = write_entries(expr, given.fixed_n)
-        return Stack(*(_limit(entry, symbol, value, side, given) for entry in entries))
+        return _class_by_class(expr, symbol, value, side, given)
+    try:
+        return _for_all_classes(expr, symbol, value, side, given)
+    except NoLimitError:
+        is_few = 0 < (given.n or 0) <= MOST_CLASSES_WORKED_OUT
+        if not (value.is_infinite and is_few and _tells_classes_apart(expr)):
+            raise
+    return _class_by_class(expr, symbol, value, side, given)
+
+
+def _class_by_class(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> Expr:
+    if given.n is None:
+        raise NoLimitError("it is singular for some classes only")
+    entries = write_entries(expr, given.n) if is_vector(expr) else [write_out(expr, given.n)]
+    limits = [_for_all_classes(entry, symbol, value, side, given) for entry in entries]
+    return Stack(*limits) if is_vector(expr) else limits[0]
+
+
+def _for_all_classes(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> Expr:
+    """Expand only the smallest subexpressions that need it, so that the rest keep their form."""
     limits, signs = _along(symbol, value, side, given), SignOracle(given)
     failures: dict[Basic, NoLimitError] = {}
 
@@ -160,21 +181,26 @@ def _limit(expr: Expr, symbol: Symbol, value: Expr, side: int, given: Given) -> 
     return visit(expr)
 
 
+def _tells_classes_apart(expr: Expr) -> bool:
+    is_uneven = contains(expr, Stack, Within) or INDEX in symbols_of(expr)
+    return is_uneven and not contains(expr, Binder)
+
+
 def _is_singular_at_some_classes(expr: Expr, symbol: Symbol, value: Expr, n: int | None) -> bool:
     """Say whether a divisor vanishes at some classes only. A series takes them all alike."""
-    if (
-        n is None
-        or value.is_infinite
-        or contains(expr, Binder)
-        or not contains(expr, Stack, Within)
-    ):
+    if value.is_infinite or not _tells_classes_apart(expr):
         return False
     for node in subexpressions(expr):
         is_divisor = isinstance(node, log) or (node.is_Pow and not node.exp.is_positive)
         base = node.args[0] if is_divisor else S.One
-        if is_vector(base) and depends_on(base, symbol) and contains(base, Stack, Within):
-            zeros = [entry == 0 for entry in write_entries(substitute(base, {symbol: value}), n)]
-            if any(zeros) and not all(zeros):
+        if is_vector(base) and depends_on(base, symbol) and _tells_classes_apart(base):
+            there = substitute(base, {symbol: value})
+            if n is not None and (n <= MOST_CLASSES_WORKED_OUT or contains(there, Stack, Within)):
+                entries = write_entries(there, n)
+            else:
+                places = (*range(1, min(n or _FIRST_CLASSES, _FIRST_CLASSES) + 1), n or N)
+                entries = tuple(Entry(there, place) for place in places)
+            if 0 in entries and any(entry != 0 for entry in entries):
                 return True
     return False
 

@@ -22,9 +22,9 @@ from symloss.nodes import (
     Within,
     contains,
     mapped,
+    mixes_classes,
     subexpressions,
 )
-from symloss.nodes.base import mixes_classes
 
 _GAP = Dummy(positive=True)
 _HEAD, _TAIL = RunningSum(P, INDEX), RunningSum(P, -INDEX)

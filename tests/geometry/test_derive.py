@@ -233,3 +233,10 @@ def test_only_the_last_class_has_a_cumulative_probability_of_one(text, risk, n):
     found = sl.from_risk(f"{text} where F = cumsum(p)", n).risk.to_numpy()
     for point in ([0.5, 0.25, 0.25], [1, 0, 0]):
         assert_allclose(found(point), risk(np.cumsum(point)))
+
+
+def test_a_ranked_risk_with_a_mean_of_its_cumulative_sums_keeps_that_mean():
+    text = "sum_{k=1}^{n-1} (1 + sqrt(F_k (1 - F_k)) - (F_k - mean(F))^2) where F = cumsum(p)"
+    loss = sl.from_risk(text, 3)
+    top = loss.risk.to_numpy()(np.array(loss.maximiser.evalf(), dtype=float).ravel())
+    assert top * float(loss.normalisation) == pytest.approx(1)

@@ -107,3 +107,17 @@ def test_limits_that_are_fractions_hold_the_classes_between_them():
 def test_a_range_that_is_not_of_classes_is_never_taken_for_one(text, cause):
     with pytest.raises(SymlossError, match=cause):
         from_risk(text, 2)
+
+
+@pytest.mark.parametrize("n", [None, 3])
+def test_a_strict_sum_never_works_out_the_term_that_it_leaves_out(n):
+    strict = from_risk("1 - sum(p^2) - sum_{i<j} (p_i - p_j)^2/(j - 1)", n)
+    p1, p2, p3 = point = [0.5, 0.2, 0.3]
+    spread = (p1 - p2) ** 2 + ((p1 - p3) ** 2 + (p2 - p3) ** 2) / 2
+    assert strict.risk.to_numpy()(point) == pytest.approx(0.62 - spread)
+
+
+@pytest.mark.parametrize("text", ["sum_i p_i^2/(i - 1)", "sum(p^2/[0, 1, 2])"])
+def test_a_risk_that_divides_by_zero_at_one_class_is_refused(text):
+    with pytest.raises(SymlossError, match="not real and finite"):
+        from_risk(text, 3)

@@ -22,6 +22,7 @@ from symloss.algebra.series.terms import (
     exponential_of,
     logarithm_of,
 )
+from symloss.algebra.terms import is_constant
 from symloss.nodes import is_vector
 
 LENGTHS = (2, 4, 9)
@@ -178,6 +179,8 @@ class Arithmetic:
         if self.trimmed(series).bound is None:
             return constant(S.NegativeInfinity)
         scale, coefficient, small = self.factored(series)
+        if scale != UNIT and is_constant(coefficient) and self.signs.may_touch_zero(coefficient):
+            raise UnknownSignError(coefficient)  # Where it is 0, a later term leads.
         alternating = [Rational(-((-1) ** k), k) for k in range(1, self.length + 1)]
         rest = self.taylor([self._log_of_constant(coefficient), *alternating], small)
         large = [self.logarithm(*power) for power in scale.powers]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from sympy import Add, Basic, Expr, Mul, S, exp, expand_mul, factor_terms, log, logcombine
 
+from symloss.algebra.given import vector_parameters_of
+from symloss.algebra.kinks import KINKS
 from symloss.algebra.series.expansion import Expansion
 from symloss.algebra.series.radicals import with_plain_rationals
 from symloss.algebra.series.terms import (
@@ -17,6 +19,7 @@ from symloss.algebra.series.terms import (
     constant,
 )
 from symloss.nodes import (
+    INDEX,
     Entry,
     ExtremeOver,
     Indicator,
@@ -31,11 +34,13 @@ from symloss.nodes import (
     Stack,
     SumOver,
     Within,
+    contains,
     depends_on,
     is_vector,
     mapped,
     mixes_classes,
     split_scalar,
+    symbols_of,
 )
 
 
@@ -134,6 +139,9 @@ class IndexFree(Expansion):
         peak = self._peak(rate)
         if any(dict(scale.powers).get(generator) != rate for scale, _ in series.terms):
             raise NoLimitError("its rate of growth differs from class to class")
+        factors = Mul.make_args(factor_terms(series.terms[0][1])) if series.terms else ()
+        if not all(self.using.signs.of(factor) for factor in factors if _may_omit_a_class(factor)):
+            raise NoLimitError("the class that grows fastest may have no weight")
         terms = [(scale.mapped(peak.at), peak.at(c) * peak.mask) for scale, c in series.terms]
         gap = SumOver(peak.key**2) ** -1  # Any positive number would do: only its sign is used.
         others = bound.mapped(peak.at) * Scale(((generator, -gap),))
@@ -151,6 +159,12 @@ class IndexFree(Expansion):
         height = (MaxOver if sign > 0 else MinOver)(key)
         top = rate - varying + factor * (height if key == shape else log(height))
         return Peak(key, sign, rate, top)
+
+
+def _may_omit_a_class(factor: Expr) -> bool:
+    """Any other factor is 0 only on a thin set, where the limit does not matter."""
+    is_uneven = contains(factor, Stack, Within, *KINKS) or INDEX in symbols_of(factor)
+    return is_vector(factor) and bool(is_uneven or vector_parameters_of(factor))
 
 
 def _total(body: Expr) -> Expr:

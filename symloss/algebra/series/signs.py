@@ -35,6 +35,8 @@ from symloss.nodes.settling import PROBE_DIGITS, digits_of, is_settled, sign_of_
 _SIGN_DIGITS = 15
 _SMOOTH_PROBES = 4
 _KINKED_PROBES = 24
+_LEADS = (0, 2, 2, 30, 30, 10**9, 10**9)
+"""With many classes, random points are neither near the centre nor near a vertex."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ class SignOracle:
         if not symbols_of(expr) or any(known == 0 for _, known in self.assumed):
             return self.of(expr) == 0
         return _vanishes(self.pin(expr), self.given)
+
+    def may_touch_zero(self, expr: Expr) -> bool:
+        """Say whether ``expr`` is known not to be negative, but not known to be positive."""
+        return self.of(expr) is None and is_nonnegative(self.pin(expr), self.given)
 
     def pin(self, expr: Expr) -> Expr:
         """Put in the parameters that this case solves for."""
@@ -144,11 +150,20 @@ def probes(expr: Expr, given: Given) -> Iterator[tuple[dict[Symbol, Any], int]]:
     condition = And(*(test for test in tests if not any(depends_on(test, v) for v in (P, Q, X, V))))
     for n in [given.n] if given.n else [least, least + 2]:
         samples = sample_parameters([expr], Given(n, condition), count)
-        for k in range(count if samples else 0):
+        for k in range(count + len(_LEADS) * (count > _SMOOTH_PROBES) if samples else 0):
             values = dict(samples[k % len(samples)])
             for vector in (P, Q, X, V):
                 # High powers reach the corners, where a kink may hide.
                 entries = [Rational(draw.randint(100, 999), 300) ** (1 + k % 6) for _ in range(n)]
+                if k >= count:
+                    entries = _with_lead(entries, _LEADS[k - count], -(k % 2))
                 total, shift = sum(entries) if vector in (P, Q) else 1, 2 * (vector == V)
                 values[vector] = [entry / total - shift for entry in entries]
             yield values, n
+
+
+def _with_lead(entries: list[Expr], lead: int, place: int) -> list[Expr]:
+    """Make the entries nearly equal, but for one that is about ``lead`` times their sum."""
+    level = [1 + entry / 10**9 for entry in entries]
+    level[place] += lead * len(level)
+    return level

@@ -17,6 +17,7 @@ from symloss.export.arrays.rewrites import scaling
 from symloss.export.arrays.terms import Term, apply
 from symloss.export.arrays.walking import rewritten
 from symloss.nodes import (
+    INDEX,
     N,
     Root,
     SumOver,
@@ -91,9 +92,12 @@ def _inputs(program: Program) -> dict[Symbol, Term]:
     for divisor, parameter, side in poles.other_divisors(
         definition.expr, definition.given, program.poles
     ):
-        if not symbols_of(divisor) <= {*definition.parameters, N}:
-            continue  # It holds the unknown of a root.
-        is_singular = apply("==", ExactLowering(values)(divisor), terms.ZERO)
+        if not symbols_of(divisor) <= {*definition.parameters, N, INDEX}:
+            continue  # It holds the point, or the unknown of a root.
+        sizes = ExactLowering(values)(divisor)
+        if is_vector(divisor) and not is_vector(parameter):
+            sizes = apply("smallest", abs(sizes))
+        is_singular = apply("==", sizes, terms.ZERO)
         step = side * apply("nudged", terms.ZERO, terms.ONE) ** terms.constant(_PAST_FLOATS)
         values[parameter] += terms.where(is_singular, step, terms.ZERO)
     return values

@@ -28,8 +28,8 @@ from symloss.geometry.concavity.searching.landscape import Landscape, is_symmetr
 from symloss.geometry.concavity.searching.refutation import class_counts, setting_of
 from symloss.geometry.risk import Origin, Risk
 from symloss.nodes import (
-    INDEX,
     Binder,
+    Entry,
     Maximum,
     MinOver,
     N,
@@ -112,7 +112,7 @@ def _has_weightless_minimum(expr: Expr, given: Given) -> bool:
     """Say whether it is zero as its minima give an end class no weight, whatever n is."""
 
     def is_zero(node: MinOver) -> bool:
-        ends = (substitute(node.body, {INDEX: end}) for end in (S.One, given.sized(N)))
+        ends = (Entry(node.body, end) for end in (S.One, given.sized(N)))
         return any(end == 0 for end in ends) and is_nonnegative(node.body, given)
 
     minima = (node for node in subexpressions(expr) if isinstance(node, MinOver))

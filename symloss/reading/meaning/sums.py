@@ -28,7 +28,7 @@ from sympy import (
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symloss.algebra.terms import summed_by_key
+from symloss.algebra.terms import singular_parts, summed_by_key
 from symloss.nodes import (
     INDEX,
     Entry,
@@ -92,6 +92,10 @@ def aggregate(
 
 def _uses(expr: Basic, indices: Collection[Symbol]) -> bool:
     return not symbols_of(expr).isdisjoint(indices)
+
+
+def _may_vanish_at_an_end(divisor: Expr) -> bool:
+    return INDEX in symbols_of(divisor) and not divisor.is_positive
 
 
 def _restricted(vector: Expr, index: Symbol, conditions: Sequence[Boolean]) -> Expr:
@@ -197,6 +201,10 @@ class _Sum:
         """Return, for each value of ``other``, the sum of the entries that meet ``condition``."""
         if limit := as_limit(condition, self.index):
             side, end = limit
+            is_singular = any(map(_may_vanish_at_an_end, singular_parts(vector)))
+            if is_singular and side * (end - other) == -1:
+                # The class at the far end is in no such sum, and its term may have no value.
+                vector = Within(vector, *((1, N - 1) if side > 0 else (2, N)))
             if side * (end - other) in (0, -1):
                 return RunningSum(vector, side * INDEX) + side * (end - other) * vector
         # Otherwise it must compare one key at the two classes: key[index] <= key[other].

@@ -130,6 +130,9 @@ def other_divisors(
         ):
             growth = divisor * derivative(divisor, parameters[0])
             yield divisor, parameters[0], -1 if is_nonnegative(-growth, given) else 1
+    for divisor in dict.fromkeys(filter(is_vector, singular_parts(expr))):
+        if parameters_of(divisor) and signs_of(divisor, given) not in Signs.NONZERO:
+            yield divisor, parameters_of(divisor)[0], 1
     # A divisor that holds the point, as max(a/x) does, may vanish at an end of a range.
     for parameter in filterfalse(is_vector, parameters_of(expr)):
         for (end, is_closed), side in zip(range_of(parameter, given).ends, (1, -1), strict=True):

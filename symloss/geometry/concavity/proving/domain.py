@@ -8,6 +8,7 @@ import sympy
 from sympy import And, Basic, Expr, Not, Piecewise, S, cos, exp, sin
 
 from symloss.algebra.decide import Range, Signs
+from symloss.algebra.given import parameters_of
 from symloss.algebra.kinks import KINKS
 from symloss.geometry.concavity.proving.inquiry import Inquiry, variable_in
 from symloss.geometry.concavity.structure import moves, replaced
@@ -75,13 +76,18 @@ def is_defined(expr: Basic, inquiry: Inquiry) -> bool:
                 return False
             continue
         for part, signs in _needs(node, inquiry):
-            removable = signs == Signs.NONZERO and not moves(part)
+            removable = signs == Signs.NONZERO and not moves(part) and _may_be_a_limit(part)
             if inquiry.signs(part) == Signs.ZERO if removable else not inquiry.shows(part, signs):
                 return False
         fresh = [arg for arg in node.args if arg not in seen]
         seen.update(fresh)
         pending += fresh
     return True
+
+
+def _may_be_a_limit(divisor: Expr) -> bool:
+    """With no parameter to move it, a divisor that is 0 at one class leaves no value at all."""
+    return bool(parameters_of(divisor)) or not is_vector(divisor)
 
 
 def _needs(node: Basic, inquiry: Inquiry) -> list[Need]:
@@ -115,7 +121,7 @@ def _guarded(node: Within | Piecewise, inquiry: Inquiry) -> Iterator[tuple[Basic
                 body = replaced(body, {RunningSum(P, key): share})
                 inquiry = inquiry.assuming(inside)
                 break
-        yield body, inquiry
+        yield body, inquiry.assuming((first <= INDEX) & (last >= INDEX))
         return
     if node.args[-1].cond is not S.true:
         yield S.NaN, inquiry
