@@ -12,6 +12,7 @@ from sympy import And, Expr, Float, Integer, Piecewise, S, Symbol, factor, oo, r
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import at_sample, is_positive, is_proved, sample_parameters
+from symloss.algebra.decide.samples import samples_near_ends
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import HIGHEST_DEGREE, dense_degree, size
 from symloss.algebra.tidy import tidy, undominated
@@ -210,7 +211,7 @@ def _has_kink_at_every_count(expr: Expr, given: Given) -> bool:
 def _is_unbeaten(sharpness: Expr, expr: Expr, given: Given, *, on_lines: bool) -> bool:
     n = given.n or 2
     samples = sample_parameters(expr, given, 3)
-    for values in (*samples, *_far_samples(samples[:1], given)):
+    for values in (*samples, *_far_samples(samples[:1], given), *samples_near_ends(expr, given)):
         landscape = Landscape(expr, values, block_sizes(expr, n))
         bound = evaluate(sharpness, values, n).item() * (1 + TOLERANCE)
         if landscape.overflows and values not in samples:

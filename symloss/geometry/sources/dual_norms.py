@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from sympy import Abs, Add, Expr, ImmutableMatrix, Mul, Rational, S, hessian, sqrt
+from sympy import Abs, Add, Expr, ImmutableMatrix, Mul, Rational, S, hessian, ordered, sqrt
 from sympy.matrices.exceptions import NonInvertibleMatrixError
 
 from symloss.algebra.decide import is_proved
@@ -23,9 +23,12 @@ from symloss.nodes import (
     Maximum,
     MaxOver,
     P,
+    Stack,
     SumOver,
     V,
+    X,
     depends_on,
+    subexpressions,
     substitute,
     symbols_of,
     write_out,
@@ -36,7 +39,7 @@ _MOST_MATRIX_CLASSES = 30
 
 def dual_norm(norm: Expr, given: Given) -> Expr | None:
     """Return the dual of a norm in ``V``, if a rule knows its shape."""
-    rules = (_of_lattice_shape, _of_ellipsoid, _of_polytope, _of_blocks)
+    rules = (_of_lattice_shape, _of_ellipsoid, _of_polytope, _of_blocks, _of_linear_image)
     return next((dual for rule in rules if (dual := rule(norm, given)) is not None), None)
 
 
@@ -61,7 +64,7 @@ def _holds_only_sizes(expr: Expr) -> bool:
     """Say whether each entry of ``V`` is inside an absolute value or an even power."""
     if not depends_on(expr, V):
         return True
-    if isinstance(expr, Abs) or (expr.is_Pow and expr.exp.is_even):
+    if _takes_size(expr):
         entries = [factor for factor in Mul.make_args(expr.args[0]) if depends_on(factor, V)]
         if all(entry.is_Symbol for entry in entries):
             return True
@@ -125,6 +128,28 @@ def _of_blocks(norm: Expr, given: Given) -> Expr | None:
         places = {P.at(k): P.at(x.position) for k, x in enumerate(block, 1)}
         duals.append(substitute(write_out(dual, len(block)), places))
     return Maximum(*duals) if whole.is_Add else Add(*duals)
+
+
+def _of_linear_image(norm: Expr, given: Given) -> Expr | None:
+    """If ``f`` ignores signs, the dual of ``f(A x)`` is the dual of ``f`` at ``|A^-T p|``."""
+    if given.n is None or given.n > _MOST_MATRIX_CLASSES:
+        return None
+    written, x, y = write_out(norm, given.n), V.coordinates(given.n), X.coordinates(given.n)
+    sized = (node.args[0] for node in subexpressions(written) if _takes_size(node))
+    forms = list(ordered({form for form in sized if _is_linear(form)}))
+    if len(forms) != given.n or set(forms) == set(x):
+        return None
+    matrix = ImmutableMatrix(forms).jacobian(x)
+    outer = written.xreplace(dict(zip(forms, y, strict=True)))
+    if depends_on(outer, V) or matrix.det() == 0:
+        return None
+    dual = _of_lattice_shape(outer.xreplace(dict(zip(y, map(Abs, x), strict=True))), given)
+    moved = matrix.inv().T * ImmutableMatrix(P.coordinates(given.n))
+    return dual and write_out(substitute(dual, {P: Stack(*map(Abs, moved))}), given.n)
+
+
+def _takes_size(node: Expr) -> bool:
+    return isinstance(node, Abs) or bool(node.is_Pow and node.exp.is_even)
 
 
 def _only_a_seminorm(direction: Iterable[Any]) -> SymlossError:

@@ -280,6 +280,11 @@ def test_sets_of_named_losses_give_closed_forms_for_any_n():
         ("sqrt(x1^2 + 2 x2^2 + 3 x3^2)", lambda x: np.sqrt([1, 2, 3] @ x**2)),
         ("sqrt(sum(x^2) + x1 x2)", lambda x: np.sqrt(x @ x + x[0] * x[1])),
         ("|x1| + |x1 - x2| + |x2 + x3|", lambda x: np.abs([x[0], x[0] - x[1], x[1] + x[2]]).sum()),
+        ("norm(cumsum(x), 3)", lambda x: np.linalg.norm(np.cumsum(x), 3)),
+        (
+            "((x1 - 2 x2)^4 + x2^4 + 3 x3^4)^(1/4)",
+            lambda x: ((x[0] - 2 * x[1]) ** 4 + x[1] ** 4 + 3 * x[2] ** 4) ** 0.25,
+        ),
         ("norm(x, 2) + norm(x, 4)", lambda x: np.linalg.norm(x) + np.linalg.norm(x, 4)),
         ("norm(x, 2) + norm(x, oo)", lambda x: np.linalg.norm(x) + np.abs(x).max()),
         ("norm(x, 2) + |x1 + x2|", lambda x: np.linalg.norm(x) + abs(x[0] + x[1])),
