@@ -19,6 +19,7 @@ from symloss.algebra.joins import (
     own_tests,
     tests_in,
 )
+from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT
 from symloss.algebra.tidy import tidy
 from symloss.nodes import (
     INDEX,
@@ -82,7 +83,8 @@ def _mean_of_two_approaches(expr: Basic, given: Given) -> Basic:
 
     def tipped(test: Relational, side: int) -> Basic:
         rise = side * differential(test.gts - test.lts, step)
-        rise = tidy(write_out(rise, given.n) if given.n and not is_vector(rise) else rise, given)
+        is_short = 0 < (given.n or 0) <= MOST_CLASSES_WORKED_OUT and not is_vector(rise)
+        rise = tidy(write_out(rise, given.fixed_n) if is_short else rise, given)
         wins = decide(rise >= 0, given)
         if wins is None:
             return test.strict | (test.weak & (rise >= 0))

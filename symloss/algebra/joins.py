@@ -25,6 +25,7 @@ from symloss.nodes import (
     depends_on,
     mapped,
     subexpressions,
+    symbols_of,
 )
 
 _ACROSS_CLASSES = (Aggregate, RunningSum, Entry, Binder, Named)
@@ -129,7 +130,7 @@ def _gap(test: Relational, given: Given) -> Expr:
 
 def eliminated(expr: Expr, given: Given) -> Expr:
     """Write the last probability, if n is fixed, as what the others leave."""
-    if given.n is None:
+    if given.n is None or P.at(given.n) not in symbols_of(expr):
         return expr
     *others, last = P.coordinates(given.n)
     return expr.xreplace({last: 1 - Add(*others)})

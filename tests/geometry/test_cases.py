@@ -163,3 +163,11 @@ def test_a_jump_at_one_point_is_refused(place):
 def test_cases_with_one_test_print_as_one_list():
     loss = sl.from_risk("1 - sum(Piecewise((p^2, p < 2/5), (4 p/5 - 4/25, True)))")
     assert repr(loss).count("cases") == 2
+
+
+def test_joins_that_meet_are_not_written_out_for_very_many_classes():
+    gini = "1 - sum(p^2)"
+    risk = f"Piecewise((p1, (p1 <= p2) & (p1 <= {gini})), (p2, p2 <= {gini}), ({gini}, True))"
+    loss = sl.from_risk(risk, 10_000)
+    assert len(str(loss.formula)) < 1000
+    assert list(loss.to_numpy()([1] * 10_000)[:3]) == [0.5, 0.5, 0]
