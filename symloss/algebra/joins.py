@@ -21,6 +21,7 @@ from symloss.nodes import (
     Named,
     P,
     RunningSum,
+    Share,
     contains,
     depends_on,
     mapped,
@@ -28,7 +29,7 @@ from symloss.nodes import (
     symbols_of,
 )
 
-_ACROSS_CLASSES = (Aggregate, RunningSum, Entry, Binder, Named)
+_ACROSS_CLASSES = (Aggregate, RunningSum, Share, Entry, Binder, Named)
 
 
 class Join(NamedTuple):

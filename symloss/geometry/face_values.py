@@ -11,9 +11,10 @@ from sympy import Add, Expr, S, Symbol
 from symloss.algebra.series.signs import SignOracle
 from symloss.algebra.series.terms import NoLimitError
 from symloss.algebra.shapes import match_linear
+from symloss.algebra.tidy import tidy
 from symloss.algebra.values import exact_value
 from symloss.geometry.antipolar import antipolar
-from symloss.geometry.derive import loss_definition, loss_of, with_classes
+from symloss.geometry.derive import homogenised_of, loss_definition, with_classes
 from symloss.geometry.peak import maximum
 from symloss.geometry.restriction import (
     Restriction,
@@ -36,6 +37,7 @@ from symloss.nodes import (
     Stack,
     X,
     contains,
+    depends_on,
     depth_of,
     substitute,
     write_entries,
@@ -145,8 +147,9 @@ def _saturating_m_sum(
 ) -> list[Expr]:
     """A smooth M needs every part to saturate, and a minimum needs each only to reach its level."""
     if not has_kinks(outer.expr):
-        slopes = write_entries(loss_of(outer), len(parts))
-        return _saturating_all(compress(parts, [slope != 0 for slope in slopes]), is_paid, paid)
+        joint = tidy(write_out(homogenised_of(outer), len(parts)), outer.given)
+        is_used = [depends_on(joint, x) for x in X.coordinates(len(parts))]
+        return _saturating_all(compress(parts, is_used), is_paid, paid)
     if (levels := match_linear(antipolar(outer).expr, outer.given)) is None:
         raise NoLimitError(_UNKNOWN)
     signs, tight, slack = SignOracle(parts[0].given), [], []

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from sympy import Add, And, Expr, Piecewise, S
 
 from symloss.algebra.decide import decide, is_positive
-from symloss.algebra.given import Given, parameters_of
+from symloss.algebra.given import Given, parameters_of, vector_parameters_of
 from symloss.algebra.terms import size
 from symloss.algebra.tidy import cleaned, tidy
 from symloss.errors import SymlossError
 from symloss.geometry.concavity import require_nonnegative
 from symloss.geometry.derive import homogenised_of, loss_of
 from symloss.geometry.risk import Origin, Properness, Risk, Step
+from symloss.geometry.tips import has_tip
 from symloss.nodes import (
     Binder,
     N,
@@ -125,6 +126,11 @@ def m_sum_given(outer: Risk, parts: Sequence[Risk]) -> Given:
             f"Write it in p1 to p{len(parts)}, one for each loss."
         )
     declared = shared_given(parts).also(outer.declared.condition)
+    if (vectors := vector_parameters_of(outer.expr)) and declared.n != len(parts):
+        raise SymlossError(
+            f"The outer risk's {vectors[0]} has an entry for each loss, but a vector has one for "
+            "each class. Name the entries one by one, as in 'a p1 + b p2'."
+        )
     for risk in (outer, *parts):
         require_nonnegative(risk, "an M-sum")
     return declared
@@ -153,7 +159,7 @@ def _slopes(outer: Risk, joint: Expr, given: Given) -> Sequence[Expr]:
     """Return the partial derivatives of M, in ``X``."""
     at = X if outer.homogeneous else X / SumOver(X)
     slopes = write_entries(substitute(loss_of(outer), {P: at}), given.fixed_n)
-    if outer.homogeneous or contains(joint, Piecewise, Binder):
+    if outer.homogeneous or contains(joint, Piecewise, Binder) or has_tip(outer.expr, outer.given):
         return slopes
     direct = [tidy(derivative(joint, x), given) for x in X.coordinates(given.fixed_n)]
     return min((direct, slopes), key=lambda entries: sum(map(size, entries)))

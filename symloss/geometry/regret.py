@@ -59,6 +59,9 @@ def regret_of(risk: Risk) -> Expr:
         forms = [tidy(spelling, given) for spelling in spellings]
     else:
         forms = [_as_one_sum(regret, given), tidy(regret, given)]
+    # The other forms rest on a derivative, which takes no mean at a join and has no value at a tip.
+    if contains(risk.expr, Piecewise) or has_tip(risk.expr, given):
+        return min(forms, key=size)
     shortest = min([*forms, *_divergences(risk.expr, given)], key=size)
     shape = match_ranked(risk.expr, given)
     return shortest if shape is None else paraphrased(shortest, _at_each_rank(shape.curve, given))
@@ -89,9 +92,6 @@ def _as_one_sum(regret: Expr, given: Given) -> Expr:
 
 def _divergences(expr: Expr, given: Given) -> Iterator[Expr]:
     """Yield the gap below the tangent at the report, keeping the step ``p - q`` whole."""
-    # Its derivative takes no mean at a join, and has no value at a tip.
-    if contains(expr, Piecewise) or has_tip(expr, given):
-        return
     slope = differential(expr, {P: V})
     bend = differential(slope, {P: V})
     if not (depends_on(bend, P) or has_kinks(expr)):

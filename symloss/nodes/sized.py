@@ -99,8 +99,14 @@ class Sized(Expr):
             return self
         body = unexposed(self)
         if self.per_class:
-            return ImmutableMatrix([exposed(entry, n) for entry in write_entries(body, n)])
-        return exposed(write_out(body, n), n)
+            return ImmutableMatrix([self._exposed(entry) for entry in write_entries(body, n)])
+        return self._exposed(write_out(body, n))
+
+    def _exposed(self, expr: Expr, per_class: bool = False) -> Expr:
+        """Expose what was made from the body, with the very symbols that a user put into it."""
+        own = (s for s in symbols_of(self.body) if not isinstance(s, Vector | Coordinate))
+        changed = {Symbol(s.name): s for s in own if s != Symbol(s.name)}
+        return exposed(expr, self.size, {}, per_class).xreplace(changed)
 
     def diff(self, *symbols: Any, **options: Any) -> Expr:
         # Sympy would list every coordinate first; and while n is a symbol, find none and answer 0.
@@ -125,7 +131,7 @@ class Sized(Expr):
             direction = {parameter(symbol.name): S.One}
         else:
             direction = {entry.vector: Within(1, entry.position, entry.position)}
-        return exposed(differential(unexposed(self), direction), self.size, {}, self.per_class)
+        return self._exposed(differential(unexposed(self), direction), self.per_class)
 
     def _eval_subs(self, old: Basic, new: Basic) -> Expr | None:
         if not isinstance(old, Symbol):
@@ -146,7 +152,8 @@ class Sized(Expr):
         if not any(symbol in values for symbol in symbols_of(body) | n.free_symbols):
             return self
         body, n = substitute(body, values), n.xreplace(values)
-        return _wrapped(body, n, per_class is S.true)
+        # A sum of equal entries has become a multiple of the number of classes.
+        return _wrapped(substitute(body, {N: n}), n, per_class is S.true)
 
     def _with_entry(self, vector: Vector, position: int, value: Expr) -> Expr:
         if self.size is None:

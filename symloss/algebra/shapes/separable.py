@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sympy import Add, Expr, Mul, S, default_sort_key
 
+from symloss.algebra.fold import can_range_over_classes
 from symloss.algebra.given import Given
 from symloss.algebra.shapes.coefficients import settled
 from symloss.algebra.shapes.polynomials import degree_bound, multiplied_out, on_simplex
@@ -117,7 +118,7 @@ def _entrywise_term(kernel: Expr, coefficient: Expr) -> Term | None:
         fixed, moving = split_factors(kernel.body, lambda factor: depends_on(factor, P))
         return Term(moving, coefficient * fixed)
     coordinates = coordinates_in(kernel)
-    if len(coordinates) != 1 or P in symbols_of(kernel):
+    if len(coordinates) != 1 or P in symbols_of(kernel) or not can_range_over_classes(kernel):
         return None
     position = coordinates[0].position
     entrywise = substitute(kernel, {coordinates[0]: P})

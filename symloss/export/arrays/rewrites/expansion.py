@@ -228,7 +228,8 @@ class Expander:
             return self.on_piece(self.linear("pick", vector, label), _leads(op, vector.base, label))
         if op == "where":
             condition, *pieces = args
-            chosen, stays = condition.value, _agree(condition.value, condition.base)
+            chosen = condition.value
+            stays = _agree(chosen, condition.base) & ~_has_tie(condition.base)
         else:
             pieces = [args[0], Expansion(*(-part for part in args[0]))] if op == "abs" else args
             low, high = pieces if op == "minimum" else reversed(pieces)
@@ -317,6 +318,14 @@ def _may_cancel(parts: tuple[Term, ...], total: Term) -> bool:
 
 def _agree(first: Term, second: Term) -> Term:
     return TRUE if first is second else apply("==", first, second)
+
+
+def _has_tie(test: Term) -> Term:
+    """Say where a test of the point is on its join, at which the slope is a mean of two."""
+    if test.op in ("<", "<=") and test.varies:
+        return apply("==", *test.args)
+    parts = test.args if test.op in ("and", "or", "not") else ()
+    return reduce(terms.either, map(_has_tie, parts), FALSE)
 
 
 def _leads(op: str, vector: Term, label: Term) -> Term:

@@ -133,6 +133,7 @@ def _unless_nan(kernel: Any, points: list[Any], parameters: list[Any]) -> tuple[
 def _limits(kernel: Any, pairs: list[tuple[str, Any]], width: int, trusts_trend: bool) -> Any:
     """Take ever shorter steps in from the boundary. A value that shows no limit is nan."""
     is_edge = np.any([_is_edge(*pair) for pair in pairs], axis=0)
+    is_stuck = np.zeros_like(is_edge)
     spreads = np.max([spread_of(point) for _, point in pairs], axis=0)
 
     def at(squarings: int, rows: np.ndarray) -> np.ndarray:
@@ -141,15 +142,16 @@ def _limits(kernel: Any, pairs: list[tuple[str, Any]], width: int, trusts_trend:
         def run(some: np.ndarray) -> Any:
             xp = BallArrays(balls(2.0) ** -depths.max())
             step = xp.where(is_edge[rows[some], None], balls(2.0) ** -depths[some], 0.0)
+            own = rows[some]
             return kernel(
-                xp, [_stepped(xp, kind, point[rows[some]], step) for kind, point in pairs]
+                xp, [_stepped(xp, kind, v[own], step, is_stuck[own]) for kind, v in pairs]
             )
 
         return pinned(run, np.where(is_edge[rows], depths[:, 0], spreads[rows]), width)
 
     out = at(0, np.arange(len(is_edge)))
-    if pairs[0][0] == "unit" and len(rows := np.flatnonzero(np.isnan(out[:, 0]) & ~is_edge)):
-        is_edge[rows] = True  # On a line, 0/0 inside is a limit too.
+    if pairs[0][0] != "scores" and len(rows := np.flatnonzero(np.isnan(out).any(1) & ~is_edge)):
+        is_edge[rows] = is_stuck[rows] = True  # Inside, 0/0 is a limit too.
         out[rows] = at(0, rows)
     # A large value may be an infinite one, at a parameter that took a step from its pole.
     is_edge |= (abs(out) > _LARGE).any(axis=1)
@@ -189,11 +191,13 @@ def _is_edge(domain: str, point: np.ndarray) -> np.ndarray:
     return ((point == 0) | (point == 1) & (domain == "unit")).any(axis=-1)
 
 
-def _stepped(xp: BallArrays, domain: str, point: np.ndarray, step: Balls) -> Balls:
-    """Take a step towards the uniform point, unless the point is inside already."""
+def _stepped(xp: BallArrays, domain: str, point: np.ndarray, step: Balls, is_stuck: Any) -> Balls:
+    """Step towards the uniform point from a face, and askew from a point inside that is stuck."""
     if domain == "scores":
         return xp.where(point == -math.inf, -1.0 / step, point)
     if domain == "unit":
         return point + step * np.where(point > 0.5, -1.0, 1.0)
     total = xp.sum(balls(point), axis=-1, keepdims=True)
-    return point + step * xp.where(total == 0.0, 1.0, total) * _is_edge(domain, point)[:, None]
+    skew = np.sqrt(np.arange(2.0, point.shape[1] + 2)) * is_stuck[:, None]
+    way = _is_edge(domain, point)[:, None] + skew
+    return point + step * xp.where(total == 0.0, 1.0, total) * way

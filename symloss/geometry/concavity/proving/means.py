@@ -13,7 +13,7 @@ from symloss.geometry.concavity.proving.inquiry import Inquiry
 from symloss.geometry.concavity.proving.proof import Proof, every
 from symloss.geometry.concavity.proving.quadratics import inertia, quadratic_form
 from symloss.geometry.concavity.structure import is_affine, moves, split_fixed
-from symloss.nodes import P, ProductOver, SumOver, Within, is_vector
+from symloss.nodes import P, ProductOver, SumOver, Within, contains, is_vector
 
 CONCAVE, CONVEX = 1, -1
 """The multipliers that make such a function concave."""
@@ -73,7 +73,8 @@ class Means:
                 Proof() if signed and is_affine(b) else self._argument(b, shape) for b in bases
             )
             if parts is not None:
-                curved = self.inquiry.signs(exponent - 1) in Signs.NONZERO
+                # With a mean for each class, each may grow at a rate of its own.
+                curved = self.inquiry.signs(exponent - 1) in Signs.NONZERO and not is_vector(expr)
                 proof = self._joined(parts, bases, [weight for weight, _ in terms], curved)
                 proof = proof.then("{} is " + name, expr ** (1 / exponent))
                 yield Mean(1 / exponent, shape, proof)
@@ -99,7 +100,7 @@ class Means:
         proof = Proof.of_sum(parts).loosened()
         if any(self.inquiry.signs(weight) != Signs.POSITIVE for weight, _ in terms):
             proof = proof.unpinned()
-        elif all(map(is_affine, logarithms)):
+        elif all(map(is_affine, logarithms)) and not is_vector(expr):
             proof = replace(proof, pins=self._differences(logarithms))
         yield Mean(S.Zero, CONVEX, proof.then("log({}) is convex (Hölder)", expr))
 
@@ -171,7 +172,9 @@ class Means:
 
     def _factor(self, base: Expr, exponent: Expr, shape: int, side: int) -> Mean | None:
         for mean in self.of(base):
-            fits = mean.shape == shape and mean.power != 0
+            # Exponents that a sum runs over cannot be set against another factor's, class by class.
+            is_bound = is_vector(mean.power) and contains(base, SumOver)
+            fits = mean.shape == shape and mean.power != 0 and not is_bound
             if fits and self.inquiry.shows(side * exponent / mean.power, Signs.NONNEGATIVE):
                 return mean
         if not self.inquiry.shows(side * exponent, Signs.NONNEGATIVE):
