@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Sequence
 
 from sympy import Add, And, Expr, Piecewise, S
@@ -25,6 +26,7 @@ from symloss.nodes import (
     contains,
     depends_on,
     derivative,
+    is_vector,
     substitute,
     unnamed,
     write_entries,
@@ -44,6 +46,7 @@ def combination(weights: Sequence[Expr], parts: Sequence[Risk], *, positive: boo
             )
         if verdict is None:
             declared, given = declared.also(weight > 0), given.also(weight > 0)
+    _require_distinct_names(*weights, *(part.expr for part in parts))
     pairs = list(zip(weights, parts, strict=True))
     reason = "a non-negative combination of concave risks is concave"
     properness = inherited(
@@ -131,9 +134,17 @@ def m_sum_given(outer: Risk, parts: Sequence[Risk]) -> Given:
             f"The outer risk's {vectors[0]} has an entry for each loss, but a vector has one for "
             "each class. Name the entries one by one, as in 'a p1 + b p2'."
         )
+    _require_distinct_names(*(risk.expr for risk in (outer, *parts)))
     for risk in (outer, *parts):
         require_nonnegative(risk, "an M-sum")
     return declared
+
+
+def _require_distinct_names(*exprs: Expr) -> None:
+    vectors = {vector.name for vector in vector_parameters_of(*exprs)}
+    for symbol in (symbol for symbol in parameters_of(*exprs) if not is_vector(symbol)):
+        if (stem := symbol.name.rstrip(string.digits)) in vectors:
+            raise SymlossError(f"{symbol} is a number here, and {stem} a vector. Rename one.")
 
 
 def shared_given(parts: Sequence[Risk]) -> Given:

@@ -6,6 +6,7 @@ from symloss.reading.formulas import (
     read_condition,
     read_formula,
     read_risk,
+    read_with_condition,
     read_with_given,
 )
 from symloss.reading.numbers import is_sequence, read_matrix, read_number, read_vector
@@ -19,6 +20,7 @@ __all__ = [
     "read_number",
     "read_risk",
     "read_vector",
+    "read_with_condition",
     "read_with_given",
     "require_short_curve",
 ]

@@ -12,7 +12,7 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from sympy import And, Basic, Expr, Integer, S
+from sympy import Add, And, Basic, Eq, Expr, Integer, S
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given, parameters_of
@@ -32,6 +32,7 @@ from symloss.nodes import (
 )
 from symloss.reading.arithmetic import checked, decimal_value
 from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
+from symloss.reading.meaning.ambiguities import refuse_ambiguities
 from symloss.reading.meaning.building import Builder
 from symloss.reading.meaning.survey import split_coordinate, survey
 from symloss.reading.syntax.from_sympy import term_of
@@ -54,13 +55,31 @@ def read_formula(
 
     ``vectors`` and ``scalars`` say which names are the variables. Any other is a parameter.
     """
+    expr, condition = read_with_condition(source, vectors=vectors, scalars=scalars, n=n)
+    if condition is not S.true:
+        raise SymlossError(
+            f"The condition {condition} cannot stand here. Give one on parameters in where=, and "
+            "write one on the variable into the formula."
+        )
+    return expr
+
+
+def read_with_condition(
+    source: Any,
+    *,
+    vectors: Mapping[str, Vector] = _NONE,
+    scalars: Mapping[str, Expr] = _NONE,
+    n: int | None = None,
+) -> tuple[Expr, Boolean]:
+    """Do the same, and also return the conditions that follow the formula."""
     with pointing_into(source):
         statement = _statement(source, [*vectors, *scalars])
         letter = _argument_of(statement)
         if letter and len(scalars) == 1 and scalars.keys().isdisjoint(statement.body.names()):
             scalars = {letter: next(iter(scalars.values()))}
         builder = _builder(statement, vectors, scalars, n)
-        return builder.expression(builder.statement.body, {})
+        stated = (_condition(builder, condition) for condition in statement.conditions)
+        return builder.expression(statement.body, {}), And(*stated)
 
 
 def read_condition(
@@ -107,7 +126,7 @@ def read_with_given(
     class that occurs. Used as an index, it gives the result an entry for each class; used as a
     vector, it is a vector parameter.
     """
-    n = read_class_count(n)
+    n, variables, outcome_name = read_class_count(n), vectors, outcome
     with pointing_into(source):
         statement = _statement(source, vectors, is_condition=is_condition)
         statement = _in_outcome(statement, outcome) if outcome else statement
@@ -116,7 +135,8 @@ def read_with_given(
             vectors, outcome = {**vectors, outcome: vector_parameter(outcome)}, ""
         builder = _builder(statement, vectors, _NONE, n, [outcome])
         facts = builder.facts
-        if builder.n is None and not facts.is_open and outcome not in statement.body.subscripts():
+        is_guessed = builder.n is None and not facts.is_open
+        if is_guessed and outcome not in statement.body.subscripts():
             uses_vector = facts.last or facts.names & vectors.keys()
             builder.n = read_class_count(max(facts.last, 2)) if uses_vector else None
         if is_condition:
@@ -127,14 +147,35 @@ def read_with_given(
             expr = builder.expression(statement.body, {})
         _require_variable(expr, builder)
         if isinstance(expr, Expr) and is_vector(expr) and not outcome:
-            _refuse_bars_round_vector(statement.body, vectors)
+            _refuse_whole_vector(statement, vectors)
         stated = [_condition(builder, condition) for condition in statement.conditions]
     known = {name: vector_parameter(name) for name in sorted(facts.vectors)} | dict(vectors)
     counted = {facts.count_name: N}
     stated.append(read_condition(True if where is None else where, vectors=known, scalars=counted))
     given = Given(builder.n, And(*stated))
+    if n is None and (count := _stated_count(given.condition)) is not None:
+        return read_with_given(
+            source, variables, count, where, outcome=outcome_name, is_condition=is_condition
+        )
+    if is_guessed and builder.n:
+        _refuse_unnamed_class(expr, next(iter(vectors.values())), builder.n)
     _check_conditions(given, vectors)
     return expr, given
+
+
+def _stated_count(condition: Boolean) -> Expr | None:
+    """Return the number that ``n = 3`` gives, among the conditions."""
+    equations = (part for part in And.make_args(condition) if isinstance(part, Eq))
+    return next((part.rhs for part in equations if part.lhs == N and part.rhs.is_number), None)
+
+
+def _refuse_unnamed_class(expr: Basic, vector: Vector, n: int) -> None:
+    """Refuse ``sqrt(1 - p1 - p2)``, whose n would be taken for 2."""
+    sums = (node for node in subexpressions(expr) if node.is_Add and len(node.args) == n + 1)
+    if any(node == 1 - Add(*vector.coordinates(n)) for node in sums):
+        raise SymlossError(
+            f"With {n} classes, 1 less their probabilities is 0. If it is one more, pass n={n + 1}."
+        )
 
 
 def read_class_count(n: Any) -> int | None:
@@ -187,6 +228,7 @@ def _builder(
     indices: Collection[str] = (),
 ) -> Builder:
     facts = survey(statement, vectors, indices)
+    refuse_ambiguities(statement, facts)
     return Builder(statement, facts, vectors, scalars, n or facts.length)
 
 
@@ -254,10 +296,12 @@ def _require_variable(expr: Expr, builder: Builder) -> None:
         )
 
 
-def _refuse_bars_round_vector(body: Term, vectors: Collection[str]) -> None:
-    """They would do nothing to a lone probability, so they may be meant as a norm."""
+def _refuse_whole_vector(statement: Statement, vectors: Collection[str]) -> None:
+    """Bold type or bars would do nothing to a lone probability, so a vector may be meant."""
     for name in vectors:
-        for term in body.walk(into_sums=False):
+        if name in statement.bold:
+            raise Fault(f"A bold {name} is the whole vector. Write a sum, or <a, b>.")
+        for term in statement.body.walk(into_sums=False):
             if term == call("abs", Term("name", name)):
                 raise Fault(f"This may be a norm. For that, write norm({name}, 2).", term.at)
 

@@ -192,3 +192,20 @@ def test_a_weight_is_refused_at_a_value_that_sharpens_the_risk_to_a_kink():
     assert weight("1/2", a=4) == Rational(5, 2)
     with pytest.raises(sl.SymlossError, match="kink"):
         weight.subs(a=0)
+
+
+@pytest.mark.parametrize(
+    ("text", "n", "point"),
+    [
+        ("1 - sqrt(sum(max(p - 0.6, 0)^2))", 3, [1, 2, 2]),
+        ("1 - sqrt(sum(max(p - 1/10, 0)^2))", None, range(20, 40)),
+        ("1 - sqrt(sum((p - 1/8)^2))", None, [1] * 8),
+    ],
+)
+def test_a_root_that_is_zero_on_a_region_or_only_with_many_classes_has_a_loss(text, n, point):
+    assert sl.from_risk(text, n).to_numpy()(list(point)) == pytest.approx(1)
+
+
+def test_an_export_takes_the_mean_at_a_kink_that_a_parameter_brings_about():
+    loss = sl.from_risk("2 - sum(sqrt((p - 1/4)^2 + c))", 3, where="c >= 0")
+    assert list(loss.to_numpy()([1, 1, 2], c=0)) == pytest.approx([9 / 4, 9 / 4, 5 / 4])

@@ -6,8 +6,10 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sympy import Expr, Piecewise, S
+from sympy import Expr, Piecewise
+from sympy.logic.boolalg import Boolean
 
+from symloss.algebra.decide.facts import cases_of
 from symloss.algebra.definition import Argument, Definition, Domain
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.line import AT, UndecidableError
@@ -31,7 +33,7 @@ from symloss.nodes import (
     write_out,
 )
 from symloss.nodes.sized import exposed
-from symloss.reading import read_condition, read_formula, require_short_curve
+from symloss.reading import read_condition, read_with_condition, require_short_curve
 from symloss.regret.piecewise.expressions import coordinate, to_numbers
 from symloss.regret.smooth import many_classes, two_classes
 from symloss.regret.smooth.boundary import needed_rows
@@ -98,8 +100,10 @@ def margin_bound(loss: Any, *, where: Any = None) -> SmoothBound:
     >>> margin_bound("exp(-v)").psi
     1 - sqrt(1 - theta^2)
     """
-    expr = _read_margin_loss(loss)
-    given = Given(None, S.true if where is None else read_condition(where))
+    expr, stated = _read_margin_loss(loss)
+    given = Given(None, stated & read_condition(True if where is None else where))
+    if not cases_of(given):
+        raise SymlossError(f"No values satisfy {given.condition}. Correct the conditions.")
     losses = (substitute(expr, {AT: -AT}), expr)
     claim = TwoClassClaim(losses, two_classes.SIGN, two_classes.ZERO_ONE, given)
     return SmoothBound._of(two_classes.margin_transfer(losses, given), claim, ("-1", "+1"))
@@ -180,18 +184,20 @@ def _binary_proper_bound(
     )
 
 
-def _read_margin_loss(loss: Any) -> Expr:
+def _read_margin_loss(loss: Any) -> tuple[Expr, Boolean]:
     require_short_curve(loss, "margin loss")
     if isinstance(loss, str) and not re.search(r"\bv\b", loss):
         loss = _MARGIN.sub(" v ", loss)
-    expr = read_formula(loss, scalars={"v": AT})
+    expr, condition = read_with_condition(loss, scalars={"v": AT})
+    if AT in symbols_of(condition):
+        raise SymlossError("A margin loss has a value at every v. Write it by cases, or with max.")
     symbols = symbols_of(expr)
     if N in symbols or any(isinstance(symbol, Vector) for symbol in symbols):
         raise SymlossError("A margin loss is a formula in the one number v, with no vectors or n.")
     if symbols and AT not in symbols:
         names = ", ".join(sorted(symbol.name for symbol in symbols))
         raise SymlossError(f"A margin loss is a formula in v, but this is in {names}. Rename it.")
-    return expr
+    return expr, condition
 
 
 def _require_fit(target: Target, labels: int, link: Link | None, dimension: int) -> None:

@@ -15,7 +15,7 @@ from symloss.reading.faults import MAX_LENGTH, MAX_WRITTEN_OUT, Fault, too_long
 from symloss.reading.meaning.functions import FUNCTIONS
 from symloss.reading.meaning.ranges import Range, is_position, range_of
 from symloss.reading.meaning.sums import AGGREGATES, Inseparable, aggregate, as_limit, entrywise
-from symloss.reading.meaning.survey import Survey
+from symloss.reading.meaning.survey import OVER_CLASSES, Survey
 from symloss.reading.syntax.terms import Term, call, number
 
 Scope = Mapping[str, Expr]
@@ -52,6 +52,8 @@ class Aggregator:
         if term.value in ("argmax", "argmin"):
             raise Fault(f"{term.value} can stand only in a test, as in [y = {term.value}(p)].")
         span = range_of(term, scope, self.facts.vectors)
+        if len(span.entries) == 1 and not span.indices and self._needs_index(term, span):
+            return self.build(_by_index(term, span, f"entry {len(scope)}"), scope)
         if not span.indices:
             return self._over_vector(term, span, scope)
         self._require_classes(term, span, scope)
@@ -96,6 +98,12 @@ class Aggregator:
             yield dict(zip(names, values, strict=True)), symbols
         finally:
             self.open = outer
+
+    def _needs_index(self, term: Term, span: Range) -> bool:
+        """Say whether the x of ``for x in p`` meets other classes, and so cannot stand for p."""
+        inner = (part for root in term.parts for part in root.walk())
+        mixing = (part for part in inner if part.kind == "over" or part.is_call(*OVER_CLASSES))
+        return bool(self.open) or any(span.entries.keys() & part.free_names() for part in mixing)
 
     def _over_vector(self, term: Term, span: Range, scope: Scope) -> Expr:
         can_filter = term.value == "sum" and span.entries
@@ -244,6 +252,14 @@ class Aggregator:
     def _cannot_write(self) -> Exception:
         # The limits may become numbers once an outer sum is written out.
         return Inseparable() if self.open else Fault(_NEEDS_N)
+
+
+def _by_index(over: Term, span: Range, letter: str) -> Term:
+    """Rewrite ``f(x) for x in v`` as a sum of ``f(v_k)`` over k."""
+    ((name, vector),), index = span.entries.items(), Term("name", letter)
+    entry = {Term("name", name): Term("entry", None, (vector, index), vector.at)}
+    body, *tests = (part.replaced(entry) for part in (over.parts[0], *span.conditions))
+    return replace(over, parts=(body, index, *tests))
 
 
 def _is_lower_limit(test: Term) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import string
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,7 @@ from symloss.nodes import (
 from symloss.nodes.sized import class_count, unexposed
 from symloss.reading.faults import MAX_BRANCHES, MAX_CLASSES, NOWHERE, Fault, too_deep
 from symloss.reading.meaning.aggregating import Aggregator, Scope
+from symloss.reading.meaning.ambiguities import MATRIX
 from symloss.reading.meaning.functions import FUNCTIONS, require_real
 from symloss.reading.meaning.survey import Survey, split_coordinate
 from symloss.reading.syntax.parsing import Statement
@@ -119,6 +121,8 @@ class Builder:
             return {"max": MaxOver, "min": MinOver}[label](self.vectors[stem])
         if stem in self.vectors:
             raise Fault(f"Cannot read {name}. An index is one letter, and {stem} takes no accent.")
+        if stem and (letters := set(label) - set(string.digits)) and letters <= scope.keys():
+            raise Fault(MATRIX)
         return parameter(name)
 
     def _defined(self, name: str, position: Expr | None) -> Expr:
@@ -143,7 +147,7 @@ class Builder:
                 advice = "Put the whole summand in brackets, as in sum_i (p_i - p_i^2)."
                 raise Fault(f"No sum here runs over the index {name}. {advice}", label.at)
         if label.kind == "list":
-            raise Fault("A parameter has one index at most. Write a matrix out.", label.at)
+            raise Fault(MATRIX, label.at)
         position = self.expression(label, scope)
         if base.kind == "name" and base.value in self.statement.definitions:
             return self._defined(base.value, position)
@@ -200,6 +204,8 @@ class Builder:
             return share
         if name == "abs" and (described := self._set_named(parts[0])):
             return self.expression(Term("over", "sum", (number(1), *described.parts)), {})
+        if name == "abs" and self._is_set_of_classes(parts[0]):
+            return N
         if name == "in":
             return self._membership(parts[0], parts[1], scope)
         if name == "len":
@@ -248,6 +254,10 @@ class Builder:
         live = [k for k in range(taken) if tests[k] is not S.false]
         cases = [Tuple(self.expression(pairs[k].parts[0], scope), tests[k]) for k in live]
         return require_real(Piecewise(*cases) if cases else S.NaN)
+
+    def _is_set_of_classes(self, name: Term) -> bool:
+        tests = (term for term in self.statement.body.walk() if term.is_call("in"))
+        return name.value in _ALL_CLASSES and any(test.parts[1] == name for test in tests)
 
     def _set_named(self, name: Term) -> Term | None:
         """Return the index and the tests, if the name is defined as ``K = {i: test}``."""

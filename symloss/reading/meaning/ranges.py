@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import product
 from typing import NamedTuple
 
 from sympy import S
@@ -28,21 +29,31 @@ class Range(NamedTuple):
 
 def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Range:
     """Read the range of ``over``, inside sums that have ``bound`` as their indices."""
-    found, counted = Range([], [], {}, {}), set()
+    found, counted, ends = Range([], [], {}, {}), set(), []
     for remark in _conjuncts(over.parts[1:]):
         if remark.kind == "name":
             # A sum "over p" is over its entries.
             is_whole = remark.value in vectors and remark.value not in over.subscripts()
             found.indices.extend([] if is_whole else [remark.value])
         elif remark.is_call("=", "in") and _is_new(remark.parts[0], found):
-            _declare(found, remark.parts[0], remark.parts[1], over, vectors)
-            counted.add(remark.parts[0].value)
+            name, values = remark.parts
+            # Braces round one value leave no trace.
+            is_lone = remark.is_call("in") and values.kind == "number"
+            values = Term("list", "{", (values,)) if is_lone else values
+            _declare(found, name, values, over, vectors)
+            counted.add(name.value)
+        elif remark.is_call("up to"):
+            ends.append(remark.parts[0])
         elif remark.is_call(*RELATIONS, "in", "or", "not"):
             found.conditions.append(remark)
         else:
             raise Fault("Cannot read this as an index or its limits. Write i = 1..n.", remark.at)
     if not (found.indices or found.entries):
         found.indices.extend(_implied(over, found.conditions, bound))
+    for index, end in product(found.indices, ends):
+        found.conditions.append(call("<=", Term("name", index), end))
+    if "n" in found.indices and "n" not in over.parts[0].names():
+        raise Fault("n is the number of classes. Give limits as in i = 1..n.", over.at)
     if len(set(found.indices)) < len(found.indices):
         raise Fault("An index is named twice here. Give each its own letter.", over.at)
     for index in (index for index in found.indices if index not in counted):
@@ -54,7 +65,9 @@ def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Ra
 def is_position(index: str, over: Term) -> bool:
     """Say whether ``index`` picks classes, and is not just a counter as in a sum of powers."""
     body = over.parts[0]
-    limits = (limit for term in body.walk() if term.kind == "over" for limit in term.parts[1:])
+    said = _conjuncts([p for term in body.walk() if term.kind == "over" for p in term.parts[1:]])
+    # In ``sum_{i: p_i > t}``, t is compared with a probability and not with a class.
+    limits = (term for term in said if not term.subscripts())
     return index in body.subscripts() or any(index in limit.names() for limit in limits)
 
 

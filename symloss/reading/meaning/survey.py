@@ -12,6 +12,9 @@ from symloss.reading.meaning.ranges import is_position, range_of
 from symloss.reading.syntax.parsing import Statement
 from symloss.reading.syntax.terms import Term, call, number
 
+OVER_CLASSES = ("norm", "dot", "cumsum", "entropy", "logsumexp", "softmax")
+"""The functions that take all the entries of a vector together."""
+
 
 @dataclass
 class Survey:
@@ -53,13 +56,20 @@ def survey(statement: Statement, vectors: Collection[str], indices: Collection[s
         if term.is_call("=", "!=") and any(part.value in indices for part in term.parts):
             classes = (part.value for part in term.parts if part.kind == "number")
             found.last = max([found.last, *(int(k) for k in classes if k.is_Integer)])
+    found.vectors |= {name for name in statement.bold & found.names if name != "n"}
     found.vectors -= statement.definitions.keys()
     limits: list[Term] = []
     for index, root in (("", statement.body), *statement.definitions.values()):
         _visit(root, {*indices, index}, found, limits)
-    _read_limits(limits, found)
-    for term in compounds:
-        if term.is_call("range") and term.parts[1:] == (Term("name", "n"),) and not found.from_zero:
+    known = {
+        Term("name", k): v for k, (_, v) in statement.definitions.items() if v.kind == "number"
+    }
+    _read_limits([limit.replaced(known) for limit in limits], found)
+    count = Term("name", found.count_name)
+    for term in compounds if not found.from_zero else ():
+        stop = term.parts[1] if term.is_call("range") and len(term.parts) == 2 else number(0)
+        is_short = count.value in stop.names() and stop != call("+", count, number(1))
+        if is_short and (stop == count or term.parts[0] == number(1)):
             raise Fault("This may count from 0 or from 1. Write limits, as in i = 2..n.", term.at)
     return found
 
@@ -103,7 +113,7 @@ def _visit(term: Term, bound: set[str], found: Survey, limits: list[Term]) -> No
         parts = tuple(part for pair in parts for part in pair.items())
     elif term.kind == "own":
         found.is_open, found.length = True, class_count(term.value) or found.length
-    elif term.is_call("norm", "dot", "cumsum", "entropy", "logsumexp", "softmax"):
+    elif term.is_call(*OVER_CLASSES):
         found.is_open = True
     for part in parts:
         _visit(part, bound, found, limits)
@@ -121,7 +131,8 @@ def _note_limits(
     pairs += [c.parts[::-1] for c in conditions if c.is_call(">=", ">")]
     uppers = [high for low, high in pairs if low == index]
     if is_position(index.value, over):
-        found.from_zero |= call("<=", number(0), index) in conditions
+        starts = call("<=", number(0), index), call(">=", index, number(0))
+        found.from_zero |= any(start in conditions for start in starts)
         limits.extend(high for high in uppers if not others & {*high.names()})
     found.is_open |= not uppers
     takes_all = not found.from_zero and len(pairs) == len(conditions)

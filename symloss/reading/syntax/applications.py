@@ -80,23 +80,22 @@ def stray_factor(over: Term) -> Term | None:
     """Return the last factor of an aggregate's body, if it may be meant to stand outside."""
     body, *said = over.parts
     indices = {name for term in said for name in term.names()} - {"n"} or {*body.subscripts(), "p"}
-    return None if not body.is_call("*") or indices & {*body.parts[-1].names()} else body.parts[-1]
+    is_inside = not body.is_call("*") or indices & body.parts[-1].free_names()
+    return None if is_inside else body.parts[-1]
 
 
 def _up_to(said: list[Term], last: Term) -> list[Term]:
     """Put the upper limit into ``i = 1``, ``i, j = 1``, ``i`` or ``j != i``."""
     if not said:
         raise Fault("An upper limit needs a lower one, as in sum_{i=1}^n.", last.at)
-    start = next((term.parts[1] for term in said if term.is_call("=")), number(1))
-    span = call("..", start, last)
-    indices = [t.parts[0] if t.is_call("=") else t for t in said if t.is_call("=") or not t.parts]
-    others = [term for term in said if term.parts and not term.is_call("=")]
-    if not indices:
-        return [
-            *others,
-            *(call("<=", term.parts[0], last) for term in others if term.is_call(*RELATIONS)),
-        ]
-    return [*(call("=", index, span) for index in indices), *others]
+    starts = [term.parts[1] for term in said if term.is_call("=")]
+    declared = [t if t.parts else call("=", t, next(iter(starts), number(1))) for t in said]
+    limited = [
+        call("=", term.parts[0], call("..", term.parts[1], last)) if term.is_call("=") else term
+        for term in declared
+    ]
+    # Which names of a condition are indices is known only later.
+    return limited if limited != declared else [*said, call("up to", last)]
 
 
 def _limits(scripts: Sequence[Script]) -> tuple[Term | None, Term | None]:

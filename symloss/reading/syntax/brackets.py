@@ -72,8 +72,16 @@ class _Matcher:
         elif token.type == "COMMA":
             self._comma(token, after)
         else:
+            if token.type == "RELATION":
+                self._note_new_test()
             self.levels[-1].has_relation |= token.type == "RELATION" or token.text in RELATIONS
             self.done.append(token)
+
+    def _note_new_test(self) -> None:
+        """The comma of ``a<1,0<b`` is no decimal one, as it has a test on each side."""
+        level = self.levels[-1]
+        if level.has_relation and level.commas and level.commas[-1][0] is self.done[-2]:
+            level.commas[-1] = (self.done[-2], "")
 
     def _comma(self, comma: Token, after: Token) -> None:
         before = self.done[-1]

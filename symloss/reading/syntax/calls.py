@@ -9,7 +9,7 @@ from symloss.reading.syntax.ellipses import continued
 from symloss.reading.syntax.spelling import AGGREGATES
 from symloss.reading.syntax.terms import Term, call, number
 
-TRUE = Term("name", "True")
+TRUE, _NONE = Term("name", "True"), Term("name", "None")
 
 _AXES = (number(0), number(1), call("*", number(-1), number(1)))
 _OF_ARRAYS = ("axis", "dim", "keepdim", "keepdims")
@@ -31,6 +31,9 @@ def call_of(name: str, arguments: Sequence[Term], at: int) -> Term:
         raise Fault("An argument is missing here, or there is one too many.", at)
     if name == "len" and [term.kind for term in arguments] == ["name"]:
         return Term("name", "n", at=at)
+    if name == "clip" and len(arguments) == 3 and _NONE in arguments[1:]:
+        value, low, high = arguments
+        return call("max", value, low) if high == _NONE else call("min", value, high)
     if name == "subscript" and len(arguments) == 2:
         return Term("entry", None, tuple(arguments), at)
     if name == "piecewise" and arguments[0].value == "{":

@@ -26,11 +26,21 @@ def continued(function: str, operands: Sequence[Term]) -> Term:
             start, first = start - 1, first - 1
         if start and _fits(operands[start - 1], last, pattern, None):
             raise _no_pattern(dots)
+        is_skipped = start and operands[start - 1] in _low_powers(pattern)[: max(int(first) - 1, 0)]
+        if is_skipped or (ends[1].kind == "number" and ends[1].value < first):
+            raise _no_pattern(dots)
         limits = call("=", _INDEX, call("..", number(first), ends[1]))
         operands[start : place + 2] = [
             Term("over", _AGGREGATES[function], (pattern, limits), dots.at)
         ]
     return operands[0] if len(operands) == 1 else call(function, *operands)
+
+
+def _low_powers(pattern: Term) -> list[Term]:
+    """Return the pattern at 0 and 1, as it is written if its index is an exponent: 1, and p."""
+    powers = [term for term in pattern.walk() if term.is_call("^") and term.parts[1] == _INDEX]
+    spellings = ({term: number(1) for term in powers}, {term: term.parts[0] for term in powers})
+    return [pattern.replaced(spelling) for spelling in spellings]
 
 
 def _fits(term: Term, last: Term, pattern: Term, position: int | None) -> bool:

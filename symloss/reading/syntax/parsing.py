@@ -22,6 +22,10 @@ _WRAPPED = re.compile(
 )
 _RETURN = re.compile(r"[\n;][ \t]*+return\b")
 _LETTER = re.compile(r"\\[a-z]+|[^\W\d_]")
+_BOLD = re.compile(r"\\(?:mathbf|bm|boldsymbol|vec)\s*+\{?\s*+(\\[a-zA-Z]++|[a-zA-Z](?![a-zA-Z]))")
+_OPERATION = re.compile(r"[\s$]*+(?:\\(?:exp|log|ln|sqrt)\b|e\^)|.*?(?:''|′′)")
+_NEGATED = re.compile(r"\s*+1?\s*+[-−]\s*+\\?[a-z]++\s*+")
+_FIRST_CLASS = re.compile(r"\s*+p\s*+,\s*+1\s*+[-−]\s*+p\s*+")
 _SUBJECTS = ("name", "entry")
 _COUNT = Term("name", "n")
 _LEFT_SIDE = re.compile(
@@ -54,6 +58,8 @@ class Statement:
     definitions: dict[str, tuple[str, Term]] = field(default_factory=dict)
     """The index, or "", and the value of each named part."""
     conditions: tuple[Term, ...] = ()
+    bold: frozenset[str] = frozenset()
+    """The letters that are set in bold, as vectors are."""
 
 
 @cache
@@ -73,6 +79,8 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         text = " " * wrapped.start("body") + wrapped["body"]
     left = None if is_condition else _LEFT_SIDE.match(text)
     argument = (left["bound"] or left["mapped"] or left["arguments"] or "") if left else ""
+    if left and (_OPERATION.match(left[0]) or _NEGATED.fullmatch(argument)):
+        raise Fault("The left side holds an operation. Solve for the function itself.", 0)
     tokens = _tokens(text, left.end() if left else 0, variables)
     tokens = tokens if is_condition else _with_remark_marked(tokens)
     if not tokens:
@@ -86,7 +94,7 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
     for remark in (item for term in remarks for item in _with_shared_bounds(term).items()):
         if _states_domain(remark, argument) or remark == call("=", _COUNT, _COUNT):
             continue
-        if not remark.is_call("="):
+        if not remark.is_call("=") or remark.parts[0] == _COUNT:
             conditions.append(remark)
             continue
         name, index = _defined(remark.parts[0])
@@ -95,7 +103,25 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         definitions[name] = index, remark.parts[1]
     if definitions:
         _check_expansion(body, definitions)
-    return Statement(body, argument, definitions, tuple(conditions))
+    if _FIRST_CLASS.fullmatch(argument):
+        first = {Term("name", "p"): Term("name", "p1")}
+        body = body.replaced(first)
+        definitions = {k: (index, v.replaced(first)) for k, (index, v) in definitions.items()}
+    if left and left["arguments"]:
+        _require_one_variable(body, argument, variables)
+    bold = frozenset(map(letter_name, _BOLD.findall(text, left.end() if left else 0)))
+    return Statement(body, argument, definitions, tuple(conditions), bold)
+
+
+def _require_one_variable(body: Term, argument: str, variables: Collection[str]) -> None:
+    """Refuse ``L(q) = q^p``, in which either letter may be the parameter."""
+    letter = letter_name(argument.strip()) if _LETTER.fullmatch(argument.strip()) else ""
+    bare = {term.value for term in body.walk(into_sums=False) if term.kind == "name"}
+    if letter in bare - {*variables, "y", "n"} and (others := sorted(bare & {*variables})):
+        raise Fault(
+            f"The left side makes {letter} the variable, so {others[0]} would be a parameter. "
+            f"Rename {others[0]}, or leave the left side out."
+        )
 
 
 def _tokens(text: str, start: int, variables: Collection[str]) -> list[Token]:
@@ -129,8 +155,19 @@ def _with_shared_bounds(term: Term) -> Term:
         is_bound = items[-1].is_call("<", "<=", ">", ">=", "in")
         if item.kind in _SUBJECTS and is_bound and items[-1].parts[0].kind in _SUBJECTS:
             item = call(items[-1].value, item, *items[-1].parts[1:], at=item.at)
+        elif _is_split_range(item, items[-1]):
+            raise Fault("This may bound each name on one side or on both. Write 'and'.", item.at)
         items.append(item)
     return Term("list", "", tuple(reversed(items)), term.at)
+
+
+def _is_split_range(first: Term, second: Term) -> bool:
+    """Say whether two tests are as ``0 < a, b < 1``."""
+    if not (first.is_call("<", "<=") and second.is_call("<", "<=")):
+        return False
+    (low, one), (other, high) = first.parts, second.parts
+    are_named = one.kind in _SUBJECTS and other.kind in _SUBJECTS and one != other
+    return are_named and not (low.names() or high.names())
 
 
 def _is_remark(term: Term) -> bool:
@@ -138,9 +175,11 @@ def _is_remark(term: Term) -> bool:
 
 
 def _states_domain(remark: Term, argument: str) -> bool:
-    """Say whether this only says that the variable lies in the simplex, or between 0 and 1."""
+    """Say whether this only says that a name is real, or that the variable is a probability."""
     letter = letter_name(argument.strip()) if _LETTER.fullmatch(argument.strip()) else "p"
     p, ends = Term("name", letter), (number(0), number(1))
+    if remark.is_call("in") and remark.parts[1].names()[:1] == ["R"]:
+        return True
     if remark.is_call("in") and remark.parts[0] == p:
         region = remark.parts[1]
         is_interval = region.kind == "list" and region.value in INTERVALS

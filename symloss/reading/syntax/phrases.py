@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -61,6 +62,8 @@ class Phrases(Transformer):
 
     def fraction(self, children: list[Any]) -> Phrase:
         token, top, bottom = children
+        if top.term.names()[:1] == ["d"] and re.fullmatch("d[pvx]", "".join(bottom.term.names())):
+            raise Fault("A derivative cannot be read. Write out what it comes to.", token.at)
         return Phrase(call("/", top.term, bottom.term, at=token.at), token, "fraction")
 
     def root(self, children: list[Any]) -> Phrase:
@@ -75,7 +78,10 @@ class Phrases(Transformer):
         negative = sum(sign.text == "-" for sign in signs) % 2 == 1
         first = last if isinstance(last, Token) else last.first
         bracket = first.text if first.type == "OPEN" else ""
-        is_rank = mark.type == "UNDER" and not isinstance(last, Token) and last.is_doubled
+        is_doubled = not isinstance(last, Token) and last.is_doubled
+        if is_doubled and mark.type == "POWER" and term.kind == "number" and term.value.is_Integer:
+            raise Fault("This may be a label or a power. Use a subscript, or no brackets.", term.at)
+        is_rank = mark.type == "UNDER" and is_doubled
         return Script(mark, term, negative, "(" if is_rank else bracket)
 
     def power(self, children: list[Any]) -> Phrase:
@@ -107,7 +113,8 @@ class Phrases(Transformer):
             _refuse_unclear_power(sign, body)
         term = summed(sign, scripts, finished(body))
         phrase = Phrase(term, sign, "big", stray_factor(term) if body.form in _PRODUCTS else None)
-        if term.value == "prod":
+        is_turned = term.value in ("max", "min") and phrase.inner and _hides_a_sign(phrase.inner)
+        if term.value == "prod" or is_turned:
             _check_end(phrase)
         return phrase
 
@@ -142,6 +149,11 @@ class Phrases(Transformer):
         return Phrase(term, children[0].first, "product")
 
     def sum(self, children: list[Any]) -> Phrase:
+        for before, operand, after in zip(
+            children[1::2], children[2::2], children[3::2], strict=False
+        ):
+            if operand.term.kind == "dots" and before.text != after.text:
+                raise Fault("The signs round these dots differ. Write a sum over i.", before.at)
         rest = map(_signed, children[1::2], map(finished, children[2::2]))
         return Phrase(continued("+", [finished(children[0]), *rest]), children[0].first)
 
@@ -222,6 +234,11 @@ def _check_reach(function: Token, taken: list[Phrase]) -> None:
             raise _unclear_reach(function, right.first.at)
 
 
+def _hides_a_sign(factor: Term) -> bool:
+    """A logarithm may be negative, and so turn a maximum into a minimum unnoticed."""
+    return any(term.is_call("log") for term in factor.walk())
+
+
 def _check_end(phrase: Phrase) -> None:
     """Refuse a big operator whose last factor changes the value if it is moved outside."""
     if phrase.form == "big" and phrase.inner is not None:
@@ -249,6 +266,12 @@ def _check_neighbours(left: Phrase, right: Phrase, *, is_last: bool) -> None:
         if is_applied and left.first.type == "NAME" and not right.first.spaced:
             message = "This may be an argument or a factor. Leave an argument out, or write *."
             raise Fault(message, right.first.at)
+    if left.form == "name" and right.form == "group" and not right.first.spaced:
+        is_bare = len(right.term.names()) == 1 and not right.term.is_call("+")
+        if left.term.value == "Gamma" or (left.term.value in ("Phi", "sigma") and is_bare):
+            raise _unknown_function(left.term)
+    if left.form == "number" and right.form == "fraction" and not right.term.names():
+        raise Fault("A mixed number may be a sum or a product. Write + or *.", right.first.at)
     if right.form == "number" and left.form in ("number", "name"):
         raise Fault("An operator is missing before this number.", right.first.at)
     # Text that is copied from a PDF has lost its raised and lowered digits.
@@ -271,7 +294,8 @@ def _divided(left: Phrase, slash: Token, right: Phrase) -> list[Term]:
     is_open_ended = before.form == "bare" and before.first.text != "sqrt"
     if is_open_ended and divisor.form not in ("function", "bare", "big"):
         raise _unclear_reach(before.first, slash.at)
-    if before.term.is_call("^") and before.term.parts[1] == number(1) and before.form != "group":
+    ones = [number(1)] + [call("*", number(-1), number(1))] * (not slash.latex)
+    if before.term.is_call("^") and before.term.parts[1] in ones and before.form != "group":
         raise Fault("This may be part of the exponent. Add brackets, as in p^(1/2).", slash.at)
     _check_end(divisor)
     if not rest:
@@ -299,6 +323,10 @@ def _with_inner_products(product: Term, *marks: str) -> Term:
             continue
         base, mark = factor.parts
         if mark.value in marks or (mark.value in ("T", "t") and base == product.parts[k + 1]):
+            if mark.value == "T" and product.names().count("T") > 1:
+                raise Fault(
+                    "T may be a transpose or a parameter. Rename it, or write <a, b>.", mark.at
+                )
             inner = call("dot", base, continued("*", product.parts[k + 1 :]))
             return continued("*", [*product.parts[:k], inner])
     return product

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -70,6 +71,10 @@ def _passes_to_base(
 def _subscripted(base: Term, script: Script, bracket: str) -> Term:
     label = script.term
     if label == Term("name", "+"):
+        if base.kind == "name" and not bracket and base.value[0] not in "pqtuvxz":
+            raise Fault(
+                "This may be a name or a positive part. Add brackets, or rename it.", base.at
+            )
         return call("relu", base)
     if bracket in ("|", "||"):
         return call("norm", base.parts[0], _order(label), at=base.at)
@@ -84,7 +89,8 @@ def _subscripted(base: Term, script: Script, bracket: str) -> Term:
         label = label.parts[1] if len(label.parts) == 2 else label
     is_word = len(str(label.value).removesuffix(PRIME)) > 1
     if base.kind == label.kind == "name" and is_word and script.bracket != "[":
-        return Term("name", f"{base.value}_{label.value}", at=base.at)
+        joint = "" if label.value.isdigit() else "_"
+        return Term("name", f"{base.value}{joint}{label.value}", at=base.at)
     return Term("entry", None, (base, label), base.at)
 
 
@@ -101,4 +107,8 @@ def _order(label: Term) -> Term:
     is_scripted = label.kind == "entry" or label.is_call("^")
     if is_scripted and label.parts[0].value in ("ell", "l", "L"):
         return label.parts[1]
+    if label.kind == "name" and re.fullmatch("L[0-9]", label.value):
+        return number(int(label.value[1:]))
+    if label.kind == "name" and label.value in ("F", "TV"):
+        raise Fault("Give the order of this norm as a number.", label.at)
     return Term("name", "oo", at=label.at) if label == Term("name", "max") else label

@@ -56,6 +56,14 @@ class Term:
         """Return the names inside, from left to right, with repeats."""
         return [term.value for term in self.walk() if term.kind == "name"]
 
+    def free_names(self) -> set[str]:
+        """Return the names inside, less the indices that an aggregate inside declares."""
+        found = {self.value} if self.kind == "name" else set()
+        found = found.union(*(part.free_names() for part in self.parts))
+        said = self.parts[1:] if self.kind == "over" else ()
+        declared = (term.parts[0] if term.is_call("=", "in") else term for term in said)
+        return found - {term.value for term in declared if term.kind == "name"}
+
     def subscripts(self, *, into_sums: bool = True) -> list[str]:
         """Return the distinct names that stand in subscripts, from left to right."""
         entries = (term for term in self.walk(into_sums=into_sums) if term.kind == "entry")

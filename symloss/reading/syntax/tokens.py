@@ -26,6 +26,7 @@ from symloss.reading.syntax.words import ENDS_OPERAND, Token, resolve_words
 _LATEX = re.compile(r"[\\$]|[_^]\{")
 _FONT = re.compile(r"(\\[a-zA-Z]+)\*?\s*\{?(.*?)\}?", re.DOTALL)
 _POSITION = re.compile(r"\[(\[)?\s*(-?[0-9]+|[i-ny])(\s*[-+]\s*([0-9]+|[i-n]))*\s*\](?(1)\])")
+_OTHER_POSITION = re.compile(r"\[\s*+([a-zA-Z]\w*+|[0-9]+\s*\*\s*[i-n](\s*[-+]\s*[0-9]+)?)\s*+\]")
 _PLAIN_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9]*(_[a-zA-Z][a-zA-Z0-9]*)*")
 _BOLD = (r"\mathbf", r"\bm", r"\boldsymbol", r"\vec")
 _INDEX = re.compile(r"(?:sum|prod|max|min|[∑Σ∏])(?:\\limits)?\s*_\{?([a-z])|\b([i-k])\s*=\s*1")
@@ -111,7 +112,9 @@ class _Scanner:
         self.spaced, self.apart = True, not self.is_aligned or len(self.tokens) != self.row_start
 
     def _number(self, text: str, at: int) -> None:
-        self._emit("NUMBER", text.replace("−", "-"), at)
+        # The 01 of c_{01} is no number, as its 0 would be lost.
+        is_label = re.fullmatch("0[0-9]+", text) and "UNDER" in (t.type for t in self.tokens[-2:])
+        self._emit("NAME" if is_label else "NUMBER", text.replace("−", "-"), at)
 
     def _method(self, text: str, at: int) -> None:
         if (name := FUNCTIONS.get(text.strip(".()"))) is None:
@@ -151,6 +154,8 @@ class _Scanner:
         self.apart |= font.startswith((r"\text", r"\mbox")) and parts[2].startswith((" ", "("))
         if font in (r"\mathbb", r"\mathbf", r"\mathds") and body in ("1", "I"):
             self._emit("INDICATOR", body, at)
+        elif (font, body) == (r"\mathbb", "E"):
+            raise Fault("Write an expectation out, as a sum of p_i times its terms.", at)
         elif font.startswith(r"\operatorname") and body in _ONE_LETTER_FUNCTIONS:
             self._emit("FUNCTION", _ONE_LETTER_FUNCTIONS[body], at)
         elif not _PLAIN_NAME.fullmatch(name) or name.lower() in FUNCTIONS or name in _PROSE:
@@ -301,5 +306,9 @@ def _with_positions(tokens: list[Token], text: str, variables: Collection[str]) 
                 token.text = tokens[k + 2].text = "["
                 yield Token("UNDER", "_", token.at)
             elif before.type in ("NAME", "_CLOSE") and _POSITION.match(text, token.at):
+                yield Token("UNDER", "_", token.at)
+            elif before.type == "NAME" and inside[:2] == ["[", "len"]:
+                raise Fault("Classes count from 1 here. For the last, write p[n].", token.at)
+            elif before.type == "NAME" and _OTHER_POSITION.match(text, token.at):
                 yield Token("UNDER", "_", token.at)
         yield token

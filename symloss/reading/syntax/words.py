@@ -100,6 +100,10 @@ class _Splitter:
         known = text.lower() in FUNCTIONS or stem in GREEK or text in _KEYWORDS
         if len(stem) == 1 or known:
             return [text]
+        if stem == "ln":
+            raise Fault(f"Write ln({text[2:]}), or give the parameter another name.", word.at)
+        if self.latex and before.type == "POWER" and len(text) == 2 and after.type == "UNDER":
+            return list(text)
         if before.type == "UNDER":
             rest = self._run_together(text[1:])
             subscripted = len(text) == 2 and after.type == "UNDER"

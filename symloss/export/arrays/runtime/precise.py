@@ -143,9 +143,13 @@ def _limits(kernel: Any, pairs: list[tuple[str, Any]], width: int, trusts_trend:
             xp = BallArrays(balls(2.0) ** -depths.max())
             step = xp.where(is_edge[rows[some], None], balls(2.0) ** -depths[some], 0.0)
             own = rows[some]
-            return kernel(
-                xp, [_stepped(xp, kind, v[own], step, is_stuck[own]) for kind, v in pairs]
-            )
+
+            def along(skew: np.ndarray) -> Any:
+                return kernel(xp, [_stepped(xp, kind, v[own], step, skew) for kind, v in pairs])
+
+            # At a kink, the value is the mean of the limits from two opposite sides.
+            skew = is_stuck[own, None] * 1.0
+            return (along(skew) + along(-skew)) / 2 if skew.any() else along(skew)
 
         return pinned(run, np.where(is_edge[rows], depths[:, 0], spreads[rows]), width)
 
@@ -191,13 +195,12 @@ def _is_edge(domain: str, point: np.ndarray) -> np.ndarray:
     return ((point == 0) | (point == 1) & (domain == "unit")).any(axis=-1)
 
 
-def _stepped(xp: BallArrays, domain: str, point: np.ndarray, step: Balls, is_stuck: Any) -> Balls:
+def _stepped(xp: BallArrays, domain: str, point: np.ndarray, step: Balls, skew: Any) -> Balls:
     """Step towards the uniform point from a face, and askew from a point inside that is stuck."""
     if domain == "scores":
         return xp.where(point == -math.inf, -1.0 / step, point)
     if domain == "unit":
         return point + step * np.where(point > 0.5, -1.0, 1.0)
     total = xp.sum(balls(point), axis=-1, keepdims=True)
-    skew = np.sqrt(np.arange(2.0, point.shape[1] + 2)) * is_stuck[:, None]
-    way = _is_edge(domain, point)[:, None] + skew
+    way = _is_edge(domain, point)[:, None] + skew * np.sqrt(np.arange(2.0, point.shape[1] + 2))
     return point + step * xp.where(total == 0.0, 1.0, total) * way
