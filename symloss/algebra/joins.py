@@ -22,13 +22,18 @@ from symloss.nodes import (
     P,
     RunningSum,
     Share,
+    Stack,
     contains,
     depends_on,
+    is_vector,
+    last_named_class,
     mapped,
     subexpressions,
     symbols_of,
+    write_entries,
 )
 
+_FEW_CLASSES = 3
 _ACROSS_CLASSES = (Aggregate, RunningSum, Share, Entry, Binder, Named)
 
 
@@ -89,11 +94,23 @@ def joins_of(tests: Iterable[Relational], given: Given) -> Iterable[Join]:
 
 
 def are_tangled(tests: Collection[Relational], given: Given) -> bool:
-    """Say whether a kink may make a test tie on a whole region, or on another test's join."""
+    """Say whether a test may tie on a whole region, or by a kink on another test's join."""
+    if any(_ties_at_an_end_class(test, given) for test in tests):
+        return True
     kinked = [test for test in tests if kinks_in(test)]
     if not all(_is_thin(test, given) for test in kinked):
         return True
     return bool(kinked) and family_count(tests, given) > 1
+
+
+def _ties_at_an_end_class(test: Relational, given: Given) -> bool:
+    """Say whether the sides are equal everywhere at the first class or the last, as F and p are."""
+    gap = test.lhs - test.rhs
+    if not (is_vector(gap) and contains(gap, RunningSum)) or contains(gap, Binder, Stack):
+        return False
+    few = Given(max(min(given.n or _FEW_CLASSES, _FEW_CLASSES), last_named_class(gap)))
+    first, *_, last = write_entries(gap, few.fixed_n)
+    return any(tidy(entry, few) == 0 for entry in (first, last))
 
 
 def kinks_in(test: Relational) -> set[Expr]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -34,6 +34,7 @@ from symloss.reading.arithmetic import checked, decimal_value
 from symloss.reading.faults import MAX_CLASSES, Fault, pointing_into
 from symloss.reading.meaning.ambiguities import refuse_ambiguities
 from symloss.reading.meaning.building import Builder
+from symloss.reading.meaning.ranges import conjuncts
 from symloss.reading.meaning.survey import split_coordinate, survey
 from symloss.reading.syntax.from_sympy import term_of
 from symloss.reading.syntax.parsing import Statement, parse
@@ -126,9 +127,10 @@ def read_with_given(
     class that occurs. Used as an index, it gives the result an entry for each class; used as a
     vector, it is a vector parameter.
     """
-    n, variables, outcome_name = read_class_count(n), vectors, outcome
+    n, where = read_class_count(n), True if where is None else where
     with pointing_into(source):
         statement = _statement(source, vectors, is_condition=is_condition)
+        n = n or _stated_count(statement.conditions) or _stated_count(_remarks(where, vectors))
         statement = _in_outcome(statement, outcome) if outcome else statement
         vectors = _renamed(vectors, statement)
         if outcome and not _is_index(outcome, statement.body, vectors):
@@ -151,22 +153,30 @@ def read_with_given(
         stated = [_condition(builder, condition) for condition in statement.conditions]
     known = {name: vector_parameter(name) for name in sorted(facts.vectors)} | dict(vectors)
     counted = {facts.count_name: N}
-    stated.append(read_condition(True if where is None else where, vectors=known, scalars=counted))
-    given = Given(builder.n, And(*stated))
-    if n is None and (count := _stated_count(given.condition)) is not None:
-        return read_with_given(
-            source, variables, count, where, outcome=outcome_name, is_condition=is_condition
-        )
+    stated.append(read_condition(where, vectors=known, scalars=counted))
+    given = Given(builder.n, And(*stated).xreplace({Eq(N, builder.n or N): S.true}))
     if is_guessed and builder.n:
         _refuse_unnamed_class(expr, next(iter(vectors.values())), builder.n)
     _check_conditions(given, vectors)
     return expr, given
 
 
-def _stated_count(condition: Boolean) -> Expr | None:
-    """Return the number that ``n = 3`` gives, among the conditions."""
-    equations = (part for part in And.make_args(condition) if isinstance(part, Eq))
-    return next((part.rhs for part in equations if part.lhs == N and part.rhs.is_number), None)
+def _remarks(where: Any, variables: Collection[str]) -> Iterator[Term]:
+    for part in where if isinstance(where, list | tuple) else [where]:
+        with pointing_into(part):
+            yield from _statement(part, variables, is_condition=True).body.items()
+
+
+def _stated_count(remarks: Iterable[Term]) -> int | None:
+    """Return the number of classes that a remark ``n = 3`` gives."""
+    for remark in conjuncts(list(remarks)):
+        if (
+            remark.is_call("=")
+            and remark.parts[0].value == "n"
+            and remark.parts[1].kind == "number"
+        ):
+            return read_class_count(remark.parts[1].value)
+    return None
 
 
 def _refuse_unnamed_class(expr: Basic, vector: Vector, n: int) -> None:

@@ -81,3 +81,16 @@ def test_an_expression_keeps_the_symbols_that_are_put_into_it():
     along = sl.brier(2).risk.expr.subs({"p1": 1 - t, "p2": t})
     assert along.doit().diff(t).expand() == 2 - 4 * t
     assert along.diff(t, 2).doit() == -4
+
+
+@pytest.mark.parametrize("test", ["(i - 1) p_i != 0", "(i - 1) p_i > 0", "F_i > p_i", "F_i > p_1"])
+@pytest.mark.parametrize("n", [None, 3])
+def test_a_test_that_ties_everywhere_at_one_class_is_no_join(test, n):
+    loss = sl.from_risk(f"sum_i sqrt(p_i) [{test}] where F = cumsum(p)", n)
+    plain = sl.from_risk("sum_{i=2}^n sqrt(p_i)", n)
+    assert_allclose(loss.to_numpy()([1, 1, 2]), plain.to_numpy()([1, 1, 2]))
+
+
+def test_a_test_that_a_parameter_makes_tie_everywhere_is_no_join():
+    loss = sl.from_risk("(sqrt(p1) if a*p1 > 0 else 0)", 2, where="a >= 0")
+    assert list(loss.to_numpy()([1, 3], a=0)) == [0, 0]

@@ -8,7 +8,7 @@ import symloss as sl
 @pytest.mark.parametrize(
     ("text", "same", "n"),
     [
-        (r"1 - \|\mathbf{p} - \mathbf{c}\|^2", "1 - sum_i (p_i - c_i)^2", None),
+        (r"1 - \|\mathbf{c} - \mathbf{p}\|^2", "1 - sum_i (c_i - p_i)^2", None),
         (r"H(\mathbf{p}) = 2 p (1 - p)", "2 p (1 - p)", 2),
         ("-np.sum(p*np.log(np.clip(p, 1e-12, None)))", "-sum(p log(max(p, 1e-12)))", None),
         (r"1 - \sum_{i=1}^n p_i^2, n = 3", "1 - sum(p^2)", 3),
@@ -22,7 +22,7 @@ import symloss as sl
         (r"\frac{1}{|\mathcal{Y}|} \sum_{y \in \mathcal{Y}} \sqrt{p_y}", "sum(sqrt(p))/n", None),
         (r"1 - \|p\|_{L2}", "1 - norm(p, 2)", None),
         (r"\min(c_{01} p, c_{10} (1 - p))", "min(c01*p, c10*(1 - p))", 2),
-        (r"$\sum_i p_i^aw_i$, 0<a<1,0<w", "sum_i w_i p_i^a, 0 < a < 1, w > 0", None),
+        (r"$\sum_i p_i^aw_i$, 0<a<1,0<w", "sum_i w_i p_i^a, 0 < a < 1, 0 < w", None),
     ],
 )
 def test_notation_is_read_as_it_was_meant(text, same, n):
@@ -83,6 +83,11 @@ def test_nested_generators_have_the_value_that_python_gives(text):
 def test_notation_with_two_readings_is_refused(text, cause):
     with pytest.raises(sl.SymlossError, match=cause):
         sl.from_risk(text)
+
+
+@pytest.mark.parametrize("where", ["n = 3", "a > 0, n = 3", ["a > 0", "n = 3 and a < 2"]])
+def test_the_number_of_classes_may_be_stated_in_where(where):
+    assert sl.from_risk("a (1 - sum(p^2))/n", where=where).n == 3
 
 
 def test_conditions_after_a_margin_loss_are_kept():

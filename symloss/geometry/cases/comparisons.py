@@ -4,20 +4,31 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Abs, And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Ne, Or, Piecewise
+from sympy import Abs, And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Ne, Or, Piecewise, factor_terms
 from sympy.core.relational import Relational
 
 from symloss.algebra.decide import decided, sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.joins import are_tangled, kinks_in, tests_in
 from symloss.algebra.kinks import pieces_of
-from symloss.nodes import ExtremeOver, Extremum, is_vector, piecewise, write_entries
+from symloss.nodes import (
+    ExtremeOver,
+    Extremum,
+    P,
+    depends_on,
+    is_vector,
+    piecewise,
+    split_factors,
+    write_entries,
+)
 
 _MOST_PIECES = 6
 
 
 def plainly_tested(node: Expr, given: Given) -> Expr:
     """Return a list of cases with its tangled tests split, and the certain ones decided."""
+    if isinstance(node, Piecewise):
+        node = _with_tests(node, {test: _without_shares(test, given) for test in tests_in(node)})
     if not isinstance(node, Piecewise):
         return node
     tests = list(tests_in(node))
@@ -32,6 +43,13 @@ def _with_tests(node: Basic, changes: dict[Relational, Basic]) -> Any:
         return node
     cases = ((_with_tests(piece, changes), test.xreplace(changes)) for piece, test in node.args)
     return piecewise(*cases)
+
+
+def _without_shares(test: Relational, given: Given) -> Basic:
+    """Read ``w p > 0`` as ``w > 0``. It has no join, and may tie on the whole simplex."""
+    weight, share = split_factors(factor_terms(test.lhs - test.rhs), lambda f: depends_on(f, P))
+    side = sign_of(share, given) if depends_on(share, P) else None
+    return test.func(side * weight, 0) if side else test
 
 
 def _split(test: Relational, given: Given) -> Basic:

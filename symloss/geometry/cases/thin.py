@@ -70,7 +70,7 @@ def thickened(node: Expr, given: Given) -> Expr:
 def _refuse_hidden_joins(tests: list[Relational], given: Given) -> None:
     for test in tests if are_tangled(tests, given) else ():
         if isinstance(test, Eq | Ne) and not kinks_in(test):
-            raise _no_derivatives(Eq(*test.args), "another test holds a kink")
+            raise _no_derivatives(Eq(*test.args), "a test may tie on a whole region")
 
 
 def _no_derivatives(equation: Eq, reason: str) -> SymlossError:

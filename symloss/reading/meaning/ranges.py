@@ -30,7 +30,7 @@ class Range(NamedTuple):
 def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Range:
     """Read the range of ``over``, inside sums that have ``bound`` as their indices."""
     found, counted, ends = Range([], [], {}, {}), set(), []
-    for remark in _conjuncts(over.parts[1:]):
+    for remark in conjuncts(over.parts[1:]):
         if remark.kind == "name":
             # A sum "over p" is over its entries.
             is_whole = remark.value in vectors and remark.value not in over.subscripts()
@@ -65,7 +65,7 @@ def range_of(over: Term, bound: Collection[str], vectors: Collection[str]) -> Ra
 def is_position(index: str, over: Term) -> bool:
     """Say whether ``index`` picks classes, and is not just a counter as in a sum of powers."""
     body = over.parts[0]
-    said = _conjuncts([p for term in body.walk() if term.kind == "over" for p in term.parts[1:]])
+    said = conjuncts([p for term in body.walk() if term.kind == "over" for p in term.parts[1:]])
     # In ``sum_{i: p_i > t}``, t is compared with a probability and not with a class.
     limits = (term for term in said if not term.subscripts())
     return index in body.subscripts() or any(index in limit.names() for limit in limits)
@@ -89,9 +89,10 @@ def _real_variable(index: str, over: Term) -> Fault:
     )
 
 
-def _conjuncts(terms: Collection[Term]) -> Iterator[Term]:
+def conjuncts(terms: Collection[Term]) -> Iterator[Term]:
+    """Yield the terms, with each "and" taken apart."""
     for term in terms:
-        yield from _conjuncts(term.parts) if term.is_call("and") else (term,)
+        yield from conjuncts(term.parts) if term.is_call("and") else (term,)
 
 
 def _is_new(index: Term, found: Range) -> bool:
