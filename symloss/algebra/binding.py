@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from sympy import And, Basic, Expr, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.given import Given
 from symloss.algebra.limits import limit_at
+from symloss.algebra.series.terms import NoLimitError
 from symloss.algebra.terms import singular_parts
 from symloss.errors import SymlossError, UndefinedTestError
 from symloss.nodes import (
@@ -18,6 +20,7 @@ from symloss.nodes import (
     Stack,
     Vector,
     contains,
+    depends_on,
     is_vector,
     owner,
     substitute,
@@ -74,9 +77,7 @@ def bound_expr(expr: Basic, given: Given, values: Values) -> Expr:
     # A stack of equal entries has told the number of classes, and may now collapse.
     plain = {s: v.func(*v.args) if v.args else v for s, v in direct.items()}
     if _is_undefined_at(expr, plain, given.n):
-        beside = {symbol: value + _STEP for symbol, value in plain.items()}
-        near = Given(given.n, bound_condition(given.condition, given.n, beside))
-        expr = limit_at(substitute(expr, beside), _STEP, S.Zero, near)
+        expr = _limit_beside(expr, given, plain)
     else:
         expr = substitute(expr, plain)
     given = Given(given.n, bound_condition(given.condition, given.n, direct))
@@ -85,6 +86,20 @@ def bound_expr(expr: Basic, given: Given, values: Values) -> Expr:
         left = bound_condition(given.condition, given.n, {symbol: values[symbol]})
         given = Given(given.n, S.true if left is S.false else left)
     return expr
+
+
+def _limit_beside(expr: Basic, given: Given, values: Values) -> Expr:
+    """Move one value by a step. Where several meet in a divisor, their path would matter."""
+    (symbol, value), *others = values.items()
+    divisors = (part for part in singular_parts(expr) if depends_on(part, symbol))
+    is_joint = is_vector(symbol) and not all(map(is_vector, divisors))
+    if not (others or is_joint):
+        beside = {symbol: value + _STEP}
+        near = Given(given.n, bound_condition(given.condition, given.n, beside))
+        with suppress(NoLimitError):
+            return limit_at(substitute(expr, beside), _STEP, S.Zero, near)
+    listed = ", ".join(f"{name} = {entries}" for name, entries in values.items())
+    raise NoLimitError(f"The formula divides by zero at {listed}, and no limit was found there.")
 
 
 def _is_undefined_at(expr: Basic, values: Values, n: int | None) -> bool:

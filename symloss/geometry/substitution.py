@@ -9,9 +9,10 @@ from sympy import S, Symbol
 from symloss.algebra.binding import Values, bound_condition, bound_expr, bound_given, class_count
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.series.terms import NoLimitError
+from symloss.algebra.terms import MOST_CLASSES_WORKED_OUT
 from symloss.geometry.antipolar import antipolar
 from symloss.geometry.concavity import assess
-from symloss.geometry.derive import standard_form
+from symloss.geometry.derive import standard_form, with_classes
 from symloss.geometry.dual_m_sum import dual_m_sum
 from symloss.geometry.m_sum import combination, m_sum
 from symloss.geometry.normalise import normalised
@@ -58,6 +59,10 @@ def substituted(risk: Risk, n: int | None, values: Values) -> Risk:
 
 def _from_source(risk: Risk, origin: Origin, declared: Given, values: Values) -> Risk:
     """A source was checked at only some values, and its rules may not reach the others."""
+    # The limit of a set is not that of its clauses. And with many classes the checks are slow.
+    is_large = (declared.n or 0) > MOST_CLASSES_WORKED_OUT
+    if is_large or any(value.is_infinite for value in values.values()):
+        return _typed(risk, declared, values) if values else with_classes(risk, declared.n)
     known = Given(declared.n, risk.declared.condition)
     typed = [declared.sized(bound_expr(part, known, values)) for part in origin.arguments]
     if origin.operation == "set":

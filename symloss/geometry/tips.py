@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
-from sympy import Abs, And, Basic, Expr, S
+from sympy import And, Basic, Expr, S
 from sympy.logic.boolalg import Boolean
 
 from symloss.algebra.decide import is_nonnegative, is_positive, sample_parameters
@@ -109,25 +109,15 @@ def _is_touched(gap: Expr, given: Given) -> bool:
     # A sample of the parameters may put the tip outside the simplex.
     if parameters_of(gap) and (gap.is_nonnegative or _vanishes_at_centre(gap, given)):
         return True
-    # A search sees only a few n, and nothing of a region on which the gap is 0 throughout.
-    is_unsearched = (given.n is None and not parameters_of(gap)) or contains(gap, Extremum)
-    if is_unsearched and _has_term_with_zeros(gap, given) and is_nonnegative(gap, given):
+    # A search sees nothing of a region on which the gap is 0 throughout.
+    hinges = (node for node in subexpressions(gap) if isinstance(node, Extremum))
+    if not all(is_positive(hinge, given) for hinge in hinges) and is_nonnegative(gap, given):
         return True
     return any(
         touches_zero(Landscape(gap, values, block_sizes(gap, n)))
         for n in class_counts(gap, given)[:_CLASS_COUNTS]
         for values in sample_parameters(gap, Given(n, given.condition))
     )
-
-
-def _has_term_with_zeros(gap: Expr, given: Given) -> bool:
-    moving = (node for node in subexpressions(gap) if depends_on(node, P))
-    terms = (node for node in moving if isinstance(node, Abs | Extremum) or _is_square(node))
-    return any(not is_positive(term, given) for term in terms)
-
-
-def _is_square(node: Basic) -> bool:
-    return bool(node.is_Pow and node.exp.is_even)
 
 
 def _vanishes_at_centre(gap: Expr, given: Given) -> bool:

@@ -130,13 +130,17 @@ def read_with_given(
     n, where = read_class_count(n), True if where is None else where
     with pointing_into(source):
         statement = _statement(source, vectors, is_condition=is_condition)
-        n = n or _stated_count(statement.conditions) or _stated_count(_remarks(where, vectors))
+        n = n or _stated_count(_remarks(where, vectors))
         statement = _in_outcome(statement, outcome) if outcome else statement
         vectors = _renamed(vectors, statement)
         if outcome and not _is_index(outcome, statement.body, vectors):
             vectors, outcome = {**vectors, outcome: vector_parameter(outcome)}, ""
         builder = _builder(statement, vectors, _NONE, n, [outcome])
         facts = builder.facts
+        # In p^n (1 - p), with no sum, n is only a number.
+        if "n" in statement.definitions and (facts.is_open or "n" not in facts.names):
+            count = builder.expression(Term("name", "n"), {})
+            builder.n = builder.n or read_class_count(count)
         is_guessed = builder.n is None and not facts.is_open
         if is_guessed and outcome not in statement.body.subscripts():
             uses_vector = facts.last or facts.names & vectors.keys()

@@ -64,3 +64,16 @@ def test_one_parameter_may_take_the_value_of_another_at_a_singularity():
 def test_a_kink_near_a_vertex_is_seen_with_many_classes():
     family = sl.from_risk("1 - sum(max(p - 1/2, 0)^a)^(1/a)", 20, where="a >= 1")
     assert family.subs(a=oo).risk.to_numpy()([0.81] + [0.01] * 19) == pytest.approx(0.69)
+
+
+@pytest.mark.parametrize(
+    ("text", "where", "values"),
+    [
+        ("(a p1 p2 + b min(p1, p2))/(a + b)", None, {"a": "c", "b": "-c"}),
+        ("sum_i w_i p_i (1 - p_i)/sum(w)", "w >= 0", {"w": [0, 0, 0]}),
+        ("-sum_i p_i^2/w_i", None, {"w": [0, 1, 2]}),
+    ],
+)
+def test_no_limit_is_taken_along_one_path_of_many(text, where, values):
+    with pytest.raises(sl.SymlossError, match=r"divides by zero at [aw] = "):
+        sl.from_risk(text, where=where).subs(**values)

@@ -26,8 +26,8 @@ from symloss.nodes import (
     Stack,
     SumOver,
     V,
-    X,
     depends_on,
+    fresh,
     subexpressions,
     substitute,
     symbols_of,
@@ -134,16 +134,17 @@ def _of_linear_image(norm: Expr, given: Given) -> Expr | None:
     """If ``f`` ignores signs, the dual of ``f(A x)`` is the dual of ``f`` at ``|A^-T p|``."""
     if given.n is None or given.n > _MOST_MATRIX_CLASSES:
         return None
-    written, x, y = write_out(norm, given.n), V.coordinates(given.n), X.coordinates(given.n)
+    written, x = write_out(norm, given.n), V.coordinates(given.n)
     sized = (node.args[0] for node in subexpressions(written) if _takes_size(node))
     forms = list(ordered({form for form in sized if _is_linear(form)}))
     if len(forms) != given.n or set(forms) == set(x):
         return None
     matrix = ImmutableMatrix(forms).jacobian(x)
+    y = fresh(V).coordinates(given.n)
     outer = written.xreplace(dict(zip(forms, y, strict=True)))
     if depends_on(outer, V) or matrix.det() == 0:
         return None
-    dual = _of_lattice_shape(outer.xreplace(dict(zip(y, map(Abs, x), strict=True))), given)
+    dual = _of_lattice_shape(outer.xreplace(dict(zip(y, x, strict=True))), given)
     moved = matrix.inv().T * ImmutableMatrix(P.coordinates(given.n))
     return dual and write_out(substitute(dual, {P: Stack(*map(Abs, moved))}), given.n)
 

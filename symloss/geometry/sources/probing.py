@@ -49,11 +49,12 @@ def settings(expr: Basic, given: Given, *, is_thorough: bool = False) -> list[Se
     """Return a few settings that ``given`` allows, the smallest first."""
     least = max(2, last_named_class(expr))
     extra = _MORE_CLASSES + _MANY_MORE_CLASSES * is_thorough
+    many = given.n or least + max(_MORE_CLASSES)
     found = [
         Setting(n, values)
         for n in ([given.n] if given.n else [least + more for more in extra])
         for sized in [Given(n, Given(n).sized(given.condition))]
-        for values in sample_parameters([expr], sized, _PARAMETER_SAMPLES)
+        for values in sample_parameters([expr], sized, 1 if n > many else _PARAMETER_SAMPLES)
     ]
     if not found:
         raise SymlossError(f"Found no values with {given.condition}. Give the parameters values.")

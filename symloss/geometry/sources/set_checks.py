@@ -25,6 +25,7 @@ from symloss.numeric.arithmetic import PRECISION_LOCK
 
 _SCALE = Symbol("scale_", positive=True)
 _RAYS = 200
+_CLASSES_AT_ONCE = 5000
 _MARGIN = 1e-6
 _SLACK = 1e-12
 _SUSPECTS = 3
@@ -66,10 +67,15 @@ def _edge_points(excess: Expr, setting: Setting) -> np.ndarray:
     count = min(_RAYS, 4 + 4000 // n)
     rays = np.exp(chance.normal(size=(count, n)) * np.geomspace(0.02, 12, count)[:, None])
     scales = _NEAR_LOG_SCALES
-    inside = holds(np.exp(scales)[:, None, None] * rays)
+
+    def along_rays(scales: np.ndarray) -> np.ndarray:
+        runs = np.array_split(np.exp(scales), min(len(scales), 1 + n // _CLASSES_AT_ONCE))
+        return np.concatenate([setting.at(excess, X, run[:, None, None] * rays) for run in runs])
+
+    inside = along_rays(scales) <= 0
     if inside.all() or not inside.any():
         scales = _FAR_LOG_SCALES
-        far = setting.at(excess, X, np.exp(scales)[:, None, None] * rays)
+        far = along_rays(scales)
         # An excess that only tends to 0 underflows, which must not pass for being in the set.
         inside = (far < 0) | ((far == 0) & inside.any())
     if inside.all() or not inside.any():

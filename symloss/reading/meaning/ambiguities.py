@@ -10,7 +10,6 @@ from symloss.reading.syntax.parsing import Statement
 from symloss.reading.syntax.terms import Term, number
 
 MATRIX = "A parameter has one index at most. Write a matrix out."
-_NOT_NUMBERS = frozenset(("None", "nan", "NaN", "NA", "NULL"))
 _MATRICES = frozenset(("Sigma", "Lambda", "Omega", *"ABCDHKMQRSVW"))
 
 
@@ -26,16 +25,22 @@ def refuse_ambiguities(statement: Statement, facts: Survey) -> None:
 
 def _check_definitions(statement: Statement, facts: Survey) -> None:
     indexed = {name for name, (index, _) in statement.definitions.items() if index}
+    entries = [term.parts for term in statement.body.walk() if term.kind == "entry"]
     for name, (index, value) in statement.definitions.items():
         stem, position = split_coordinate(name)
-        if index == facts.count_name or (position and stem in facts.vectors | indexed):
+        labels = {label.value for base, label in entries if base.value == name}
+        is_last = index == facts.count_name and bool(labels - {index})
+        if is_last or (position and stem in facts.vectors | indexed and not _is_rest(value)):
             advice = f"Define them all, as in '{stem} = [1, 2, 3]', or use subs."
             raise Fault(f"One entry of {stem} cannot be defined. {advice}", value.at)
 
 
+def _is_rest(value: Term) -> bool:
+    """Say whether this is as the right side of ``p_2 = 1 - p_1``."""
+    return value.is_call("+") and value.parts[0] == number(1)
+
+
 def _check_term(term: Term, defined: Collection[str]) -> None:
-    if term.kind == "name" and term.value in _NOT_NUMBERS:
-        raise Fault(f"{term.value} is not a number. Give a real one.", term.at)
     if term.kind == "entry" and _is_pair(term.parts[1]):
         raise Fault(MATRIX, term.parts[1].at)
     if term.is_call("dot") and any(_holds_matrix(side, defined) for side in term.parts):

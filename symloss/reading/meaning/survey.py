@@ -68,7 +68,7 @@ def survey(statement: Statement, vectors: Collection[str], indices: Collection[s
     count = Term("name", found.count_name)
     for term in compounds if not found.from_zero else ():
         stop = term.parts[1] if term.is_call("range") and len(term.parts) == 2 else number(0)
-        is_short = count.value in stop.names() and stop != call("+", count, number(1))
+        is_short = count.value in stop.names() and {*stop.parts} != {count, number(1)}
         if is_short and (stop == count or term.parts[0] == number(1)):
             raise Fault("This may count from 0 or from 1. Write limits, as in i = 2..n.", term.at)
     return found

@@ -94,7 +94,7 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
     for remark in (item for term in remarks for item in _with_shared_bounds(term).items()):
         if _states_domain(remark, argument) or remark == call("=", _COUNT, _COUNT):
             continue
-        if not remark.is_call("=") or remark.parts[0] == _COUNT:
+        if not remark.is_call("="):
             conditions.append(remark)
             continue
         name, index = _defined(remark.parts[0])
@@ -103,7 +103,7 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
         definitions[name] = index, remark.parts[1]
     if definitions:
         _check_expansion(body, definitions)
-    if _FIRST_CLASS.fullmatch(argument):
+    if _FIRST_CLASS.fullmatch(argument) and all(term.kind != "entry" for term in body.walk()):
         first = {Term("name", "p"): Term("name", "p1")}
         body = body.replaced(first)
         definitions = {k: (index, v.replaced(first)) for k, (index, v) in definitions.items()}
@@ -178,7 +178,7 @@ def _states_domain(remark: Term, argument: str) -> bool:
     """Say whether this only says that a name is real, or that the variable is a probability."""
     letter = letter_name(argument.strip()) if _LETTER.fullmatch(argument.strip()) else "p"
     p, ends = Term("name", letter), (number(0), number(1))
-    if remark.is_call("in") and remark.parts[1].names()[:1] == ["R"]:
+    if remark.is_call("in") and _is_real_space(remark.parts[1]):
         return True
     if remark.is_call("in") and remark.parts[0] == p:
         region = remark.parts[1]
@@ -186,6 +186,10 @@ def _states_domain(remark: Term, argument: str) -> bool:
         return region.parts == ends if is_interval else region.names()[:1] == ["Delta"]
     links = [link.is_call("<", "<=") and link.parts for link in remark.parts]
     return remark.is_call("and") and links == [(ends[0], p), (p, ends[1])]
+
+
+def _is_real_space(region: Term) -> bool:
+    return (region.parts[0] if region.is_call("^") else region) == Term("name", "R")
 
 
 def _check_expansion(body: Term, definitions: dict[str, tuple[str, Term]]) -> None:

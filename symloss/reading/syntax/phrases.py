@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -62,7 +61,7 @@ class Phrases(Transformer):
 
     def fraction(self, children: list[Any]) -> Phrase:
         token, top, bottom = children
-        if top.term.names()[:1] == ["d"] and re.fullmatch("d[pvx]", "".join(bottom.term.names())):
+        if top.term.names()[:1] == ["d"] and _is_differential(bottom.term):
             raise Fault("A derivative cannot be read. Write out what it comes to.", token.at)
         return Phrase(call("/", top.term, bottom.term, at=token.at), token, "fraction")
 
@@ -234,9 +233,16 @@ def _check_reach(function: Token, taken: list[Phrase]) -> None:
             raise _unclear_reach(function, right.first.at)
 
 
+def _is_differential(term: Term) -> bool:
+    """Say whether this is as the ``dp`` or ``dp^2`` under a derivative's bar."""
+    is_product = all(part.is_call("*", "^") or not part.parts for part in term.walk())
+    return is_product and term.names() in (["dp"], ["dv"], ["d", "p"], ["d", "v"])
+
+
 def _hides_a_sign(factor: Term) -> bool:
     """A logarithm may be negative, and so turn a maximum into a minimum unnoticed."""
-    return any(term.is_call("log") for term in factor.walk())
+    inner = (term.parts[0] for term in factor.walk() if term.is_call("log"))
+    return not all(z.value == "n" or (z.kind == "number" and z.value > 1) for z in inner)
 
 
 def _check_end(phrase: Phrase) -> None:
@@ -270,7 +276,7 @@ def _check_neighbours(left: Phrase, right: Phrase, *, is_last: bool) -> None:
         is_bare = len(right.term.names()) == 1 and not right.term.is_call("+")
         if left.term.value == "Gamma" or (left.term.value in ("Phi", "sigma") and is_bare):
             raise _unknown_function(left.term)
-    if left.form == "number" and right.form == "fraction" and not right.term.names():
+    if left.form == "number" and right.form == "fraction" and _is_plain_fraction(right.term):
         raise Fault("A mixed number may be a sum or a product. Write + or *.", right.first.at)
     if right.form == "number" and left.form in ("number", "name"):
         raise Fault("An operator is missing before this number.", right.first.at)
@@ -279,6 +285,10 @@ def _check_neighbours(left: Phrase, right: Phrase, *, is_last: bool) -> None:
     if right.form == "number" and is_trailing and right.term != number(1):
         message = "This number may be a factor, an exponent or a subscript. Write *, ^ or _."
         raise Fault(message, right.first.at)
+
+
+def _is_plain_fraction(term: Term) -> bool:
+    return all(part.kind == "number" for part in term.parts)
 
 
 def _unknown_function(name: Term) -> Fault:
@@ -323,7 +333,8 @@ def _with_inner_products(product: Term, *marks: str) -> Term:
             continue
         base, mark = factor.parts
         if mark.value in marks or (mark.value in ("T", "t") and base == product.parts[k + 1]):
-            if mark.value == "T" and product.names().count("T") > 1:
+            exponents = (term.parts[1] for term in product.walk() if term.is_call("^"))
+            if mark.value == "T" and sum("T" in power.names() for power in exponents) > 1:
                 raise Fault(
                     "T may be a transpose or a parameter. Rename it, or write <a, b>.", mark.at
                 )

@@ -12,6 +12,9 @@ from symloss.reading.syntax.spelling import GREEK, PRIME
 from symloss.reading.syntax.terms import Term, call, number
 from symloss.reading.syntax.words import Token
 
+_COSTS = ("a", "b", "c", "C", "w", "alpha", "beta", "gamma", "lambda", "pi")
+"""Letters whose subscript + may name the positive class."""
+
 
 class Script(NamedTuple):
     """A subscript, a superscript, or a method such as ``.sum()``."""
@@ -71,7 +74,7 @@ def _passes_to_base(
 def _subscripted(base: Term, script: Script, bracket: str) -> Term:
     label = script.term
     if label == Term("name", "+"):
-        if base.kind == "name" and not bracket and base.value[0] not in "pqtuvxz":
+        if base.kind == "name" and not bracket and base.value in _COSTS:
             raise Fault(
                 "This may be a name or a positive part. Add brackets, or rename it.", base.at
             )

@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -54,3 +55,20 @@ def test_a_tiny_norm_is_seen_to_depend_on_signs():
 
 def test_a_set_with_a_hinge_has_a_loss_at_a_vertex():
     assert_allclose(sl.from_set("sum(max(1/x - 1, 0)^2) <= 1", 2).to_numpy()([1, 0]), [0.5, 1])
+
+
+@pytest.mark.parametrize("text", ["x1/a >= 1/a and x2 >= 1", "1/x1^a + 1/x2^a <= 1"])
+def test_a_set_at_an_infinite_value_is_the_limit_of_the_sets(text):
+    assert sl.from_set(text, where="a > 0").subs(a="oo").risk.expr == 1
+
+
+def test_a_set_takes_a_million_classes_without_another_search():
+    assert str(sl.from_set("sum(exp(-x)) <= 1").subs(n=10**6).formula) == "-log(p_y)"
+
+
+def test_a_norm_of_linear_forms_that_depends_on_their_signs_has_no_closed_dual():
+    norm = sl.from_norm("sqrt(x1^2 + (x1 + x2)^2 + abs(x1)*abs(x1 + x2) - x1*(x1 + x2))", 0)
+    angles = np.linspace(0, 2 * np.pi, 400_001)
+    a, b = np.cos(angles), np.sin(angles)
+    dual = ((0.2 * a + 0.8 * (b - a)) / np.sqrt(a**2 + b**2 + abs(a * b) - a * b)).max()
+    assert_allclose(norm.risk.to_numpy()([0.2, 0.8]), -dual, rtol=1e-5)
