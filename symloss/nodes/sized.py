@@ -316,7 +316,8 @@ def _stock(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
             return visit(Indicator(own - Maximum(*rivals)) / tied, in_condition)
         if isinstance(node, Indicator):
             gap = visit(node.args[0], True)
-            return Heaviside(gap, 1) if in_condition else Piecewise((1, gap >= 0), (0, True))
+            is_nested = in_condition or gap.has(Piecewise)
+            return Heaviside(gap, 1) if is_nested else Piecewise((1, gap >= 0), (0, True))
         if isinstance(node, Piecewise):
             return Piecewise(*([visit(part, in_condition) for part in pair] for pair in node.args))
         return rebuilt(node, lambda arg: visit(arg, in_condition or node.is_Relational))

@@ -94,3 +94,14 @@ def test_a_test_that_ties_everywhere_at_one_class_is_no_join(test, n):
 def test_a_test_that_a_parameter_makes_tie_everywhere_is_no_join():
     loss = sl.from_risk("(sqrt(p1) if a*p1 > 0 else 0)", 2, where="a >= 0")
     assert list(loss.to_numpy()([1, 3], a=0)) == [0, 0]
+
+
+def test_a_class_is_never_apart_from_itself():
+    risk = sl.from_risk("-sum_{j: p_j != p_1} (p_j - 1/2)^2", 2).risk
+    assert risk([1, 3]) == -sympy.Rational(1, 16)
+
+
+def test_an_extreme_of_cases_can_be_written_out():
+    loss = sl.from_risk("9 - max(where(abs(p - 1/4) < 1/4, (p - 1/4)^2, abs(p - 1/4)/2 - 1/16))", 3)
+    point = {f"p{k}": sympy.Rational(share, 10) for k, share in enumerate([1, 2, 7], 1)}
+    assert loss.formula.expr.doit().subs(point) == loss([1, 2, 7])

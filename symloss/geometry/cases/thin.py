@@ -28,11 +28,13 @@ from symloss.algebra.decide import sign_of
 from symloss.algebra.given import Given
 from symloss.algebra.joins import Join, are_tangled, eliminated, joins_of, kinks_in, own_tests
 from symloss.algebra.limits import limit_from_above
-from symloss.algebra.terms import singular_parts
+from symloss.algebra.terms import coordinates_in, singular_parts
 from symloss.algebra.tidy import tidy
 from symloss.errors import SymlossError
 from symloss.nodes import (
+    INDEX,
     Aggregate,
+    Entry,
     RunningSum,
     contains,
     derivative,
@@ -63,8 +65,18 @@ def thickened(node: Expr, given: Given) -> Expr:
             closed |= {test: _as_above(test, join) for test in on_join}
             if (polynomial := _patch(above, join, given)) is not None:
                 patches.append((polynomial, join.equation))
-            _refuse_jump(on - (above if polynomial is None else polynomial), join, given)
+            jump = on - (above if polynomial is None else polynomial)
+            _refuse_jump(jump, join, given)
+            patches[:0] = ((on, Eq(INDEX, k)) for k in _classes_on(join, jump, given))
     return piecewise(*patches, *((piece, test.xreplace(closed)) for piece, test in node.args))
+
+
+def _classes_on(join: Join, jump: Expr, given: Given) -> Iterator[int]:
+    """Yield the classes that lie on a join everywhere, as the first on p = p1, if that matters."""
+    gap = join.equation.lhs - join.equation.rhs
+    for k in (entry.position for entry in coordinates_in(gap) if is_vector(gap)):
+        if Entry(gap, k) == 0 and tidy(Entry(jump, k), given) != 0:
+            yield k
 
 
 def _refuse_hidden_joins(tests: list[Relational], given: Given) -> None:
