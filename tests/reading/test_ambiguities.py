@@ -11,6 +11,8 @@ import symloss as sl
         (r"1 - \|\mathbf{c} - \mathbf{p}\|^2", "1 - sum_i (c_i - p_i)^2", None),
         (r"H(\mathbf{p}) = 2 p (1 - p)", "2 p (1 - p)", 2),
         ("-np.sum(p*np.log(np.clip(p, 1e-12, None)))", "-sum(p log(max(p, 1e-12)))", None),
+        ("torch.clamp(p / 0.4, max=1).pow(0.75).sum()", "sum(min(p/0.4, 1)^0.75)", None),
+        ("-sum(p*log(p.clamp(min=1e-12)))", "-sum(p log(max(p, 1e-12)))", None),
         (r"1 - \sum_{i=1}^n p_i^2, n = 3", "1 - sum(p^2)", 3),
         (r"1 - \sum_{i=1}^K p_i^2 \text{ where } K = 3", "1 - sum(p^2)", 3),
         (r"c_n (1 - \sum_i p_i^2), c_n = \frac{n}{n-1}", "n/(n - 1) * (1 - sum(p^2))", None),

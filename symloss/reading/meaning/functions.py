@@ -173,7 +173,6 @@ FUNCTIONS = {
     "logaddexp": Function(lambda a, b: log(exponential(a) + exponential(b)), (2,)),
     "logsumexp": Function(lambda z: log(SumOver(exponential(_vector(z, "logsumexp"))))),
     "softmax": Function(lambda z: exponential(z) / SumOver(exponential(_vector(z, "softmax")))),
-    "clip": Function(lambda z, low, high: Minimum(Maximum(z, low), high), (3,)),
     "erfc": Function(_error_tail),
     "lambertw": Function(_lambert, (1, 2)),
     "incompletebeta": Function(_incomplete_beta, (3,)),

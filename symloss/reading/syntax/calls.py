@@ -31,9 +31,8 @@ def call_of(name: str, arguments: Sequence[Term], at: int) -> Term:
         raise Fault("An argument is missing here, or there is one too many.", at)
     if name == "len" and [term.kind for term in arguments] == ["name"]:
         return Term("name", "n", at=at)
-    if name == "clip" and len(arguments) == 3 and _NONE in arguments[1:]:
-        value, low, high = arguments
-        return call("max", value, low) if high == _NONE else call("min", value, high)
+    if name == "clip":
+        return _clipped(*arguments, at=at)
     if name == "subscript" and len(arguments) == 2:
         return Term("entry", None, tuple(arguments), at)
     if name == "piecewise" and arguments[0].value == "{":
@@ -54,6 +53,17 @@ def call_of(name: str, arguments: Sequence[Term], at: int) -> Term:
     if all(term.kind == "list" for term in rest):
         rest = [_from_tuple(term) for term in reversed(rest)]
     return Term("over", name, (body, *spans(rest)), at)
+
+
+def _clipped(value: Term, *ends: Term, at: int) -> Term:
+    """Read ``clip(x, 0, None)`` and ``clamp(x, max=1)``, in which one end is left open."""
+    if len(ends) != 2 and not (len(ends) == 1 and ends[0].is_call("=")):
+        raise Fault("clip takes a value and two ends, as in clip(p, 0.1, None).", at)
+    for function, end in zip(("max", "min"), ends, strict=False):
+        if _is_keyword(end, "min", "a_min", "max", "a_max"):
+            function, end = "max" if "min" in end.parts[0].value else "min", end.parts[1]
+        value = value if end == _NONE else call(function, value, end, at=at)
+    return value
 
 
 def _is_keyword(term: Term, *names: str) -> bool:

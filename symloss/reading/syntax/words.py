@@ -70,6 +70,7 @@ def _meaning(word: Token, before: Token, after: Token) -> tuple[str, str]:
         return "NOT", text
     bracket = after.type == "OPEN"
     is_label = before.type == "UNDER" or (before.text == "{" and after.type == "_CLOSE")
+    is_label |= before.type in ("COMMA", "OPEN") and after.text == "="  # As in clamp(p, max=1).
     if not is_label and (lower in RESERVED_FUNCTIONS or (bracket and lower in FUNCTIONS)):
         function = FUNCTIONS[lower]
         return "BIG" if function in AGGREGATES and not bracket else "FUNCTION", function

@@ -87,3 +87,20 @@ def test_it_picks_the_slope_of_the_risk(risk):
 def test_a_row_on_a_kink_ties_in_floats(risk, row, tied, monkeypatch):
     monkeypatch.delattr(Call, "_mended")
     assert_allclose(sl.from_risk(risk, 3).to_numpy()(row), tied)
+
+
+@pytest.mark.parametrize("scale", [1, 0.1, 3, 7])
+@pytest.mark.parametrize("counts", [(5, 3, 2), (7, 1, 3, 9), (6, 7, 2, 1, 1)])
+def test_keys_that_tie_but_for_rounding_are_sorted_in_one_way(counts, scale):
+    gini = sl.from_risk("1 - sum_{i,j} w_i w_j abs(p_i/w_i - p_j/w_j)", where="w > 0")
+    counts = np.array(counts)
+    assert gini.risk.to_numpy()(scale * counts, w=counts / 10) == pytest.approx(1)
+
+
+def test_entries_that_are_one_float_apart_are_sorted_in_one_way():
+    rows = np.random.default_rng(0).random((500, 3))
+    rows[:, 1] = np.nextafter(rows[:, 0], 2)
+    p = rows / rows.sum(axis=1, keepdims=True)
+    expected = np.minimum(p[:, None], p[:, :, None]).sum(axis=(1, 2))
+    found = sl.from_risk("sum_{i,j} min(p_i, p_j)").risk.to_numpy()(rows)
+    assert found == pytest.approx(expected)

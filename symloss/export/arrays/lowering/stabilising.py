@@ -77,7 +77,7 @@ class StableLowering(Lowering):
             if not is_point or vector == nodes.V or not nodes.depends_on(expr, vector):
                 continue
             power = degree(expr, vector)
-            if power is None or not power.is_Rational or abs(power) > 2:
+            if power is None or not power.is_Rational or abs(power) > 2 or _sorts(expr, vector):
                 continue
             exponent = _wild_exponent(expr, vector)
             if exponent is None and (power != 0 or used.op != "normalised"):
@@ -199,6 +199,12 @@ class StableLowering(Lowering):
 
 def _bare(expr: Basic) -> Any:
     return _bare(expr.body) if isinstance(expr, nodes.Named) else expr
+
+
+def _sorts(expr: Expr, vector: Symbol) -> bool:
+    """Worked out at two scales, one key could round to two orders, which no formula allows for."""
+    keys = (node.key for node in nodes.subexpressions(expr) if isinstance(node, nodes.RunningSum))
+    return any(nodes.depends_on(key, vector) for key in keys)
 
 
 def _is_steep(exponent: Expr) -> bool:
