@@ -6,6 +6,7 @@ import itertools
 import string
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sympy import And, Basic, Expr, Integer, Or, Piecewise, S, Tuple
@@ -204,7 +205,7 @@ class Builder:
             return share
         if name == "abs" and (described := self._set_named(parts[0])):
             return self.expression(Term("over", "sum", (number(1), *described.parts)), {})
-        if name == "abs" and self._is_set_of_classes(parts[0]):
+        if name == "abs" and parts[0].value in self._sets_of_classes:
             return N
         if name == "in":
             return self._membership(parts[0], parts[1], scope)
@@ -255,9 +256,11 @@ class Builder:
         cases = [Tuple(self.expression(pairs[k].parts[0], scope), tests[k]) for k in live]
         return require_real(Piecewise(*cases) if cases else S.NaN)
 
-    def _is_set_of_classes(self, name: Term) -> bool:
-        tests = (term for term in self.statement.body.walk() if term.is_call("in"))
-        return name.value in _ALL_CLASSES and any(test.parts[1] == name for test in tests)
+    @cached_property
+    def _sets_of_classes(self) -> set[str]:
+        """The undefined sets that indices run over, each of which stands for all the classes."""
+        sets = {term.parts[1].value for term in self.statement.body.walk() if term.is_call("in")}
+        return sets.intersection(_ALL_CLASSES) - self.statement.definitions.keys()
 
     def _set_named(self, name: Term) -> Term | None:
         """Return the index and the tests, if the name is defined as ``K = {i: test}``."""
@@ -275,6 +278,8 @@ class Builder:
         if values.kind == "name":
             if values.value not in (_ALL_CLASSES if member.value in scope else ("R",)):
                 raise Fault(f"Say what {values.value} is, as in 'where S = {{i: p_i > 1/n}}'.")
+            if len(self._sets_of_classes) > 1:
+                raise Fault("Two sets of classes are named. Say what each is, after 'where'.")
             return S.true
         if values.kind == "list" and values.value in ("{", r"\{"):
             return Or(*(self.condition(call("=", member, item), scope) for item in values.parts))

@@ -24,6 +24,8 @@ class Survey:
     names: set[str] = field(default_factory=set)
     outside_sums: set[str] = field(default_factory=set)
     """The names that stand outside every aggregate."""
+    passed: set[str] = field(default_factory=set)
+    """The letters beyond which a sum starts. None of them is the number of classes."""
     count_name: str = "n"
     """What the formula calls the number of classes: K, if its sums run from 1 to K."""
     from_zero: bool = False
@@ -131,14 +133,23 @@ def _note_limits(
     pairs += [c.parts[::-1] for c in conditions if c.is_call(">=", ">")]
     uppers = [high for low, high in pairs if low == index]
     if is_position(index.value, over):
-        starts = call("<=", number(0), index), call(">=", index, number(0))
-        found.from_zero |= any(start in conditions for start in starts)
+        found.passed.update(_passed_letters(index, conditions))
+        zeros = call("<=", number(0), index), call(">=", index, number(0))
+        found.from_zero |= any(test in conditions for test in zeros)
         limits.extend(high for high in uppers if not others & {*high.names()})
     found.is_open |= not uppers
     takes_all = not found.from_zero and len(pairs) == len(conditions)
     if takes_all and (ahead := max(_offsets(index, over.parts[0]), default=0)):
         ends = (c.parts[1] for c in conditions if c.is_call("<=") and c.parts[0] == index)
         limits.extend(call("+", end, number(ahead)) for end in ends if end.kind == "number")
+
+
+def _passed_letters(index: Term, conditions: list[Term]) -> Iterator[str]:
+    """Yield the K of ``i > K`` or of ``i = K + 1``."""
+    for test in (test for test in conditions if test.is_call("<", "<=", ">", ">=")):
+        low, high = test.parts if test.is_call("<", "<=") else test.parts[::-1]
+        is_past = test.is_call("<", ">") or (low.is_call("+") and number(1) in low.parts)
+        yield from low.names() if high == index and is_past else ()
 
 
 def _offsets(index: Term, body: Term) -> Iterator[int]:
@@ -154,7 +165,7 @@ def _read_limits(limits: list[Term], found: Survey) -> None:
     letters = {name for limit in limits for name in limit.names()}
     if len(letters) == 1 and "n" not in found.names:
         (letter,) = letters
-        if not found.is_open or letter.isupper():
+        if (not found.is_open or letter.isupper()) and letter not in found.passed:
             found.count_name = letter
     found.is_open |= bool(letters)
     for limit in limits:

@@ -24,6 +24,7 @@ _RETURN = re.compile(r"[\n;][ \t]*+return\b")
 _LETTER = re.compile(r"\\[a-z]+|[^\W\d_]")
 _BOLD = re.compile(r"\\(?:mathbf|bm|boldsymbol|vec)\s*+\{?\s*+(\\[a-zA-Z]++|[a-zA-Z](?![a-zA-Z]))")
 _OPERATION = re.compile(r"[\s$]*+(?:\\(?:exp|log|ln|sqrt)\b|e\^)|.*?(?:''|′′)")
+_CONSTANT_ARGUMENT = re.compile(r",\s*+(e|E|pi)\b")
 _NEGATED = re.compile(r"\s*+1?\s*+[-−]\s*+\\?[a-z]++\s*+")
 _FIRST_CLASS = re.compile(r"\s*+p\s*+,\s*+1\s*+[-−]\s*+p\s*+")
 _SUBJECTS = ("name", "entry")
@@ -81,6 +82,8 @@ def parse(text: str, variables: Collection[str], *, is_condition: bool = False) 
     argument = (left["bound"] or left["mapped"] or left["arguments"] or "") if left else ""
     if left and (_OPERATION.match(left[0]) or _NEGATED.fullmatch(argument)):
         raise Fault("The left side holds an operation. Solve for the function itself.", 0)
+    if left and left["bound"] and (constant := _CONSTANT_ARGUMENT.search(left[0])):
+        raise Fault(f"{constant[1]} is a constant. Rename this argument.", constant.start(1))
     tokens = _tokens(text, left.end() if left else 0, variables)
     tokens = tokens if is_condition else _with_remark_marked(tokens)
     if not tokens:
