@@ -180,7 +180,9 @@ class Program:
             )
         is_long = len(self.points) > 1 or len(steps) > _SHORT_PROGRAM
         is_precise_first = is_long or any(map(_may_have_infinite_exponent, steps))
-        return ("precise", "wide") if is_precise_first else ("wide", "precise")
+        first = ("precise", "wide") if is_precise_first else ("wide", "precise")
+        # Where infinite terms cancel, wide numbers lose a logarithm, which only a trend shows.
+        return first if self.is_nearly_singular else (*first, "trending")
 
 
 def _may_have_infinite_exponent(term: Term) -> bool:

@@ -144,3 +144,8 @@ def test_the_antipolar_of_a_risk_that_a_parameter_makes_zero_is_infinite():
 def test_a_divisor_that_vanishes_at_the_end_of_a_range_is_stepped_past():
     antipolar = sl.from_risk("min(p) + a", where="0 <= a <= 1").antipolar()
     assert list(antipolar.to_numpy()([0.2, 0.3, 0.5], a=0)) == pytest.approx([1, 1, 1])
+
+
+def test_a_logarithm_that_outlasts_cancelling_poles_is_infinite_at_a_vertex():
+    holevo = sl.from_risk("entr((1 + r)/2) + entr((1 - r)/2) where r = sqrt(1 - 2.56 p (1 - p))")
+    assert list(holevo.to_numpy()([0, 1])) == [np.inf, 0]
