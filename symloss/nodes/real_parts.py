@@ -1,14 +1,14 @@
 """Keep sympy from splitting a long expression into real and imaginary parts, which takes minutes.
 
-It splits the argument of a hyperbolic function to learn whether the value is real, and the base of
-any power whose exponent has a sum below its bar. Only expressions that hold our nodes are spared,
-and they would yield no answer.
+It splits the argument of a hyperbolic function to learn whether the value is real, the base of any
+power whose exponent has a sum below its bar, and any number that it may compare. Only expressions
+that hold our nodes are spared.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, partialmethod
 
 from sympy import Expr, cosh, im, sinh, tanh
 
@@ -25,6 +25,13 @@ def _unless_split(handler: Callable[[Expr], bool | None], call: Expr) -> bool | 
     return None if _is_spared(*call.args) else handler(call)
 
 
+def _is_comparable(number: Expr, by_parts: Callable[[Expr], bool]) -> bool:
+    if not (number.is_number and contains(number, Node)):
+        return by_parts(number)
+    value = number.evalf(2)
+    return bool(value.is_Number and value._prec != 1)  # Sympy marks a lost value with one bit.
+
+
 def guard_real_parts() -> None:
     """Put the guard in place. Sympy reads a table of handlers, and not the methods themselves."""
     for function, facts in _SPLITTING.items():
@@ -32,3 +39,4 @@ def guard_real_parts() -> None:
             function._prop_handler[fact] = partial(_unless_split, function._prop_handler[fact])
     imaginary_part = im.eval
     im.eval = staticmethod(lambda z: None if _is_spared(z) else imaginary_part(z))
+    Expr._eval_is_comparable = partialmethod(_is_comparable, Expr._eval_is_comparable)
