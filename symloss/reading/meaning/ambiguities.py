@@ -15,11 +15,12 @@ _MATRICES = frozenset(("Sigma", "Lambda", "Omega", *"ABCDHKMQRSVW"))
 
 def refuse_ambiguities(statement: Statement, facts: Survey) -> None:
     """Raise at the first doubtful part."""
-    _check_definitions(statement, facts)
+    if statement.definitions:
+        _check_definitions(statement, facts)
     if "e" in statement.bold & facts.names:
         raise Fault("A bold e may be all ones or a unit vector. Write 1, or [i = 1].")
     for root in (statement.body, *(value for _, value in statement.definitions.values())):
-        for term in root.walk():
+        for term in (term for term in root.walk() if term.parts):
             _check_term(term, statement.definitions)
 
 

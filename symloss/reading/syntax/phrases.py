@@ -19,6 +19,7 @@ from symloss.reading.syntax.terms import Term, call, number
 from symloss.reading.syntax.words import Token
 
 _PRODUCTS = ("run", "product")
+_ONES = (number(1), call("*", number(-1), number(1)))
 
 
 class Phrase(NamedTuple):
@@ -304,7 +305,7 @@ def _divided(left: Phrase, slash: Token, right: Phrase) -> list[Term]:
     is_open_ended = before.form == "bare" and before.first.text != "sqrt"
     if is_open_ended and divisor.form not in ("function", "bare", "big"):
         raise _unclear_reach(before.first, slash.at)
-    ones = [number(1)] + [call("*", number(-1), number(1))] * (not slash.latex)
+    ones = _ONES[:1] if slash.latex else _ONES
     if before.term.is_call("^") and before.term.parts[1] in ones and before.form != "group":
         raise Fault("This may be part of the exponent. Add brackets, as in p^(1/2).", slash.at)
     _check_end(divisor)
