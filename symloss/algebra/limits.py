@@ -190,6 +190,8 @@ def _is_singular_at_some_classes(expr: Expr, symbol: Symbol, value: Expr, n: int
     """Say whether a divisor vanishes at some classes only. A series takes them all alike."""
     if value.is_infinite or not _tells_classes_apart(expr):
         return False
+    if n is None and contains(expr, Within):  # A sum's limits may leave that class out.
+        return False
     for node in subexpressions(expr):
         is_divisor = isinstance(node, log) or (node.is_Pow and not node.exp.is_positive)
         base = node.args[0] if is_divisor else S.One

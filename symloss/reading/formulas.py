@@ -174,12 +174,9 @@ def _remarks(where: Any, variables: Collection[str]) -> Iterator[Term]:
 def _stated_count(remarks: Iterable[Term]) -> int | None:
     """Return the number of classes that a remark ``n = 3`` gives."""
     for remark in conjuncts(list(remarks)):
-        if (
-            remark.is_call("=")
-            and remark.parts[0].value == "n"
-            and remark.parts[1].kind == "number"
-        ):
-            return read_class_count(remark.parts[1].value)
+        match remark:
+            case Term("call", "=", (Term("name", "n"), Term("number", count))):
+                return read_class_count(count)
     return None
 
 

@@ -77,3 +77,8 @@ def test_a_kink_near_a_vertex_is_seen_with_many_classes():
 def test_no_limit_is_taken_along_one_path_of_many(text, where, values):
     with pytest.raises(sl.SymlossError, match=r"divides by zero at [aw] = "):
         sl.from_risk(text, where=where).subs(**values)
+
+
+def test_a_divisor_may_vanish_at_a_class_that_the_sum_leaves_out():
+    family = sl.from_risk("sum_{i=2}^n p_i (1 - p_i)/(i - a)", where="a < 2")
+    assert family.subs(a=1).risk.to_numpy()(POINT) == pytest.approx(0.16 + 0.21 / 2)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
-from sympy import Add, And, Eq, Expr, Mul, Ne, Or, S, Symbol, ordered, to_nnf
+from sympy import Add, And, Eq, Expr, Ne, Or, S, Symbol, ordered, to_nnf
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -176,8 +176,9 @@ def _excess(condition: Boolean) -> Expr:
 
 def _domain(expr: Expr, given: Given) -> list[Expr]:
     """Return excesses that are at most 0 wherever ``expr`` has a real value."""
-    # A factor that is 0 spares the others from having a value.
-    if not depends_on(expr, X) or any(isinstance(f, Indicator) for f in Mul.make_args(expr)):
+    # A factor that is 0 spares the others from having a value. Cases come as such factors.
+    is_guarded = expr.is_Mul and any(map(_is_switch, expr.args))
+    if is_guarded or not depends_on(expr, X):
         return []
     found = [excess for arg in expr.args for excess in _domain(arg, given)]
     if expr.func in INSIDE:
@@ -187,6 +188,10 @@ def _domain(expr: Expr, given: Given) -> list[Expr]:
     else:
         return found
     return found if is_nonnegative(inside, given) else [*found, -inside]
+
+
+def _is_switch(factor: Expr) -> bool:
+    return isinstance(factor, Indicator) or isinstance(1 - factor, Indicator)
 
 
 def _explicit_gauge(clauses: Sequence[Expr], given: Given) -> Expr | None:

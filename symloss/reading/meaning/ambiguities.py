@@ -26,19 +26,16 @@ def refuse_ambiguities(statement: Statement, facts: Survey) -> None:
 
 def _check_definitions(statement: Statement, facts: Survey) -> None:
     indexed = {name for name, (index, _) in statement.definitions.items() if index}
-    entries = [term.parts for term in statement.body.walk() if term.kind == "entry"]
+    entries = (term.parts for term in statement.body.walk() if term.kind == "entry")
+    at_others = {base.value for base, label in entries if label.value != facts.count_name}
     for name, (index, value) in statement.definitions.items():
         stem, position = split_coordinate(name)
-        labels = {label.value for base, label in entries if base.value == name}
-        is_last = index == facts.count_name and bool(labels - {index})
-        if is_last or (position and stem in facts.vectors | indexed and not _is_rest(value)):
+        is_last = index == facts.count_name and name in at_others
+        # The remark p_2 = 1 - p_1 only restates the simplex.
+        is_rest = stem == "p" and value.is_call("+") and value.parts[0] == number(1)
+        if is_last or (position and stem in facts.vectors | indexed and not is_rest):
             advice = f"Define them all, as in '{stem} = [1, 2, 3]', or use subs."
             raise Fault(f"One entry of {stem} cannot be defined. {advice}", value.at)
-
-
-def _is_rest(value: Term) -> bool:
-    """Say whether this is as the right side of ``p_2 = 1 - p_1``."""
-    return value.is_call("+") and value.parts[0] == number(1)
 
 
 def _check_term(term: Term, defined: Collection[str]) -> None:

@@ -221,6 +221,11 @@ def test_loss_of_a_set_is_its_cheapest_point(text, slack):
         ("sqrt(x1 - 1) + x2 >= 1", lambda x: 1 - np.sqrt(x - 1), True),
         ("(x1 - 1)(x2 - 2) >= 3 and x1 >= 1", lambda x: 2 + 3 / np.sqrt(x - 1) ** 2, True),
         ("x1 (x2 + 1) >= 1", lambda x: 1 / x - 1, True),
+        (
+            "x2 >= (1 - log(2*x1 - 1)/2 if x1 >= 1 else 2 - x1)",
+            lambda x: np.where(x > 1, 1 - np.log(2 * x - 1) / 2, 2 - x),
+            False,
+        ),
         ("sqrt(x1 x2 - 1) >= 1", lambda x: 2 / x, False),
     ],
 )
@@ -231,6 +236,11 @@ def test_loss_of_a_two_class_set_is_the_cheapest_point_of_its_edge(text, height,
         edge = np.column_stack([across, np.maximum(height(across), 0)])
     for point in ([0.9, 0.1], [0.6, 0.4], [0.1, 0.9]):
         assert_allclose(losses_at(loss, point), edge[np.nanargmin(edge @ point)], atol=2e-3)
+
+
+def test_the_domain_of_one_case_does_not_bound_the_whole_set():
+    loss = sl.from_set("x2 >= (1 - log(2*x1 - 1)/2 if x1 > 1 else 2 - x1)", 2)
+    assert "L(r) >= 0" in str(loss)
 
 
 def test_a_slope_that_is_infinite_at_zero_clips_nothing_whatever_the_parameter():
