@@ -109,9 +109,9 @@ def _is_touched(gap: Expr, given: Given) -> bool:
     # A sample of the parameters may put the tip outside the simplex.
     if parameters_of(gap) and (gap.is_nonnegative or _vanishes_at_centre(gap, given)):
         return True
-    # A search sees nothing of a region on which the gap is 0 throughout.
+    # A hinge may be 0 at every class only with more classes than the search tries.
     hinges = (node for node in subexpressions(gap) if isinstance(node, Extremum))
-    if not all(is_positive(hinge, given) for hinge in hinges) and is_nonnegative(gap, given):
+    if any(0 in hinge.args for hinge in hinges) and is_nonnegative(gap, given):
         return True
     return any(
         touches_zero(Landscape(gap, values, block_sizes(gap, n)))

@@ -198,6 +198,8 @@ def test_a_weight_is_refused_at_a_value_that_sharpens_the_risk_to_a_kink():
     ("text", "n", "point"),
     [
         ("1 - sqrt(sum(max(p - 0.6, 0)^2))", 3, [1, 2, 2]),
+        ("1 - sqrt(sum((max(p, 0.6) - 0.6)^2))", 3, [1, 2, 2]),
+        ("1 - sqrt(sum([p > 0.6] (p - 0.6)^2))", 3, [1, 2, 2]),
         ("1 - sqrt(sum(max(p - 1/10, 0)^2))", None, range(20, 40)),
         ("1 - sqrt(sum((p - 1/8)^2))", None, [1] * 8),
     ],

@@ -132,7 +132,7 @@ def _moved(points: np.ndarray, step: np.ndarray, counts: np.ndarray) -> np.ndarr
 
 
 def touches_zero(gap: Landscape) -> bool:
-    """Say whether a function, or an entry of it, is seen to fall to 0 inside and no further."""
+    """Say whether a function, or an entry of it, is seen to be 0 inside and no lower nearby."""
     rng = np.random.default_rng(0)
     starts = gap.spread(max(_STARTS, 2 * len(gap.sizes) * is_vector(gap.expr)), 2, rng)
     with np.errstate(all="ignore"):
@@ -142,7 +142,7 @@ def touches_zero(gap: Landscape) -> bool:
         least, near = (gap.evaluate(gap.expr, points) for points in (ends, around))
         # Beside a zero on the boundary, a small move changes the value only in proportion.
         is_tip = np.abs(least) <= 1e-6 * near.max(axis=0)
-        return bool((is_tip & (near.min(axis=0) > -1e-12) & (near.max(axis=0) > 0)).any())
+        return bool((is_tip & (near.min(axis=0) > -1e-12)).any())
 
 
 def _picks(
