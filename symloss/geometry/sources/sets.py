@@ -7,7 +7,6 @@ signless ``V``: in ``X``, sympy would try to settle each inequality by finding r
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
@@ -77,9 +76,12 @@ def _of_excesses(clauses: list[Expr], given: Given) -> Risk:
     domains = _domain(excess, given)
     is_level = True
     for setting in settings(excess, given):
-        with suppress(*[NoEdgeError] * setting.is_extreme):
+        try:
             edge = checked_edge(excess, [*map(MaxOver, domains + clauses)], setting)
             is_level &= setting.is_extreme or bool((setting.at(excess, X, 2 * edge[:1]) == 0).any())
+        except NoEdgeError:
+            if not setting.is_extreme:
+                raise
     if (gauge := _explicit_gauge(clauses, given)) is not None:
         return _from_antigauge(gauge, given)
     pieces = [piece for clause in clauses for piece in _pieces(clause, given)]

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from sympy import Add, Basic, Expr, Mul, Piecewise, Poly, Rational, S, Symbol
 
-from symloss.algebra.decide import Signs, is_nonnegative, range_of, signs_of
+from symloss.algebra.decide import Signs, is_nonnegative, signs_of
+from symloss.algebra.decide.samples import ends_of
 from symloss.algebra.given import Given, parameters_of
 from symloss.algebra.terms import is_constant, singular_parts
-from symloss.exact.conversions import to_rational
 from symloss.nodes import (
     contains,
     derivative,
@@ -117,7 +117,7 @@ def _zeros_of(divisor: Expr) -> tuple[Pole, ...]:
 def other_divisors(
     expr: Expr, given: Given, known: list[Pole]
 ) -> Iterator[tuple[Expr, Symbol, int]]:
-    """Yield the constants, such as ``a - b``, whose zeros are not the ``known`` poles.
+    """Yield the divisors, such as ``a - b`` or a vector, whose zeros are not the ``known`` poles.
 
     With each comes a parameter that moves it, and the side to which the condition lets that go.
     """
@@ -135,9 +135,9 @@ def other_divisors(
             yield divisor, parameters_of(divisor)[0], 1
     # A divisor that holds the point, as max(a/x) does, may vanish at an end of a range.
     for parameter in filterfalse(is_vector, parameters_of(expr)):
-        for (end, is_closed), side in zip(range_of(parameter, given).ends, (1, -1), strict=True):
-            if is_closed and not is_finite(substitute(expr, {parameter: to_rational(end)})):
-                yield parameter - to_rational(end), parameter, side
+        for end, inside in ends_of(parameter, given):
+            if end is not None and not is_finite(substitute(expr, {parameter: end})):
+                yield parameter - end, parameter, -1 if inside < end else 1
 
 
 def exponent_poles(exponent: Expr) -> list[Pole]:
